@@ -1,0 +1,1 @@
+"""Contexts, tensors, operators, graphs and the tape: what every other layer is built from."""
