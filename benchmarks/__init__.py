@@ -1,0 +1,1 @@
+"""Times gluonlike beside MXNet, PyTorch and ONNX Runtime. docs/performance.md gives the method."""

@@ -1,0 +1,114 @@
+"""The command line: python -m benchmarks [name ...]."""
+
+import argparse
+import os
+import platform
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.contenders import CONTENDERS, GLUONLIKE, ROOT
+from benchmarks.groups import (
+    busy_machine,
+    eager_operator,
+    flat_memory,
+    import_time,
+    other_sizes,
+    scaling,
+    speed,
+)
+from benchmarks.session import FULL, QUICK, Session
+from benchmarks.workloads import WORKLOADS
+
+GROUPS = {
+    "other-sizes": other_sizes.run,
+    "flat-memory": flat_memory.run,
+    "scaling": scaling.run,
+    "import-time": import_time.run,
+    "eager-operator": eager_operator.run,
+    "busy-machine": busy_machine.run,
+}
+GLUONLIKE_ONLY = ("flat-memory", "scaling")
+
+FRAMEWORKS = {contender.name: contender for contender in CONTENDERS}
+
+INTERPRETERS = {
+    "gluonlike": sys.executable,
+    "mxnet": str(ROOT / ".venv-mxnet/bin/python"),
+    "torch": str(ROOT / ".venv-torch/bin/python"),
+}
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m benchmarks", description="Time gluonlike beside its peers.")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="name",
+        default=[*WORKLOADS, *GROUPS],
+        help=f"any of {', '.join([*WORKLOADS, *GROUPS])} (default: all)",
+    )
+    parser.add_argument(
+        "--frameworks",
+        default=",".join(FRAMEWORKS),
+        metavar="A,B",
+        help=f"any of {', '.join(FRAMEWORKS)}, joined by commas (default: all)",
+    )
+    parser.add_argument(
+        "--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: all cores"
+    )
+    parser.add_argument("--quick", action="store_true", help="measure briefly, for tuning")
+    for name, python in INTERPRETERS.items():
+        parser.add_argument(f"--{name}-python", default=python, metavar="PATH", help="default: %(default)s")
+    return parser
+
+
+def parse(arguments: Sequence[str]) -> tuple[Session, list[str]]:
+    """The session that the arguments ask for, and the workloads and groups to run in it."""
+    parser = make_parser()
+    options = parser.parse_intermixed_args(arguments)
+    frameworks = options.frameworks.split(",")
+    for chosen, known in ((options.names, [*WORKLOADS, *GROUPS]), (frameworks, [*FRAMEWORKS])):
+        for name in chosen:
+            if name not in known:
+                parser.error(f"unknown name {name!r}: choose from {', '.join(known)}")
+    if options.threads < 1:
+        parser.error(f"--threads must be at least 1, not {options.threads}")
+
+    contenders = [contender for contender in CONTENDERS if contender.name in frameworks]
+    interpreters = {}
+    for name in dict.fromkeys(contender.interpreter for contender in contenders):
+        wanted = getattr(options, f"{name}_python")
+        if not (python := shutil.which(wanted)):
+            parser.error(f"no interpreter at {wanted}: run `make bench` or pass --{name}-python")
+        interpreters[name] = os.path.abspath(python)
+    return Session(contenders, interpreters, options.threads, QUICK if options.quick else FULL), options.names
+
+
+def processor() -> str:
+    found = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return found[1] if found else platform.machine()
+
+
+def main() -> int:
+    if sys.platform != "linux":
+        sys.exit("The benchmark needs Linux: it reads memory sizes from /proc.")
+    session, names = parse(sys.argv[1:])
+    caveat = " Quick run: the figures are rough." if session.pace == QUICK else ""
+    print(f"# Benchmark\n\n{processor()}, {session.threads} threads.{caveat}")
+    if workloads := [name for name in names if name in WORKLOADS]:
+        speed.run(session, workloads)
+    for name in [name for name in names if name in GROUPS]:
+        if name in GLUONLIKE_ONLY and GLUONLIKE not in session.contenders:
+            print(f"\nSkipped {name}: it measures gluonlike, which --frameworks leaves out.")
+        else:
+            GROUPS[name](session)
+    if session.failures:
+        print(f"\nFailures: {len(session.failures)}. Their causes are on standard error.")
+    return 1 if session.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

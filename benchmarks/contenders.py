@@ -1,0 +1,42 @@
+"""Who takes part, and the process that each one gets."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+# These hold OpenBLAS to the kernels of an older processor.
+HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A framework under one choice of settings."""
+
+    name: str
+    package: str
+    script: str
+    interpreter: str
+    variables: Mapping[str, str] = field(default_factory=dict, compare=False)
+    trains: bool = True
+
+    def environment(self, threads: int) -> dict[str, str]:
+        inherited = {name: value for name, value in os.environ.items() if name not in HANDICAPS}
+        return inherited | dict.fromkeys(THREAD_VARIABLES, str(threads)) | dict(self.variables)
+
+
+GLUONLIKE = Contender(
+    "gluonlike", "gluonlike", "gluon", "gluonlike", {"BENCHMARK_GLUON_PACKAGE": "gluonlike"}
+)
+MXNET = Contender("mxnet", "mxnet", "gluon", "mxnet", {"BENCHMARK_GLUON_PACKAGE": "mxnet"})
+MXNET_NAIVE = replace(
+    MXNET, name="mxnet-naive", variables={**MXNET.variables, "MXNET_ENGINE_TYPE": "NaiveEngine"}
+)
+PYTORCH = Contender("pytorch", "torch", "pytorch", "torch", {"BENCHMARK_TORCH_MODE": "eager"})
+TORCH_COMPILE = replace(PYTORCH, name="torch.compile", variables={"BENCHMARK_TORCH_MODE": "compile"})
+ONNX_RUNTIME = Contender("onnxruntime", "onnxruntime", "onnx_runtime", "torch", trains=False)
+
+CONTENDERS = (GLUONLIKE, MXNET, MXNET_NAIVE, PYTORCH, TORCH_COMPILE, ONNX_RUNTIME)

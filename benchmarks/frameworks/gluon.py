@@ -1,0 +1,183 @@
+"""The one Gluon script, run by both gluonlike and MXNet."""
+
+import importlib
+import os
+from functools import partial, singledispatch
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from benchmarks import models
+from benchmarks.frameworks import Step, arrays
+
+mx = importlib.import_module(os.environ["BENCHMARK_GLUON_PACKAGE"])
+gluon = mx.gluon
+nn, rnn = gluon.nn, gluon.rnn
+
+
+class MeanLoss(gluon.HybridBlock):
+    """A network and its loss in one block, so that they are hybridized together."""
+
+    def __init__(self, network: Any, loss: Any) -> None:
+        super().__init__()
+        self.network = network
+        self.loss = loss
+
+    def hybrid_forward(self, F: Any, inputs: Any, targets: Any) -> Any:
+        return F.mean(self.loss(self.network(inputs), targets))
+
+
+class Unrolled(gluon.HybridBlock):
+    def __init__(self, cell: Any, steps: int) -> None:
+        super().__init__()
+        self.cell = cell
+        self.steps = steps
+
+    def hybrid_forward(self, F: Any, inputs: Any) -> Any:
+        outputs, _ = self.cell.unroll(self.steps, inputs, layout="TNC", merge_outputs=True)
+        return outputs
+
+
+class PeepholeCell(rnn.HybridRecurrentCell):
+    """An LSTM cell whose gates also see the cell state, as a user would write it."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.input_peephole = self.params.get("input_peephole", shape=(1, width))
+        self.forget_peephole = self.params.get("forget_peephole", shape=(1, width))
+        self.output_peephole = self.params.get("output_peephole", shape=(1, width))
+        self.input_weight = self.params.get("input_weight", shape=(4 * width, width))
+        self.input_bias = self.params.get("input_bias", shape=(4 * width,))
+        self.hidden_weight = self.params.get("hidden_weight", shape=(4 * width, width))
+        self.hidden_bias = self.params.get("hidden_bias", shape=(4 * width,))
+
+    def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
+        return [{"shape": (batch_size, self.width), "__layout__": "NC"} for _ in range(2)]
+
+    def hybrid_forward(
+        self,
+        F: Any,
+        inputs: Any,
+        states: Any,
+        input_peephole: Any,
+        forget_peephole: Any,
+        output_peephole: Any,
+        input_weight: Any,
+        input_bias: Any,
+        hidden_weight: Any,
+        hidden_bias: Any,
+    ) -> tuple[Any, list[Any]]:
+        hidden, cell = states
+        from_input = F.FullyConnected(inputs, input_weight, input_bias, num_hidden=4 * self.width)
+        from_hidden = F.FullyConnected(hidden, hidden_weight, hidden_bias, num_hidden=4 * self.width)
+        input_gate, forget_gate, candidate, output_gate = F.split(
+            from_input + from_hidden, num_outputs=4, axis=1
+        )
+        input_gate = F.sigmoid(input_gate + F.broadcast_mul(cell, input_peephole))
+        forget_gate = F.sigmoid(forget_gate + F.broadcast_mul(cell, forget_peephole))
+        cell = forget_gate * cell + input_gate * F.tanh(candidate)
+        hidden = F.sigmoid(output_gate + F.broadcast_mul(cell, output_peephole)) * F.tanh(cell)
+        return hidden, [hidden, cell]
+
+
+def prepare(block: Any) -> None:
+    mx.random.seed(0)
+    block.initialize(mx.init.Zero())
+    for position, parameter in enumerate(block.collect_params().values()):
+        parameter.set_data(mx.nd.array(arrays.parameter(position, parameter.shape)))
+        mx.nd.waitall()  # Queued copies would pile up and raise the peak memory.
+    block.hybridize(static_alloc=True, static_shape=True)
+
+
+def training(network: Any, loss: Any, inputs: np.ndarray, targets: np.ndarray, optimizer: str) -> Step:
+    objective = MeanLoss(network, loss)
+    prepare(objective)
+    rate = {"sgd": models.SGD_RATE, "adam": models.ADAM_RATE}[optimizer]
+    trainer = gluon.Trainer(objective.collect_params(), optimizer, {"learning_rate": rate})
+    batch = mx.nd.array(inputs), mx.nd.array(targets)
+
+    def step() -> np.ndarray:
+        with mx.autograd.record():
+            mean_loss = objective(*batch)
+        mean_loss.backward()
+        trainer.step(1)
+        mx.nd.waitall()
+        return mean_loss.asnumpy()
+
+    return step
+
+
+def inference(network: Any, inputs: np.ndarray) -> Step:
+    prepare(network)
+    batch = mx.nd.array(inputs)
+    return lambda: network(batch).asnumpy()
+
+
+def squared_error() -> Any:
+    return gluon.loss.L2Loss(weight=2)  # L2Loss halves the square.
+
+
+@singledispatch
+def build(model: models.Model) -> Step:
+    raise NotImplementedError(f"The Gluon script has no function for {model}.")
+
+
+@build.register
+def language_model(model: models.LanguageModel) -> Step:
+    network = nn.HybridSequential()
+    network.add(
+        nn.Embedding(model.vocabulary, model.width),
+        nn.Dropout(model.dropout),
+        rnn.LSTM(model.width, model.layers, input_size=model.width),
+        nn.HybridLambda(lambda F, outputs: F.reshape(outputs, shape=(-1, model.width))),
+        nn.Dense(model.vocabulary, in_units=model.width),
+    )
+    tokens = arrays.tokens(model.steps, model.batch, vocabulary=model.vocabulary)
+    labels = arrays.labels(tokens.size, classes=model.vocabulary)
+    return training(network, gluon.loss.SoftmaxCrossEntropyLoss(), tokens, labels, "sgd")
+
+
+@build.register
+def recurrent(model: models.Recurrent) -> Step:
+    layer = {"lstm": rnn.LSTM, "gru": rnn.GRU, "elman": partial(rnn.RNN, activation="tanh")}[model.kind]
+    network = nn.HybridSequential()  # Inside a block, the zero states belong to the hybridized graph.
+    network.add(layer(model.width, model.layers, bidirectional=model.bidirectional, input_size=model.width))
+    inputs = arrays.inputs(model.steps, model.batch, model.width)
+    if model.inference:
+        return inference(network, inputs)
+    targets = arrays.targets(model.steps, model.batch, model.directions * model.width)
+    return training(network, squared_error(), inputs, targets, "sgd")
+
+
+@build.register
+def unrolled_cell(model: models.UnrolledCell) -> Step:
+    cell = PeepholeCell(model.width) if model.peepholes else rnn.LSTMCell(model.width, input_size=model.width)
+    shape = model.steps, model.batch, model.width
+    network = Unrolled(cell, model.steps)
+    return training(network, squared_error(), arrays.inputs(*shape), arrays.targets(*shape), "sgd")
+
+
+@build.register
+def perceptron(model: models.Perceptron) -> Step:
+    network = nn.HybridSequential()
+    for in_units, units in pairwise(model.widths[:-1]):
+        network.add(nn.Dense(units, activation="relu", in_units=in_units))
+    network.add(nn.Dense(model.widths[-1], in_units=model.widths[-2]))
+    inputs = arrays.inputs(model.batch, model.widths[0])
+    labels = arrays.labels(model.batch, classes=model.widths[-1])
+    return training(network, gluon.loss.SoftmaxCrossEntropyLoss(), inputs, labels, "adam")
+
+
+@build.register
+def additions(model: models.Additions) -> Step:
+    term = mx.nd.array(arrays.inputs(model.size))
+
+    def step() -> np.ndarray:
+        total = term
+        for _ in range(model.count):
+            total = total + term
+        return total.asnumpy()
+
+    return step

@@ -1,0 +1,173 @@
+"""The workloads in PyTorch, eager or under torch.compile."""
+
+import os
+from collections.abc import Callable
+from functools import singledispatch
+from itertools import pairwise
+
+import numpy as np
+import torch
+
+# Optimizers import this on first use. It belongs to the import's memory, not the workload's.
+import torch._dynamo
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, mse_loss
+
+from benchmarks import models
+from benchmarks.frameworks import Step, arrays
+
+COMPILED = os.environ["BENCHMARK_TORCH_MODE"] == "compile"
+
+State = tuple[Tensor, Tensor]
+
+
+class Outputs(nn.Module):
+    """A recurrent layer's outputs without its final states."""
+
+    def __init__(self, layer: nn.Module) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.layer(inputs)[0]
+
+
+class Unrolled(nn.Module):
+    def __init__(self, cell: nn.Module) -> None:
+        super().__init__()
+        self.cell = cell
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        state = torch.zeros_like(inputs[0]), torch.zeros_like(inputs[0])
+        outputs = []
+        for step_inputs in inputs.unbind():
+            state = self.cell(step_inputs, state)
+            outputs.append(state[0])
+        return torch.stack(outputs)
+
+
+class PeepholeCell(nn.Module):
+    """An LSTM cell whose gates also see the cell state."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.input_peephole = nn.Parameter(torch.empty(1, width))
+        self.forget_peephole = nn.Parameter(torch.empty(1, width))
+        self.output_peephole = nn.Parameter(torch.empty(1, width))
+        self.from_input = nn.Linear(width, 4 * width)
+        self.from_hidden = nn.Linear(width, 4 * width)
+
+    def forward(self, inputs: Tensor, state: State) -> State:
+        hidden, cell = state
+        gates = self.from_input(inputs) + self.from_hidden(hidden)
+        input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=1)
+        input_gate = torch.sigmoid(input_gate + cell * self.input_peephole)
+        forget_gate = torch.sigmoid(forget_gate + cell * self.forget_peephole)
+        cell = forget_gate * cell + input_gate * torch.tanh(candidate)
+        return torch.sigmoid(output_gate + cell * self.output_peephole) * torch.tanh(cell), cell
+
+
+def initialize(network: nn.Module) -> None:
+    torch.manual_seed(0)
+    with torch.no_grad():
+        for position, parameter in enumerate(network.parameters()):
+            parameter.copy_(torch.from_numpy(arrays.parameter(position, tuple(parameter.shape))))
+
+
+def training(
+    network: nn.Module, loss: Callable[..., Tensor], inputs: np.ndarray, targets: np.ndarray, optimizer: str
+) -> Step:
+    initialize(network)
+    if optimizer == "adam":
+        updater = torch.optim.Adam(network.parameters(), lr=models.ADAM_RATE, fused=True)
+    else:
+        updater = torch.optim.SGD(network.parameters(), lr=models.SGD_RATE, fused=True)
+    batch = torch.tensor(inputs), torch.tensor(targets)
+
+    def objective(inputs: Tensor, targets: Tensor) -> Tensor:
+        return loss(network(inputs), targets)
+
+    forward = torch.compile(objective, dynamic=False) if COMPILED else objective
+
+    def step() -> np.ndarray:
+        updater.zero_grad()
+        mean_loss = forward(*batch)
+        mean_loss.backward()
+        updater.step()
+        return mean_loss.detach().numpy()
+
+    return step
+
+
+def inference(network: nn.Module, inputs: np.ndarray) -> Step:
+    initialize(network.eval())
+    # Freezing lets the compiler fold and pack the weights.
+    forward = torch.compile(network, dynamic=False, options={"freezing": True}) if COMPILED else network
+    batch = torch.tensor(inputs)
+
+    def step() -> np.ndarray:
+        with torch.inference_mode():
+            return forward(batch).numpy()
+
+    return step
+
+
+@singledispatch
+def build(model: models.Model) -> Step:
+    raise NotImplementedError(f"The PyTorch script has no function for {model}.")
+
+
+@build.register
+def language_model(model: models.LanguageModel) -> Step:
+    network = nn.Sequential(
+        nn.Embedding(model.vocabulary, model.width),
+        nn.Dropout(model.dropout),
+        Outputs(nn.LSTM(model.width, model.width, model.layers)),
+        nn.Flatten(0, 1),
+        nn.Linear(model.width, model.vocabulary),
+    )
+    tokens = arrays.tokens(model.steps, model.batch, vocabulary=model.vocabulary)
+    labels = arrays.labels(tokens.size, classes=model.vocabulary)
+    return training(network, cross_entropy, tokens, labels, "sgd")
+
+
+@build.register
+def recurrent(model: models.Recurrent) -> Step:
+    layer = {"lstm": nn.LSTM, "gru": nn.GRU, "elman": nn.RNN}[model.kind]
+    network = Outputs(layer(model.width, model.width, model.layers, bidirectional=model.bidirectional))
+    inputs = arrays.inputs(model.steps, model.batch, model.width)
+    if model.inference:
+        return inference(network, inputs)
+    targets = arrays.targets(model.steps, model.batch, model.directions * model.width)
+    return training(network, mse_loss, inputs, targets, "sgd")
+
+
+@build.register
+def unrolled_cell(model: models.UnrolledCell) -> Step:
+    cell = PeepholeCell(model.width) if model.peepholes else nn.LSTMCell(model.width, model.width)
+    shape = model.steps, model.batch, model.width
+    return training(Unrolled(cell), mse_loss, arrays.inputs(*shape), arrays.targets(*shape), "sgd")
+
+
+@build.register
+def perceptron(model: models.Perceptron) -> Step:
+    network = nn.Sequential()
+    for in_units, units in pairwise(model.widths[:-1]):
+        network.extend([nn.Linear(in_units, units), nn.ReLU(inplace=True)])
+    network.append(nn.Linear(model.widths[-2], model.widths[-1]))
+    inputs = arrays.inputs(model.batch, model.widths[0])
+    labels = arrays.labels(model.batch, classes=model.widths[-1])
+    return training(network, cross_entropy, inputs, labels, "adam")
+
+
+@build.register
+def additions(model: models.Additions) -> Step:
+    term = torch.tensor(arrays.inputs(model.size))
+
+    def step() -> np.ndarray:
+        total = term
+        for _ in range(model.count):
+            total = total + term
+        return total.numpy()
+
+    return step

@@ -1,0 +1,58 @@
+"""The workloads and their targets."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from benchmarks.models import LanguageModel, Model, Perceptron, Recurrent, UnrolledCell
+
+
+@dataclass(frozen=True)
+class FasterThanPeers:
+    """The fastest peer takes at least `ratio` times as long as gluonlike."""
+
+    ratio: float
+
+
+@dataclass(frozen=True)
+class CloseTo:
+    """gluonlike takes at most `factor` times as long as it does itself on another model."""
+
+    label: str
+    model: Model
+    factor: float
+
+
+@dataclass(frozen=True)
+class Workload:
+    model: Model
+    target: FasterThanPeers | CloseTo
+
+
+WORKLOADS = {
+    "lm-train": Workload(
+        LanguageModel(vocabulary=10_000, width=650, layers=2, steps=35, batch=20), FasterThanPeers(1.5)
+    ),
+    "lstm-train": Workload(
+        Recurrent(kind="lstm", width=512, layers=2, steps=50, batch=32), FasterThanPeers(1.4)
+    ),
+    "gru-train": Workload(
+        Recurrent(kind="gru", width=512, layers=2, steps=50, batch=32), FasterThanPeers(2.5)
+    ),
+    "elman-train": Workload(
+        Recurrent(kind="elman", width=512, layers=2, steps=50, batch=32), FasterThanPeers(2)
+    ),
+    "lstm-infer": Workload(
+        Recurrent(kind="lstm", width=256, layers=2, steps=100, batch=1, inference=True), FasterThanPeers(1.1)
+    ),
+    "cell-train": Workload(UnrolledCell(width=256, steps=35, batch=32), FasterThanPeers(1.5)),
+    "mlp-train": Workload(Perceptron(widths=(784, 128, 64, 10), batch=64), FasterThanPeers(1.5)),
+    "peephole-train": Workload(
+        UnrolledCell(width=256, steps=35, batch=32, peepholes=True),
+        CloseTo("fused LSTM", Recurrent(kind="lstm", width=256, layers=1, steps=35, batch=32), 1.5),
+    ),
+}
+
+
+def resized(name: str, **sizes: Any) -> Model:
+    """A workload's model with some sizes changed."""
+    return replace(WORKLOADS[name].model, **sizes)
