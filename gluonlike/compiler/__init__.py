@@ -1,0 +1,1 @@
+"""Turning graphs into plans: specialization, differentiation, passes and lowering."""

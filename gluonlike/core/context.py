@@ -1,0 +1,98 @@
+"""Devices."""
+
+import threading
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from gluonlike.core.errors import ArgumentError, DeviceError
+
+
+class _Scopes(threading.local):
+    def __init__(self) -> None:
+        self.stack: list[Context] = []
+
+
+_scopes = _Scopes()
+
+
+class Context:
+    """A device. `with ctx:` makes it the default for new arrays.
+
+    Equal contexts are the same object, which keeps comparing them off the cost of a call.
+    """
+
+    devtype2str: ClassVar = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
+    devstr2type: ClassVar = {name: code for code, name in devtype2str.items()}
+    _known: ClassVar[dict[tuple[str, int], Any]] = {}
+
+    device_type: str
+    device_id: int
+
+    def __new__(cls, device_type: "str | Context", device_id: int = 0) -> "Context":
+        if isinstance(device_type, Context):
+            return device_type
+        if device_type not in cls.devstr2type:
+            raise ArgumentError(f"Unknown device type {device_type!r}. Choose from {list(cls.devstr2type)}.")
+        context = super().__new__(cls)
+        context.device_type, context.device_id = device_type, int(device_id)
+        known: Context = cls._known.setdefault((device_type, context.device_id), context)
+        return known
+
+    @property
+    def device_typeid(self) -> int:
+        return self.devstr2type[self.device_type]
+
+    @property
+    def is_host(self) -> bool:
+        return self.device_type != "gpu"
+
+    def __enter__(self) -> Self:
+        _scopes.stack.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _scopes.stack.pop()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Context, (self.device_type, self.device_id)
+
+    def __repr__(self) -> str:
+        return f"{self.device_type}({self.device_id})"
+
+
+def cpu(device_id: int = 0) -> Context:
+    """The host. Different ids name the same hardware, which lets multi-device code run anywhere."""
+    return Context("cpu", device_id)
+
+
+def cpu_pinned(device_id: int = 0) -> Context:
+    """Host memory meant for transfers to a GPU."""
+    return Context("cpu_pinned", device_id)
+
+
+def gpu(device_id: int = 0) -> Context:
+    """The GPU with this index."""
+    return Context("gpu", device_id)
+
+
+def num_gpus() -> int:
+    """How many GPUs gluonlike can use: none, as it has only a CPU back end."""
+    return 0
+
+
+_DEFAULT = cpu()
+
+
+def current_context() -> Context:
+    """The innermost `with ctx:` of this thread, or else `cpu(0)`."""
+    return _scopes.stack[-1] if _scopes.stack else _DEFAULT
+
+
+def array_namespace(ctx: Context) -> Any:
+    """The NumPy-like module whose arrays live on `ctx`."""
+    if not isinstance(ctx, Context):
+        raise ArgumentError(f"Expected a context such as cpu(), but got {ctx!r}.")
+    if not ctx.is_host:
+        raise DeviceError(f"{ctx} is not available: this version of gluonlike runs on the CPU. Use cpu().")
+    return np

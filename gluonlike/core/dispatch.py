@@ -1,0 +1,127 @@
+"""Calling an operator: compute and record it, or add it to a graph."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from gluonlike.core.context import Context, array_namespace, current_context
+from gluonlike.core.errors import DeviceError
+from gluonlike.core.kernel import find_kernel
+from gluonlike.core.operand import Operand
+from gluonlike.core.reference import run_reference
+from gluonlike.core.state import override, state
+from gluonlike.core.tape import OperatorEntry, any_tracked
+from gluonlike.core.tensor import Tensor
+from gluonlike.core.trace import Symbolic, Trace, compose
+from gluonlike.core.types import ArrayType
+
+if TYPE_CHECKING:
+    from gluonlike.core.op import Op
+
+_CACHE_LIMIT = 4096
+
+_Call = Callable[[Sequence[Any]], Any]
+_calls: dict[tuple[Any, ...], _Call] = {}
+"""Checking types and choosing a kernel happen once per operator and input types."""
+
+
+def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
+    """The result of `op`, or a list of several. `name` is for the node, if one is made."""
+    if state.trace is not None:
+        return state.trace.apply(op, inputs, name)
+    key = [op.key, state.use_kernels]
+    for operand in inputs:
+        if not isinstance(operand, Operand):
+            kind = type(operand).__name__
+            raise TypeError(f"{op.name} expects arrays, but got {kind}. Convert it with nd.array().")
+        if operand._ctx is None:
+            return compose(op, inputs, type(operand), name)  # type: ignore[arg-type]
+        key += operand.type, operand._ctx
+    call = _calls.get(signature := tuple(key))
+    if call is None:
+        if len(_calls) >= _CACHE_LIMIT:
+            _calls.clear()
+        op.check_input_count(len(inputs))
+        call = _calls[signature] = _prepare(op, [tensor.type for tensor in inputs], _device(op, inputs))
+    return call(inputs)
+
+
+def create(op: "Op", kind: type[Operand], ctx: Context | None = None, name: str | None = None) -> Any:
+    """Apply an operator that has no inputs, and so must be told the class and device of its result."""
+    if state.trace is not None:
+        return state.trace.apply(op, (), name)
+    if issubclass(kind, Symbolic):
+        return compose(op, (), kind, name)
+    assert issubclass(kind, Tensor)
+    ctx = ctx or current_context()
+    xp = array_namespace(ctx)
+    types = op.result_types(())
+    if op.is_composite:
+        with ctx, override(array_class=kind):
+            return op.expand()
+    return kind(run_reference(op, xp, (), types)[0], ctx, types[0])
+
+
+def create_like(op: "Op", like: Any) -> Any:
+    """`create`, with the class and device of `like`."""
+    return create(op, type(like), like._ctx)
+
+
+def infer_by_expanding(op: "Op", types: Sequence[ArrayType]) -> list[ArrayType]:
+    with Trace(current_context()) as trace:
+        return [result.type for result in as_list(op.expand(*(trace.variable("", type) for type in types)))]
+
+
+def as_list(results: Any) -> list[Any]:
+    """What an operator returned, as a list even if it is one result."""
+    return list(results) if isinstance(results, list | tuple) else [results]
+
+
+def forget_prepared_calls() -> None:
+    _calls.clear()
+
+
+def _device(op: "Op", inputs: Sequence[Tensor]) -> Context:
+    ctx = inputs[0]._ctx
+    for tensor in inputs:
+        if tensor._ctx is not ctx and not (tensor._ctx.is_host and ctx.is_host):
+            raise DeviceError(
+                f"{op.name} got arrays on {ctx} and {tensor._ctx}. Move one with as_in_context()."
+            )
+    return ctx
+
+
+def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
+    xp = array_namespace(ctx)
+    types = op.result_types(input_types)
+    if (offset := op.view_offset(*input_types)) is not None:
+        return _viewing(op, types[0], offset)
+    kernel = find_kernel(op, input_types, ctx)
+    runner = kernel.runner(op, input_types) if kernel else None
+    if runner is None and op.is_composite:
+        return lambda inputs: op.expand(*inputs)
+    visible = len(types) - op.hidden_outputs
+
+    def call(inputs: Sequence[Tensor]) -> Any:
+        arrays = (
+            runner(inputs) if runner else run_reference(op, xp, [tensor._array for tensor in inputs], types)
+        )
+        kind = type(inputs[0])
+        if len(types) == 1:
+            outputs = [kind(arrays[0], ctx, types[0])]
+        else:
+            outputs = [kind(array, ctx, type) for array, type in zip(arrays, types, strict=True)]
+        if state.recording and any_tracked(inputs):
+            OperatorEntry(op, inputs, outputs)
+        return outputs[0] if visible == 1 else outputs[:visible]
+
+    return call
+
+
+def _viewing(op: "Op", type: ArrayType, offset: int) -> _Call:
+    def call(inputs: Sequence[Tensor]) -> Tensor:
+        view = inputs[0]._view(type, offset)
+        if state.recording and any_tracked(inputs):
+            OperatorEntry(op, inputs, [view])
+        return view
+
+    return call

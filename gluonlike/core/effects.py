@@ -1,0 +1,35 @@
+"""The impure things that a composite operator may do.
+
+Eagerly they happen at once. In a trace they become inputs and outputs of the graph, which stays pure.
+"""
+
+from typing import Any
+
+from gluonlike.core import rng
+from gluonlike.core.context import array_namespace, current_context
+from gluonlike.core.state import state
+from gluonlike.core.trace import SEED
+
+
+def is_training() -> bool:
+    return state.training
+
+
+def is_recording() -> bool:
+    return state.recording
+
+
+def draw_seed(like: Any = None) -> Any:
+    """A fresh random key as an int64 array of one element, beside `like` if the operator has an input."""
+    if state.trace is not None:
+        return state.trace.seed()
+    kind, ctx = (state.array_class, current_context()) if like is None else (type(like), like._ctx)
+    return kind(array_namespace(ctx).array([rng.next_key()], SEED.dtype), ctx, SEED)
+
+
+def assign(target: Any, value: Any) -> None:
+    """Replace the contents of an auxiliary input. No gradient flows through this."""
+    if state.trace is not None:
+        state.trace.updates[target._value] = value._value
+    else:
+        target._write(value._array)

@@ -1,0 +1,91 @@
+"""Computation graphs."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from gluonlike.core.types import ArrayType
+
+if TYPE_CHECKING:
+    from gluonlike.core.op import Op
+
+_serials = itertools.count()
+
+
+class Node:
+    """An operator applied to values or, if `op` is None, a variable."""
+
+    __slots__ = ("annotations", "inputs", "name", "op", "serial", "types")
+
+    def __init__(
+        self,
+        op: "Op | None",
+        inputs: Sequence["Value"] = (),
+        name: str = "",
+        types: tuple[ArrayType, ...] | None = None,
+        annotations: dict[str, str] | None = None,
+    ) -> None:
+        self.op = op
+        self.inputs = tuple(inputs)
+        self.name = name
+        self.types = types
+        """One per result. Known only in a trace, and there only once the inputs' types are."""
+        self.annotations = annotations or {}
+        """Text that graph files carry beside the attributes, such as `__lr_mult__`."""
+        self.serial = next(_serials)
+        """Sorting by this gives the order of the program, in which inputs precede their users."""
+
+    @property
+    def outputs(self) -> list["Value"]:
+        """Every result, the hidden ones included if the types are known."""
+        count = len(self.types or (self.op.output_names() if self.op else "1"))
+        return [Value(self, index) for index in range(count)]
+
+    def __repr__(self) -> str:
+        return f"<{self.op or 'variable'} {self.name}>"
+
+
+class Value(NamedTuple):
+    """One result of a node."""
+
+    node: Node
+    position: int = 0
+
+    @property
+    def type(self) -> ArrayType:
+        assert self.node.types is not None, f"{self.node} is untyped"
+        return self.node.types[self.position]
+
+
+class Graph:
+    """A function from variables to values.
+
+    `effects` are nodes that run even if no output needs them: a dropout whose result is unused
+    still draws a random key, and a batch normalization still updates its statistics.
+    """
+
+    def __init__(
+        self, inputs: Iterable[Node], outputs: Iterable[Value], effects: Iterable[Node] = ()
+    ) -> None:
+        self.inputs = list(inputs)
+        self.outputs = list(outputs)
+        self.effects = list(effects)
+        reached = ancestors([*(value.node for value in self.outputs), *self.effects])
+        self.nodes = sorted((node for node in reached if node.op), key=lambda node: node.serial)
+        """The operator nodes, in the order of the program."""
+
+
+def ancestors(roots: Iterable[Node]) -> list[Node]:
+    """`roots` and all that they depend on, depth first with inputs first: MXNet's order."""
+    order: list[Node] = []
+    seen: set[Node] = set()
+    stack = [(node, False) for node in reversed(list(roots))]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded:
+            order.append(node)
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack.extend((value.node, False) for value in reversed(node.inputs))
+    return order

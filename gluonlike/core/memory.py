@@ -1,0 +1,103 @@
+"""Host memory for results.
+
+A large block from the system arrives as untouched pages, and faulting them in costs more than most
+operators do. So large blocks are kept and lent again.
+"""
+
+import bisect
+import threading
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from gluonlike.core.types import Array, ArrayType
+
+ALIGNMENT = 64
+POOLED_FROM = 1 << 16
+"""Smaller blocks come straight from NumPy, whose allocator is quick for them."""
+
+_SLACK = 1.25
+"""A block may be this much larger than the request, and the pool than the most ever in use."""
+
+
+class _Block:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.memory = np.empty(size + ALIGNMENT, np.uint8)
+        self.address = self.memory.ctypes.data + -self.memory.ctypes.data % ALIGNMENT
+
+
+class _Loan:
+    """The base of an array over a block. It dies with the last view, and gives the block back."""
+
+    __slots__ = ("__array_interface__", "block", "returned")
+
+    def __init__(self, block: _Block, type: ArrayType, returned: deque[_Block]) -> None:
+        self.block, self.returned = block, returned
+        self.__array_interface__: dict[str, Any] = {
+            "shape": type.shape,
+            "typestr": type.dtype.str,
+            "data": (block.address, False),
+            "version": 3,
+        }
+
+    def __del__(self) -> None:
+        # No lock: the collector may run this at any moment, even inside the pool.
+        self.returned.append(self.block)
+
+
+class Pool:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._returned: deque[_Block] = deque()
+        self._free: list[_Block] = []  # By size, and the most recently used first.
+        self._lent = 0
+        self._most_lent = 0
+
+    def lend(self, type: ArrayType, size: int) -> Array:
+        # Not waiting for the lock also keeps a child usable that was forked while it was held.
+        if not self._lock.acquire(blocking=False):
+            return np.empty(*type)
+        try:
+            self._collect()
+            index = bisect.bisect_left(self._free, size, key=_size_of)
+            if index < len(self._free) and self._free[index].size <= size * _SLACK:
+                block = self._free.pop(index)
+            else:
+                block = _Block(size)
+                self._shrink_to(max(self._most_lent, self._lent + size) * _SLACK - self._lent - size)
+            self._lent += block.size
+            self._most_lent = max(self._most_lent, self._lent)
+        finally:
+            self._lock.release()
+        return np.asarray(_Loan(block, type, self._returned))
+
+    @property
+    def held_bytes(self) -> int:
+        return self._lent + sum(map(_size_of, self._free))
+
+    def _collect(self) -> None:
+        while self._returned:
+            block = self._returned.popleft()
+            self._lent -= block.size
+            bisect.insort_left(self._free, block, key=_size_of)
+
+    def _shrink_to(self, limit: float) -> None:
+        excess = sum(map(_size_of, self._free)) - limit
+        while excess > 0 and self._free:
+            enough = bisect.bisect_left(self._free, excess, key=_size_of)
+            excess -= self._free.pop(min(enough, len(self._free) - 1)).size
+
+
+def _size_of(block: _Block) -> int:
+    return block.size
+
+
+pool = Pool()
+
+
+def allocate(type: ArrayType) -> Array:
+    """An uninitialized host array."""
+    size = type.nbytes
+    return np.empty(*type) if size < POOLED_FROM else pool.lend(type, size)

@@ -1,0 +1,98 @@
+"""What operators act on: the common base of tensors and symbols, with Python's arithmetic."""
+
+import functools
+import numbers
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from gluonlike.core.context import Context
+from gluonlike.core.types import ArrayType, Shape
+
+if TYPE_CHECKING:
+    from gluonlike.core.op import Op
+
+
+@functools.lru_cache(maxsize=1024, typed=True)
+def operator_named(name: str, *attributes: Any) -> "Op":
+    """An operator from the registry. `ops` lies above this package, so it is reached by name."""
+    from gluonlike.core.op import REGISTRY
+
+    return REGISTRY[name](*attributes)
+
+
+def _arithmetic(with_array: str, with_scalar: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
+    def method(self: "Operand", other: Any) -> Any:
+        if isinstance(other, Operand):
+            return operator_named(with_array)(*((other, self) if reflected else (self, other)))
+        if type(other) is not float:
+            if not isinstance(other, int | numbers.Real | np.bool_):
+                return self._refuse(other)
+            other = other if type(other) is int and abs(other) > 2**53 else float(other)
+        # The cache would take -0.0 for 0.0.
+        return (operator_named if other else operator_named.__wrapped__)(with_scalar, other)(self)
+
+    return method
+
+
+class Operand:
+    __slots__ = ()
+    __array_priority__ = 1000.0  # `np.float32(2) * x` comes here rather than to NumPy.
+
+    type: ArrayType
+    _ctx: Context | None
+
+    @property
+    def shape(self) -> Shape:
+        return self.type.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.type.shape)
+
+    @property
+    def size(self) -> int:
+        return self.type.size
+
+    @property
+    def dtype(self) -> Any:
+        """The NumPy scalar class, such as `numpy.float32`."""
+        return self.type.dtype.type
+
+    def _refuse(self, other: object) -> Any:
+        if isinstance(other, np.ndarray | list | tuple):
+            kind = type(other).__name__
+            raise TypeError(f"Cannot combine {type(self).__name__} with {kind}. Convert it with nd.array().")
+        return NotImplemented
+
+    def __neg__(self) -> Any:
+        return operator_named("negative")(self)
+
+    def __pos__(self) -> Self:
+        return self
+
+    def __abs__(self) -> Any:
+        return operator_named("abs")(self)
+
+    def __hash__(self) -> int:
+        return id(self) >> 4
+
+    __add__ = _arithmetic("broadcast_add", "_plus_scalar")
+    __radd__ = _arithmetic("broadcast_add", "_plus_scalar", reflected=True)
+    __sub__ = _arithmetic("broadcast_sub", "_minus_scalar")
+    __rsub__ = _arithmetic("broadcast_sub", "_rminus_scalar", reflected=True)
+    __mul__ = _arithmetic("broadcast_mul", "_mul_scalar")
+    __rmul__ = _arithmetic("broadcast_mul", "_mul_scalar", reflected=True)
+    __truediv__ = _arithmetic("broadcast_div", "_div_scalar")
+    __rtruediv__ = _arithmetic("broadcast_div", "_rdiv_scalar", reflected=True)
+    __mod__ = _arithmetic("broadcast_mod", "_mod_scalar")
+    __rmod__ = _arithmetic("broadcast_mod", "_rmod_scalar", reflected=True)
+    __pow__ = _arithmetic("broadcast_power", "_power_scalar")
+    __rpow__ = _arithmetic("broadcast_power", "_rpower_scalar", reflected=True)
+    __eq__ = _arithmetic("broadcast_equal", "_equal_scalar")
+    __ne__ = _arithmetic("broadcast_not_equal", "_not_equal_scalar")
+    __gt__ = _arithmetic("broadcast_greater", "_greater_scalar")
+    __ge__ = _arithmetic("broadcast_greater_equal", "_greater_equal_scalar")
+    __lt__ = _arithmetic("broadcast_lesser", "_lesser_scalar")
+    __le__ = _arithmetic("broadcast_lesser_equal", "_lesser_equal_scalar")

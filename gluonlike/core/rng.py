@@ -1,0 +1,81 @@
+"""The seeded source of all randomness.
+
+Each random operator draws one 64-bit key and is a pure function of it, so eager and compiled runs
+agree, and the whole state is a seed and a few counters.
+"""
+
+import operator
+import os
+import threading
+from typing import Any
+
+import numpy as np
+
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.state import override, state
+
+_MASK = 2**64 - 1
+_OPERATORS, _INITIALIZERS, _DATA = range(3)
+
+_lock = threading.Lock()
+_seed = int.from_bytes(os.urandom(8))
+_draws = [0, 0, 0]
+
+
+def seed(value: int) -> None:
+    """Restart every stream from `value`."""
+    try:
+        set_state({"seed": operator.index(value), "draws": [0, 0, 0]})
+    except TypeError:
+        raise ArgumentError(f"A random seed must be an integer, but got {value!r}.") from None
+
+
+def get_state() -> dict[str, Any]:
+    """Plain data from which `set_state` continues exactly."""
+    with _lock:
+        return {"seed": _seed, "draws": list(_draws)}
+
+
+def set_state(saved: dict[str, Any]) -> None:
+    global _seed
+    with _lock:
+        _seed, _draws[:] = saved["seed"] & _MASK, saved["draws"]
+
+
+def next_key() -> int:
+    """A fresh key, which fits a signed 64-bit integer."""
+    return _draw(state.random_stream)
+
+
+def numpy_generator() -> "np.random.Generator":
+    """A fresh generator for host-side work such as shuffling."""
+    return np.random.default_rng(_draw(_DATA))
+
+
+def initializing() -> override:
+    """Draw from the initializers' own stream, so that weights do not depend on when they are made."""
+    return override(random_stream=_INITIALIZERS)
+
+
+def _draw(stream: int) -> int:
+    with _lock:
+        _draws[stream] += 1
+        position = _draws[stream] * len(_draws) + stream
+    return _mix(_mix(_seed) + position * 0x9E3779B97F4A7C15) >> 1
+
+
+def _mix(bits: int) -> int:
+    """The finalizer of SplitMix64."""
+    bits &= _MASK
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 & _MASK
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB & _MASK
+    return bits ^ bits >> 31
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)

@@ -1,0 +1,108 @@
+"""The record of a forward pass. `frontend.backward` walks it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, NoReturn, TypeAlias
+
+from gluonlike.core.errors import AutogradError
+from gluonlike.core.operand import Operand, operator_named
+from gluonlike.core.tensor import Tensor
+from gluonlike.core.types import ArrayType
+
+if TYPE_CHECKING:
+    from gluonlike.core.op import Op
+
+GradReq: TypeAlias = Literal["write", "add", "null"]
+
+
+class Leaf:
+    """Where gradients arrive: the mark that `attach_grad` leaves on an array."""
+
+    def __init__(self, grad: Tensor, grad_req: GradReq) -> None:
+        self.grad = grad
+        self.grad_req = grad_req
+        self.fresh = False
+        """Set by each backward pass that reaches here, and cleared by whoever uses the gradient."""
+
+
+Link: TypeAlias = "Leaf | tuple[Entry, int]"
+"""An array's place on the tape: a leaf, or the numbered result of an entry."""
+
+
+class Unavailable(Operand):
+    """Stands for a value that backward does not have. It has a type, and explains itself if used."""
+
+    def __init__(self, type: ArrayType, reason: str) -> None:
+        self.type = type
+        self.reason = reason
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AutogradError(self.reason)
+
+
+class Saved:
+    """A value kept for the backward pass."""
+
+    __slots__ = ("tensor", "version")
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor._alias()  # Without its link, which would form a cycle through the entry.
+        self.version = tensor._storage.version
+        tensor._storage.saved = True
+
+    def restore(self, user: str, link: "Link | None" = None) -> Tensor | Unavailable:
+        if self.tensor._storage.version != self.version:
+            return Unavailable(self.tensor.type, overwritten(user, self.tensor.type))
+        return self.tensor if link is None else self.tensor._alias(link)
+
+
+def overwritten(user: str, type: ArrayType) -> str:
+    return (
+        f"The gradient of {user} needs an array of shape {type.shape} that was changed in place after the "
+        "forward pass. Call backward() before changing it, or write `a = a + b` for `a += b`."
+    )
+
+
+class Entry:
+    """One recorded call."""
+
+    released = False
+
+    def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        self.parents = [link_of(tensor) for tensor in inputs]
+        self.output_types = [tensor.type for tensor in outputs]
+        for index, tensor in enumerate(outputs):
+            tensor._link = (self, index)
+
+    def release(self) -> None:
+        """Free what was saved. The entry cannot be differentiated again."""
+        self.released = True
+        self.parents = []
+
+
+class OperatorEntry(Entry):
+    def __init__(self, op: "Op", inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        super().__init__(inputs, outputs[: len(outputs) - op.hidden_outputs])
+        self.op = op
+        names = op.input_names()
+        # A composite keeps all its inputs, to expand on them if a second derivative is asked for.
+        self.inputs = [
+            Saved(tensor) if op.is_composite or names[min(index, len(names) - 1)] in op.saves else tensor.type
+            for index, tensor in enumerate(inputs)
+        ]
+        self.outputs = [Saved(tensor) if "out" in op.saves else tensor.type for tensor in outputs]
+
+    def release(self) -> None:
+        super().release()
+        self.inputs = self.outputs = []
+
+
+def link_of(tensor: Tensor) -> "Link | None":
+    base = tensor._base
+    if base is not None and tensor._rewrites != base._rewrites:
+        tensor._rewrites = base._rewrites
+        OperatorEntry(operator_named("_view", tensor.type.shape, tensor._offset), [base], [tensor])
+    return tensor._link
+
+
+def any_tracked(tensors: Sequence[Tensor]) -> bool:
+    return any(link_of(tensor) is not None for tensor in tensors)

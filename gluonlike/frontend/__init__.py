@@ -1,0 +1,1 @@
+"""What users call: `nd`, `sym`, `autograd` and `random`."""

@@ -1,0 +1,153 @@
+"""Elementwise operators of two operands.
+
+MXNet has each in up to four forms: broadcasting, for equal shapes, with a scalar, and with the scalar
+on the left. One call of `binary` defines them all.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gluonlike.core.errors import ShapeError
+from gluonlike.core.op import Gradients
+from gluonlike.core.types import Array, ArrayType
+from gluonlike.ops import unary
+from gluonlike.ops.elementwise import Elementwise, Math, Number, array_math, define
+
+Rule = Callable[[Any, Any, Any], Any]
+"""One operand's gradient from `(g, x, y)`. The other operand may be a Python number."""
+
+
+class Binary(Elementwise):
+    inputs = ("lhs", "rhs")
+
+
+class SameShape(Binary):
+    def infer(self, *inputs: ArrayType) -> Any:
+        lhs, rhs = inputs
+        if lhs.shape != rhs.shape:
+            raise ShapeError(
+                f"expects equal shapes, but got {lhs.shape} and {rhs.shape}. Use a broadcast_ operator."
+            )
+        return super().infer(lhs, rhs)
+
+
+class WithScalar(Elementwise):
+    scalar: float
+
+    def combine(self, m: Math, x: Number, scalar: Number) -> Number:
+        raise NotImplementedError
+
+    def formula(self, m: Math, x: Number) -> Number:
+        return self.combine(m, x, m.constant(self.scalar))
+
+    def forward(self, xp: Any, *arrays: Array) -> Array:
+        # The scalar takes the array's type first, so that an integer array times 0.5 is zero.
+        (x,) = arrays
+        scalar = x.dtype.type(self.scalar) if x.dtype.kind == "f" else np.array(self.scalar).astype(x.dtype)
+        return self.combine(array_math(xp), x, scalar)
+
+
+def binary(
+    doc: str,
+    formula: Callable[[Math, Number, Number], Number],
+    grads: tuple[Rule, Rule] | None = None,
+    *,
+    broadcast: str,
+    same_shape: str,
+    scalar: str,
+    reflected: str = "",
+    linear: bool = False,
+) -> Binary:
+    """Define every form, and return the broadcasting one. Each form lists its name, then its aliases."""
+
+    def add_form(base: type[Elementwise], spellings: str, **members: Any) -> Any:
+        name, *aliases = spellings.split()
+        return define(
+            base, name, aliases, __doc__=doc, saves=() if linear or not grads else base.inputs, **members
+        )
+
+    def backward(self: Binary, g: Any, out: Any, x: Any, y: Any) -> Gradients:
+        return grads and (lambda: grads[0](g, x, y), lambda: grads[1](g, x, y))
+
+    of_arrays: dict[str, Any] = {"formula": lambda self, m, x, y: formula(m, x, y), "backward": backward}
+    add_form(SameShape, same_shape, **of_arrays)
+    add_form(
+        WithScalar,
+        scalar,
+        combine=lambda self, m, x, number: formula(m, x, number),
+        backward=lambda self, g, out, x: grads and grads[0](g, x, self.scalar),
+    )
+    if reflected:
+        add_form(
+            WithScalar,
+            reflected,
+            combine=lambda self, m, y, number: formula(m, number, y),
+            backward=lambda self, g, out, y: grads and grads[1](g, self.scalar, y),
+        )
+    op: Binary = add_form(Binary, broadcast, **of_arrays)()
+    return op
+
+
+add = binary(
+    "`lhs + rhs`.",
+    lambda m, x, y: x + y,
+    (lambda g, x, y: g, lambda g, x, y: g),
+    linear=True,
+    broadcast="broadcast_add broadcast_plus",
+    same_shape="elemwise_add _plus _add _Plus",
+    scalar="_plus_scalar _PlusScalar",
+)
+subtract = binary(
+    "`lhs - rhs`.",
+    lambda m, x, y: x - y,
+    (lambda g, x, y: g, lambda g, x, y: -g),
+    linear=True,
+    broadcast="broadcast_sub broadcast_minus",
+    same_shape="elemwise_sub _minus _sub _Minus",
+    scalar="_minus_scalar _MinusScalar",
+    reflected="_rminus_scalar _RMinusScalar",
+)
+multiply = binary(
+    "`lhs * rhs`.",
+    lambda m, x, y: x * y,
+    (lambda g, x, y: g * y, lambda g, x, y: g * x),
+    broadcast="broadcast_mul",
+    same_shape="elemwise_mul _mul _Mul",
+    scalar="_mul_scalar _MulScalar",
+)
+divide = binary(
+    "`lhs / rhs`. Integers truncate toward zero.",
+    lambda m, x, y: m.divide(x, y),
+    (lambda g, x, y: g / y, lambda g, x, y: -g * (x / y) / y),
+    broadcast="broadcast_div",
+    same_shape="elemwise_div _div _Div",
+    scalar="_div_scalar _DivScalar",
+    reflected="_rdiv_scalar _RDivScalar",
+)
+modulo = binary(
+    "`lhs % rhs`, with the sign of `rhs`. It is 0 where `rhs` is.",
+    lambda m, x, y: m.where(y == 0, 0, m.mod(x, y)),
+    (lambda g, x, y: g, lambda g, x, y: -g * unary.floor(x / y)),
+    broadcast="broadcast_mod",
+    same_shape="_mod _Mod",
+    scalar="_mod_scalar _ModScalar",
+    reflected="_rmod_scalar _RModScalar",
+)
+maximum = binary(
+    "The larger of `lhs` and `rhs`. On a tie, `lhs` gets the gradient.",
+    lambda m, x, y: m.maximum(x, y),
+    (lambda g, x, y: g * (x >= y), lambda g, x, y: g * (x < y)),
+    broadcast="broadcast_maximum",
+    same_shape="_maximum _Maximum",
+    scalar="_maximum_scalar _MaximumScalar",
+)
+minimum = binary(
+    "The smaller of `lhs` and `rhs`. On a tie, `lhs` gets the gradient.",
+    lambda m, x, y: m.minimum(x, y),
+    (lambda g, x, y: g * (x <= y), lambda g, x, y: g * (x > y)),
+    broadcast="broadcast_minimum",
+    same_shape="_minimum _Minimum",
+    scalar="_minimum_scalar _MinimumScalar",
+)

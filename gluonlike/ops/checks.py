@@ -1,0 +1,32 @@
+"""Checks shared by shape rules. Their messages continue the operator's name."""
+
+from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.core.types import ArrayType, DType, Shape
+
+
+def same_dtype(*types: ArrayType) -> DType:
+    """The element type of them all. There is no promotion."""
+    for other in types[1:]:
+        if other.dtype != types[0].dtype:
+            raise DTypeError(
+                f"expects inputs of one element type, but got {types[0].dtype} and {other.dtype}. "
+                "Convert one with astype()."
+            )
+    return types[0].dtype
+
+
+def require_float(data: ArrayType) -> None:
+    if not data.is_float:
+        raise DTypeError(f"expects floating-point input, but got {data.dtype}. Convert it with astype().")
+
+
+def require_shape(name: str, given: ArrayType, expected: Shape) -> None:
+    if given.shape != expected:
+        raise ShapeError(f"expects {name} of shape {expected}, but got {given.shape}.")
+
+
+def normalize_axis(axis: int, ndim: int) -> int:
+    """`axis` counted from the front."""
+    if not -ndim <= axis < ndim:
+        raise ArgumentError(f"got axis {axis}, which an array of {ndim} dimensions does not have.")
+    return axis % ndim

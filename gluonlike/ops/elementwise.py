@@ -1,0 +1,99 @@
+"""The base of operators that compute each element on its own, and factories for them.
+
+A formula is written once against a math namespace `m`. On arrays it is the reference; on the
+stand-ins of `kernels.expression` it yields the expression from which kernels are generated.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gluonlike.core.errors import ShapeError
+from gluonlike.core.op import Gradients, Op
+from gluonlike.core.types import Array, ArrayType
+from gluonlike.ops.checks import same_dtype
+
+Math: TypeAlias = Any
+"""NumPy's and SciPy's elementwise functions by their usual names, and those of `ArrayMath`."""
+Number: TypeAlias = Any
+"""What a formula computes with: an array, or an element of a kernel."""
+
+
+class ArrayMath:
+    def __init__(self, xp: Any) -> None:
+        self.xp = xp
+
+    def __getattr__(self, name: str) -> Any:
+        if hasattr(self.xp, name):
+            function = getattr(self.xp, name)
+        else:
+            import scipy.special
+
+            function = getattr(scipy.special, name)
+        setattr(self, name, function)
+        return function
+
+    def constant(self, value: float) -> float:
+        return value
+
+    def sigmoid(self, x: Array) -> Array:
+        return 1 / (1 + self.exp(-x))
+
+    def divide(self, x: Array, y: Array) -> Array:
+        """Integers truncate toward zero."""
+        if x.dtype.kind == "f":
+            return x / y
+        return (x - self.fmod(x, y)) // y
+
+
+array_math = functools.cache(ArrayMath)
+
+
+class Elementwise(Op):
+    """Inputs of one element type are broadcast together."""
+
+    def formula(self, *operands: Any, **_: Any) -> Any:
+        """`formula(m, *inputs)`. It may branch on attributes, but not on values: use `m.where`."""
+        raise NotImplementedError
+
+    def infer(self, *inputs: ArrayType) -> Any:
+        try:
+            shape = np.broadcast_shapes(*(type.shape for type in inputs))
+        except ValueError:
+            shapes = " and ".join(str(type.shape) for type in inputs)
+            raise ShapeError(f"cannot broadcast shapes {shapes} together.") from None
+        return [ArrayType(shape, same_dtype(*inputs))] * len(self.output_names())
+
+    def forward(self, xp: Any, *arrays: Array) -> Any:
+        return self.formula(array_math(xp), *arrays)
+
+
+def define(base: type[Op], name: str, aliases: Sequence[str], in_mxnet: bool = True, **members: Any) -> Any:
+    """A subclass of `base`, for factories."""
+    return type(name, (base,), members, name=name, aliases=aliases, in_mxnet=in_mxnet)
+
+
+def unary(
+    name: str,
+    doc: str,
+    formula: Callable[[Math, Number], Number],
+    grad: Callable[[Any, Any, Any], Gradients] | None = None,
+    saves: str = "data",
+    aliases: Sequence[str] = (),
+) -> Elementwise:
+    """The operator `y = formula(m, x)`, with gradient `grad(g, x, y)`.
+
+    `saves` names what the gradient reads: "data", "out", both or neither.
+    """
+    op: Elementwise = define(
+        Elementwise,
+        name,
+        aliases,
+        __doc__=doc,
+        saves=tuple(saves.split()) if grad else (),
+        formula=lambda self, m, x: formula(m, x),
+        backward=lambda self, g, y, x: grad(g, x, y) if grad else None,
+    )()
+    return op
