@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint clean
+.PHONY: demo test bench lint clean
 
 demo: .venv/has-package
 	$(BIN)/gluonlike train-lm
@@ -25,4 +25,25 @@ clean:
 
 .venv/has-dev-tools: .venv/has-package
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+# docs/performance.md describes these variables.
+FRAMEWORKS ?= gluonlike,mxnet,mxnet-naive,pytorch,torch.compile,onnxruntime
+GLUONLIKE_PYTHON ?= $(BIN)/python
+MXNET_PYTHON ?= .venv-mxnet/bin/python
+TORCH_PYTHON ?= .venv-torch/bin/python
+PEER_PYTHON ?= $(PYTHON)
+
+# Only the environments that the chosen frameworks run in are created.
+BENCH_PYTHONS := $(GLUONLIKE_PYTHON) \
+	$(if $(findstring mxnet,$(FRAMEWORKS)),$(MXNET_PYTHON)) \
+	$(if $(findstring torch,$(FRAMEWORKS))$(findstring onnx,$(FRAMEWORKS)),$(TORCH_PYTHON))
+
+bench: $(patsubst %/bin/python,%/has-package,$(filter .venv/% .venv-mxnet/% .venv-torch/%,$(BENCH_PYTHONS)))
+	@$(GLUONLIKE_PYTHON) -m benchmarks $(WORKLOADS) --frameworks $(FRAMEWORKS) \
+		--mxnet-python $(MXNET_PYTHON) --torch-python $(TORCH_PYTHON) $(BENCH_OPTIONS)
+
+.venv-%/has-package: benchmarks/requirements/%.txt
+	$(PEER_PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@

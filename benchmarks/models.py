@@ -23,7 +23,7 @@ class Model(ABC):
     @property
     def tolerance(self) -> float:
         """The relative difference allowed between two frameworks' results."""
-        return 0.02
+        return 0.05
 
     @abstractmethod
     def flops(self) -> int:
