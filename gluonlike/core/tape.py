@@ -1,7 +1,8 @@
 """The record of a forward pass. `frontend.backward` walks it."""
 
+import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
 
 from gluonlike.core.errors import AutogradError
 from gluonlike.core.operand import Operand, operator_named
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from gluonlike.core.op import Op
 
 GradReq: TypeAlias = Literal["write", "add", "null"]
+
+_serials = itertools.count()
 
 
 class Leaf:
@@ -69,9 +72,23 @@ class Entry:
 
     def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         self.parents = [link_of(tensor) for tensor in inputs]
+        self.serial = next(_serials)
         self.output_types = [tensor.type for tensor in outputs]
         for index, tensor in enumerate(outputs):
             tensor._link = (self, index)
+
+    def pullback(
+        self, grads: Sequence[Any], wanted: Sequence[bool], destinations: Sequence[Tensor | None]
+    ) -> list[Any]:
+        """The gradients of the wanted inputs, from those of the outputs. None stands for zero.
+
+        An entry may compute a gradient straight into its destination, and return that.
+        """
+        raise NotImplementedError
+
+    def recompute(self) -> list[Tensor] | None:
+        """If `pullback` cannot be differentiated in turn, the outputs again, from operators that can."""
+        return None
 
     def release(self) -> None:
         """Free what was saved. The entry cannot be differentiated again."""
@@ -91,9 +108,33 @@ class OperatorEntry(Entry):
         ]
         self.outputs = [Saved(tensor) if "out" in op.saves else tensor.type for tensor in outputs]
 
+    def restored_inputs(self, linked: bool) -> list[Any]:
+        return [
+            self._restore(kept, linked and parent)
+            for kept, parent in zip(self.inputs, self.parents, strict=True)
+        ]
+
+    def restored_outputs(self, linked: bool) -> list[Any]:
+        return [self._restore(kept, linked and (self, index)) for index, kept in enumerate(self.outputs)]
+
+    def recompute(self) -> list[Tensor] | None:
+        if not self.op.is_composite or self.op.view_offset(*map(_type_of, self.inputs)) is not None:
+            return None
+        results = self.op.expand(*self.restored_inputs(linked=True))
+        return list(results) if isinstance(results, list | tuple) else [results]
+
+    def _restore(self, kept: Saved | ArrayType, link: Any) -> Operand:
+        if isinstance(kept, Saved):
+            return kept.restore(self.op.name, link or None)
+        return Unavailable(kept, f"The gradient of {self.op.name} reads a value that `saves` does not list.")
+
     def release(self) -> None:
         super().release()
         self.inputs = self.outputs = []
+
+
+def _type_of(kept: Saved | ArrayType) -> ArrayType:
+    return kept.tensor.type if isinstance(kept, Saved) else kept
 
 
 def link_of(tensor: Tensor) -> "Link | None":
@@ -101,7 +142,9 @@ def link_of(tensor: Tensor) -> "Link | None":
     if base is not None and tensor._rewrites != base._rewrites:
         tensor._rewrites = base._rewrites
         OperatorEntry(operator_named("_view", tensor.type.shape, tensor._offset), [base], [tensor])
-    return tensor._link
+    link = tensor._link
+    # After its backward pass an array counts as a constant, so a carried state needs no detach().
+    return None if type(link) is tuple and link[0].released else link
 
 
 def any_tracked(tensors: Sequence[Tensor]) -> bool:

@@ -1,0 +1,179 @@
+"""Automatic differentiation: record a computation, then ask for its gradients."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gluonlike.core.dispatch import as_list
+from gluonlike.core.errors import ArgumentError, AutogradError, DTypeError, ShapeError, TraceError
+from gluonlike.core.state import override, state
+from gluonlike.core.tape import GradReq, Leaf, Link, link_of
+from gluonlike.core.tensor import Tensor
+from gluonlike.frontend.backward import BackwardPass
+from gluonlike.frontend.custom_gradient import Function
+from gluonlike.ops.primitives import filled, view
+
+__all__ = [
+    "Function",
+    "backward",
+    "grad",
+    "is_recording",
+    "is_training",
+    "mark_variables",
+    "pause",
+    "predict_mode",
+    "record",
+    "set_recording",
+    "set_training",
+    "train_mode",
+]
+
+Arrays = Tensor | Sequence[Tensor]
+HeadGradients = Tensor | Sequence[Tensor | None] | None
+
+
+def record(train_mode: bool = True) -> override:
+    """A scope in which operators are recorded for `backward`, in training mode by default."""
+    return override(recording=True, training=bool(train_mode))
+
+
+def pause(train_mode: bool = False) -> override:
+    """A scope in which nothing is recorded, in prediction mode by default."""
+    return override(recording=False, training=bool(train_mode))
+
+
+def train_mode() -> override:
+    """A scope in which layers such as Dropout act as in training. Recording stays as it is."""
+    return override(training=True)
+
+
+def predict_mode() -> override:
+    """A scope in which layers act as in prediction. Recording stays as it is."""
+    return override(training=False)
+
+
+def is_recording() -> bool:
+    return state.recording
+
+
+def is_training() -> bool:
+    return state.training
+
+
+def set_recording(is_recording: bool) -> bool:
+    """Switch recording on or off, and return the earlier setting."""
+    previous, state.recording = state.recording, bool(is_recording)
+    return previous
+
+
+def set_training(train_mode: bool) -> bool:
+    """Switch training mode on or off, and return the earlier setting."""
+    previous, state.training = state.training, bool(train_mode)
+    return previous
+
+
+def mark_variables(
+    variables: Arrays, gradients: Arrays, grad_reqs: GradReq | Sequence[GradReq] = "write"
+) -> None:
+    """Have `backward` put each variable's gradient in the matching array of `gradients`."""
+    arrays, buffers = as_list(variables), as_list(gradients)
+    requests: list[Any] = [grad_reqs] * len(arrays) if isinstance(grad_reqs, str) else list(grad_reqs)
+    if not len(arrays) == len(buffers) == len(requests):
+        raise ArgumentError(
+            f"Got {len(arrays)} variables, {len(buffers)} gradients and {len(requests)} grad_reqs."
+        )
+    for array, buffer, request in zip(arrays, buffers, requests, strict=True):
+        if request not in ("write", "add", "null"):
+            raise ArgumentError(f"grad_req must be 'write', 'add' or 'null', but got {request!r}.")
+        if buffer.type != array.type:
+            raise ShapeError(f"A variable of type {array.type} cannot have a gradient of type {buffer.type}.")
+        array._link = None if request == "null" else Leaf(buffer, request)
+        array._base, array._offset = None, 0
+
+
+def backward(
+    heads: Arrays, head_grads: HeadGradients = None, retain_graph: bool = False, train_mode: bool = True
+) -> None:
+    """Compute the gradient of the sum of `heads` into the `grad` of every variable they depend on.
+
+    `head_grads` weighs the heads' elements. The recording is freed unless `retain_graph` is set.
+    """
+    with override(recording=False, training=train_mode):
+        links, grads = _start(heads, head_grads)
+        walk = BackwardPass(links)
+        walk.run(grads, retain_graph)
+        for leaf in walk.leaves:
+            _deliver(leaf, walk.grads.pop(leaf, None))
+
+
+def grad(
+    heads: Arrays,
+    variables: Arrays,
+    head_grads: HeadGradients = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    train_mode: bool = True,
+) -> Any:
+    """Return the gradients of `heads` with respect to `variables`, whose own `grad` stays as it is.
+
+    With `create_graph` the result is recorded, and can be differentiated again. `retain_graph`
+    defaults to `create_graph`.
+    """
+    with override(recording=create_graph, training=train_mode):
+        links, grads = _start(heads, head_grads)
+        targets = [
+            _link(variable, "Call attach_grad() on the variables before recording.")
+            for variable in as_list(variables)
+        ]
+        walk = BackwardPass(links, set(targets))
+        walk.run(grads, create_graph if retain_graph is None else retain_graph)
+        # Multiplying copies: two variables may have been sent the very same array.
+        results = [
+            walk.grads[target] * 1 if target in walk.grads else filled(variable, 0)
+            for target, variable in zip(targets, as_list(variables), strict=True)
+        ]
+    return results[0] if isinstance(variables, Tensor) else results
+
+
+def _link(array: Tensor, remedy: str) -> Link:
+    if not isinstance(array, Tensor):
+        kind = type(array).__name__
+        if state.trace is not None:
+            raise TraceError("Gradients cannot be taken inside a hybridized block. Take them outside it.")
+        raise ArgumentError(f"Gradients are taken of arrays, but got {kind}.")
+    if (link := link_of(array)) is not None:
+        return link
+    if array._link is not None:
+        raise AutogradError(
+            "This recording was freed by an earlier backward pass. Pass it retain_graph=True."
+        )
+    raise AutogradError(f"An array of shape {array.shape} is not part of any recording. {remedy}")
+
+
+def _start(heads: Arrays, head_grads: HeadGradients) -> tuple[list[Link], list[Tensor]]:
+    arrays = as_list(heads)
+    remedy = "Compute it inside `with autograd.record():`, from parameters or arrays with attach_grad()."
+    links = [_link(head, remedy) for head in arrays]
+    weights = [None] * len(arrays) if head_grads is None else as_list(head_grads)
+    if len(weights) != len(arrays):
+        raise ArgumentError(f"Got {len(arrays)} heads but {len(weights)} head gradients.")
+    return links, [_head_gradient(head, weight) for head, weight in zip(arrays, weights, strict=True)]
+
+
+def _head_gradient(head: Tensor, weight: Tensor | None) -> Any:
+    if weight is None:
+        return filled(head, 1)
+    if weight.size != head.size:
+        raise ShapeError(f"A head of shape {head.shape} cannot take a gradient of shape {weight.shape}.")
+    if weight.dtype is not head.dtype:
+        raise DTypeError(f"A head of {head.type.dtype} cannot take a gradient of {weight.type.dtype}.")
+    weight._storage.saved = True  # It may be some variable's `grad`, which must then not be written early.
+    return view(weight, head.shape)
+
+
+def _deliver(leaf: Leaf, grad: Tensor | None) -> None:
+    leaf.fresh = True
+    if leaf.grad_req == "write" and grad is not leaf.grad:
+        leaf.grad._write(0 if grad is None else grad._array)
+    elif leaf.grad_req == "add" and grad is not None:
+        leaf.grad._array += grad._array
+        leaf.grad._storage.mark_written()

@@ -1,0 +1,108 @@
+"""The backward pass over the tape. Nothing here recurses, so a recording may be any depth."""
+
+import heapq
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from gluonlike.core.errors import AutogradError
+from gluonlike.core.state import state
+from gluonlike.core.tape import Entry, Leaf, Link, OperatorEntry, link_of
+from gluonlike.core.tensor import Tensor
+from gluonlike.ops.pullback import pullback
+
+
+class BackwardPass:
+    """Gradients from `heads` down to `targets`, or to every leaf if there are none.
+
+    If the caller is recording, the pass is recorded too, and can be differentiated in turn.
+    """
+
+    def __init__(self, heads: Sequence[Link], targets: Collection[Link] = ()) -> None:
+        self.grads: dict[Link, Tensor] = {}
+        self.leaves: Counter[Leaf] = Counter()
+        """Every leaf below the heads, and how many edges lead to it."""
+        self._heads = heads
+        self._targets = targets
+        self._entries = self._explore()
+        self._dead_ends = self._find_dead_ends() if targets else set()
+        self._queue: list[tuple[int, Entry]] = []
+        self._queued: set[Entry] = set()
+
+    def run(self, head_grads: Sequence[Tensor], retain_graph: bool) -> None:
+        for link, grad in zip(self._heads, head_grads, strict=True):
+            self._send(link, grad)
+        while self._queue:
+            _, entry = heapq.heappop(self._queue)
+            self._visit(entry)
+            if not retain_graph:
+                entry.release()
+        if not retain_graph:
+            for entry in self._entries:
+                entry.release()
+
+    def _explore(self) -> set[Entry]:
+        entries: set[Entry] = set()
+        stack: list[Link | None] = list(self._heads)
+        while stack:
+            link = stack.pop()
+            if isinstance(link, Leaf):
+                self.leaves[link] += 1
+            elif link is not None and link[0] not in entries:
+                if link[0].released:
+                    raise AutogradError(
+                        "Part of this recording was freed by an earlier backward pass. "
+                        "Pass retain_graph=True to that one, or call autograd.backward on all heads at once."
+                    )
+                entries.add(link[0])
+                stack += link[0].parents
+        return entries
+
+    def _find_dead_ends(self) -> set[Entry | Leaf]:
+        dead: set[Entry | Leaf] = {leaf for leaf in self.leaves if leaf not in self._targets}
+        for entry in sorted(self._entries, key=lambda entry: entry.serial):
+            if not any(self._leads_on(parent, dead) for parent in entry.parents):
+                dead.add(entry)
+        return dead
+
+    def _leads_on(self, link: Link | None, dead: Collection[Entry | Leaf]) -> bool:
+        if link is None:
+            return False
+        return link in self._targets or (link if isinstance(link, Leaf) else link[0]) not in dead
+
+    def _send(self, link: Link, grad: Tensor) -> None:
+        earlier = self.grads.get(link)
+        self.grads[link] = grad if earlier is None else earlier + grad
+        if not isinstance(link, Leaf) and link[0] not in self._queued and link[0] not in self._dead_ends:
+            self._queued.add(link[0])
+            heapq.heappush(self._queue, (-link[0].serial, link[0]))
+
+    def _visit(self, entry: Entry) -> None:
+        links = [(entry, index) for index in range(len(entry.output_types))]
+        grads = [
+            self.grads.get(link) if link in self._targets else self.grads.pop(link, None) for link in links
+        ]
+        if state.recording and (outputs := entry.recompute()) is not None:
+            # The new entries are the latest, so they are visited next and lead to the same parents.
+            receivers = [link_of(output) for output in outputs]
+        else:
+            receivers = entry.parents
+            grads = self._pull_back(entry, grads)
+        for link, grad in zip(receivers, grads, strict=True):
+            if link is not None and grad is not None:
+                self._send(link, grad)
+
+    def _pull_back(self, entry: Entry, grads: Sequence[Any]) -> list[Any]:
+        wanted = [self._leads_on(parent, self._dead_ends) for parent in entry.parents]
+        if isinstance(entry, OperatorEntry):
+            linked = state.recording
+            return pullback(
+                entry.op, grads, entry.restored_outputs(linked), entry.restored_inputs(linked), wanted
+            )
+        return entry.pullback(grads, wanted, [self._destination(parent) for parent in entry.parents])
+
+    def _destination(self, link: Link | None) -> Tensor | None:
+        """A leaf's own buffer, if one gradient will replace it and this pass cannot still need it."""
+        if self._targets or not isinstance(link, Leaf) or link.grad_req != "write" or self.leaves[link] != 1:
+            return None
+        return None if link.grad._storage.saved else link.grad
