@@ -1,0 +1,16 @@
+"""Checks of the arguments that datasets and samplers have in common."""
+
+from collections.abc import Collection
+from numbers import Integral
+
+from gluonlike.core.errors import ArgumentError
+
+
+def check_count(name: str, value: object, minimum: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < minimum:
+        raise ArgumentError(f"{name} must be a whole number of at least {minimum}, but got {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise ArgumentError(f"{name} must be one of {', '.join(map(repr, choices))}, but got {value!r}.")

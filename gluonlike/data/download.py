@@ -1,0 +1,149 @@
+"""Checked downloads. A file appears under its name only when it is whole and has the right checksum."""
+
+import contextlib
+import hashlib
+import shutil
+import tempfile
+import warnings
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from gluonlike.core.errors import DownloadError
+from gluonlike.core.files import StrPath, atomic_write
+
+_TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """An address of a file, or of a zip archive that holds the file as `member`."""
+
+    url: str
+    member: str | None = None
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    """A published file: its local name, a checksum such as "sha256:9f86...", and where to get it."""
+
+    name: str
+    checksum: str
+    mirrors: Sequence[Mirror]
+
+    def is_in(self, folder: Path) -> bool:
+        """Whether `folder` holds an intact copy."""
+        if not (folder / self.name).is_file():
+            return False
+        with open(folder / self.name, "rb") as content:
+            return self.checksum_of(content) == self.checksum
+
+    def checksum_of(self, content: IO[bytes]) -> str:
+        algorithm, _, _ = self.checksum.partition(":")
+        digest = hashlib.new(algorithm, usedforsecurity=False)
+        while block := content.read(1 << 20):
+            digest.update(block)
+        return f"{algorithm}:{digest.hexdigest()}"
+
+
+class _MirrorError(Exception):
+    """One mirror failed, and the next may do better."""
+
+
+def fetch(
+    file: RemoteFile, folder: StrPath, *, companions: Sequence[RemoteFile] = (), progress: bool = True
+) -> Path:
+    """Return the path of `file` in `folder`. Unless it is there intact, try its mirrors in turn.
+
+    Those `companions` that come in the same archive are unpacked too, so it is downloaded only once.
+    `progress` shows a bar on standard error.
+    """
+    folder = Path(folder).expanduser()
+    if file.is_in(folder):
+        return folder / file.name
+    failures = []
+    for mirror in file.mirrors:
+        try:
+            _fetch_from(mirror, file, companions, folder, progress)
+        except _MirrorError as error:
+            failures.append(f"  {mirror.url}: {error}\n")
+        else:
+            return folder / file.name
+    present = " The file now there has another checksum." if (folder / file.name).exists() else ""
+    raise DownloadError(
+        f"Cannot download {file.name}:\n{''.join(failures)}"
+        f"Check the connection, or put a copy ({file.checksum}) in '{folder}'.{present}"
+    )
+
+
+def _fetch_from(
+    mirror: Mirror, file: RemoteFile, companions: Sequence[RemoteFile], folder: Path, progress: bool
+) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    # Beside the target, because the system's temporary folder is often small.
+    with tempfile.TemporaryFile(dir=folder) as received:
+        _receive(mirror.url, received, progress)
+        if mirror.member is None:
+            received.seek(0)
+            _install(file, received, folder)
+            return
+        _unpack(file, received, mirror.member, folder)
+        for companion in companions:
+            for source in companion.mirrors:
+                if source.url == mirror.url and source.member and not (folder / companion.name).exists():
+                    with contextlib.suppress(_MirrorError):  # It is reported if somebody asks for it.
+                        _unpack(companion, received, source.member, folder)
+
+
+def _receive(url: str, output: IO[bytes], progress: bool) -> None:
+    import pooch
+    from tqdm import tqdm
+
+    name = url.rpartition("/")[2]
+    # pooch sets the real total, but passes over a bar that has none.
+    with tqdm(desc=name, total=1, unit="B", unit_scale=True, leave=False, disable=not progress) as bar:
+        downloader = pooch.HTTPDownloader(
+            progressbar=bar,
+            chunk_size=1 << 16,
+            timeout=_TIMEOUT_SECONDS,
+            headers={"User-Agent": "gluonlike"},  # Some hosts refuse the default ones.
+        )
+        try:
+            downloader(url, output, None)
+        except OSError as error:
+            if error.errno:  # The local disk failed: network errors come wrapped, with no number.
+                raise
+            raise _MirrorError(error) from error
+
+
+def _unpack(file: RemoteFile, received: IO[bytes], member: str, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(received) as archive:
+            if member not in archive.namelist():
+                raise _MirrorError(f"the archive does not hold {member}")
+            with archive.open(member) as content:
+                _install(file, content, folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise _MirrorError(f"it is not an intact zip archive ({error})") from error
+
+
+def _install(file: RemoteFile, content: IO[bytes], folder: Path) -> None:
+    if (checksum := file.checksum_of(content)) != file.checksum:
+        raise _MirrorError(f"what arrived has the wrong checksum, {checksum}")
+    content.seek(0)
+    path = folder / file.name
+    if path.exists() and not file.is_in(folder):
+        _set_aside(file, path)
+    with atomic_write(path) as output:
+        shutil.copyfileobj(content, output)
+
+
+def _set_aside(file: RemoteFile, path: Path) -> None:
+    # Downloads are atomic, so a different file under this name may well be somebody's own work.
+    with open(path, "rb") as content:
+        kept = path.with_name(f"{path.name}.{file.checksum_of(content)[-8:]}.old")
+    path.replace(kept)
+    warnings.warn(f"'{path}' was not the published file. It is kept as '{kept.name}'.", stacklevel=1)

@@ -1,0 +1,5 @@
+"""The names of `mxnet.gluon.contrib`."""
+
+from gluonlike.gluon.contrib import data
+
+__all__ = ["data"]
