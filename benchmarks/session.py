@@ -30,7 +30,7 @@ class Pace:
             finished += 1
 
 
-FULL = Pace(race_seconds=15, turn_seconds=0.4, fewest_rounds=3)
+FULL = Pace(race_seconds=12, turn_seconds=0.4, fewest_rounds=3)
 QUICK = Pace(race_seconds=2, turn_seconds=0.15, fewest_rounds=2)
 
 
