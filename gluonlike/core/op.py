@@ -76,7 +76,12 @@ class Op:
         for field, value in given.items():
             if field not in annotations:
                 raise ArgumentError(f"{cls.name} has no option {field!r}.{_suggest(field, cls.fields)}")
-            if value is None and field in cls.defaults:
+            # None asks for the default, unless it is a value of its own, as in `sort(axis=None)`.
+            if (
+                value is None
+                and field in cls.defaults
+                and type(None) not in typing.get_args(annotations[field])
+            ):
                 continue
             try:
                 values[field] = attributes.coerce(value, annotations[field])

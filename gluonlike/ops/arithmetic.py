@@ -11,6 +11,7 @@ import numpy as np
 
 from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Gradients
+from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.ops import unary
 from gluonlike.ops.elementwise import Elementwise, Math, Number, array_math, define
@@ -71,7 +72,7 @@ def binary(
     def backward(self: Binary, g: Any, out: Any, x: Any, y: Any) -> Gradients:
         return grads and (lambda: grads[0](g, x, y), lambda: grads[1](g, x, y))
 
-    of_arrays: dict[str, Any] = {"formula": lambda self, m, x, y: formula(m, x, y), "backward": backward}
+    of_arrays = dict[str, Any](formula=lambda self, m, x, y: formula(m, x, y), backward=backward)
     add_form(SameShape, same_shape, **of_arrays)
     add_form(
         WithScalar,
@@ -151,3 +152,18 @@ minimum = binary(
     same_shape="_minimum _Minimum",
     scalar="_minimum_scalar _MinimumScalar",
 )
+hypot = binary(
+    "`sqrt(lhs ** 2 + rhs ** 2)`, without overflow.",
+    lambda m, x, y: m.hypot(x, y),
+    (lambda g, x, y: g * _share_of_length(x, y), lambda g, x, y: g * _share_of_length(y, x)),
+    broadcast="broadcast_hypot",
+    same_shape="_hypot _Hypot",
+    scalar="_hypot_scalar _HypotScalar",
+)
+
+
+def _share_of_length(side: Any, other: Any) -> Any:
+    """`side / hypot(side, other)`, and zero at the origin."""
+    is_scalar = not isinstance(other, Operand)
+    length = operator_named("_hypot_scalar", other)(side) if is_scalar else hypot(side, other)
+    return side / (length + (length == 0))

@@ -30,3 +30,11 @@ def normalize_axis(axis: int, ndim: int) -> int:
     if not -ndim <= axis < ndim:
         raise ArgumentError(f"got axis {axis}, which an array of {ndim} dimensions does not have.")
     return axis % ndim
+
+
+def normalize_axes(axes: Shape, ndim: int) -> Shape:
+    """Distinct `axes` counted from the front, in the order given."""
+    normalized = tuple(normalize_axis(axis, ndim) for axis in axes)
+    if len(set(normalized)) < len(axes):
+        raise ArgumentError(f"expects distinct axes, but got {axes}.")
+    return normalized

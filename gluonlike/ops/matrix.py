@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Gradients, Op
@@ -90,3 +90,47 @@ class FullyConnected(Op, name="FullyConnected"):
 
     def _split(self, shape: Shape) -> tuple[Shape, int]:
         return (shape[:1], math.prod(shape[1:])) if self.flatten else (shape[:-1], shape[-1])
+
+
+class Dot(Op, name="dot"):
+    """The sum of products over the last axis of `lhs` and the first of `rhs`.
+
+    `transpose_a` takes the first axis of `lhs` instead, and `transpose_b` the last of `rhs`.
+    """
+
+    inputs = ("lhs", "rhs")
+    transpose_a: bool = False
+    transpose_b: bool = False
+    forward_stype: Literal["default"] | None = None
+
+    def infer(self, lhs: ArrayType, rhs: ArrayType) -> ArrayType:
+        rows, lhs_depth = _outer_and_depth(lhs.shape, self.transpose_a)
+        columns, rhs_depth = _outer_and_depth(rhs.shape, not self.transpose_b)
+        if lhs_depth != rhs_depth:
+            raise ShapeError(f"cannot multiply shapes {lhs.shape} and {rhs.shape}.")
+        return ArrayType(rows + columns or (1,), same_dtype(lhs, rhs))
+
+    def expand(self, lhs: Operand, rhs: Operand) -> Any:
+        a, b = _as_matrix(lhs, self.transpose_a), _as_matrix(rhs, not self.transpose_b)
+        return view(MatMul(self.transpose_a, self.transpose_b)(a, b), self.infer(lhs.type, rhs.type).shape)
+
+
+class BatchDot(Dot, name="batch_dot"):
+    """The matrix product over the last two axes, for each entry of the others, which must agree."""
+
+    def infer(self, lhs: ArrayType, rhs: ArrayType) -> ArrayType:
+        if min(lhs.ndim, rhs.ndim) < 3:
+            raise ShapeError(f"expects batches of matrices, but got shapes {lhs.shape} and {rhs.shape}.")
+        return MatMul(self.transpose_a, self.transpose_b).infer(lhs, rhs)
+
+    def expand(self, lhs: Operand, rhs: Operand) -> Any:
+        return MatMul(self.transpose_a, self.transpose_b)(lhs, rhs)
+
+
+def _outer_and_depth(shape: Shape, depth_first: bool) -> tuple[Shape, int]:
+    return (shape[1:], shape[0]) if depth_first else (shape[:-1], shape[-1])
+
+
+def _as_matrix(data: Operand, depth_first: bool) -> Any:
+    outer, depth = _outer_and_depth(data.shape, depth_first)
+    return view(data, (depth, math.prod(outer)) if depth_first else (math.prod(outer), depth))

@@ -1,0 +1,63 @@
+"""Changing the element type."""
+
+from typing import Any
+
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.op import Gradients, Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.types import FLOAT16, FLOAT32, Array, ArrayType, DType
+
+
+class Cast(Op, name="Cast", aliases=["cast"]):
+    """The same values as `dtype`. Conversion to an integer type truncates."""
+
+    dtype: DType
+
+    def infer(self, data: ArrayType) -> ArrayType:
+        return ArrayType(data.shape, self.dtype)
+
+    def view_offset(self, data: ArrayType) -> int | None:
+        return 0 if data.dtype == self.dtype else None
+
+    def forward(self, xp: Any, data: Array) -> Array:
+        return data.astype(self.dtype)
+
+    def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
+        return cast(grad, data.type.dtype)
+
+
+class FloatCast(Op, name="amp_cast"):
+    """`Cast` for floating-point arrays. Others stay as they are."""
+
+    dtype: DType
+
+    def expand(self, data: Operand) -> Any:
+        return cast(data, self.dtype) if data.type.is_float else data
+
+
+class CommonFloatCast(Op, name="amp_multicast"):
+    """The inputs, with the floating-point ones in the widest of their types, or else the narrowest."""
+
+    inputs = ("*data",)
+    num_outputs: int
+    cast_narrow: bool = False
+
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(f"output{index}" for index in range(self.num_outputs))
+
+    def expand(self, *arrays: Operand) -> Any:
+        if len(arrays) != self.num_outputs:
+            raise ArgumentError(f"expects num_outputs={self.num_outputs} inputs, but got {len(arrays)}.")
+        choose = min if self.cast_narrow else max
+        common = choose((array.type.dtype for array in arrays if array.type.is_float), default=FLOAT32)
+        results = [cast(array, common) if array.type.is_float else array for array in arrays]
+        return results if len(results) > 1 else results[0]
+
+
+def cast(data: Operand, dtype: DType) -> Any:
+    return data if data.type.dtype == dtype else Cast(dtype)(data)
+
+
+def accumulating(dtype: DType) -> DType:
+    """The type in which to add up many values of `dtype`: float16 would overflow."""
+    return FLOAT32 if dtype == FLOAT16 else dtype

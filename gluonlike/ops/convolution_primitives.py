@@ -1,0 +1,133 @@
+"""Convolution and its two gradients, which differentiate into each other.
+
+Images are (batch, channels, *space), and weights (filters, channels per group, *kernel).
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from gluonlike.core.op import Gradients, Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.types import Array, ArrayType, Shape
+from gluonlike.ops.casting import accumulating
+
+
+class Sliding(Op):
+    """How a kernel moves over an image. The references make one matrix product per kernel element."""
+
+    stride: Shape
+    dilate: Shape
+    pad: Shape
+    groups: int
+
+    @property
+    def geometry(self) -> tuple[Shape, Shape, Shape, int]:
+        return self.stride, self.dilate, self.pad, self.groups
+
+    def output_space(self, space: Shape, kernel: Shape) -> Shape:
+        axes = zip(space, kernel, self.stride, self.dilate, self.pad, strict=True)
+        return tuple(
+            (size + 2 * pad - dilate * (width - 1) - 1) // stride + 1
+            for size, width, stride, dilate, pad in axes
+        )
+
+    def _taps(self, kernel: Shape, output_space: Shape) -> Iterator[tuple[Any, Any]]:
+        """For each kernel element, its index in the weights and what it meets of the padded image."""
+        for tap in itertools.product(*map(range, kernel)):
+            axes = zip(tap, output_space, self.stride, self.dilate, strict=True)
+            window = (
+                slice(offset * dilate, offset * dilate + count * stride, stride)
+                for offset, count, stride, dilate in axes
+            )
+            yield (..., *tap), (..., *window)
+
+    def _padded(self, xp: Any, image: Array) -> Array:
+        return xp.pad(image, [(0, 0), (0, 0), *((pad, pad) for pad in self.pad)])
+
+    def _image_matrices(self, image: Array) -> Array:
+        """As (batch, groups, channels per group, positions)."""
+        batch, channels, *space = image.shape
+        matrices = image.reshape(batch, self.groups, channels // self.groups, math.prod(space))
+        return matrices.astype(accumulating(image.dtype), copy=False)
+
+    def _weight_matrices(self, tap: Array) -> Array:
+        """As (groups, filters per group, channels per group)."""
+        filters, channels = tap.shape
+        return tap.reshape(self.groups, filters // self.groups, channels).astype(accumulating(tap.dtype))
+
+
+class Convolve(Sliding, name="_convolve", in_mxnet=False):
+    """The cross-correlation of `data` with each filter."""
+
+    inputs = ("data", "weight")
+    saves = inputs
+
+    def infer(self, data: ArrayType, weight: ArrayType) -> ArrayType:
+        space = self.output_space(data.shape[2:], weight.shape[2:])
+        return data.with_shape(data.shape[0], weight.shape[0], *space)
+
+    def forward(self, xp: Any, data: Array, weight: Array) -> Array:
+        image, kernel = self._padded(xp, data), weight.shape[2:]
+        return sum(
+            self._weight_matrices(weight[tap]) @ self._image_matrices(image[window])
+            for tap, window in self._taps(kernel, self.output_space(data.shape[2:], kernel))
+        )
+
+    def backward(self, grad: Operand, out: Operand, data: Operand, weight: Operand) -> Gradients:
+        return (
+            lambda: ConvolveDataGradient(*self.geometry, data.shape[2:])(grad, weight),
+            lambda: ConvolveWeightGradient(*self.geometry, weight.shape[2:])(data, grad),
+        )
+
+
+class ConvolveDataGradient(Sliding, name="_convolve_data_gradient", in_mxnet=False):
+    """The transposed convolution: from a gradient of the result to that of an image of size `space`."""
+
+    inputs = ("result", "weight")
+    saves = inputs
+    space: Shape
+
+    def infer(self, result: ArrayType, weight: ArrayType) -> ArrayType:
+        return result.with_shape(result.shape[0], weight.shape[1] * self.groups, *self.space)
+
+    def forward(self, xp: Any, result: Array, weight: Array) -> Array:
+        leading = len(result), weight.shape[1] * self.groups
+        matrices = self._image_matrices(result)
+        image = self._padded(xp, xp.zeros((*leading, *self.space), matrices.dtype))
+        for tap, window in self._taps(weight.shape[2:], result.shape[2:]):
+            share = self._weight_matrices(weight[tap]).swapaxes(-1, -2) @ matrices
+            image[window] += share.reshape(*leading, *result.shape[2:])
+        return image[..., *(slice(pad, pad + size) for pad, size in zip(self.pad, self.space, strict=True))]
+
+    def backward(self, grad: Operand, out: Operand, result: Operand, weight: Operand) -> Gradients:
+        return (
+            lambda: Convolve(*self.geometry)(grad, weight),
+            lambda: ConvolveWeightGradient(*self.geometry, weight.shape[2:])(grad, result),
+        )
+
+
+class ConvolveWeightGradient(Sliding, name="_convolve_weight_gradient", in_mxnet=False):
+    """From the image and a gradient of the result to that of filters of size `kernel`."""
+
+    inputs = ("data", "result")
+    saves = inputs
+    kernel: Shape
+
+    def infer(self, data: ArrayType, result: ArrayType) -> ArrayType:
+        return data.with_shape(result.shape[1], data.shape[1] // self.groups, *self.kernel)
+
+    def forward(self, xp: Any, data: Array, result: Array) -> Array:
+        image, matrices = self._padded(xp, data), self._image_matrices(result)
+        taps = [
+            (matrices @ self._image_matrices(image[window]).swapaxes(-1, -2)).sum(0)
+            for _, window in self._taps(self.kernel, result.shape[2:])
+        ]
+        return xp.stack(taps, -1)
+
+    def backward(self, grad: Operand, out: Operand, data: Operand, result: Operand) -> Gradients:
+        return (
+            lambda: ConvolveDataGradient(*self.geometry, data.shape[2:])(result, grad),
+            lambda: Convolve(*self.geometry)(data, grad),
+        )

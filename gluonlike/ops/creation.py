@@ -1,0 +1,166 @@
+"""Arrays made from attributes alone, or from the type of another array."""
+
+import math
+from typing import Any
+
+from gluonlike.core import dispatch
+from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.core.op import Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.state import state
+from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, DType, Shape
+from gluonlike.ops.primitives import Fill, filled, view
+
+
+class Source(Op):
+    """An operator without inputs. Its caller reads `ctx`; in a graph, the graph's device is used."""
+
+    inputs = ()
+
+
+def new_type(shape: Shape, dtype: DType) -> ArrayType:
+    """The type of a new array whose shape a user gave."""
+    if any(size < 0 for size in shape):
+        raise ShapeError(f"expects sizes of zero or more, but got shape {shape}.")
+    return ArrayType(shape or (1,), dtype)
+
+
+class Zeros(Source, name="_zeros"):
+    """An array of zeros."""
+
+    shape: Shape = ()
+    ctx: str = ""
+    dtype: DType = FLOAT32
+
+    def infer(self) -> ArrayType:
+        return new_type(self.shape, self.dtype)
+
+    def expand(self) -> Any:
+        return self._filled(0.0)
+
+    def _filled(self, value: float) -> Any:
+        return dispatch.create(Fill(self.shape or (1,), value, self.dtype), state.array_class)
+
+
+class Ones(Zeros, name="_ones"):
+    """An array of ones."""
+
+    def expand(self) -> Any:
+        return self._filled(1.0)
+
+
+class Full(Zeros, name="_full"):
+    """An array in which every element is `value`."""
+
+    value: float  # type: ignore[misc]
+
+    def expand(self) -> Any:
+        return self._filled(self.value)
+
+
+class Arange(Source, name="_arange"):
+    """Values `step` apart from `start` up to but not including `stop`, each `repeat` times.
+
+    Without `stop`, they run from 0 to `start`.
+    """
+
+    start: float
+    stop: float | None = None
+    step: float = 1.0
+    repeat: int = 1
+    infer_range: bool = False
+    ctx: str = ""
+    dtype: DType = FLOAT32
+
+    def infer(self) -> ArrayType:
+        if self.infer_range and self.stop is None:
+            raise ArgumentError("cannot infer a range from the result's users. Give stop, not infer_range.")
+        if self.step == 0 or not all(map(math.isfinite, (self.start, self.stop or 0, self.step))):
+            raise ArgumentError(
+                f"expects finite bounds and a step other than 0, but got {self.start}, {self.stop} "
+                f"and {self.step}."
+            )
+        if self.repeat < 1:
+            raise ArgumentError(f"expects repeat to be at least 1, but got {self.repeat}.")
+        return ArrayType((self._first_and_count()[1] * self.repeat,), self.dtype)
+
+    def forward(self, xp: Any) -> Array:
+        first, count = self._first_and_count()
+        step = self.step
+        if self.dtype.kind != "f":
+            first, step = int(first), int(step)
+        return (first + xp.arange(count) * step).repeat(self.repeat)
+
+    def _first_and_count(self) -> tuple[float, int]:
+        first, stop = (0, self.start) if self.stop is None else (self.start, self.stop)
+        return first, max(0, math.ceil((stop - first) / self.step))
+
+
+class Linspace(Source, name="_linspace"):
+    """`num` evenly spaced values from `start` to `stop`, which is the last if `endpoint` is set."""
+
+    start: float
+    stop: float
+    num: int
+    endpoint: bool = True
+    ctx: str = ""
+    dtype: DType = FLOAT32
+
+    def infer(self) -> ArrayType:
+        return new_type((self.num,), self.dtype)
+
+    def forward(self, xp: Any) -> Array:
+        return xp.linspace(self.start, self.stop, self.num, self.endpoint)
+
+
+class Eye(Source, name="_eye"):
+    """`N` rows and `M` columns (0 means `N`) of zeros, with ones on the diagonal `k` above the main one."""
+
+    N: int
+    M: int = 0
+    k: int = 0
+    ctx: str = ""
+    dtype: DType = FLOAT32
+
+    def infer(self) -> ArrayType:
+        return new_type((self.N, self.M or self.N), self.dtype)
+
+    def forward(self, xp: Any) -> Array:
+        return xp.eye(self.N, self.M or self.N, self.k, self.dtype)
+
+
+class ZerosLike(Op, name="zeros_like"):
+    """Zeros in the shape and element type of `data`."""
+
+    def expand(self, data: Operand) -> Any:
+        return filled(data, 0)
+
+
+class OnesLike(Op, name="ones_like"):
+    """Ones in the shape and element type of `data`."""
+
+    def expand(self, data: Operand) -> Any:
+        return filled(data, 1)
+
+
+class ShapeArray(Op, name="shape_array"):
+    """The shape of `data`, as int64."""
+
+    def infer(self, data: ArrayType) -> ArrayType:
+        return ArrayType((data.ndim,), INT64)
+
+    def forward(self, xp: Any, data: Array) -> Array:
+        return xp.asarray(data.shape)
+
+
+class SizeArray(Op, name="size_array"):
+    """The number of elements of `data`, as int64."""
+
+    def expand(self, data: Operand) -> Any:
+        return filled(data, data.size, ArrayType((1,), INT64))
+
+
+def positions(like: Operand, indices: range, axes_after: int = 0) -> Any:
+    """`indices` as an int64 array beside `like`, followed by `axes_after` axes of size 1."""
+    line = dispatch.create_like(Arange(indices.start, indices.stop, indices.step, dtype=INT64), like)
+    return view(line, (len(indices),) + (1,) * axes_after)

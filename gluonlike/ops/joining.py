@@ -1,0 +1,104 @@
+"""Operators that make one array of several, or several of one."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.core.op import Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.types import ArrayType
+from gluonlike.ops.arithmetic import add
+from gluonlike.ops.checks import normalize_axis, same_dtype
+from gluonlike.ops.primitives import Join, divide_axis, resized, view
+from gluonlike.ops.reshaping import ExpandDims, without_axes
+
+
+def _check_count(num_args: int | None, parts: Sequence[ArrayType]) -> None:
+    if num_args not in (None, len(parts)):
+        raise ArgumentError(f"expects num_args={num_args} inputs, but got {len(parts)}.")
+
+
+def _common_type(parts: Sequence[ArrayType]) -> ArrayType:
+    for part in parts:
+        if part.shape != parts[0].shape:
+            raise ShapeError(f"expects equal shapes, but got {parts[0].shape} and {part.shape}.")
+    return ArrayType(parts[0].shape, same_dtype(*parts))
+
+
+class Concat(Op, name="Concat", aliases=["concat"]):
+    """The inputs, one after another along the existing axis `dim`."""
+
+    inputs = ("*data",)
+    dim: int = 1
+    num_args: int | None = None
+
+    def infer(self, *parts: ArrayType) -> ArrayType:
+        _check_count(self.num_args, parts)
+        return Join(normalize_axis(self.dim, parts[0].ndim)).infer(*parts)
+
+    def expand(self, *parts: Operand) -> Any:
+        return Join(self.dim % parts[0].ndim)(*parts)
+
+
+class Stack(Op, name="stack"):
+    """Inputs of one shape, as the entries of a new axis."""
+
+    inputs = ("*data",)
+    axis: int = 0
+    num_args: int | None = None
+
+    def infer(self, *parts: ArrayType) -> ArrayType:
+        _check_count(self.num_args, parts)
+        entry = ExpandDims(self.axis).infer(_common_type(parts))
+        return resized(entry, self.axis % entry.ndim, len(parts))
+
+    def expand(self, *parts: Operand) -> Any:
+        entry = ExpandDims(self.axis).infer(parts[0].type)
+        return Join(self.axis % entry.ndim)(*(view(part, entry.shape) for part in parts))
+
+
+class AddN(Op, name="add_n", aliases=["ElementWiseSum"]):
+    """The sum of inputs of one shape."""
+
+    inputs = ("*args",)
+    num_args: int | None = None
+
+    def infer(self, *terms: ArrayType) -> ArrayType:
+        _check_count(self.num_args, terms)
+        return _common_type(terms)
+
+    def expand(self, *terms: Operand) -> Any:
+        return functools.reduce(add, terms)
+
+
+class Split(Op, name="SliceChannel", aliases=["split"]):
+    """`num_outputs` equal pieces along an axis. `squeeze_axis` removes it from pieces of length 1."""
+
+    num_outputs: int
+    axis: int = 1
+    squeeze_axis: bool = False
+
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(f"output{index}" for index in range(self.num_outputs))
+
+    def infer(self, data: ArrayType) -> list[ArrayType]:
+        axis = normalize_axis(self.axis, data.ndim)
+        if self.num_outputs < 1 or data.shape[axis] % self.num_outputs:
+            raise ShapeError(
+                f"cannot divide axis {axis} of shape {data.shape} into {self.num_outputs} equal pieces."
+            )
+        piece = resized(data, axis, data.shape[axis] // self.num_outputs)
+        if self.squeeze_axis:
+            if piece.shape[axis] != 1:
+                raise ShapeError(f"can squeeze only pieces of length 1, but they have shape {piece.shape}.")
+            piece = data.with_shape(*without_axes(data.shape, [axis]))
+        return [piece] * self.num_outputs
+
+    def expand(self, data: Operand) -> Any:
+        axis = self.axis % data.ndim
+        pieces = divide_axis(data, axis, [data.shape[axis] // self.num_outputs] * self.num_outputs)
+        if self.squeeze_axis:
+            shape = without_axes(data.shape, [axis])
+            pieces = [view(piece, shape) for piece in pieces]
+        return pieces if len(pieces) > 1 else pieces[0]

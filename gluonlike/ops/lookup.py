@@ -1,0 +1,147 @@
+"""MXNet's operators that take an array of indices. Indices may be floats, which are truncated."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.core.op import Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, Shape
+from gluonlike.ops.casting import cast
+from gluonlike.ops.checks import normalize_axis, require_shape
+from gluonlike.ops.creation import new_type
+from gluonlike.ops.indexing import Resolve, ScatterRows, TakeAlong, TakeRows, take_entries
+from gluonlike.ops.primitives import Narrow, resized, view
+from gluonlike.ops.reshaping import without_axes
+from gluonlike.ops.selection import Keep
+
+
+class Embedding(Op, name="Embedding"):
+    """The row of `weight` for each id in `data`. An id outside the table is clipped, with a warning.
+
+    `dtype` is that of a weight which declares none. The gradient is dense, whatever `sparse_grad` says.
+    """
+
+    inputs = ("data", "weight")
+    input_dim: int
+    output_dim: int
+    dtype: DType = FLOAT32
+    sparse_grad: bool = False
+
+    def parameter_shapes(self, data: ArrayType, weight: ArrayType | None) -> Mapping[str, Shape]:
+        return {"weight": (self.input_dim, self.output_dim)}
+
+    def parameter_dtype(self, data: ArrayType) -> DType:
+        return self.dtype
+
+    def infer(self, data: ArrayType, weight: ArrayType) -> ArrayType:
+        if self.input_dim < 1:
+            raise ArgumentError(f"expects input_dim to be at least 1, but got {self.input_dim}.")
+        require_shape("weight", weight, (self.input_dim, self.output_dim))
+        return weight.with_shape(*data.shape, self.output_dim)
+
+    def expand(self, data: Operand, weight: Operand) -> Any:
+        return view(TakeRows()(weight, view(data, (data.size,))), (*data.shape, self.output_dim))
+
+
+class Take(Op, name="take"):
+    """The entries of an axis of `a` that `indices` name. `mode` says what an index outside it does."""
+
+    inputs = ("a", "indices")
+    axis: int = 0
+    mode: Literal["clip", "raise", "wrap"] = "clip"
+
+    def expand(self, a: Operand, indices: Operand) -> Any:
+        axis = normalize_axis(self.axis, a.ndim)
+        return take_entries(a, axis, Resolve(a.shape[axis], self.mode)(indices))
+
+
+class Pick(Op, name="pick", aliases=["choose_element_0index"]):
+    """One element from each line of `data` along an axis, as losses pick the score of a label.
+
+    An index outside the line wraps around or is clipped. Clipping warns unless the index is negative.
+    """
+
+    inputs = ("data", "index")
+    axis: int = -1
+    keepdims: bool = False
+    mode: Literal["clip", "wrap"] = "clip"
+
+    def expand(self, data: Operand, index: Operand) -> Any:
+        axis = normalize_axis(self.axis, data.ndim)
+        kept, dropped = resized(data.type, axis, 1).shape, without_axes(data.shape, [axis])
+        if index.shape not in (kept, dropped):
+            raise ShapeError(
+                f"expects an index of shape {dropped} for data of shape {data.shape}, but got {index.shape}."
+            )
+        resolve = Resolve(data.shape[axis], "label" if self.mode == "clip" else "wrap")
+        return view(TakeAlong(axis)(data, view(resolve(index), kept)), kept if self.keepdims else dropped)
+
+
+class OneHot(Op, name="one_hot"):
+    """A new last axis of `depth` entries: `on_value` at the index if it is in range, else `off_value`."""
+
+    inputs = ("indices",)
+    depth: int
+    on_value: float = 1.0
+    off_value: float = 0.0
+    dtype: DType = FLOAT32
+
+    def infer(self, indices: ArrayType) -> ArrayType:
+        return new_type((*indices.shape, self.depth), self.dtype)
+
+    def forward(self, xp: Any, indices: Array) -> Array:
+        off, on = xp.asarray([self.off_value, self.on_value]).astype(self.dtype)
+        return xp.where(xp.trunc(indices.astype(xp.float64))[..., None] == xp.arange(self.depth), on, off)
+
+
+class GatherNd(Op, name="gather_nd"):
+    """`data[indices[0], indices[1], ...]`. Negative coordinates count from the end."""
+
+    inputs = ("data", "indices")
+
+    def expand(self, data: Operand, indices: Operand) -> Any:
+        rows, (count, width) = _row_numbers(indices, data.shape)
+        taken = TakeRows()(view(data, (count, width)), rows)
+        return view(taken, indices.shape[1:] + data.shape[indices.shape[0] :])
+
+
+class ScatterNd(Op, name="scatter_nd"):
+    """Zeros of `shape`, with `data` where `gather_nd` would read it. Of repeated places, the last wins."""
+
+    inputs = ("data", "indices")
+    shape: Shape
+
+    def expand(self, data: Operand, indices: Operand) -> Any:
+        shape = new_type(self.shape, data.type.dtype).shape
+        rows, (count, width) = _row_numbers(indices, shape)
+        require_shape("data", data.type, indices.shape[1:] + shape[indices.shape[0] :])
+        wins = view(cast(IsLastOccurrence()(rows), data.type.dtype), (rows.size, 1))
+        return view(ScatterRows(count)(Keep()(wins, view(data, (rows.size, width))), rows), shape)
+
+
+class IsLastOccurrence(Op, name="_is_last_occurrence", in_mxnet=False):
+    """1 for each element of a vector that no later one equals, and 0 for the others."""
+
+    def infer(self, data: ArrayType) -> ArrayType:
+        return data
+
+    def forward(self, xp: Any, data: Array) -> Array:
+        marks = xp.zeros_like(data)
+        marks[::-1][xp.unique(data[::-1], return_index=True)[1]] = 1
+        return marks
+
+
+def _row_numbers(indices: Operand, shape: Shape) -> tuple[Any, Shape]:
+    """Coordinates in the leading axes of `shape` as rows of a table, and the shape of that table."""
+    depth = indices.shape[0]
+    if indices.ndim < 2 or not 1 <= depth <= len(shape):
+        raise ShapeError(
+            f"expects indices of shape (coordinates, ...) with 1 to {len(shape)} coordinates, "
+            f"but got {indices.shape}."
+        )
+    rows: Any = 0
+    for axis, size in enumerate(shape[:depth]):
+        rows = rows * size + Resolve(size, "raise")(Narrow(0, axis, 1)(indices))
+    return view(rows, (rows.size,)), (math.prod(shape[:depth]), math.prod(shape[depth:]))

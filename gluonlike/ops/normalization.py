@@ -1,0 +1,129 @@
+"""Batch and layer normalization."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gluonlike.core import effects
+from gluonlike.core.errors import DTypeError
+from gluonlike.core.op import Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.types import ArrayType, DType, Shape
+from gluonlike.ops import unary
+from gluonlike.ops.casting import accumulating, cast
+from gluonlike.ops.checks import normalize_axis, require_float, require_shape
+from gluonlike.ops.primitives import resized, view
+from gluonlike.ops.reduction import mean_over
+
+
+def _moments(data: Operand, axes: Shape) -> tuple[Any, Any, Any]:
+    """The mean over `axes`, the deviations from it, and the biased variance."""
+    mean = mean_over(data, axes)
+    deviations = data - mean
+    return mean, deviations, mean_over(unary.square(deviations), axes)
+
+
+def _spread(vector: Operand, data: Operand, axis: int) -> Any:
+    """A vector, shaped to broadcast along an axis of `data`."""
+    return view(vector, vector.shape + (1,) * (data.ndim - 1 - axis))
+
+
+def _vector_shapes(op: Op, data: ArrayType, axis: int) -> dict[str, Shape]:
+    return dict.fromkeys(op.inputs[1:], (data.shape[normalize_axis(axis, data.ndim)],))
+
+
+def _check_vectors(op: Op, data: ArrayType, vectors: Sequence[ArrayType]) -> None:
+    require_float(data)
+    dtype = op.parameter_dtype(data)
+    for (name, shape), vector in zip(op.parameter_shapes(data).items(), vectors, strict=True):
+        require_shape(name, vector, shape)
+        if vector.dtype != dtype:
+            raise DTypeError(f"expects {name} in {dtype} for {data.dtype} data, but got {vector.dtype}.")
+
+
+class BatchNorm(Op, name="BatchNorm"):
+    """`gamma * (data - mean) / sqrt(variance + eps) + beta`, for each channel along `axis`.
+
+    In training mode the statistics are the batch's, unless `use_global_stats` is set; otherwise they are
+    the moving ones. A training call that is also recorded updates those, keeping `momentum` of their old
+    values. `fix_gamma` takes gamma as 1. `output_mean_var` adds the mean and `1 / sqrt(variance + eps)`
+    as results, without gradients.
+    """
+
+    inputs = ("data", "gamma", "beta", "moving_mean", "moving_var")
+    auxiliary = ("moving_mean", "moving_var")
+    eps: float = 1e-3
+    momentum: float = 0.9
+    fix_gamma: bool = True
+    use_global_stats: bool = False
+    output_mean_var: bool = False
+    axis: int = 1
+    cudnn_off: bool = False
+    min_calib_range: float | None = None
+    max_calib_range: float | None = None
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output", "mean", "var") if self.output_mean_var else ("output",)
+
+    def parameter_shapes(self, data: ArrayType, *vectors: ArrayType | None) -> Mapping[str, Shape]:
+        return _vector_shapes(self, data, self.axis)
+
+    def parameter_dtype(self, data: ArrayType) -> DType:
+        return accumulating(data.dtype)
+
+    def infer(self, data: ArrayType, *vectors: ArrayType) -> list[ArrayType]:
+        _check_vectors(self, data, vectors)
+        return [data, vectors[0], vectors[0]] if self.output_mean_var else [data]
+
+    def expand(
+        self, data: Operand, gamma: Operand, beta: Operand, moving_mean: Operand, moving_var: Operand
+    ) -> Any:
+        axis, wide = self.axis % data.ndim, cast(data, gamma.type.dtype)
+        if effects.is_training() and not self.use_global_stats:
+            mean, deviations, variance = _moments(wide, (*range(axis), *range(axis + 1, data.ndim)))
+            mean, variance = view(mean, gamma.shape), view(variance, gamma.shape)
+            if effects.is_recording() and data.size:
+                for moving, current in (moving_mean, mean), (moving_var, variance):
+                    effects.assign(moving, moving * self.momentum + current * (1 - self.momentum))
+        else:
+            mean, variance = unary.stop_gradient(moving_mean), unary.stop_gradient(moving_var)
+            deviations = wide - _spread(mean, data, axis)
+        inverse_deviation = unary.rsqrt(variance + self.eps)
+        # A fixed gamma still gets a gradient, of zero, so that a Trainer does not find it stale.
+        scale = inverse_deviation * (gamma * 0 + 1 if self.fix_gamma else gamma)
+        result = cast(deviations * _spread(scale, data, axis) + _spread(beta, data, axis), data.type.dtype)
+        if self.output_mean_var:
+            return [result, unary.stop_gradient(mean), unary.stop_gradient(inverse_deviation)]
+        return result
+
+
+class LayerNorm(Op, name="LayerNorm"):
+    """`gamma * (data - mean) / sqrt(variance + eps) + beta`, with the statistics of each line along `axis`.
+
+    `output_mean_var` adds the mean and `sqrt(variance + eps)` as results, without gradients.
+    """
+
+    inputs = ("data", "gamma", "beta")
+    axis: int = -1
+    eps: float = 1e-5
+    output_mean_var: bool = False
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output", "mean", "std") if self.output_mean_var else ("output",)
+
+    def parameter_shapes(self, data: ArrayType, *vectors: ArrayType | None) -> Mapping[str, Shape]:
+        return _vector_shapes(self, data, self.axis)
+
+    def infer(self, data: ArrayType, *vectors: ArrayType) -> list[ArrayType]:
+        _check_vectors(self, data, vectors)
+        statistic = resized(data, self.axis % data.ndim, 1)
+        return [data, statistic, statistic] if self.output_mean_var else [data]
+
+    def expand(self, data: Operand, gamma: Operand, beta: Operand) -> Any:
+        axis, dtype = self.axis % data.ndim, data.type.dtype
+        mean, deviations, variance = _moments(cast(data, accumulating(dtype)), (axis,))
+        standardized = cast(deviations * unary.rsqrt(variance + self.eps), dtype)
+        result = standardized * _spread(gamma, data, axis) + _spread(beta, data, axis)
+        if self.output_mean_var:
+            statistics = mean, unary.sqrt(variance + self.eps)
+            return [result, *(unary.stop_gradient(cast(statistic, dtype)) for statistic in statistics)]
+        return result
