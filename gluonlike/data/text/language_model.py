@@ -30,7 +30,8 @@ class LanguageModelDataset(Dataset):
         if isinstance(source, str | os.PathLike):
             source = CorpusDataset(source, flatten=True, eos=EOS_TOKEN)
         elif isinstance(source, PublishedCorpus):
-            source, vocab = source.corpus, source.vocabulary if vocab is None else vocab
+            vocab = source.vocabulary if vocab is None else vocab
+            source = source.corpus
         elif not isinstance(source, CorpusDataset):
             raise ArgumentError(
                 f"LanguageModelDataset needs a corpus or a path, but got a {type(source).__name__}. "
