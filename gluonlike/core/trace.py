@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from gluonlike.core.context import Context
 from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Node, Value
-from gluonlike.core.naming import current_names
+from gluonlike.core.naming import ARITHMETIC_HINTS, current_names
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
@@ -132,7 +132,7 @@ class Trace:
 
 
 def automatic_name(op: "Op", name: str | None) -> str:
-    return current_names().get(name, op.name.lower())
+    return current_names().get(name, ARITHMETIC_HINTS.get(op.name, op.name.lower()))
 
 
 def visible_results(node: Node, symbol_class: type[Symbolic]) -> Any:

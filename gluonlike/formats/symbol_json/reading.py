@@ -1,0 +1,172 @@
+"""Reading the graphs of every MXNet version since 0.8."""
+
+import dataclasses
+import graphlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from gluonlike.core.errors import FormatError, MXNetError
+from gluonlike.core.files import StrPath
+from gluonlike.core.graph import Graph, Node, Value, ancestors
+from gluonlike.core.op import REGISTRY, Op
+from gluonlike.formats.symbol_json.variables import (
+    HINT_KEYS,
+    annotation_key,
+    default_annotations,
+    implicit_variable,
+)
+
+_OLDEST_VERSION = 800
+_WITH_AUXILIARY_INPUTS = 900
+_WITH_INITIALIZERS = 904
+_WITH_NEGATIVE_AXES = 905
+
+_NOT_ATTRIBUTES = ("num_args", "ctx")
+"""Files give operators these, but the inputs and the caller decide them."""
+
+
+def load(path: StrPath) -> Graph:
+    """The graph in a file. Raises `FormatError` if the file is damaged or of another kind."""
+    return loads(Path(path).read_bytes(), f"'{os.fspath(path)}'")
+
+
+def loads(text: str | bytes, source: str = "the JSON text") -> Graph:
+    """The graph in `text`, whose inputs are its variables. Errors call the text `source`."""
+    try:
+        outputs = _build(_parse(text))
+    except FormatError as fault:
+        raise FormatError(f"Cannot read a graph from {source}: {fault}.") from None
+    return Graph([node for node in ancestors(value.node for value in outputs) if node.op is None], outputs)
+
+
+@dataclasses.dataclass
+class _Record:
+    """A node as the file describes it."""
+
+    op: str
+    name: str
+    attributes: dict[str, str]
+    inputs: list[tuple[int, int]]
+
+
+def _parse(text: str | bytes) -> dict[str, Any]:
+    if not text.strip():
+        raise FormatError("it is empty")
+    if text[:2] == b"\x12\x01":
+        raise FormatError("it holds arrays. Pass the -symbol.json file")
+    try:
+        document = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise FormatError(f"it is not JSON, or is cut short ({error})") from None
+    if not isinstance(document, dict) or not isinstance(document.get("nodes"), list):
+        raise FormatError("it is JSON, but has no list of nodes")
+    return document
+
+
+def _build(document: dict[str, Any]) -> list[Value]:
+    version, count = _version(document), len(document["nodes"])
+    records = [_record(entry, position, count) for position, entry in enumerate(document["nodes"])]
+    heads = _references(document.get("heads"), "the graph's outputs", count)
+    if not heads:
+        raise FormatError("it has no outputs")
+    used = {record.op for record in records} - {"null"}
+    if unknown := sorted(name for name in used if name not in REGISTRY or not REGISTRY[name].in_mxnet):
+        raise FormatError(f"it uses operators that gluonlike does not have: {', '.join(unknown)}")
+    nodes: dict[int, Node] = {}
+    for position in _inputs_first(records):
+        record = records[position]
+        inputs = [_value(nodes[source], output) for source, output in record.inputs]
+        try:
+            nodes[position] = _node(record, inputs, version)
+        except MXNetError as error:
+            raise FormatError(f"at node {record.name!r}, {str(error).removesuffix('.')}") from None
+    return [_value(nodes[source], output) for source, output in heads]
+
+
+def _version(document: dict[str, Any]) -> int:
+    match document.get("attrs"):
+        case {"mxnet_version": ["int", int(version)]}:
+            return version
+        case {"mxnet_version": other}:
+            raise FormatError(f"its version, {other!r}, is not of the form ['int', 10901]")
+    return _OLDEST_VERSION
+
+
+def _record(entry: Any, position: int, count: int) -> _Record:
+    match entry:
+        case {"op": str(op), "name": str(name), "inputs": inputs}:
+            attributes: dict[str, str] = {}
+            for section in (entry.get(key, {}) for key in ("param", "attr", "attrs")):
+                if not isinstance(section, dict) or not all(isinstance(v, str) for v in section.values()):
+                    raise FormatError(f"the attributes of node {name!r} are not all strings")
+                attributes |= section
+            return _Record(op, name, attributes, _references(inputs, f"the inputs of node {name!r}", count))
+    raise FormatError(f"node {position} lacks an operator, a name or a list of inputs")
+
+
+def _references(entries: Any, what: str, count: int) -> list[tuple[int, int]]:
+    if not isinstance(entries, list):
+        raise FormatError(f"{what} are not a list")
+    references = []
+    for entry in entries:
+        match entry:
+            case [int(source), int(output), *_] if 0 <= source < count and output >= 0:
+                references.append((source, output))
+            case _:
+                raise FormatError(f"{what} hold {entry!r}, which refers to none of its {count} nodes")
+    return references
+
+
+def _inputs_first(records: list[_Record]) -> list[int]:
+    sources = {position: [source for source, _ in record.inputs] for position, record in enumerate(records)}
+    # The file's own order is the program's, which decides the order of random draws.
+    if all(source < position for position in sources for source in sources[position]):
+        return list(sources)
+    try:
+        return list(graphlib.TopologicalSorter(sources).static_order())
+    except graphlib.CycleError as error:
+        raise FormatError(f"node {records[error.args[1][0]].name!r} depends on itself") from None
+
+
+def _value(node: Node, output: int) -> Value:
+    if output >= len(node.outputs):
+        raise FormatError(f"it uses output {output} of node {node.name!r}, which has {len(node.outputs)}")
+    return Value(node, output)
+
+
+def _node(record: _Record, inputs: list[Value], version: int) -> Node:
+    texts = {annotation_key(key): text for key, text in record.attributes.items()}
+    if record.op == "null":
+        if inputs:
+            raise FormatError("a variable has inputs")
+        return Node(None, name=record.name, annotations=texts)
+    annotations = {key: texts.pop(key) for key in list(texts) if key.startswith("__")}
+    for_inputs = {key: texts.pop(key) for key in list(texts) if key.endswith(HINT_KEYS)}
+    op = _operator(REGISTRY[record.op], texts, version)
+    if version < _WITH_AUXILIARY_INPUTS:
+        absent = [name for name in op.input_names()[len(inputs) :] if name in op.auxiliary]
+        inputs += [Value(implicit_variable(op, record.name, name, {})) for name in absent]
+    op.check_input_count(len(inputs))
+    for name, value in zip(op.input_names(), inputs, strict=False):
+        if value.node.op is None:
+            _annotate_input(value.node, op, name, for_inputs, version)
+    return Node(op, inputs, record.name, annotations=annotations)
+
+
+def _operator(op_class: type[Op], texts: dict[str, str], version: int) -> Op:
+    if version < _WITH_NEGATIVE_AXES and op_class.name in ("argmax", "argmin") and texts.get("axis") == "-1":
+        del texts["axis"]
+    return op_class.from_attributes(
+        {key: text for key, text in texts.items() if key in op_class.fields or key not in _NOT_ATTRIBUTES}
+    )
+
+
+def _annotate_input(variable: Node, op: Op, name: str, for_inputs: dict[str, str], version: int) -> None:
+    """Old files keep on the operator, or leave out, what belongs on its variables."""
+    for key in HINT_KEYS:
+        if f"{name}_{key}" in for_inputs:
+            variable.annotations[annotation_key(key)] = for_inputs[f"{name}_{key}"]
+    if version < _WITH_INITIALIZERS:
+        variable.annotations = default_annotations(op, name) | variable.annotations

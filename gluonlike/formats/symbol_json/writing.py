@@ -1,0 +1,98 @@
+"""Writing graphs that MXNet 1.9 loads."""
+
+import itertools
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from gluonlike.core.attributes import to_text
+from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.graph import Node, Value, ancestors
+from gluonlike.core.naming import Hint, NameManager
+from gluonlike.core.op import Op
+from gluonlike.formats.symbol_json.lowering import lower
+
+_VERSION = 10901
+
+_OUTPUT_COUNTS = {
+    "BatchNorm": 3,
+    "_contrib_SyncBatchNorm": 3,
+    "InstanceNorm": 3,
+    "LayerNorm": 3,
+    "GroupNorm": 3,
+    "Dropout": 2,
+    "L2Normalization": 2,
+    "LRN": 2,
+    "ROIPooling": 2,
+    "_contrib_box_nms": 2,
+}
+"""MXNet counts the outputs that only its backward pass sees."""
+
+_COUNTS_ITS_INPUTS = frozenset({"Concat", "stack", "add_n", "UpSampling", "_rnn_param_concat"})
+
+
+def dumps(outputs: Sequence[Value]) -> str:
+    """The JSON text of the graph that computes `outputs`."""
+    heads = lower(outputs)
+    nodes = ancestors(value.node for value in heads)
+    positions = {node: position for position, node in enumerate(nodes)}
+    names = _names(nodes)
+    document = {
+        "nodes": [_describe(node, name, positions) for node, name in zip(nodes, names, strict=True)],
+        "arg_nodes": [positions[node] for node in nodes if node.op is None],
+        "node_row_ptr": list(itertools.accumulate(map(_output_count, nodes), initial=0)),
+        "heads": [[positions[value.node], value.position, 0] for value in heads],
+        "attrs": {"mxnet_version": ["int", _VERSION]},
+    }
+    # MXNet's reader knows no \u escapes.
+    return json.dumps(document, indent=2, ensure_ascii=False)
+
+
+def save(path: StrPath, outputs: Sequence[Value]) -> None:
+    """Write the graph to a file. If that fails, the old file stays whole."""
+    text = dumps(outputs)
+    with atomic_write(path) as file:
+        file.write(text.encode())
+
+
+def attribute_texts(node: Node) -> dict[str, str]:
+    """The node's attributes and annotations, as a file holds them."""
+    texts = _operator_texts(node.op, len(node.inputs)) if node.op else {}
+    return dict(sorted((texts | node.annotations).items()))
+
+
+def _operator_texts(op: Op, input_count: int) -> dict[str, str]:
+    texts = {field: to_text(value) for field, value in op.attributes.items()}
+    if op.name in _COUNTS_ITS_INPUTS:
+        texts["num_args"] = str(input_count)
+    return texts
+
+
+def _names(nodes: Sequence[Node]) -> list[str]:
+    """The nodes' own names, and unused automatic ones where they have none."""
+    taken = {node.name for node in nodes if not isinstance(node.name, Hint)}
+    automatic, names = NameManager(), []
+    for node in nodes:
+        name = automatic.get(node.name, "variable")
+        while name != node.name and name in taken:
+            name = automatic.get(node.name, "variable")
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def _describe(node: Node, name: str, positions: dict[Node, int]) -> dict[str, Any]:
+    description: dict[str, Any] = {"op": node.op.name if node.op else "null", "name": name}
+    if texts := attribute_texts(node):
+        description["attrs"] = texts
+    input_names = node.op.input_names() if node.op else ()
+    updated = [input_names.index(name) for name in node.op.auxiliary] if node.op else []
+    description["inputs"] = [
+        [positions[value.node], value.position, int(index in updated)]
+        for index, value in enumerate(node.inputs)
+    ]
+    return description
+
+
+def _output_count(node: Node) -> int:
+    return _OUTPUT_COUNTS.get(node.op.name, len(node.op.output_names())) if node.op else 1

@@ -1,0 +1,204 @@
+"""What arrays and traced symbols both do, written once so that they agree."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from gluonlike.core import dispatch
+from gluonlike.core.context import Context
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.op import REGISTRY, Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.types import INT64, Array, DType, as_dtype
+from gluonlike.frontend.arguments import operator_with
+from gluonlike.frontend.fluent import Fluent
+from gluonlike.frontend.functions import operator_function
+from gluonlike.frontend.keys import parse_key
+from gluonlike.frontend.writes import protect
+from gluonlike.ops.assignment import Assign, Duplicate
+from gluonlike.ops.primitives import View
+from gluonlike.ops.subscript import Entries, Gather, Subscript, select
+
+
+def _in_place(arithmetic: Callable[[Any, Any], Any], saves_operands: bool) -> Callable[[Any, Any], Any]:
+    def method(self: "ArrayMethods", other: Any) -> Any:
+        result = arithmetic(*protect((self, other), self)) if saves_operands else arithmetic(self, other)
+        return result if result is NotImplemented else self._updated(result)
+
+    return method
+
+
+class ArrayMethods(Fluent):
+    """The methods of `NDArray` and `Symbol`."""
+
+    __slots__ = ()
+
+    stype = "default"
+    """The storage type. Every array is dense."""
+
+    @property
+    def context(self) -> Context:
+        """The device that holds the values."""
+        raise NotImplementedError
+
+    @property
+    def ctx(self) -> Context:
+        """The same as `context`."""
+        return self.context
+
+    @property
+    def T(self) -> Any:
+        """A copy with the axes reversed."""
+        return self.transpose()
+
+    def transpose(self, *order: Any, **options: Any) -> Any:
+        """A copy with the axes in `order`: a tuple or several integers. By default they are reversed."""
+        return operator_function("transpose")(self, *_as_one_argument(order), **options)
+
+    def reshape(self, *shape: Any, name: str | None = None, **options: Any) -> Any:
+        """A view in another shape: a tuple or several integers, with the codes of `F.reshape`."""
+        if shape and "shape" in options:
+            raise TypeError("reshape got shape both by position and by name.")
+        if shape:
+            (options["shape"],) = _as_one_argument(shape)
+        if not options:
+            raise ArgumentError("reshape needs a shape.")
+        return self._viewed(operator_with(REGISTRY["Reshape"], options), name)
+
+    def expand_dims(self, axis: int, inplace: bool = False, **options: Any) -> Any:
+        """A copy with a new axis of size 1, or a view if `inplace` is set."""
+        if inplace:
+            return self._viewed(operator_with(REGISTRY["expand_dims"], {"axis": axis}), **options)
+        return operator_function("expand_dims")(self, axis=axis, **options)
+
+    def flatten(self, inplace: bool = False, **options: Any) -> Any:
+        """A copy with all axes but the first merged, or a view if `inplace` is set."""
+        if inplace:
+            return self._viewed(REGISTRY["Flatten"](), **options)
+        return operator_function("flatten")(self, **options)
+
+    def broadcast_to(self, shape: Sequence[int], **options: Any) -> Any:
+        """A copy repeated to `shape`, which may have more axes. A size of 0 keeps the array's own."""
+        data = self
+        for _ in range(len(shape) - self.ndim if self._is_typed else 0):
+            data = data.expand_dims(0, inplace=True)
+        return operator_function("broadcast_to")(data, shape=shape, **options)
+
+    def astype(self, dtype: Any, copy: bool = True, **options: Any) -> Any:
+        """A copy with another element type. With `copy=False`, the array itself if it has that type."""
+        dtype = as_dtype(dtype)
+        if not copy and self._is_typed and self.type.dtype == dtype:
+            return self
+        return operator_function("cast")(self, dtype=dtype, **options)
+
+    def copy(self) -> Any:
+        """The same values in new memory. Gradients flow through."""
+        return Duplicate()(self)
+
+    def copyto(self, other: Any) -> Any:
+        """Copy into an array of the same shape, or into a new array on a device. Returns the copy."""
+        if isinstance(other, Context):
+            return self._copied_to(other)
+        if not isinstance(other, ArrayMethods):
+            raise TypeError(f"copyto expects an array or a context, but got {type(other).__name__}.")
+        other._take(self)
+        return other
+
+    def as_in_context(self, context: Context) -> Any:
+        """The array itself if it is on that device, or else a copy there."""
+        return self if context is self.context else self._copied_to(context)
+
+    def detach(self) -> Any:
+        """A view through which no gradient flows."""
+        return self._viewed(REGISTRY["BlockGrad"]())
+
+    def as_nd_ndarray(self) -> Self:
+        """The array itself."""
+        return self
+
+    def tostype(self, stype: str) -> Any:
+        """A copy. The only storage type is "default"."""
+        require_dense(stype)
+        return self.copy()
+
+    def wait_to_read(self) -> None:
+        """Return at once: operators finish before they return."""
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("An array without axes has no length.")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Any:
+        entries, indices = parse_key(key)
+        if indices:
+            return Gather(entries)(self, *self._index_operands(indices))
+        return self._viewed(Subscript(entries))
+
+    __iadd__ = _in_place(Operand.__add__, saves_operands=False)
+    __isub__ = _in_place(Operand.__sub__, saves_operands=False)
+    __imul__ = _in_place(Operand.__mul__, saves_operands=True)
+    __itruediv__ = _in_place(Operand.__truediv__, saves_operands=True)
+    __imod__ = _in_place(Operand.__mod__, saves_operands=True)
+    __ipow__ = _in_place(Operand.__pow__, saves_operands=True)
+
+    def _viewed(self, op: Op, name: str | None = None) -> Any:
+        """The result of an operator that may share this array's memory."""
+        result = dispatch.apply(op, (self,), name)
+        if result is self:
+            return View(self.type.shape)(self)
+        if result._ctx is None:
+            result._derive_from(self, op)
+        return result
+
+    def _assigned(self, entries: Entries, indices: Sequence[Any], value: Any) -> Any:
+        """What this array would be after `self[key] = value`."""
+        operands = self._index_operands(indices)
+        if isinstance(value, Operand):
+            value = self._in_own_dtype(value)
+        elif np.ndim(value) == 0:
+            value = (
+                operator_function("zeros_like")(select(entries, self, operands)) + np.asarray(value).item()
+            )
+        else:
+            value = self._constant(value, self.type.dtype)
+        return Assign(entries)(self, value, *operands)
+
+    def _in_own_dtype(self, value: Any) -> Any:
+        return value.astype(self.type.dtype, copy=False) if self._is_typed else value
+
+    def _index_operands(self, indices: Sequence[Any]) -> list[Any]:
+        return [index if isinstance(index, Operand) else self._constant(index, INT64) for index in indices]
+
+    def _updated(self, result: Any) -> Any:
+        """What augmented assignment binds, once it has computed `result`."""
+        self._take(result)
+        return self
+
+    @property
+    def _is_typed(self) -> bool:
+        raise NotImplementedError
+
+    def _take(self, value: Any) -> None:
+        """Take on the values of an array of the same shape."""
+        raise NotImplementedError
+
+    def _copied_to(self, ctx: Context) -> Any:
+        raise NotImplementedError
+
+    def _constant(self, values: Array, dtype: DType) -> Any:
+        """A real array that operators can combine with this one."""
+        raise NotImplementedError
+
+
+def require_dense(stype: str | None) -> None:
+    if stype not in (None, "default"):
+        raise ArgumentError(f"gluonlike has only dense arrays, but got stype={stype!r}. Use 'default'.")
+
+
+def _as_one_argument(sizes: tuple[Any, ...]) -> tuple[Any, ...]:
+    return (sizes,) if len(sizes) > 1 else sizes

@@ -1,0 +1,97 @@
+"""Making arrays. They are float32 and on the current context unless told otherwise."""
+
+from typing import Any
+
+import numpy as np
+
+from gluonlike.core.context import Context, array_namespace, current_context
+from gluonlike.core.errors import ShapeError
+from gluonlike.core.memory import allocate
+from gluonlike.core.op import REGISTRY
+from gluonlike.core.state import state
+from gluonlike.core.types import FLOAT32, ArrayType, as_dtype
+from gluonlike.frontend.arguments import operator_with
+from gluonlike.frontend.functions import operator_function
+from gluonlike.frontend.methods import ArrayMethods, require_dense
+from gluonlike.frontend.ndarray import NDArray, as_numbers
+
+
+def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> Any:
+    """A copy of a list, a NumPy array or an NDArray. Only an NDArray keeps its element type by default."""
+    if isinstance(source_array, ArrayMethods):
+        copy = source_array.copy() if dtype is None else source_array.astype(dtype)
+        return copy.as_in_context(ctx or current_context())
+    values = np.atleast_1d(as_numbers(source_array))
+    default = current_context() if state.trace is None else state.trace.ctx
+    return NDArray._from_values(values, FLOAT32 if dtype is None else as_dtype(dtype), ctx or default)
+
+
+def empty(shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None) -> Any:
+    """An array whose contents are arbitrary."""
+    require_dense(stype)
+    if state.trace is not None:
+        return zeros(shape, ctx, dtype)
+    op: Any = operator_with(REGISTRY["_zeros"], {"shape": shape, "dtype": dtype})
+    if any(size < 0 for size in op.shape):
+        raise ShapeError(f"empty expects sizes that are not negative, but got {shape}.")
+    array_namespace(ctx := ctx or current_context())
+    array_type: ArrayType = op.result_types(())[0]
+    return NDArray(allocate(array_type), ctx, array_type)
+
+
+def zeros(
+    shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None, **options: Any
+) -> Any:
+    """An array of zeros."""
+    require_dense(stype)
+    return operator_function("_zeros", NDArray)(shape=shape, ctx=ctx, dtype=dtype, **options)
+
+
+def ones(shape: Any, ctx: Context | None = None, dtype: Any = None, **options: Any) -> Any:
+    """An array of ones."""
+    return operator_function("_ones", NDArray)(shape=shape, ctx=ctx, dtype=dtype, **options)
+
+
+def full(
+    shape: Any, val: float, ctx: Context | None = None, dtype: Any = None, out: Any = None, **options: Any
+) -> Any:
+    """An array in which every element is `val`."""
+    dtype = out.dtype if dtype is None and isinstance(out, ArrayMethods) else dtype
+    return operator_function("_full", NDArray)(
+        shape=shape, value=val, ctx=ctx, dtype=dtype, out=out, **options
+    )
+
+
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool | None = None,
+    ctx: Context | None = None,
+    dtype: Any = None,
+    **options: Any,
+) -> Any:
+    """Numbers `step` apart in `[start, stop)`, or in `[0, start)` without `stop`, each `repeat` times."""
+    function = operator_function("_arange", NDArray)
+    options |= {"infer_range": infer_range} if infer_range else {}
+    return function(start=start, stop=stop, step=step, repeat=repeat, ctx=ctx, dtype=dtype, **options)
+
+
+def linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    ctx: Context | None = None,
+    dtype: Any = None,
+    **options: Any,
+) -> Any:
+    """`num` evenly spaced numbers from `start` to `stop`, which is left out without `endpoint`."""
+    function = operator_function("_linspace", NDArray)
+    return function(start=start, stop=stop, num=num, endpoint=endpoint, ctx=ctx, dtype=dtype, **options)
+
+
+def eye(N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None, **options: Any) -> Any:
+    """A matrix of `N` rows and `M` (by default `N`) columns, with ones on the `k`-th diagonal."""
+    return operator_function("_eye", NDArray)(N=N, M=M, k=k, ctx=ctx, dtype=dtype, **options)

@@ -1,0 +1,35 @@
+"""Saving and loading arrays in MXNet's format."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gluonlike.core.context import current_context
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.files import StrPath
+from gluonlike.core.types import Array
+from gluonlike.formats.params import read_params, write_params
+from gluonlike.frontend.ndarray import NDArray
+
+
+def save(fname: StrPath, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:
+    """Write an array, a list of them or a dict of them. If that fails, the old file stays whole."""
+    if isinstance(data, Mapping):
+        write_params(fname, {name: _values(array) for name, array in data.items()})
+    else:
+        write_params(
+            fname, [_values(array) for array in (data if isinstance(data, list | tuple) else [data])]
+        )
+
+
+def load(fname: StrPath) -> Any:
+    """The arrays in a file, on the current context: a dict if they have names, and else a list."""
+    stored, ctx = read_params(fname), current_context()
+    if isinstance(stored, dict):
+        return {name: NDArray(values, ctx) for name, values in stored.items()}
+    return [NDArray(values, ctx) for values in stored]
+
+
+def _values(array: Any) -> Array:
+    if not isinstance(array, NDArray):
+        raise ArgumentError(f"save expects NDArrays, but got {type(array).__name__}. Use nd.array().")
+    return array._array

@@ -1,0 +1,171 @@
+"""The array class."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from gluonlike.core.context import Context, array_namespace
+from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.core.memory import allocate
+from gluonlike.core.operand import Operand
+from gluonlike.core.state import state
+from gluonlike.core.tape import GradReq, Leaf
+from gluonlike.core.tensor import Tensor
+from gluonlike.core.types import Array, ArrayType, DType
+from gluonlike.frontend.keys import parse_key
+from gluonlike.frontend.methods import ArrayMethods, require_dense
+from gluonlike.frontend.writes import check_same_shape, is_recorded, overwrite
+from gluonlike.ops.assignment import check_fits, without_leading_ones
+from gluonlike.ops.subscript import Entries, Subscript, native_key, selected_shape
+
+
+class NDArray(Tensor, ArrayMethods):
+    """An array of numbers on a device. Make one with `nd.array`, `nd.zeros` and their like.
+
+    Contiguous slices, `reshape` and `detach` are views of the same memory. All else makes a copy.
+    """
+
+    __slots__ = ()
+
+    _is_typed = True
+
+    @property
+    def context(self) -> Context:
+        return self._ctx
+
+    def asnumpy(self) -> Any:
+        """A copy as a NumPy array."""
+        return self._array.copy()
+
+    def asscalar(self) -> Any:
+        """The only element, as a NumPy scalar."""
+        if self._array.size != 1:
+            raise ShapeError(f"Only an array of one element is a scalar, but this has shape {self.shape}.")
+        return self._array.flat[0]
+
+    def attach_grad(self, grad_req: GradReq = "write", stype: str | None = None) -> None:
+        """Give the array a `grad` of zeros, which `backward` overwrites ("write") or adds to ("add").
+
+        Gradients stop here: whatever computed the array gets none.
+        """
+        require_dense(stype)
+        if grad_req not in ("write", "add", "null"):
+            raise ArgumentError(f"grad_req must be 'write', 'add' or 'null', but got {grad_req!r}.")
+        zeros = allocate(self.type)
+        zeros.fill(0)
+        self._link = Leaf(type(self)(zeros, self._ctx, self.type), grad_req)
+        self._base, self._offset = None, 0
+
+    @property
+    def grad(self) -> Any:
+        """The gradient's array, or None before `attach_grad`."""
+        return self._link.grad if isinstance(self._link, Leaf) else None
+
+    def backward(
+        self, out_grad: "NDArray | None" = None, retain_graph: bool = False, train_mode: bool = True
+    ) -> None:
+        """Compute the gradients of this array's sum, or of its product with `out_grad`."""
+        from gluonlike.frontend import autograd  # It is built on this class.
+
+        autograd.backward([self], None if out_grad is None else [out_grad], retain_graph, train_mode)
+
+    def detach(self) -> Any:
+        return self._alias() if state.trace is None else super().detach()
+
+    def __getitem__(self, key: Any) -> Any:
+        shape = self.type.shape
+        # A loop over rows would otherwise prepare one operator for each.
+        is_row = type(key) is int and shape and -shape[0] <= key < shape[0]
+        if is_row and state.trace is None and not state.recording:
+            row = self.type.with_shape(*shape[1:] or (1,))
+            return self._view(row, key % shape[0] * row.size)
+        return super().__getitem__(key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        entries, indices = parse_key(key)
+        if not isinstance(value, Operand):
+            value = as_numbers(value)
+        if not is_recorded(self, value, *indices):
+            self._assign_unrecorded(entries, indices, value)
+        elif indices or Subscript(entries).view_offset(self.type) is None:
+            overwrite(self, self._assigned(entries, indices, value))
+        else:
+            part = self[key]
+            overwrite(part, part.detach()._assigned((), (), value))
+
+    def __bool__(self) -> bool:
+        if self._array.size > 1:
+            raise ShapeError(f"An array of shape {self.shape} is neither true nor false. Reduce it first.")
+        return self._array.size == 1 and bool(self.asscalar())
+
+    def __float__(self) -> float:
+        return float(self.asscalar())
+
+    def __int__(self) -> int:
+        return int(self.asscalar())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """A copy, unless NumPy is told `copy=False`."""
+        if copy is not False:
+            return np.array(self._array, dtype)
+        shared = np.asarray(self._array.view(), dtype, copy=False)
+        self._storage.escaped = True
+        self._storage.mark_written()
+        return shared
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._from_values, (self._array, self.type.dtype, self._ctx)
+
+    def __repr__(self) -> str:
+        return f"\n{self._array}\n<{type(self).__name__} {'x'.join(map(str, self.shape))} @{self._ctx}>"
+
+    @classmethod
+    def _from_values(cls, values: Array, dtype: DType, ctx: Context) -> Self:
+        """A new array that holds a copy of NumPy's `values`."""
+        array_namespace(ctx)
+        array_type = ArrayType(values.shape, dtype)
+        array = allocate(array_type)
+        with np.errstate(all="ignore"):
+            array[...] = values
+        return cls(array, ctx, array_type)
+
+    def _constant(self, values: Array, dtype: DType) -> Any:
+        return self._from_values(as_numbers(values), dtype, self._ctx)
+
+    def _take(self, value: Any) -> None:
+        is_recorded(self, value)
+        check_same_shape(self.shape, value.shape)
+        overwrite(self, value if value.type == self.type else self._in_own_dtype(value))
+
+    def _copied_to(self, ctx: Context) -> Any:
+        array_namespace(ctx)
+        copy = self.copy()
+        if isinstance(copy, Tensor):
+            copy._ctx = ctx
+        return copy
+
+    def _assign_unrecorded(self, entries: Entries, indices: list[Any], value: Any) -> None:
+        values = value._array if isinstance(value, Tensor) else value
+        arrays = [index._array if isinstance(index, Tensor) else index for index in indices]
+        if values.ndim:
+            check_fits(values.shape, selected_shape(entries, self.shape, arrays))
+        if np.may_share_memory(values, self._array):
+            values = values.copy()
+        with np.errstate(all="ignore"):
+            converted = without_leading_ones(values).astype(self.type.dtype, copy=False)
+            self._array[native_key(entries, arrays)] = converted
+        self._storage.mark_written()
+
+
+def as_numbers(source: Any) -> Array:
+    """`source` as a NumPy array of real numbers."""
+    try:
+        values = np.asarray(source)
+        if values.dtype.kind == "O":
+            values = np.asarray(values.tolist())
+    except ValueError as error:
+        raise ShapeError(f"Cannot make an array of rows that differ in length: {error}") from None
+    if values.dtype.kind not in "biuf":
+        kind = type(source).__name__
+        raise DTypeError(f"Arrays hold real numbers, but got {kind} with elements of type {values.dtype}.")
+    return values

@@ -1,0 +1,18 @@
+"""Seeding. The samplers are in `nd.random` and `sym.random`."""
+
+from gluonlike.core import rng
+from gluonlike.core.context import Context
+from gluonlike.core.errors import ArgumentError
+
+__all__ = ["seed"]
+
+
+def seed(seed_state: int, ctx: Context | str = "all") -> None:
+    """Fix all that is random from here on: samplers, dropout, initializers and shuffling.
+
+    Every device draws from the same source, so naming one as `ctx` seeds the others too. The global
+    generators of NumPy and Python are left alone.
+    """
+    if ctx != "all" and not isinstance(ctx, Context):
+        raise ArgumentError(f"seed expects ctx to be a context or 'all', but got {ctx!r}.")
+    rng.seed(seed_state)

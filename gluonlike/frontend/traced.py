@@ -1,0 +1,112 @@
+"""Symbols in the role of arrays."""
+
+from collections.abc import Sequence
+from typing import Any, NoReturn, Self
+
+from gluonlike.core.context import Context, array_namespace, current_context
+from gluonlike.core.errors import ArgumentError, TraceError
+from gluonlike.core.graph import Value
+from gluonlike.core.op import Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.state import state
+from gluonlike.core.trace import Symbolic
+from gluonlike.core.types import Array, DType
+from gluonlike.frontend.keys import parse_key
+from gluonlike.frontend.methods import ArrayMethods
+from gluonlike.frontend.ndarray import NDArray, as_numbers
+from gluonlike.frontend.sharing import Memory
+from gluonlike.frontend.writes import check_same_shape
+from gluonlike.ops.subscript import Subscript
+
+_BRANCH = "Choose between values with F.where(condition, a, b), or between branches with F.contrib.cond."
+_NUMBER = "Keep it an array of one element, which broadcasts, and branch with F.where or F.contrib.cond."
+_NUMPY = "Compute with the operators of F, or return the array and convert it outside the block."
+_GRADIENT = "Call autograd outside the block, or do not hybridize it."
+
+
+def _untraceable(action: str, remedy: str) -> Any:
+    def method(self: Any, *arguments: Any, **options: Any) -> NoReturn:
+        raise TraceError(f"A symbol has no values, so a graph cannot {action}. {remedy}")
+
+    method.__doc__ = f"Raise `TraceError`: a graph cannot {action}."
+    return method
+
+
+class TracedArray(Symbolic, ArrayMethods):
+    """The half of `Symbol` that does what an array does."""
+
+    def __init__(self, value: Value) -> None:
+        self._values = [value]
+        self._memory = Memory(is_foreign=value.node.op is None)
+        self._seen = 0
+
+    @classmethod
+    def from_values(cls, values: Sequence[Value]) -> Self:
+        """The symbol whose outputs are these values of a graph."""
+        if not values:
+            raise ArgumentError("A symbol needs at least one output.")
+        symbol = cls(values[0])
+        symbol._values = list(values)
+        return symbol
+
+    @property
+    def _outputs(self) -> list[Value]:
+        self._memory.check_seen(self._seen)
+        return self._values
+
+    @property
+    def _value(self) -> Value:  # type: ignore[override]
+        if len(self._outputs) > 1:
+            raise ArgumentError(
+                f"Expected one output, but {self!r} has {len(self._values)}. Choose one with symbol[index]."
+            )
+        return self._values[0]
+
+    @property
+    def context(self) -> Context:
+        return current_context() if state.trace is None else state.trace.ctx
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        entries, indices = parse_key(key)
+        self._take(
+            self._assigned(entries, indices, value if isinstance(value, Operand) else as_numbers(value))
+        )
+
+    __bool__ = _untraceable("branch on it with `if`, `while`, `and`, `or` or `not`", _BRANCH)
+    __float__ = __int__ = __index__ = asscalar = _untraceable("turn it into a Python number", _NUMBER)
+    __array__ = asnumpy = _untraceable("turn it into a NumPy array", _NUMPY)
+    attach_grad = backward = _untraceable("differentiate it on the spot", _GRADIENT)
+    grad = property(_untraceable("read its gradient", _GRADIENT))
+
+    @property
+    def _is_typed(self) -> bool:
+        return self._value.node.types is not None
+
+    def _derive_from(self, source: ArrayMethods, op: Op) -> None:
+        """Note that `op` made this symbol from `source`, eagerly perhaps as a view."""
+        memory = source._memory if isinstance(source, TracedArray) else Memory(is_foreign=True)
+        if isinstance(op, Subscript):
+            memory.depends_on_shape = self._memory.depends_on_shape = True
+            if source._is_typed and op.view_offset(source.type) is None:
+                return
+        self._memory, self._seen = memory, memory.version
+
+    def _updated(self, result: Any) -> Any:
+        return result if state.trace is None else super()._updated(result)
+
+    def _take(self, value: Any) -> None:
+        if self._is_typed and value._is_typed:
+            check_same_shape(self.type.shape, value.type.shape)
+            value = self._in_own_dtype(value)
+        # A constant must be copied: a symbol that is a variable stands for that very array.
+        value = value if isinstance(value, Symbolic) and value._value.node.op else value.copy()
+        if not isinstance(value, Symbolic):
+            raise TraceError("Cannot write an array into a free symbol. Use sym.var() for the array.")
+        self._values, self._seen = [value._value], self._memory.write()
+
+    def _copied_to(self, ctx: Context) -> Any:
+        array_namespace(ctx)
+        return self.copy()
+
+    def _constant(self, values: Array, dtype: DType) -> Any:
+        return NDArray._from_values(as_numbers(values), dtype, self.context)
