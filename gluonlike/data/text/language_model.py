@@ -111,4 +111,5 @@ class BPTTBatches(Dataset):
 
 
 def _look_up(codes: NDArray[np.int32], index_of_code: NDArray[np.int32]) -> nd.NDArray:
-    return nd.array(np.ascontiguousarray(index_of_code[codes]), dtype="int32")
+    indices: nd.NDArray = nd.array(np.ascontiguousarray(index_of_code[codes]), dtype="int32")
+    return indices
