@@ -1,5 +1,25 @@
-"""The names of `mxnet.gluon`."""
+"""The names of `mxnet.gluon`. Submodules are imported when they are first used."""
 
-from gluonlike.gluon import contrib, data
+from typing import Any
 
-__all__ = ["contrib", "data"]
+from gluonlike import nn
+from gluonlike.core.aliases import lazy_attribute
+from gluonlike.gluon.block import Block, HybridBlock, SymbolBlock
+from gluonlike.gluon.parameter import Constant, DeferredInitializationError, Parameter, ParameterDict
+
+__all__ = [
+    "Block",
+    "Constant",
+    "DeferredInitializationError",
+    "HybridBlock",
+    "Parameter",
+    "ParameterDict",
+    "SymbolBlock",
+    "nn",
+]
+
+_MEMBERS = {"Trainer": "gluonlike.training"}
+
+
+def __getattr__(name: str) -> Any:
+    return lazy_attribute(__name__, name, _MEMBERS)

@@ -1,0 +1,54 @@
+"""Second names for modules and their members, resolved on first use."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Mapping
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+
+class ModuleAliases:
+    """An import hook under which an alias, and each submodule below it, is the very module it stands for.
+
+    Putting a package in `sys.modules` under a second name would run its submodules twice.
+    """
+
+    def __init__(self, targets: Mapping[str, str]) -> None:
+        self._targets = targets
+
+    def install(self) -> None:
+        sys.meta_path.insert(0, self)  # type: ignore[arg-type]
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        real_name = self._resolve(name)
+        if real_name is None or (real_name not in sys.modules and not importlib.util.find_spec(real_name)):
+            return None
+        return ModuleSpec(name, self, loader_state=real_name)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, placeholder: ModuleType) -> None:
+        # An import yields whatever it finds in `sys.modules` after this.
+        assert placeholder.__spec__ is not None
+        sys.modules[placeholder.__name__] = importlib.import_module(placeholder.__spec__.loader_state)
+
+    def _resolve(self, name: str) -> str | None:
+        alias = name
+        while alias and alias not in self._targets:
+            alias = alias.rpartition(".")[0]
+        return self._targets[alias] + name[len(alias) :] if alias else None
+
+
+def lazy_attribute(package: str, name: str, members: Mapping[str, str]) -> Any:
+    """For a package's `__getattr__`: `name` from the module that `members` gives, or else a submodule."""
+    if name in members:
+        value = getattr(importlib.import_module(members[name]), name)
+    elif name.isidentifier() and not name.startswith("_") and importlib.util.find_spec(f"{package}.{name}"):
+        value = importlib.import_module(f"{package}.{name}")
+    else:
+        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+    setattr(sys.modules[package], name, value)
+    return value

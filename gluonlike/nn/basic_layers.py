@@ -1,0 +1,126 @@
+"""Dense, dropout, embedding and flattening layers."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from gluonlike.core.errors import ArgumentError
+from gluonlike.nn.activations import optional_activation
+from gluonlike.nn.hybrid_block import HybridBlock
+from gluonlike.nn.initializer import InitializerLike
+
+
+class Dense(HybridBlock):
+    """`activation(x @ weight.T + bias)`, with `weight` of shape (units, in_units).
+
+    With `flatten`, (batch, ...) gives (batch, units); without, (..., in_units) gives (..., units).
+    An `in_units` of 0 is inferred at the first call.
+    """
+
+    def __init__(
+        self,
+        units: int,
+        activation: str | None = None,
+        use_bias: bool = True,
+        flatten: bool = True,
+        dtype: Any = "float32",
+        weight_initializer: "InitializerLike | None" = None,
+        bias_initializer: "InitializerLike | None" = "zeros",
+        in_units: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self._units, self._in_units, self._flatten = positive(self, "units", units), in_units, flatten
+        common = {"dtype": dtype, "allow_deferred_init": True}
+        with self.name_scope():
+            self.weight = self.params.get(
+                "weight", shape=(units, in_units), init=weight_initializer, **common
+            )
+            self.bias = (
+                self.params.get("bias", shape=units, init=bias_initializer, **common) if use_bias else None
+            )
+            self.act = optional_activation(activation)
+
+    def hybrid_forward(self, F: Any, x: Any, weight: Any, bias: Any = None) -> Any:
+        y = F.FullyConnected(
+            x, weight, bias, num_hidden=self._units, no_bias=bias is None, flatten=self._flatten, name="fwd"
+        )
+        return y if self.act is None else self.act(y)
+
+    def __repr__(self) -> str:
+        units, in_units = self.weight.shape
+        return f"{type(self).__name__}({in_units or None} -> {units}, {self.act or 'linear'})"
+
+
+class Dropout(HybridBlock):
+    """In training, zeroes each element with probability `rate` and scales the rest by `1 / (1 - rate)`.
+
+    One mask is shared along `axes`.
+    """
+
+    def __init__(self, rate: float, axes: Sequence[int] = (), **kwargs: Any) -> None:
+        if not 0 <= rate <= 1:
+            raise ArgumentError(f"Dropout expects a rate between 0 and 1, but got {rate}.")
+        super().__init__(**kwargs)
+        self._rate, self._axes = rate, axes
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.Dropout(x, p=self._rate, axes=self._axes, name="fwd") if self._rate else F.identity(x)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(p = {self._rate}, axes={self._axes})"
+
+
+class Embedding(HybridBlock):
+    """`weight[x]`, with `weight` of shape (input_dim, output_dim): ids (...) give (..., output_dim)."""
+
+    def __init__(
+        self,
+        input_dim: int,
+        output_dim: int,
+        dtype: Any = "float32",
+        weight_initializer: "InitializerLike | None" = None,
+        sparse_grad: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self._input_dim = positive(self, "input_dim", input_dim)
+        self._output_dim = positive(self, "output_dim", output_dim)
+        self.weight = self.params.get(
+            "weight",
+            shape=(input_dim, output_dim),
+            dtype=dtype,
+            init=weight_initializer,
+            allow_deferred_init=True,
+            grad_stype="row_sparse" if sparse_grad else "default",
+        )
+
+    def hybrid_forward(self, F: Any, x: Any, weight: Any) -> Any:
+        return F.Embedding(
+            x,
+            weight,
+            input_dim=self._input_dim,
+            output_dim=self._output_dim,
+            dtype=self.weight.dtype,
+            name="fwd",
+        )
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._input_dim} -> {self._output_dim}, {self.weight.dtype})"
+
+
+class Flatten(HybridBlock):
+    """Joins all axes but the first: (batch, a, b, ...) gives (batch, a * b * ...)."""
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.Flatten(x)
+
+    def __repr__(self) -> str:
+        return type(self).__name__
+
+
+def positive(layer: HybridBlock, option: str, size: Any) -> int:
+    """`size`, checked to be a positive integer."""
+    if not hasattr(size, "__index__") or size < 1:
+        raise ArgumentError(f"{layer._title()} expects {option} to be a positive integer, but got {size!r}.")
+    return operator.index(size)

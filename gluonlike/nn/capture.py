@@ -1,0 +1,82 @@
+"""One traced call of a block, which can be made again on other arrays."""
+
+from typing import Any
+
+from gluonlike.compiler.compiled import CompiledGraph
+from gluonlike.core.context import Context
+from gluonlike.core.errors import TraceError
+from gluonlike.core.graph import Graph
+from gluonlike.core.operand import Operand
+from gluonlike.core.tensor import Tensor
+from gluonlike.frontend.nd import NDArray
+from gluonlike.nn.call_key import arrays_hidden_in
+from gluonlike.nn.parameter import parameter_behind
+from gluonlike.nn.structure import arrays_in, leaves, map_arrays
+from gluonlike.nn.tracing import BlockTrace, Call, Forward, device_of
+
+
+class Capture:
+    """A compiled graph, where its inputs come from, and how its outputs are arranged."""
+
+    def __init__(self, forward: Forward, call: Call, name: str) -> None:
+        self.ctx = device_of(call)
+        trace, result = _trace(forward, call, self.ctx)
+        self.read_shapes = trace.read_shapes
+        _require_no_hidden_symbols(result)
+
+        outputs = [trace.value_of(array) for array in arrays_in(result)]
+        positions = {value: position for position, value in enumerate(dict.fromkeys(outputs))}
+        self._result = map_arrays(lambda array: _Output(positions[trace.value_of(array)]), result)
+        self._is_one_array = isinstance(result, Operand)
+
+        used = trace.variables_used([*(value.node for value in outputs), *trace.nodes])
+        sources = {node: source for source, node in trace.externals.items() if node in used}
+        arguments = {node: position for position, node in enumerate(trace.inputs) if node in used}
+        parameters = {node: source for node, source in sources.items() if node not in trace.constants}
+        constants = {node: array for node, array in trace.constants.items() if node in used}
+        self._positions = list(arguments.values())
+        self._parameters: list[Any] = list(parameters.values())
+        self._constants = list(constants.values())
+        self.compiled = CompiledGraph(
+            Graph([*arguments, *parameters, *constants], positions, trace.nodes), name
+        )
+
+    def run(self, arrays: list[Tensor]) -> Any:
+        """The block's result, given the distinct arrays among the arguments."""
+        ctx = self.ctx
+        inputs = [arrays[position] for position in self._positions]
+        inputs += [parameter.data(ctx) for parameter in self._parameters]
+        inputs += self._constants
+        outputs = self.compiled(inputs, NDArray, ctx)
+        if self._is_one_array:
+            return outputs[0]
+        return map_arrays(lambda output: outputs[output.position], self._result)
+
+
+class _Output(Operand):
+    """Marks the place of a graph's output in a result."""
+
+    def __init__(self, position: int) -> None:
+        self.position = position
+
+
+def _trace(forward: Forward, call: Call, ctx: Context) -> tuple[BlockTrace, Any]:
+    trace = BlockTrace(ctx)
+    result = trace.run(forward, call)
+    if trace.saw_unknown_shape or not trace.is_typed:
+        trace = BlockTrace(ctx)
+        result = trace.run(forward, call)
+    # In the order of first use, so that a seed gives the weights that an eager call would.
+    for parameter in map(parameter_behind, trace.externals):
+        if parameter is not None:
+            parameter._finish_deferred_init()
+    return trace, result
+
+
+def _require_no_hidden_symbols(result: Any) -> None:
+    for path, leaf in leaves(result, "result"):
+        if not isinstance(leaf, Operand) and any(array._ctx is None for array in arrays_hidden_in(leaf)):
+            raise TraceError(
+                f"The {path} is a {type(leaf).__name__} that holds arrays, which a hybridized block cannot "
+                "return. Return them in a tuple, a named tuple, a list or a dict."
+            )

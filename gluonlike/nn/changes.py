@@ -1,0 +1,16 @@
+"""A count of edits to any block or parameter.
+
+While it stands still, a hybridized block knows at a glance that its captures hold.
+"""
+
+import itertools
+
+_counter = itertools.count(1)
+latest = 0
+
+
+def note() -> int:
+    """Record an edit, and return a number that no other edit has."""
+    global latest
+    latest = number = next(_counter)
+    return number

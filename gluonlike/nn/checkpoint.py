@@ -1,0 +1,60 @@
+"""Saving parameters under keys, and loading them all or not at all."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.core.files import StrPath
+from gluonlike.formats.params import write_params
+from gluonlike.nn.errors import CheckpointError
+from gluonlike.nn.parameter import Contexts, Parameter, as_contexts, to_numpy
+
+
+def save(filename: StrPath, parameters: Mapping[str, Parameter], deduplicate: bool = False) -> None:
+    """With `deduplicate`, a parameter that has several keys is stored under the first only."""
+    if deduplicate:
+        first_keys: dict[Parameter, str] = {}
+        for key, parameter in parameters.items():
+            first_keys.setdefault(parameter, key)
+        parameters = {key: parameter for parameter, key in first_keys.items()}
+    write_params(filename, {key: parameter._values() for key, parameter in parameters.items()})
+
+
+def load(
+    parameters: Mapping[str, Parameter],
+    arrays: Mapping[str, Any],
+    source: str,
+    ctx: Contexts,
+    allow_missing: bool,
+    ignore_extra: bool,
+    cast_dtype: bool,
+    dtype_source: str,
+) -> None:
+    """Give each parameter the array under any of its keys. Nothing changes unless everything fits."""
+    if dtype_source not in ("current", "saved"):
+        raise ArgumentError(f"dtype_source must be 'current' or 'saved', but got {dtype_source!r}.")
+    contexts = None if ctx is None else as_contexts(ctx)
+    found = {parameters[key]: to_numpy(array) for key, array in arrays.items() if key in parameters}
+    missing = [key for key, parameter in parameters.items() if parameter not in found]
+    if missing and not allow_missing:
+        raise CheckpointError(
+            f"Parameter {_some(missing)} is missing in {source}, which holds {_some(arrays) or 'nothing'}. "
+            "Pass allow_missing=True to load the rest."
+        )
+    if (extra := [key for key in arrays if key not in parameters]) and not ignore_extra:
+        raise CheckpointError(
+            f"The model has no parameter {_some(extra)}, found in {source}. "
+            f"It has {_some(parameters) or 'none'}. Pass ignore_extra=True to load the rest."
+        )
+    for parameter, values in found.items():
+        try:
+            parameter._check_loadable(values, cast_dtype)
+        except (ShapeError, DTypeError) as error:
+            raise CheckpointError(f"Cannot load {source}: {error}") from None
+    for parameter, values in found.items():
+        parameter._load_init(values, contexts, cast_dtype, dtype_source)
+
+
+def _some(keys: Iterable[str], limit: int = 4) -> str:
+    quoted = [repr(key) for key in keys]
+    return ", ".join(quoted[:limit]) + (f" and {len(quoted) - limit} more" if len(quoted) > limit else "")

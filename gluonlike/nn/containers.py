@@ -1,0 +1,90 @@
+"""Blocks that only hold other blocks or functions."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Self, overload
+
+from gluonlike.core.errors import ArgumentError
+from gluonlike.frontend import nd
+from gluonlike.nn.block import Block
+from gluonlike.nn.hybrid_block import HybridBlock
+
+
+class _Stack(Block):
+    """Children in a row, reached like the items of a list."""
+
+    def add(self, *blocks: Block) -> None:
+        """Append blocks."""
+        for block in blocks:
+            self.register_child(block)
+
+    def _chain(self, x: Any, *args: Any) -> Any:
+        for block in self._children.values():
+            x, args = block(x, *args), ()
+        return x
+
+    @overload
+    def __getitem__(self, key: int) -> Any: ...
+    @overload
+    def __getitem__(self, key: slice) -> Self: ...
+    def __getitem__(self, key: int | slice) -> Any:
+        if not isinstance(key, slice):
+            return list(self)[key]
+        part = type(self)(prefix=self._prefix)
+        part.add(*list(self)[key])
+        return part
+
+    def __iter__(self) -> Iterator[Block]:
+        return iter(self._children.values())
+
+    def __len__(self) -> int:
+        return len(self._children)
+
+
+class Sequential(_Stack):
+    """Calls its blocks in order, each on the result of the one before."""
+
+    def forward(self, x: Any, *args: Any) -> Any:
+        return self._chain(x, *args)
+
+
+class HybridSequential(_Stack, HybridBlock):
+    """A `Sequential` that can be compiled as a whole."""
+
+    def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
+        return self._chain(x, *args)
+
+
+class Lambda(Block):
+    """Wraps `function(*inputs)`, or the function of `nd` with that name."""
+
+    def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
+        super().__init__(prefix)
+        self._function = _checked(function)
+
+    def forward(self, *args: Any) -> Any:
+        return (getattr(nd, self._function) if isinstance(self._function, str) else self._function)(*args)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({getattr(self._function, '__name__', self._function)})"
+
+
+class HybridLambda(HybridBlock):
+    """Wraps `function(F, *inputs)`, or the function of `F` with that name."""
+
+    def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
+        super().__init__(prefix)
+        self._function = _checked(function)
+
+    def hybrid_forward(self, F: Any, *args: Any) -> Any:
+        if isinstance(self._function, str):
+            return getattr(F, self._function)(*args)
+        return self._function(F, *args)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({getattr(self._function, '__name__', self._function)})"
+
+
+def _checked(function: str | Callable[..., Any]) -> str | Callable[..., Any]:
+    if not callable(getattr(nd, function, None) if isinstance(function, str) else function):
+        raise ArgumentError(f"Expected a function or the name of an operator, but got {function!r}.")
+    return function

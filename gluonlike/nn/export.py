@@ -1,0 +1,70 @@
+"""Writing a block as MXNet's pair of files: a graph and its parameters."""
+
+import os
+import warnings
+from collections.abc import Iterable
+
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.graph import Node
+from gluonlike.core.state import override
+from gluonlike.core.types import DTYPE_CODES, Array
+from gluonlike.formats.params import write_params
+from gluonlike.frontend.sym import Symbol
+from gluonlike.nn.parameter import parameter_behind, to_numpy
+from gluonlike.nn.structure import arrays_in
+from gluonlike.nn.tracing import BlockTrace, Call, Forward, Rehearsal, device_of
+
+
+def export(
+    forward: Forward, example: Call, path: StrPath, epoch: int, remove_amp_cast: bool
+) -> tuple[str, str]:
+    """Trace `forward` on `example` and save it. Returns the names of the two files."""
+    trace = Rehearsal(device_of(example))
+    with override(training=False, recording=False):
+        outputs = [trace.value_of(array) for array in arrays_in(trace.run(forward, example))]
+    if not outputs:
+        raise ArgumentError("The block returns no arrays, so there is no graph to export.")
+    if trace.read_shapes:
+        shapes = ", ".join(f"{node.name} {node.outputs[0].type.shape}" for node in trace.inputs)
+        warnings.warn(
+            f"The block reads a shape, so the exported graph may hold only for these inputs: {shapes}. "
+            "To keep sizes open, use reshape's codes 0 and -1, or operators such as reshape_like.",
+            stacklevel=3,
+        )
+    arrays = _stored_arrays(trace, trace.variables_used([value.node for value in outputs]))
+    symbol = Symbol.from_values(outputs)
+    auxiliary = set(symbol.list_auxiliary_states())
+    graph = symbol.tojson(remove_amp_cast=remove_amp_cast)
+
+    graph_file, params_file = f"{os.fspath(path)}-symbol.json", f"{os.fspath(path)}-{epoch:04d}.params"
+    # Nested, so that the old graph stays beside the old parameters if the new ones cannot be written.
+    with atomic_write(graph_file) as file:
+        file.write(graph.encode())
+        file.flush()
+        keyed = {f"{'aux' if name in auxiliary else 'arg'}:{name}": array for name, array in arrays.items()}
+        write_params(params_file, keyed)
+    return graph_file, params_file
+
+
+def _stored_arrays(trace: BlockTrace, used: set[Node]) -> dict[str, Array]:
+    """The values of parameters and constants. Their variables get distinct names, and their types."""
+    arrays: dict[str, Array] = {}
+    for source, node in trace.externals.items():
+        if node not in used:
+            continue
+        node.name = _distinct(node.name, [*arrays, *(variable.name for variable in trace.inputs)])
+        if (parameter := parameter_behind(source)) is not None:
+            values, node.annotations = parameter._values(), parameter._annotations()
+        else:
+            values = to_numpy(trace.constants[node])
+            node.annotations = {"__shape__": str(values.shape), "__dtype__": str(DTYPE_CODES[values.dtype])}
+        arrays[node.name] = values
+    return arrays
+
+
+def _distinct(name: str, taken: Iterable[str]) -> str:
+    taken = set(taken)
+    while name in taken:
+        name += "_"
+    return name

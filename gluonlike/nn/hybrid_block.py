@@ -1,0 +1,161 @@
+"""Blocks that can be compiled."""
+
+import inspect
+from typing import Any
+
+from gluonlike.core.context import current_context
+from gluonlike.core.errors import ArgumentError, MXNetError, TraceError
+from gluonlike.core.files import StrPath
+from gluonlike.core.state import state
+from gluonlike.core.trace import Symbolic
+from gluonlike.frontend import nd, sym
+from gluonlike.nn.block import Block
+from gluonlike.nn.capture_cache import CaptureCache
+from gluonlike.nn.errors import DeferredInitializationError
+from gluonlike.nn.export import export
+from gluonlike.nn.parameter_dict import ParameterDict
+from gluonlike.nn.structure import arrays_in
+from gluonlike.nn.tracing import Call, Composition, Rehearsal, device_of
+
+
+class HybridBlock(Block):
+    """A block that `hybridize()` turns into a compiled graph with the same results.
+
+    A subclass defines one of:
+
+    - `forward(self, x, ...)`, which asks its parameters for their `data()`;
+    - `hybrid_forward(self, F, x, ..., weight)`, which gets `nd` or `sym` as `F`, and its parameters as
+      keywords named after their attributes.
+
+    The code may read shapes, but not the values in arrays.
+    """
+
+    _has_hybrid_forward = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls._has_hybrid_forward = cls.hybrid_forward is not HybridBlock.hybrid_forward
+
+    def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        super().__init__(prefix, params)
+        self._active = False
+        self._captures = CaptureCache()
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Run `hybrid_forward`. What an override does around this call is never compiled by this block."""
+        if not self._has_hybrid_forward:
+            raise NotImplementedError(f"{type(self).__name__} must define forward() or hybrid_forward().")
+        if self._active and state.trace is None:
+            return self._captures.call(self, self._interpret, args, kwargs)
+        return self._interpret(args, kwargs)
+
+    def hybrid_forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Compute the outputs from `F`, the inputs and the parameters."""
+        raise NotImplementedError(f"{type(self).__name__} must define forward() or hybrid_forward().")
+
+    def hybridize(self, active: bool = True, backend: str | None = None, **kwargs: Any) -> None:
+        """Compile this block at its next call, or with `active=False` go back to running it step by step.
+
+        MXNet's tuning hints, such as `static_alloc` and `static_shape`, are accepted and not needed.
+        """
+        if backend is not None:
+            raise ArgumentError(f"There is no backend {backend!r}. Leave it out to use gluonlike's compiler.")
+        self._active = active
+        self._clear_cached_op()
+        super().hybridize(active, **kwargs)
+
+    def infer_shape(self, *args: Any, **kwargs: Any) -> None:
+        """Complete the shapes of the parameters from those of the inputs.
+
+        The operators that use the parameters supply the shapes. Where they cannot, override this and
+        assign each parameter's `shape`.
+        """
+        call = Call(args, kwargs)
+        try:
+            Rehearsal(device_of(call)).run(self._compute, call)
+        except (TraceError, DeferredInitializationError):
+            # Code that cannot be traced to its end can still run eagerly once these shapes are known.
+            if not self._reg_params or self._lacks_shapes():
+                raise
+
+    def export(self, path: StrPath, epoch: int = 0, remove_amp_cast: bool = True) -> tuple[str, str]:
+        """Write `path-symbol.json` and `path-0000.params` for `SymbolBlock.imports`, and return their names.
+
+        The graph is that of the latest hybridized call, in prediction mode. Its input is called `data`,
+        or `data0`, `data1` and so on if there are several.
+        """
+        if self._captures.example is None:
+            raise MXNetError(f"To export {self._title()}, first call hybridize() and run it on a batch.")
+        return export(self._interpret, self._captures.example, path, epoch, remove_amp_cast)
+
+    def trace_reasons(self) -> list[str]:
+        """For each time that this block was traced after the first, a sentence on why."""
+        return list(self._captures.reasons)
+
+    def explain(self) -> str:
+        """The optimised graphs of this block and the kernels chosen for them, as text."""
+        entries = list(self._captures.entries.values())
+        if not entries:
+            return f"{self._title()} has no compiled graph. Call hybridize() and run it on a batch."
+        return "\n\n".join(
+            f"Capture {number} of {self._title()}\n{entry.capture.compiled.describe()}"
+            for number, entry in enumerate(entries, 1)
+        )
+
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self._has_hybrid_forward:
+            return self.forward(*args, **kwargs)
+        if self._active and state.trace is None:
+            return self._captures.call(self, self._interpret, args, kwargs)
+        return self._interpret(args, kwargs)
+
+    def _interpret(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Run the user's code, once the parameters have their shapes."""
+        if self._lacks_shapes():
+            self._infer_missing_shapes(Call(args, kwargs))
+        return self._compute(args, kwargs)
+
+    def _compute(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        first = next(arrays_in((args, kwargs)), None)
+        if state.trace is not None or isinstance(first, Symbolic):
+            with self._scope:
+                return self._compute_on_symbols(args, kwargs)
+        if not self._has_hybrid_forward:
+            return self.forward(*args, **kwargs)
+        ctx = current_context() if first is None else first._ctx
+        arrays = {name: parameter.data(ctx) for name, parameter in self._reg_params.items()}
+        with ctx:
+            return self.hybrid_forward(nd, *args, **kwargs, **arrays)
+
+    def _compute_on_symbols(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self._has_hybrid_forward:
+            variables = {name: parameter.var() for name, parameter in self._reg_params.items()}
+            return self.hybrid_forward(sym, *args, **kwargs, **variables)
+        if state.trace is not None:
+            return self.forward(*args, **kwargs)
+        with Composition(current_context()):
+            return self.forward(*args, **kwargs)
+
+    def _lacks_shapes(self) -> bool:
+        return not all(parameter._has_shape for parameter in self._reg_params.values())
+
+    def _infer_missing_shapes(self, call: Call) -> None:
+        if any(isinstance(array, Symbolic) and not array._value.node.types for array in arrays_in(call)):
+            return
+        # An override of `infer_shape` need not take the keywords that the block does.
+        accepted = inspect.signature(self.infer_shape).parameters
+        takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
+        keywords = {name: value for name, value in call.kwargs.items() if takes_all or name in accepted}
+        if (trace := state.trace) is None:
+            self.infer_shape(*call.args, **keywords)
+        elif type(self).infer_shape is not HybridBlock.infer_shape:
+            # Shapes read only to size the parameters do not tie the graph to them.
+            flags = {flag: getattr(trace, flag, False) for flag in ("read_shapes", "saw_unknown_shape")}
+            self.infer_shape(*call.args, **keywords)
+            vars(trace).update(flags)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_captures"}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, _captures=CaptureCache())

@@ -1,0 +1,26 @@
+"""Reading the named arrays of a parameter file."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from gluonlike.core.files import StrPath
+from gluonlike.core.types import Array
+from gluonlike.formats.params import read_params
+from gluonlike.nn.errors import CheckpointError
+
+
+def read_named(filename: StrPath) -> dict[str, Array]:
+    arrays = read_params(filename)
+    if isinstance(arrays, dict):
+        return arrays
+    if arrays:
+        raise CheckpointError(
+            f"'{os.fspath(filename)}' holds arrays without names, so it is no checkpoint. Use nd.load()."
+        )
+    return {}
+
+
+def without_kinds(arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the `arg:` and `aux:` that `export` puts before names."""
+    return {key[4:] if key.startswith(("arg:", "aux:")) else key: array for key, array in arrays.items()}

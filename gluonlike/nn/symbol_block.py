@@ -1,0 +1,149 @@
+"""Blocks made from graphs."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from gluonlike.core import attributes
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.files import StrPath
+from gluonlike.core.graph import Graph, Node, Value, ancestors
+from gluonlike.core.naming import NameManager
+from gluonlike.core.replay import replay
+from gluonlike.core.types import DTYPE_CODES
+from gluonlike.frontend import nd, sym
+from gluonlike.frontend.sym import Symbol
+from gluonlike.nn.hybrid_block import HybridBlock
+from gluonlike.nn.normalization import statistics_dtype
+from gluonlike.nn.parameter import Contexts, Parameter
+from gluonlike.nn.parameter_dict import ParameterDict
+from gluonlike.nn.structure import arrays_in, map_arrays
+
+_DTYPES = {str(code): dtype for dtype, code in DTYPE_CODES.items()}
+_NORMALIZATION_INITIALIZERS = {"gamma": "ones", "beta": "zeros", "moving_mean": "zeros", "moving_var": "ones"}
+
+
+class SymbolBlock(HybridBlock):
+    """A block that computes the symbols `outputs` from the variables `inputs`.
+
+    Every other variable becomes a parameter, or is taken by its name from `params`.
+    """
+
+    def __init__(self, outputs: Any, inputs: Any, params: ParameterDict | None = None) -> None:
+        super().__init__()
+        self._prefix, self._params = "", ParameterDict("", params)
+        self._active = True
+        self._outputs = outputs[0] if isinstance(outputs, list | tuple) and len(outputs) == 1 else outputs
+        self._input_names = [_input_name(value) for value in _values_in(inputs)]
+
+        values = _values_in(outputs)
+        nodes = ancestors(value.node for value in values)
+        self._graph = Graph([node for node in nodes if node.op is None], values)
+        parameters = self._make_parameters()
+        common = len(os.path.commonprefix(list(parameters)))  # noqa: RUF071 (characters, as in MXNet)
+        self._reg_params = {name[common:]: parameter for name, parameter in parameters.items()}
+        self._keywords = {name: name[common:] for name in parameters}
+
+    @staticmethod
+    def imports(
+        symbol_file: StrPath,
+        input_names: str | Sequence[str],
+        param_file: StrPath | None = None,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+    ) -> "SymbolBlock":
+        """Load the files that `export` wrote, here or in MXNet."""
+        outputs = sym.load(symbol_file)
+        names = [input_names] if isinstance(input_names, str) else list(input_names)
+        variables = outputs.list_inputs()
+        if names and not set(names) & set(variables):
+            raise ArgumentError(
+                f"'{os.fspath(symbol_file)}' has no input called {', '.join(map(repr, names))}. "
+                f"Its first variables are {', '.join(map(repr, variables[:4]))}."
+            )
+        block = SymbolBlock(outputs, [sym.var(name) for name in names])
+        if param_file is not None:
+            block.params.load(
+                param_file, ctx, allow_missing, ignore_extra, cast_dtype=True, dtype_source="saved"
+            )
+        return block
+
+    def hybrid_forward(self, F: Any, /, *args: Any, **parameters: Any) -> Any:
+        inputs = list(arrays_in(args))
+        if len(inputs) != len(self._input_names):
+            raise ArgumentError(
+                f"expects the inputs ({', '.join(self._input_names)}), but got {len(inputs)}."
+            )
+        if unknown := parameters.keys() - self._reg_params.keys():
+            raise ArgumentError(f"expects its inputs by position, but got the keywords {sorted(unknown)}.")
+        operands = {name: parameters[keyword] for name, keyword in self._keywords.items()}
+        operands.update(zip(self._input_names, inputs, strict=True))
+        with NameManager():  # The nodes keep their names, whatever block this one is in.
+            kind = nd.NDArray if F is nd else Symbol
+            results = iter(replay(self._graph, [operands[node.name] for node in self._graph.inputs], kind))
+
+        def results_of(symbol: Symbol) -> Any:
+            taken = [next(results) for _ in symbol._outputs]
+            return taken[0] if len(taken) == 1 else taken
+
+        return map_arrays(results_of, self._outputs)
+
+    def cast(self, dtype: Any) -> None:
+        """Convert the parameters to `dtype`. Those of batch normalization do not go below float32."""
+        kept = {
+            value.node.name
+            for node in self._graph.nodes
+            if node.op and node.op.name == "BatchNorm"
+            for value in node.inputs[1:]
+        }
+        for name, parameter in self._params.items():
+            parameter.cast(statistics_dtype(dtype) if name in kept else dtype)
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move all parameters to other devices."""
+        self.collect_params().reset_ctx(ctx)
+
+    def _make_parameters(self) -> dict[str, Parameter]:
+        options = {node.name: _declared(node) for node in self._graph.inputs}
+        for node in self._graph.nodes:
+            assert node.op is not None
+            for role, value in zip(node.op.input_names(), node.inputs, strict=False):
+                if value.node.op is None and role in _NORMALIZATION_INITIALIZERS:
+                    options[value.node.name]["init"] = _NORMALIZATION_INITIALIZERS[role]
+                if value.node.op is None and role in node.op.auxiliary:
+                    options[value.node.name]["grad_req"] = "null"
+        # MXNet lists auxiliary states last.
+        names = sorted(options, key=lambda name: "grad_req" in options[name])
+        return {
+            name: self._params._get_impl(name) or self._params.get(name, **options[name])
+            for name in names
+            if name not in self._input_names
+        }
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(self._input_names)} -> {len(self._graph.outputs)} outputs)"
+
+
+def _values_in(symbols: Any) -> list[Value]:
+    found = list(arrays_in(symbols))
+    if not all(isinstance(symbol, Symbol) for symbol in found) or (not found and symbols not in ([], ())):
+        raise ArgumentError(f"SymbolBlock expects symbols, such as sym.var('data'), but got {symbols!r}.")
+    return [value for symbol in found for value in symbol._outputs]
+
+
+def _input_name(value: Value) -> str:
+    if value.node.op is not None:
+        raise ArgumentError(f"SymbolBlock expects variables as inputs, but {value.node.name!r} is computed.")
+    return value.node.name
+
+
+def _declared(variable: Node) -> dict[str, Any]:
+    """The options of the parameter that a variable describes."""
+    texts = variable.annotations
+    shape = attributes.coerce(texts.get("__shape__"), tuple[int, ...] | None)
+    return {
+        "shape": shape or None,
+        "dtype": _DTYPES.get(texts.get("__dtype__", "")),
+        "allow_deferred_init": True,
+    }

@@ -1,0 +1,113 @@
+"""Running a block's Python on symbols."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeAlias
+
+from gluonlike.core.context import Context, current_context
+from gluonlike.core.errors import TraceError
+from gluonlike.core.graph import Node, ancestors
+from gluonlike.core.naming import NameManager
+from gluonlike.core.op import Op
+from gluonlike.core.state import state
+from gluonlike.core.trace import Trace, automatic_name
+from gluonlike.core.types import ArrayType, DType
+from gluonlike.frontend.sym import Symbol
+from gluonlike.nn.errors import DeferredInitializationError, point_at_user_code
+from gluonlike.nn.parameter import parameter_behind
+from gluonlike.nn.structure import arrays_in, map_arrays
+
+
+class Call(NamedTuple):
+    """The arguments of one call."""
+
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+Forward: TypeAlias = Callable[[tuple[Any, ...], dict[str, Any]], Any]
+
+
+class BlockTrace(Trace):
+    """A trace whose nodes have MXNet's names, and which learns the shapes that parameters lack."""
+
+    saw_unknown_shape = False
+    """Whether the code looked at the incomplete shape of a parameter, and so must run again."""
+
+    def __init__(self, ctx: Context) -> None:
+        super().__init__(ctx, Symbol)
+        self.inputs: list[Node] = []
+        """One variable per distinct array among the arguments."""
+
+    def name_for(self, op: Op, name: str | None) -> str:
+        return automatic_name(op, name)
+
+    def run(self, forward: Forward, call: Call) -> Any:
+        """The result of `forward` on variables that have the types of the arrays in `call`."""
+        arrays = {id(array): array for array in arrays_in(call)}
+        symbols = {
+            key: self.variable("data" if len(arrays) == 1 else f"data{index}", array.type)
+            for index, (key, array) in enumerate(arrays.items())
+        }
+        self.inputs = [symbol._value.node for symbol in symbols.values()]
+        try:
+            with self, NameManager():
+                result = forward(*map_arrays(lambda array: symbols[id(array)], call))
+        except TraceError as error:
+            self._give_shapes_to_parameters()
+            if not self.is_typed:
+                self._require_shapes()
+            point_at_user_code(error)
+            raise
+        self._give_shapes_to_parameters()
+        self._require_shapes()
+        return result
+
+    @property
+    def is_typed(self) -> bool:
+        return all(node.types is not None for node in self.nodes)
+
+    def variables_used(self, roots: list[Node]) -> set[Node]:
+        """The variables on which `roots` depend."""
+        used = {node for node in ancestors(roots) if node.op is None}
+        for node in used.difference(self.inputs, self.externals.values()):
+            raise TraceError(
+                f"The symbol {node.name!r} is neither an argument nor a parameter of this call. Pass it as "
+                "an argument, and keep no symbols from earlier calls."
+            )
+        return used
+
+    def _give_shapes_to_parameters(self) -> None:
+        for source, node in self.externals.items():
+            parameter = parameter_behind(source)
+            if parameter is not None and node.types is not None and not parameter._has_shape:
+                parameter.shape = node.types[0].shape
+
+    def _require_shapes(self) -> None:
+        for parameter in map(parameter_behind, self.externals):
+            if parameter is not None and not parameter._has_shape:
+                raise DeferredInitializationError(
+                    f"Cannot infer the shape of parameter {parameter.name!r}, given as {parameter._shape}, "
+                    "from the operators that use it. Give every size, or define infer_shape(self, *inputs) "
+                    "to set its shape."
+                ) from None
+
+
+class Rehearsal(BlockTrace):
+    """A trace that is not a call of the user's, so hooks stay silent: shape inference, or export."""
+
+
+class Composition(BlockTrace):
+    """Lets a plain `forward` run on free symbols, by making `Parameter.data()` give a free variable."""
+
+    def external(self, key: Hashable, name: str, type: ArrayType | None, dtype: DType | None = None) -> Any:
+        parameter = parameter_behind(key)
+        if parameter is None:
+            raise TraceError("Arrays cannot meet free symbols. Hold the array with params.get_constant().")
+        return parameter._free_variable()
+
+
+def device_of(call: Call) -> Context:
+    """Where a call runs: beside its first array."""
+    if state.trace is not None:
+        return state.trace.ctx
+    return getattr(next(arrays_in(call), None), "_ctx", None) or current_context()
