@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError
-from gluonlike.core.op import Op
+from gluonlike.core.op import REGISTRY, Op
 from gluonlike.core.operand import Operand
 
 
@@ -17,14 +17,7 @@ def bind(op_class: type[Op], positional: Sequence[Any], named: dict[str, Any]) -
     """The operator and the inputs that it calls for, with None for those not given. Consumes `named`."""
     if is_variadic(op_class):
         return _bind_variadic(op_class, positional, named)
-    count = len(op_class.inputs)
-    if len(positional) > count + len(op_class.fields):
-        limit = count + len(op_class.fields)
-        raise TypeError(f"{op_class.name} takes {limit} positional arguments, but got {len(positional)}.")
-    for name, value in zip(op_class.inputs + op_class.fields, positional, strict=False):
-        if name in named:
-            raise TypeError(f"{op_class.name} got {name} both by position and by name.")
-        named[name] = value
+    name_arguments(op_class, positional, named)
     given = {name: value for name in op_class.inputs if (value := named.pop(name, None)) is not None}
     for name, value in given.items():
         if not isinstance(value, Operand):
@@ -39,6 +32,19 @@ def bind(op_class: type[Op], positional: Sequence[Any], named: dict[str, Any]) -
     return op, [given.get(name) for name in wanted]
 
 
+def name_arguments(op_class: type[Op], positional: Sequence[Any], named: dict[str, Any]) -> None:
+    """Add the positional arguments to `named`: first the inputs, then the attributes."""
+    names = op_class.inputs + op_class.fields
+    if len(positional) > len(names):
+        raise TypeError(
+            f"{op_class.name} takes {len(names)} positional arguments, but got {len(positional)}."
+        )
+    for name, value in zip(names, positional, strict=False):
+        if name in named:
+            raise TypeError(f"{op_class.name} got {name} both by position and by name.")
+        named[name] = value
+
+
 def operator_with(op_class: type[Op], attributes: Mapping[str, Any]) -> Op:
     """`op_class.from_attributes`, remembered where the values can be hashed."""
     # The text of a float tells -0.0 from 0.0.
@@ -47,12 +53,12 @@ def operator_with(op_class: type[Op], attributes: Mapping[str, Any]) -> Op:
         hash(items := tuple(attributes.items()))
     except TypeError:
         return op_class.from_attributes(attributes)
-    return _remembered(op_class, items, texts)
+    return _remembered(op_class.name, items, texts)
 
 
 @functools.lru_cache(maxsize=4096)
-def _remembered(op_class: type[Op], items: tuple[tuple[str, Any], ...], texts: tuple[str, ...]) -> Op:
-    return op_class.from_attributes(dict(items))
+def _remembered(name: str, items: tuple[tuple[str, Any], ...], texts: tuple[str, ...]) -> Op:
+    return REGISTRY[name].from_attributes(dict(items))
 
 
 def _bind_variadic(

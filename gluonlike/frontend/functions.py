@@ -14,7 +14,7 @@ from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic
-from gluonlike.frontend.arguments import bind, is_variadic
+from gluonlike.frontend.arguments import bind, is_variadic, name_arguments
 from gluonlike.frontend.composition import compose, take_annotations
 from gluonlike.frontend.signatures import LazySignature
 from gluonlike.frontend.writes import deliver, protect
@@ -25,17 +25,17 @@ Function: TypeAlias = Callable[..., Any]
 _duplicate = Duplicate()
 
 
-def public_functions(kind: type[Operand]) -> dict[str, Function]:
+def public_functions(kind: type) -> dict[str, Function]:
     """A function for each of MXNet's operators whose name has no leading underscore."""
     return {name: operator_function(name, kind) for name in _spellings() if name[0] != "_"}
 
 
-def internal_functions(kind: type[Operand]) -> dict[str, Function]:
+def internal_functions(kind: type) -> dict[str, Function]:
     """A function for each of MXNet's operators whose name has a leading underscore."""
     return {name: operator_function(name, kind) for name in _spellings() if name[0] == "_"}
 
 
-def prefixed_functions(kind: type[Operand], prefix: str) -> dict[str, Function]:
+def prefixed_functions(kind: type, prefix: str) -> dict[str, Function]:
     """A function for each of MXNet's operators whose name has `prefix`, called by the rest of the name."""
     return {
         name.removeprefix(prefix): operator_function(name, kind, name.removeprefix(prefix))
@@ -45,7 +45,7 @@ def prefixed_functions(kind: type[Operand], prefix: str) -> dict[str, Function]:
 
 
 @functools.cache
-def operator_function(spelling: str, kind: type[Operand] = Operand, title: str = "") -> Function:
+def operator_function(spelling: str, kind: type = Operand, title: str = "") -> Function:
     """The function that applies an operator. `kind` is the class of its result if it gets no input."""
     op_class, hint = REGISTRY[spelling], Hint((title or spelling).lower())
     plain = _without_options(op_class)
@@ -74,8 +74,11 @@ def _without_options(op_class: type[Op]) -> Op | None:
 
 
 def _call(
-    op_class: type[Op], kind: type[Operand], hint: Hint, positional: Sequence[Any], named: dict[str, Any]
+    op_class: type[Op], kind: type, hint: Hint, positional: Sequence[Any], named: dict[str, Any]
 ) -> Any:
+    if not op_class.inputs:  # Its `ctx` may come by position.
+        name_arguments(op_class, positional, named)
+        positional = ()
     out, name, ctx = named.pop("out", None), named.pop("name", None) or hint, named.pop("ctx", None)
     if not isinstance(name, str):
         raise ArgumentError(f"{op_class.name} expects name to be a string, but got {name!r}.")
@@ -94,7 +97,7 @@ def _call(
     return results if out is None else deliver(results, out)
 
 
-def _run(op: Op, inputs: Sequence[Any], kind: type[Operand], ctx: Context | None, name: str) -> Any:
+def _run(op: Op, inputs: Sequence[Any], kind: type, ctx: Context | None, name: str) -> Any:
     if ctx is not None:
         array_namespace(ctx)
     if not inputs:

@@ -24,7 +24,7 @@ _SAMPLERS = {
 """The operator that each method of `Sampler` needs."""
 
 
-def random_functions(kind: type[Operand]) -> dict[str, Function]:
+def random_functions(kind: type) -> dict[str, Function]:
     """Every sampler whose operator gluonlike has, for results of class `kind`."""
     sampler = Sampler(kind)
     methods = {name: getattr(sampler, name) for name, needed in _SAMPLERS.items() if needed in REGISTRY}
@@ -34,7 +34,7 @@ def random_functions(kind: type[Operand]) -> dict[str, Function]:
 class Sampler:
     """Parameters are all numbers or all arrays. With arrays, `shape` samples are drawn per element."""
 
-    def __init__(self, kind: type[Operand]) -> None:
+    def __init__(self, kind: type) -> None:
         self._kind = kind
 
     def uniform(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from gluonlike.core.context import Context, current_context
-from gluonlike.core.errors import ArgumentError
+from gluonlike.core.errors import ArgumentError, TraceError
 from gluonlike.core.files import StrPath
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.replay import replay
@@ -14,6 +14,7 @@ from gluonlike.formats.symbol_json.variables import annotation_key
 from gluonlike.formats.symbol_json.writing import attribute_texts
 from gluonlike.frontend import inference
 from gluonlike.frontend.composition import substitute
+from gluonlike.frontend.inference import Report
 from gluonlike.frontend.ndarray import NDArray
 from gluonlike.frontend.traced import TracedArray
 
@@ -71,26 +72,26 @@ class Symbol(TracedArray):
         children = [value for node in nodes for value in node.inputs]
         return self.from_values(children) if children else None
 
-    def infer_shape(self, /, *shapes: Any, **named: Any) -> tuple[Any, Any, Any]:
+    def infer_shape(self, /, *shapes: Any, **named: Any) -> Report:
         """The shapes of the arguments, outputs and auxiliary states, from those of some variables.
 
         If any stays unknown, this warns and returns three Nones.
         """
         return inference.complete(self.infer_shape_partial(*shapes, **named), self._inferred_names(), "shape")
 
-    def infer_shape_partial(self, /, *shapes: Any, **named: Any) -> tuple[Any, Any, Any]:
+    def infer_shape_partial(self, /, *shapes: Any, **named: Any) -> Report:
         """`infer_shape`, with `()` for each shape that stays unknown."""
         known = inference.infer_shapes(self._outputs, self._by_name(shapes, named))
         return self._report(known, ())
 
-    def infer_type(self, /, *dtypes: Any, **named: Any) -> tuple[Any, Any, Any]:
+    def infer_type(self, /, *dtypes: Any, **named: Any) -> Report:
         """The element types of the arguments, outputs and auxiliary states, from those of some variables.
 
         If any stays unknown, this warns and returns three Nones.
         """
         return inference.complete(self.infer_type_partial(*dtypes, **named), self._inferred_names(), "type")
 
-    def infer_type_partial(self, /, *dtypes: Any, **named: Any) -> tuple[Any, Any, Any]:
+    def infer_type_partial(self, /, *dtypes: Any, **named: Any) -> Report:
         """`infer_type`, with None for each type that stays unknown."""
         known = inference.infer_dtypes(self._outputs, self._by_name(dtypes, named))
         return self._report({value: dtype.type for value, dtype in known.items()}, None)
@@ -109,17 +110,19 @@ class Symbol(TracedArray):
             output.copyto(ctx) for output in replay(Graph(variables, self._outputs), inputs, NDArray, ctx)
         ]
 
-    def tojson(self) -> str:
-        """The graph in MXNet's JSON format."""
-        return symbol_json.dumps(self._outputs)
+    def tojson(self, remove_amp_cast: bool = True) -> str:
+        """The graph in MXNet's JSON format, by default without the casts of mixed precision."""
+        return symbol_json.dumps(self._outputs, remove_amp_cast)
 
-    def save(self, fname: StrPath) -> None:
+    def save(self, fname: StrPath, remove_amp_cast: bool = True) -> None:
         """Write the graph to a file that `sym.load` and MXNet read."""
-        symbol_json.save(fname, self._outputs)
+        symbol_json.save(fname, self._outputs, remove_amp_cast)
 
     def __call__(self, /, *symbols: "Symbol", name: str | None = None, **named: "Symbol") -> Self:
         """A copy of the graph with symbols in place of variables, given in their order or by name."""
         given = self._by_name(symbols, named)
+        if state.trace is not None:
+            raise TraceError("Graphs cannot be composed inside a block. Wrap this one in a SymbolBlock.")
         for variable, symbol in given.items():
             if not isinstance(symbol, Symbol):
                 raise TypeError(f"Expected a symbol for {variable}, but got {type(symbol).__name__}.")
@@ -205,7 +208,7 @@ class Symbol(TracedArray):
     def _inferred_names(self) -> list[str]:
         return self.list_arguments() + self.list_outputs() + self.list_auxiliary_states()
 
-    def _report(self, known: dict[Value, Any], unknown: Any) -> tuple[Any, Any, Any]:
+    def _report(self, known: dict[Value, Any], unknown: Any) -> Report:
         arguments, states = self._arguments_and_states()
         return (
             [known.get(Value(node), unknown) for node in arguments],

@@ -1,6 +1,6 @@
 """Rewriting a graph with the operators that MXNet has."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from gluonlike.core.context import current_context
@@ -24,13 +24,19 @@ class _Lowering(Trace):
         return op.for_export(*inputs)
 
 
-def lower(outputs: Sequence[Value]) -> list[Value]:
-    """The same outputs from a graph of MXNet's operators. It shares only variables with the original."""
+def lower(outputs: Sequence[Value], bypassed: Collection[str] = ()) -> list[Value]:
+    """The same outputs from a graph of MXNet's operators. It shares only variables with the original.
+
+    The operators named in `bypassed` are left out: their users get their inputs.
+    """
     lowered: dict[Value, Value] = {}
     with _Lowering(current_context()) as trace:
         for node in ancestors(value.node for value in outputs):
             if node.op is None:
                 lowered[Value(node)] = Value(node)
+                continue
+            if node.op.name in bypassed:
+                lowered.update(zip(node.outputs, map(lowered.__getitem__, node.inputs), strict=True))
                 continue
             known = len(trace.nodes)
             results = as_list(trace.apply(node.op, [Symbolic(lowered[value]) for value in node.inputs]))

@@ -23,7 +23,7 @@ _WITH_AUXILIARY_INPUTS = 900
 _WITH_INITIALIZERS = 904
 _WITH_NEGATIVE_AXES = 905
 
-_NOT_ATTRIBUTES = ("num_args", "ctx")
+_NOT_ATTRIBUTES = ("num_args", "ctx", "is_int")
 """Files give operators these, but the inputs and the caller decide them."""
 
 

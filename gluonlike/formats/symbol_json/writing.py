@@ -28,12 +28,13 @@ _OUTPUT_COUNTS = {
 }
 """MXNet counts the outputs that only its backward pass sees."""
 
+_AMP_CASTS = ("amp_cast", "amp_multicast")
 _COUNTS_ITS_INPUTS = frozenset({"Concat", "stack", "add_n", "UpSampling", "_rnn_param_concat"})
 
 
-def dumps(outputs: Sequence[Value]) -> str:
+def dumps(outputs: Sequence[Value], remove_amp_cast: bool = False) -> str:
     """The JSON text of the graph that computes `outputs`."""
-    heads = lower(outputs)
+    heads = lower(outputs, _AMP_CASTS if remove_amp_cast else ())
     nodes = ancestors(value.node for value in heads)
     positions = {node: position for position, node in enumerate(nodes)}
     names = _names(nodes)
@@ -48,9 +49,9 @@ def dumps(outputs: Sequence[Value]) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False)
 
 
-def save(path: StrPath, outputs: Sequence[Value]) -> None:
+def save(path: StrPath, outputs: Sequence[Value], remove_amp_cast: bool = False) -> None:
     """Write the graph to a file. If that fails, the old file stays whole."""
-    text = dumps(outputs)
+    text = dumps(outputs, remove_amp_cast)
     with atomic_write(path) as file:
         file.write(text.encode())
 

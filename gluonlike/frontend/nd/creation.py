@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.context import Context, array_namespace, current_context
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.memory import allocate
 from gluonlike.core.op import REGISTRY
 from gluonlike.core.state import state
-from gluonlike.core.types import FLOAT32, ArrayType, as_dtype
+from gluonlike.core.types import FLOAT32, as_dtype
 from gluonlike.frontend.arguments import operator_with
 from gluonlike.frontend.functions import operator_function
 from gluonlike.frontend.methods import ArrayMethods, require_dense
@@ -31,11 +30,8 @@ def empty(shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str 
     require_dense(stype)
     if state.trace is not None:
         return zeros(shape, ctx, dtype)
-    op: Any = operator_with(REGISTRY["_zeros"], {"shape": shape, "dtype": dtype})
-    if any(size < 0 for size in op.shape):
-        raise ShapeError(f"empty expects sizes that are not negative, but got {shape}.")
     array_namespace(ctx := ctx or current_context())
-    array_type: ArrayType = op.result_types(())[0]
+    (array_type,) = operator_with(REGISTRY["_zeros"], {"shape": shape, "dtype": dtype}).result_types(())
     return NDArray(allocate(array_type), ctx, array_type)
 
 
@@ -74,8 +70,16 @@ def arange(
 ) -> Any:
     """Numbers `step` apart in `[start, stop)`, or in `[0, start)` without `stop`, each `repeat` times."""
     function = operator_function("_arange", NDArray)
-    options |= {"infer_range": infer_range} if infer_range else {}
-    return function(start=start, stop=stop, step=step, repeat=repeat, ctx=ctx, dtype=dtype, **options)
+    return function(
+        start=start,
+        stop=stop,
+        step=step,
+        repeat=repeat,
+        infer_range=infer_range,
+        ctx=ctx,
+        dtype=dtype,
+        **options,
+    )
 
 
 def linspace(

@@ -97,8 +97,16 @@ def arange(
 ) -> Any:
     """Numbers `step` apart in `[start, stop)`, or in `[0, start)` without `stop`, each `repeat` times."""
     function = operator_function("_arange", Symbol)
-    options |= {"infer_range": infer_range} if infer_range else {}
-    return function(start=start, stop=stop, step=step, repeat=repeat, name=name, dtype=dtype, **options)
+    return function(
+        start=start,
+        stop=stop,
+        step=step,
+        repeat=repeat,
+        infer_range=infer_range,
+        name=name,
+        dtype=dtype,
+        **options,
+    )
 
 
 def linspace(
