@@ -27,7 +27,7 @@ class Leaf:
         """Set by each backward pass that reaches here, and cleared by whoever uses the gradient."""
 
 
-Link: TypeAlias = "Leaf | tuple[Entry, int]"
+Link: TypeAlias = Leaf | tuple["Entry", int]
 """An array's place on the tape: a leaf, or the numbered result of an entry."""
 
 
