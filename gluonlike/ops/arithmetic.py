@@ -4,6 +4,7 @@ MXNet has each in up to four forms: broadcasting, for equal shapes, with a scala
 on the left. One call of `binary` defines them all.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -70,7 +71,7 @@ def binary(
         )
 
     def backward(self: Binary, g: Any, out: Any, x: Any, y: Any) -> Gradients:
-        return grads and (lambda: grads[0](g, x, y), lambda: grads[1](g, x, y))
+        return grads and [functools.partial(rule, g, x, y) for rule in grads]
 
     of_arrays = dict[str, Any](formula=lambda self, m, x, y: formula(m, x, y), backward=backward)
     add_form(SameShape, same_shape, **of_arrays)

@@ -7,6 +7,8 @@ from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT16, FLOAT32, Array, ArrayType, DType
 
+_MIXED = FLOAT16, FLOAT32
+
 
 class Cast(Op, name="Cast", aliases=["cast"]):
     """The same values as `dtype`. Conversion to an integer type truncates."""
@@ -27,16 +29,16 @@ class Cast(Op, name="Cast", aliases=["cast"]):
 
 
 class FloatCast(Op, name="amp_cast"):
-    """`Cast` for floating-point arrays. Others stay as they are."""
+    """`Cast` for float16 and float32 arrays. Others stay as they are."""
 
     dtype: DType
 
     def expand(self, data: Operand) -> Any:
-        return cast(data, self.dtype) if data.type.is_float else data
+        return cast(data, self.dtype) if data.dtype in _MIXED else data
 
 
 class CommonFloatCast(Op, name="amp_multicast"):
-    """The inputs, with the floating-point ones in the widest of their types, or else the narrowest."""
+    """The inputs, with those in float16 or float32 all in the wider of their types, or the narrower."""
 
     inputs = ("*data",)
     num_outputs: int
@@ -49,8 +51,8 @@ class CommonFloatCast(Op, name="amp_multicast"):
         if len(arrays) != self.num_outputs:
             raise ArgumentError(f"expects num_outputs={self.num_outputs} inputs, but got {len(arrays)}.")
         choose = min if self.cast_narrow else max
-        common = choose((array.type.dtype for array in arrays if array.type.is_float), default=FLOAT32)
-        results = [cast(array, common) if array.type.is_float else array for array in arrays]
+        common = choose((array.type.dtype for array in arrays if array.dtype in _MIXED), default=FLOAT32)
+        results = [cast(array, common) if array.dtype in _MIXED else array for array in arrays]
         return results if len(results) > 1 else results[0]
 
 

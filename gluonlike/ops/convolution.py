@@ -46,7 +46,8 @@ class Convolution(Op, name="Convolution"):
         channels = data.shape[self._channel_axis]
         if channels % self.num_group or self.num_filter % self.num_group:
             raise ShapeError(
-                f"cannot divide {channels} channels and {self.num_filter} filters into {self.num_group} groups."
+                f"cannot divide {channels} channels and {self.num_filter} filters "
+                f"into {self.num_group} groups."
             )
         weight = self._arrange(self.num_filter, channels // self.num_group, self.kernel)
         return {"weight": weight, "bias": (self.num_filter,)}

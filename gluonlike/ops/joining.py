@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType
@@ -12,11 +12,6 @@ from gluonlike.ops.arithmetic import add
 from gluonlike.ops.checks import normalize_axis, same_dtype
 from gluonlike.ops.primitives import Join, divide_axis, resized, view
 from gluonlike.ops.reshaping import ExpandDims, without_axes
-
-
-def _check_count(num_args: int | None, parts: Sequence[ArrayType]) -> None:
-    if num_args not in (None, len(parts)):
-        raise ArgumentError(f"expects num_args={num_args} inputs, but got {len(parts)}.")
 
 
 def _common_type(parts: Sequence[ArrayType]) -> ArrayType:
@@ -31,10 +26,8 @@ class Concat(Op, name="Concat", aliases=["concat"]):
 
     inputs = ("*data",)
     dim: int = 1
-    num_args: int | None = None
 
     def infer(self, *parts: ArrayType) -> ArrayType:
-        _check_count(self.num_args, parts)
         return Join(normalize_axis(self.dim, parts[0].ndim)).infer(*parts)
 
     def expand(self, *parts: Operand) -> Any:
@@ -46,10 +39,8 @@ class Stack(Op, name="stack"):
 
     inputs = ("*data",)
     axis: int = 0
-    num_args: int | None = None
 
     def infer(self, *parts: ArrayType) -> ArrayType:
-        _check_count(self.num_args, parts)
         entry = ExpandDims(self.axis).infer(_common_type(parts))
         return resized(entry, self.axis % entry.ndim, len(parts))
 
@@ -62,10 +53,8 @@ class AddN(Op, name="add_n", aliases=["ElementWiseSum"]):
     """The sum of inputs of one shape."""
 
     inputs = ("*args",)
-    num_args: int | None = None
 
     def infer(self, *terms: ArrayType) -> ArrayType:
-        _check_count(self.num_args, terms)
         return _common_type(terms)
 
     def expand(self, *terms: Operand) -> Any:

@@ -115,7 +115,8 @@ class Pad(Op, name="Pad", aliases=["pad"]):
     def expand(self, data: Operand) -> Any:
         if len(self.pad_width) != 2 * data.ndim or min(self.pad_width) < 0:
             raise ArgumentError(
-                f"expects two widths of zero or more per axis of shape {data.shape}, but got {self.pad_width}."
+                f"expects two widths of zero or more per axis of shape {data.shape}, "
+                f"but got {self.pad_width}."
             )
         for axis in range(data.ndim):
             before, after = self.pad_width[2 * axis : 2 * axis + 2]
