@@ -19,7 +19,7 @@ class ModuleAliases:
         self._targets = targets
 
     def install(self) -> None:
-        sys.meta_path.insert(0, self)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         real_name = self._resolve(name)

@@ -13,7 +13,7 @@ from gluonlike.nn.parameter import Parameter
 _ATOMS = frozenset([type(None), bool, int, str, bytes])
 
 
-def key_of(value: Any, arrays: list[Any]) -> Hashable:
+def key_of(value: Any, arrays: list[Any]) -> tuple[Any, ...]:
     """The key of `value`, shapes apart. Arrays not yet in `arrays` are added to it."""
     kind = type(value)
     if isinstance(value, Operand):

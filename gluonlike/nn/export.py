@@ -16,9 +16,7 @@ from gluonlike.nn.structure import arrays_in
 from gluonlike.nn.tracing import BlockTrace, Call, Forward, Rehearsal, device_of
 
 
-def export(
-    forward: Forward, example: Call, path: StrPath, epoch: int, remove_amp_cast: bool
-) -> tuple[str, str]:
+def export(forward: Forward, example: Call, path: StrPath, epoch: int) -> tuple[str, str]:
     """Trace `forward` on `example` and save it. Returns the names of the two files."""
     trace = Rehearsal(device_of(example))
     with override(training=False, recording=False):
@@ -35,7 +33,7 @@ def export(
     arrays = _stored_arrays(trace, trace.variables_used([value.node for value in outputs]))
     symbol = Symbol.from_values(outputs)
     auxiliary = set(symbol.list_auxiliary_states())
-    graph = symbol.tojson(remove_amp_cast=remove_amp_cast)
+    graph = symbol.tojson()
 
     graph_file, params_file = f"{os.fspath(path)}-symbol.json", f"{os.fspath(path)}-{epoch:04d}.params"
     # Nested, so that the old graph stays beside the old parameters if the new ones cannot be written.

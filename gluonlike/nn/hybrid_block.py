@@ -82,11 +82,12 @@ class HybridBlock(Block):
         """Write `path-symbol.json` and `path-0000.params` for `SymbolBlock.imports`, and return their names.
 
         The graph is that of the latest hybridized call, in prediction mode. Its input is called `data`,
-        or `data0`, `data1` and so on if there are several.
+        or `data0`, `data1` and so on if there are several. `remove_amp_cast` finds nothing to remove:
+        gluonlike inserts no casts, and those that the code makes are part of its result.
         """
         if self._captures.example is None:
             raise MXNetError(f"To export {self._title()}, first call hybridize() and run it on a batch.")
-        return export(self._interpret, self._captures.example, path, epoch, remove_amp_cast)
+        return export(self._interpret, self._captures.example, path, epoch)
 
     def trace_reasons(self) -> list[str]:
         """For each time that this block was traced after the first, a sentence on why."""
