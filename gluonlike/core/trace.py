@@ -56,6 +56,8 @@ class Trace:
         self.nodes: list[Node] = []
         self.read_shapes = False
         """Whether the traced code looked at a shape, so that the graph may hold only for these."""
+        self.read_unknown_shape = False
+        """Whether it looked at the incomplete shape of a parameter, so that it must run again."""
         self.externals: dict[Hashable, Node] = {}
         """Variables for what the code reached without being passed it, such as parameters."""
         self.constants: dict[Node, Tensor] = {}

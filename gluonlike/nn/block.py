@@ -13,8 +13,9 @@ from gluonlike.nn import changes, checkpoint
 from gluonlike.nn.errors import name_block
 from gluonlike.nn.hooks import HookHandle, Hooks
 from gluonlike.nn.initializer import InitializerLike
-from gluonlike.nn.parameter import Contexts, Parameter
+from gluonlike.nn.parameter import Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
+from gluonlike.nn.placement import Contexts
 from gluonlike.nn.saved_arrays import read_named, without_kinds
 from gluonlike.nn.scope import NameScope, new_scope
 from gluonlike.nn.tracing import Rehearsal
@@ -56,6 +57,7 @@ class Block:
 
     def name_scope(self) -> NameScope:
         """Blocks made inside `with self.name_scope():` get this block's prefix before their own."""
+        self._scope.prefix, self._scope.params = self._prefix, self._params  # Subclasses replace these.
         return self._scope
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -153,7 +155,7 @@ class Block:
         "saved" one, as `dtype_source` says. If the file does not fit, the model stays as it was.
         """
         arrays = without_kinds(read_named(filename))
-        by_name = dict(self.collect_params().items())
+        by_name = {name: each for block in self._walk() for name, each in block._own_parameters().items()}
         by_short_name = {name.removeprefix(self._prefix): parameter for name, parameter in by_name.items()}
         conventions = self._collect_params_with_prefix(), by_short_name, by_name
         parameters = max(conventions, key=lambda keyed: len(keyed.keys() & arrays.keys()))
@@ -175,7 +177,7 @@ class Block:
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if state.trace is None:
             return self.forward(*args, **kwargs)
-        with self._scope:
+        with self.name_scope():
             return self.forward(*args, **kwargs)
 
     def _alias(self) -> str:

@@ -7,27 +7,22 @@ from typing import Any
 
 from gluonlike.core.errors import TraceError
 from gluonlike.core.operand import Operand
-from gluonlike.core.tensor import Tensor
 from gluonlike.nn.parameter import Parameter
 
 _ATOMS = frozenset([type(None), bool, int, str, bytes])
 
 
-def key_of(value: Any, arrays: list[Any]) -> tuple[Any, ...]:
-    """The key of `value`, shapes apart. Arrays not yet in `arrays` are added to it."""
+def key_of(value: Any, arrays: dict[int, Any]) -> tuple[Any, ...]:
+    """The key of `value`, shapes apart. Its arrays and symbols are added to `arrays`, by `id`."""
     kind = type(value)
     if isinstance(value, Operand):
-        position = 0
-        for seen in arrays:
-            if seen is value:
-                break
-            position += 1
-        else:
-            arrays.append(value)
-        if not isinstance(value, Tensor):
-            return kind, position
+        if id(value) in arrays:
+            return kind, list(arrays).index(id(value))
+        arrays[id(value)] = value
+        if value._ctx is None:
+            return (kind,)
         shape, dtype = value.type
-        return kind, position, dtype, len(shape), value._ctx
+        return kind, dtype, len(shape), value._ctx
     if kind in _ATOMS:
         return kind, value
     if isinstance(value, list | tuple):

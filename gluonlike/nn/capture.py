@@ -63,7 +63,7 @@ class _Output(Operand):
 def _trace(forward: Forward, call: Call, ctx: Context) -> tuple[BlockTrace, Any]:
     trace = BlockTrace(ctx)
     result = trace.run(forward, call)
-    if trace.saw_unknown_shape or not trace.is_typed:
+    if trace.read_unknown_shape or not trace.is_typed:
         trace = BlockTrace(ctx)
         result = trace.run(forward, call)
     # In the order of first use, so that a seed gives the weights that an eager call would.

@@ -54,14 +54,15 @@ class CaptureCache:
         """What `forward(args, kwargs)` returns, from a compiled graph."""
         if self._checked_at != changes.latest:
             self._check(block)
-        arrays: list[Any] = []
+        by_id: dict[int, Any] = {}
         key = (
             state.training,
             state.recording,
-            *[key_of(argument, arrays) for argument in args],
-            key_of(kwargs, arrays) if kwargs else None,
-            None if arrays else current_context(),
+            *[key_of(argument, by_id) for argument in args],
+            key_of(kwargs, by_id) if kwargs else None,
+            None if by_id else current_context(),
         )
+        arrays = list(by_id.values())
         entry = self.entries.get(key)
         if entry is None or self._has_inner_hooks:
             if any(isinstance(array, Symbolic) for array in arrays):

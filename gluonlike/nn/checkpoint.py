@@ -7,7 +7,8 @@ from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.files import StrPath
 from gluonlike.formats.params import write_params
 from gluonlike.nn.errors import CheckpointError
-from gluonlike.nn.parameter import Contexts, Parameter, as_contexts, to_numpy
+from gluonlike.nn.parameter import Parameter
+from gluonlike.nn.placement import Contexts, as_contexts, to_numpy
 
 
 def save(filename: StrPath, parameters: Mapping[str, Parameter], deduplicate: bool = False) -> None:

@@ -11,15 +11,16 @@ from gluonlike.core.state import override
 from gluonlike.core.types import DTYPE_CODES, Array
 from gluonlike.formats.params import write_params
 from gluonlike.frontend.sym import Symbol
-from gluonlike.nn.parameter import parameter_behind, to_numpy
+from gluonlike.nn.parameter import parameter_behind
+from gluonlike.nn.placement import to_numpy
 from gluonlike.nn.structure import arrays_in
 from gluonlike.nn.tracing import BlockTrace, Call, Forward, Rehearsal, device_of
 
 
 def export(forward: Forward, example: Call, path: StrPath, epoch: int) -> tuple[str, str]:
     """Trace `forward` on `example` and save it. Returns the names of the two files."""
-    trace = Rehearsal(device_of(example))
     with override(training=False, recording=False):
+        trace = Rehearsal(device_of(example))
         outputs = [trace.value_of(array) for array in arrays_in(trace.run(forward, example))]
     if not outputs:
         raise ArgumentError("The block returns no arrays, so there is no graph to export.")

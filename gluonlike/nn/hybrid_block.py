@@ -119,7 +119,7 @@ class HybridBlock(Block):
     def _compute(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         first = next(arrays_in((args, kwargs)), None)
         if state.trace is not None or isinstance(first, Symbolic):
-            with self._scope:
+            with self.name_scope():
                 return self._compute_on_symbols(args, kwargs)
         if not self._has_hybrid_forward:
             return self.forward(*args, **kwargs)
@@ -151,9 +151,9 @@ class HybridBlock(Block):
             self.infer_shape(*call.args, **keywords)
         elif type(self).infer_shape is not HybridBlock.infer_shape:
             # Shapes read only to size the parameters do not tie the graph to them.
-            flags = {flag: getattr(trace, flag, False) for flag in ("read_shapes", "saw_unknown_shape")}
+            before = trace.read_shapes, trace.read_unknown_shape
             self.infer_shape(*call.args, **keywords)
-            vars(trace).update(flags)
+            trace.read_shapes, trace.read_unknown_shape = before
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_captures"}

@@ -3,7 +3,7 @@
 import numbers
 import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -20,8 +20,7 @@ from gluonlike.frontend.sym import Symbol
 from gluonlike.nn import changes, initializer
 from gluonlike.nn.errors import DeferredInitializationError, UninitializedError
 from gluonlike.nn.initializer import InitDesc, Initializer, InitializerLike
-
-Contexts: TypeAlias = Context | Sequence[Context] | None
+from gluonlike.nn.placement import Contexts, as_contexts, new_array, to_numpy
 
 _initializing = threading.RLock()
 
@@ -77,7 +76,7 @@ class Parameter:
     def shape(self) -> Any:
         """The shape, with 0 for each unknown size, or None. Assigning can only fill in unknown sizes."""
         if not self._has_shape and state.trace is not None:
-            vars(state.trace)["saw_unknown_shape"] = True
+            state.trace.read_unknown_shape = True
         return self._shape
 
     @shape.setter
@@ -196,7 +195,7 @@ class Parameter:
             return
         self._dtype, self._var = dtype, None
         if self._data is not None:
-            self._adopt([_new_array(array.asnumpy(), array._ctx, dtype) for array in self._data])
+            self._adopt([new_array(array.asnumpy(), array._ctx, dtype) for array in self._data])
         changes.note()
 
     def var(self) -> Symbol:
@@ -276,10 +275,10 @@ class Parameter:
         with rng.initializing(), override(trace=None, recording=False):
             array = nd.zeros(self._shape, ctx=contexts[0], dtype=self._dtype)
             general(InitDesc(self.name, {"__init__": own}, general), array)
-            self._adopt([array, *(_new_array(array.asnumpy(), ctx, self._dtype) for ctx in contexts[1:])])
+            self._adopt([array, *(new_array(array.asnumpy(), ctx, self._dtype) for ctx in contexts[1:])])
 
     def _init_impl(self, data: Any, ctx_list: Sequence[Context]) -> None:
-        self._adopt([_new_array(to_numpy(data), ctx, self._dtype) for ctx in ctx_list])
+        self._adopt([new_array(to_numpy(data), ctx, self._dtype) for ctx in ctx_list])
 
     def _adopt(self, arrays: list[NDArray]) -> None:
         self._ctx_list = [array._ctx for array in arrays]
@@ -340,7 +339,7 @@ class Parameter:
         return np.mean(copies, axis=0, dtype=np.float64).astype(self._dtype)
 
     def _reduce(self) -> NDArray:
-        return _new_array(self._values(), cpu(), self._dtype)
+        return new_array(self._values(), cpu(), self._dtype)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_trainer": None, "_var": None}
@@ -381,21 +380,3 @@ def parameter_behind(source: object) -> Parameter | None:
     if isinstance(source, StoredValues):
         return source.parameter
     return source if isinstance(source, Parameter) else None
-
-
-def as_contexts(ctx: Contexts) -> list[Context]:
-    """A list of distinct devices, all of them usable."""
-    contexts = list(ctx) if isinstance(ctx, list | tuple) else [cast(Context, ctx or current_context())]
-    if not contexts:
-        raise ArgumentError("Expected at least one context, but got an empty list.")
-    for context in contexts:
-        array_namespace(context)
-    return list(dict.fromkeys(contexts))
-
-
-def to_numpy(data: Any) -> Array:
-    return data.asnumpy() if isinstance(data, NDArray) else np.asarray(data)
-
-
-def _new_array(values: Array, ctx: Context, dtype: DType) -> NDArray:
-    return NDArray(array_namespace(ctx).array(values, dtype, order="C"), ctx)

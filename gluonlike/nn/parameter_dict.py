@@ -12,7 +12,8 @@ from gluonlike.core.files import StrPath
 from gluonlike.core.types import as_dtype
 from gluonlike.nn import checkpoint, initializer
 from gluonlike.nn.initializer import InitializerLike
-from gluonlike.nn.parameter import Constant, Contexts, Parameter, to_numpy
+from gluonlike.nn.parameter import Constant, Parameter
+from gluonlike.nn.placement import Contexts, to_numpy
 from gluonlike.nn.saved_arrays import read_named, without_kinds
 
 
@@ -58,7 +59,7 @@ class ParameterDict:
         for name, parameter in other.items():
             if self._params.get(name, parameter) is not parameter:
                 raise ArgumentError(
-                    f"Two parameters are called {name!r}. Give their blocks different prefixes."
+                    f"Two parameters are called {name!r}. Rename one, or give its block another prefix."
                 )
         self._params.update(other.items())
 

@@ -31,7 +31,7 @@ def facts_of(call: Call, ctx: Context, with_shapes: bool) -> Facts:
     for label, argument in [*enumerate(call.args), *call.kwargs.items()]:
         for name, value in leaves(argument, f"argument {label!r}"):
             if not isinstance(value, Tensor):
-                facts[name] = Fact(reprlib.repr(value), key_of(value, []))
+                facts[name] = Fact(reprlib.repr(value), key_of(value, {}))
             elif (first := first_names.setdefault(id(value), name)) != name:
                 facts[name] = Fact(f"the same array as {first}")
             else:

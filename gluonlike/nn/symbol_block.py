@@ -15,8 +15,9 @@ from gluonlike.frontend import nd, sym
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.normalization import statistics_dtype
-from gluonlike.nn.parameter import Contexts, Parameter
+from gluonlike.nn.parameter import Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
+from gluonlike.nn.placement import Contexts
 from gluonlike.nn.structure import arrays_in, map_arrays
 
 _DTYPES = {str(code): dtype for dtype, code in DTYPE_CODES.items()}

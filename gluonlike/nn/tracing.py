@@ -1,6 +1,6 @@
 """Running a block's Python on symbols."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from gluonlike.core.context import Context, current_context
@@ -8,6 +8,7 @@ from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Node, ancestors
 from gluonlike.core.naming import NameManager
 from gluonlike.core.op import Op
+from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.state import state
 from gluonlike.core.trace import Trace, automatic_name
 from gluonlike.core.types import ArrayType, DType
@@ -30,13 +31,22 @@ Forward: TypeAlias = Callable[[tuple[Any, ...], dict[str, Any]], Any]
 class BlockTrace(Trace):
     """A trace whose nodes have MXNet's names, and which learns the shapes that parameters lack."""
 
-    saw_unknown_shape = False
-    """Whether the code looked at the incomplete shape of a parameter, and so must run again."""
-
     def __init__(self, ctx: Context) -> None:
         super().__init__(ctx, Symbol)
         self.inputs: list[Node] = []
         """One variable per distinct array among the arguments."""
+        self._modes = state.training, state.recording
+
+    def apply(self, op: Op, inputs: Sequence[Operand], name: str | None = None) -> Any:
+        if (state.training, state.recording) == self._modes:
+            return super().apply(op, inputs, name)
+        # The graph runs in the modes of the call, so what an inner `autograd` scope does is spelled out.
+        if op.is_composite:
+            return self._expand(op, inputs)
+        if self._modes[1] and not state.recording:
+            stop = operator_named("BlockGrad")
+            inputs = [Trace.apply(self, stop, [operand]) for operand in inputs]
+        return super().apply(op, inputs, name)
 
     def name_for(self, op: Op, name: str | None) -> str:
         return automatic_name(op, name)
@@ -75,6 +85,20 @@ class BlockTrace(Trace):
                 "an argument, and keep no symbols from earlier calls."
             )
         return used
+
+    def _expand(self, op: Op, inputs: Sequence[Operand]) -> Any:
+        values = [self.value_of(operand) for operand in inputs]
+        self._settle_parameters(op, values)
+        symbols = [Symbol(value) for value in values]
+        op.result_types([symbol.type for symbol in symbols])
+        self.read_shapes = True  # An expansion holds literal shapes.
+        results = op.expand(*symbols)
+        if self.seeds or self.updates:
+            raise TraceError(
+                f"A graph cannot run {op.name} inside an autograd scope of its own. Open the scope outside "
+                "the block, or for dropout while predicting write F.Dropout(x, mode='always')."
+            )
+        return results
 
     def _give_shapes_to_parameters(self) -> None:
         for source, node in self.externals.items():

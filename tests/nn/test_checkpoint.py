@@ -90,3 +90,11 @@ def test_saving_without_values_keeps_the_old_file(file):
     with pytest.raises(nn.DeferredInitializationError, match="weight"):
         layer.save_parameters(file)
     assert file.read_bytes() == b"old"
+
+
+def test_blocks_with_equal_prefixes_still_load_by_attribute_path(file):
+    net = nn.Sequential()
+    net.add(*[nn.Dense(1, use_bias=False, prefix="same_") for _ in range(2)])
+    nd.save(file, {"0.weight": nd.full((1, 1), 2), "1.weight": nd.full((1, 1), 3)})
+    net.load_parameters(file)
+    assert net(nd.ones((1, 1))).asscalar() == 6

@@ -248,3 +248,32 @@ def test_explain_shows_each_capture():
     block(nd.ones(2), "sqrt")
     first, second = block.explain().split("Capture 2")
     assert ("tanh" in first, "sqrt" in first, "sqrt" in second) == (True, False, True)
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_a_pause_inside_the_block_stops_gradients_dropout_and_statistics(hybridize):
+    def function(x):
+        with autograd.pause():
+            frozen = block.teacher(x)
+        return x * frozen
+
+    block, x = Wrapped(function), nd.full((2, 1), 3)
+    block.teacher = nn.HybridSequential()
+    block.teacher.add(nn.Dense(1), nn.Dropout(0.5), nn.BatchNorm(epsilon=3))
+    block.initialize(init.Constant(4))
+    block.hybridize(hybridize)
+    x.attach_grad()
+    with autograd.record():
+        y = block(x)
+    y.backward()
+    assert (values(y), values(x.grad)) == ([[18], [18]], [[6], [6]])
+    assert values(block.teacher[2].running_mean.data()) == [0]
+
+
+def test_dropout_under_an_inner_train_mode_is_refused_with_a_remedy():
+    def function(x):
+        with autograd.train_mode():
+            return nd.Dropout(x)
+
+    with pytest.raises(TraceError, match="mode='always'"):
+        Wrapped(function)(nd.ones(2))
