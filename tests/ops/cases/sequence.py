@@ -23,6 +23,7 @@ CASES = [
     *(with_lengths(name, DATA, LENGTHS) for name in NAMES),
     with_lengths("SequenceMask", normal(3, 4), values(0, 4, 1).astype("int32"), axis=1, value=-2.5),
     with_lengths("SequenceMask", values([1], [float("nan")]), fixed(values(1))).not_smooth(),
+    with_lengths("SequenceMask", values([2**60 + 1], [3]).astype("int64"), fixed(values(1))),
     with_lengths("SequenceLast", normal(3, 4, 2), LENGTHS, axis=1),
     # MXNet reverses only along axis 0.
     with_lengths("SequenceReverse", normal(3, 4, 2), LENGTHS, axis=1).expecting(outputs=reversed_rows),
