@@ -4,9 +4,13 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import REGISTRY, Op
 from gluonlike.core.operand import Operand
+
+_FLOATS = (float, np.floating)
 
 
 def is_variadic(op_class: type[Op]) -> bool:
@@ -48,7 +52,7 @@ def name_arguments(op_class: type[Op], positional: Sequence[Any], named: dict[st
 def operator_with(op_class: type[Op], attributes: Mapping[str, Any]) -> Op:
     """`op_class.from_attributes`, remembered where the values can be hashed."""
     # The text of a float tells -0.0 from 0.0.
-    texts = tuple([repr(value) for value in attributes.values() if isinstance(value, float)])
+    texts = tuple([repr(value) for value in attributes.values() if isinstance(value, _FLOATS)])
     try:
         hash(items := tuple(attributes.items()))
     except TypeError:

@@ -107,12 +107,10 @@ def _as_shape(name: str, value: Any) -> Shape:
 def _result_dtypes(op: Any, inputs: Sequence[DType]) -> list[DType]:
     """`Op.infer` needs shapes. Without them, results are as the options ask, or else like the first input."""
     like_input = inputs[0] if inputs else INT32 if op.name == "_random_randint" else FLOAT32
-    asked = getattr(op, "dtype", getattr(op, "out_dtype", None))
+    asked: Any = getattr(op, "dtype", getattr(op, "out_dtype", None))
     match op.name:
         case "shape_array" | "size_array":
             return [INT64]
-        case "argmax" | "argmin":
-            return [FLOAT32]
         case "where" | "Embedding":
             return [inputs[1]]
         case "topk" if op.ret_typ != "indices":

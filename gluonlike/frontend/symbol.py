@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+import numpy as np
+
 from gluonlike.core.context import Context, current_context
 from gluonlike.core.errors import ArgumentError, TraceError
 from gluonlike.core.files import StrPath
@@ -137,7 +139,7 @@ class Symbol(TracedArray):
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
             return self.from_values([self._output_named(key)])
-        if self._acts_as_array or not isinstance(key, int | slice):
+        if self._acts_as_array or not isinstance(key, int | np.integer | slice):
             return super().__getitem__(key)
         if isinstance(key, slice):
             return self.from_values(self._outputs[key])

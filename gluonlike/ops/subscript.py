@@ -90,14 +90,14 @@ class Subscript(Op, name="_subscript", in_mxnet=False):
 
     def for_export(self, data: Operand) -> Any:
         head, tail = _around_ellipsis(self.entries)
-        # Axes after the ellipsis count from the end, which needs no rank.
-        placed = [*enumerate(head), *((~axis, entry) for axis, entry in enumerate(reversed(tail)))]
+        data = _slice_from_front(data, [entry for entry in head if entry is not None])
+        for axis, entry in _from_back([entry for entry in tail if entry is not None]):
+            data = _slice_from_back(data, axis, as_span(entry))
+        # Axes come before others go, because squeezing the last one would leave shape (1,).
+        placed = [*enumerate(head), *_from_back(tail)]
         for axis, entry in placed:
             if entry is None:
                 data = mxnet_operator("expand_dims", axis=axis)(data)
-        data = _slice_from_front(data, head)
-        for axis, entry in placed[len(head) :]:
-            data = _slice_from_back(data, axis, as_span(entry))
         dropped = tuple(axis for axis, entry in placed if isinstance(entry, int))
         return mxnet_operator("squeeze", axis=dropped)(data) if dropped else data
 
@@ -220,6 +220,11 @@ def slice_attributes(entries: Sequence[Entry]) -> dict[str, Any]:
 def _around_ellipsis(entries: Entries) -> tuple[Entries, Entries]:
     position = entries.index("...") if "..." in entries else len(entries)
     return entries[:position], entries[position + 1 :]
+
+
+def _from_back(entries: Sequence[Entry]) -> list[tuple[int, Entry]]:
+    """The entries after an ellipsis with their negative axes, which need no rank, last first."""
+    return [(-1 - position, entry) for position, entry in enumerate(reversed(entries))]
 
 
 def _slice_from_front(data: Operand, entries: Sequence[Entry]) -> Any:
