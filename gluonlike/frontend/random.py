@@ -1,10 +1,12 @@
-"""Seeding. The samplers are in `nd.random` and `sym.random`."""
+"""Seeding, and the samplers of `nd.random`."""
 
 from gluonlike.core import rng
 from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError
+from gluonlike.frontend.ndarray import NDArray
+from gluonlike.frontend.sampling import random_functions
 
-__all__ = ["seed"]
+globals().update(random_functions(NDArray))
 
 
 def seed(seed_state: int, ctx: Context | str = "all") -> None:

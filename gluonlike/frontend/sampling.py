@@ -3,36 +3,21 @@
 from typing import Any
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
-from gluonlike.core.op import REGISTRY
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
 from gluonlike.frontend.functions import Function, operator_function, prefixed_functions
 
-_SAMPLERS = {
-    "uniform": "_random_uniform",
-    "normal": "_random_normal",
-    "randn": "_random_normal",
-    "randint": "_random_randint",
-    "poisson": "_random_poisson",
-    "exponential": "_random_exponential",
-    "gamma": "_random_gamma",
-    "multinomial": "_sample_multinomial",
-    "shuffle": "_shuffle",
-}
-"""The operator that each method of `Sampler` needs."""
-
 
 def random_functions(kind: type) -> dict[str, Function]:
-    """Every sampler whose operator gluonlike has, for results of class `kind`."""
+    """The samplers, for results of class `kind`."""
     sampler = Sampler(kind)
-    methods = {name: getattr(sampler, name) for name, needed in _SAMPLERS.items() if needed in REGISTRY}
+    methods = {name: getattr(sampler, name) for name in vars(Sampler) if not name.startswith("_")}
     return prefixed_functions(kind, "_random_") | methods
 
 
 class Sampler:
-    """Parameters are all numbers or all arrays. With arrays, `shape` samples are drawn per element."""
+    """A sampler's result has `shape`, or that of `out`, or else one element."""
 
     def __init__(self, kind: type) -> None:
         self._kind = kind
@@ -80,43 +65,6 @@ class Sampler:
         """Integers from `low` to `high - 1`, as int32 by default."""
         return self._draw("randint", {"low": low, "high": high}, shape, dtype, ctx, out, options)
 
-    def poisson(
-        self,
-        lam: Any = 1,
-        shape: Any = None,
-        dtype: Any = None,
-        ctx: Context | None = None,
-        out: Any = None,
-        **options: Any,
-    ) -> Any:
-        """Poisson counts with mean `lam`."""
-        return self._draw("poisson", {"lam": lam}, shape, dtype, ctx, out, options)
-
-    def exponential(
-        self,
-        scale: Any = 1,
-        shape: Any = None,
-        dtype: Any = None,
-        ctx: Context | None = None,
-        out: Any = None,
-        **options: Any,
-    ) -> Any:
-        """Exponential samples with mean `scale`."""
-        return self._draw("exponential", {"lam": 1 / scale}, shape, dtype, ctx, out, options)
-
-    def gamma(
-        self,
-        alpha: Any = 1,
-        beta: Any = 1,
-        shape: Any = None,
-        dtype: Any = None,
-        ctx: Context | None = None,
-        out: Any = None,
-        **options: Any,
-    ) -> Any:
-        """Gamma samples with shape parameter `alpha` and scale `beta`."""
-        return self._draw("gamma", {"alpha": alpha, "beta": beta}, shape, dtype, ctx, out, options)
-
     def multinomial(
         self,
         data: Any,
@@ -136,10 +84,6 @@ class Sampler:
         function = operator_function("_sample_multinomial")
         return function(data, shape=shape, get_prob=get_prob, dtype=dtype, out=out, **options)
 
-    def shuffle(self, data: Any, **options: Any) -> Any:
-        """A copy with the first axis in random order."""
-        return operator_function("_shuffle")(data, **options)
-
     def _draw(
         self,
         distribution: str,
@@ -150,12 +94,6 @@ class Sampler:
         out: Any,
         options: dict[str, Any],
     ) -> Any:
-        are_arrays = [isinstance(value, Operand) for value in parameters.values()]
-        if any(are_arrays):
-            if not all(are_arrays) or f"_sample_{distribution}" not in REGISTRY:
-                raise ArgumentError(f"{distribution} cannot take these arrays. Give numbers as parameters.")
-            function = operator_function(f"_sample_{distribution}")
-            return function(*parameters.values(), shape=shape, dtype=dtype, ctx=ctx, out=out, **options)
         if isinstance(out, Operand):
             shape, dtype = out.shape if shape is None else shape, out.dtype if dtype is None else dtype
         function = operator_function(f"_random_{distribution}", self._kind)

@@ -85,11 +85,10 @@ class TracedArray(Symbolic, ArrayMethods):
     def _derive_from(self, source: ArrayMethods, op: Op) -> None:
         """Note that `op` made this symbol from `source`, eagerly perhaps as a view."""
         memory = source._memory if isinstance(source, TracedArray) else Memory(is_foreign=True)
-        if isinstance(op, Subscript):
+        if isinstance(op, Subscript) and source._is_typed and op.view_offset(source.type) is None:
             memory.depends_on_shape = self._memory.depends_on_shape = True
-            if source._is_typed and op.view_offset(source.type) is None:
-                return
-        self._memory, self._seen = memory, memory.version
+        else:
+            self._memory, self._seen = memory, memory.version
 
     def _updated(self, result: Any) -> Any:
         return result if state.trace is None else super()._updated(result)

@@ -13,6 +13,7 @@ from gluonlike.ops.subscript import (
     Entries,
     Keyed,
     Subscript,
+    as_span,
     mxnet_operator,
     native_key,
     select,
@@ -92,9 +93,23 @@ class Assign(Keyed, name="_assign", in_mxnet=False):
             )
         spread = mxnet_operator("zeros_like")(Subscript(self.entries)(data)) + value
         entries = spelled_out(self.entries, data.ndim) if "..." in self.entries[:-1] else self.entries
-        bounds = slice_attributes([entry for entry in entries if entry not in (None, "...")] or [EVERYTHING])
-        spread = mxnet_operator("reshape_like")(spread, mxnet_operator("slice", **bounds)(data))
-        return SliceAssign(**bounds)(data, spread)
+        spans = [as_span(entry) for entry in entries if entry not in (None, "...")]
+        if all(span == EVERYTHING for span in spans):
+            return mxnet_operator("reshape_like")(spread, data)
+        return _placed(mxnet_operator("Reshape", shape=-1)(spread), data, slice_attributes(spans))
+
+
+def _placed(values: Operand, data: Operand, bounds: dict[str, Any]) -> Any:
+    """`data` with flat `values` in a slice.
+
+    MXNet imports no block that it cannot differentiate, so its `_slice_assign` moves only positions.
+    """
+    zeros_like, cast = mxnet_operator("zeros_like"), mxnet_operator("Cast", dtype="int32")
+    counting = mxnet_operator("argsort", dtype="int32")(zeros_like(values)) + 1  # The sort is stable.
+    nowhere = cast(zeros_like(data))
+    counting = mxnet_operator("reshape_like")(counting, mxnet_operator("slice", **bounds)(nowhere))
+    sources = mxnet_operator("BlockGrad")(SliceAssign(**bounds)(nowhere, counting))
+    return mxnet_operator("where")(sources, mxnet_operator("take")(values, sources - 1), data)
 
 
 class LastWrites(Keyed, name="_last_writes", in_mxnet=False):

@@ -129,7 +129,7 @@ def test_moveaxis_moves_as_numpy_does():
 def test_a_seed_repeats_the_samples():
     def draw(seed):
         random.seed(seed)
-        return nd.random.uniform(shape=4).asnumpy().tolist(), nd.random.randn(2, 2).asnumpy().tolist()
+        return random.uniform(shape=4).asnumpy().tolist(), nd.random.randn(2, 2).asnumpy().tolist()
 
     assert draw(1) == draw(1) != draw(2)
 

@@ -58,6 +58,12 @@ def accumulate(x):
     return y
 
 
+def copy_a_row(x):
+    y = x * 2
+    y[1] = y[0]
+    return y
+
+
 def update_beside_a_column(x):
     y = x * 2
     column = y[:, 0]  # Of an array with one row, this would be a view.
@@ -70,6 +76,7 @@ def update_beside_a_column(x):
     [
         (lambda x: x[1:, -1].reshape(-1).T.astype("int32").copy(), False),
         (accumulate, False),
+        (copy_a_row, False),
         (len, True),
         (list, True),
         (update_beside_a_column, True),
