@@ -105,7 +105,8 @@ def _placed(values: Operand, data: Operand, bounds: dict[str, Any]) -> Any:
     MXNet imports no block that it cannot differentiate, so its `_slice_assign` moves only positions.
     """
     zeros_like, cast = mxnet_operator("zeros_like"), mxnet_operator("Cast", dtype="int32")
-    counting = mxnet_operator("argsort", dtype="int32")(zeros_like(values)) + 1  # The sort is stable.
+    # 1, 2, 3 and so on, for any number of values.
+    counting = mxnet_operator("sort")(mxnet_operator("argsort", dtype="int32")(zeros_like(values))) + 1
     nowhere = cast(zeros_like(data))
     counting = mxnet_operator("reshape_like")(counting, mxnet_operator("slice", **bounds)(nowhere))
     sources = mxnet_operator("BlockGrad")(SliceAssign(**bounds)(nowhere, counting))
