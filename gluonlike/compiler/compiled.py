@@ -1,20 +1,58 @@
 """Calling a graph."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Hashable, Sequence
 from typing import Any
 
-from gluonlike.core.context import Context
+from gluonlike.compiler.plan import Plan
+from gluonlike.compiler.recording import PlanEntry
+from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.graph import Graph
-from gluonlike.core.replay import replay
+from gluonlike.core.state import state
+from gluonlike.core.tape import link_of
 from gluonlike.core.tensor import Tensor
+
+PLAN_LIMIT = 64
+"""Plans per graph. The one that has gone unused longest makes room."""
+
+_clock = itertools.count()
 
 
 class CompiledGraph:
-    """A graph that can be called on arrays of any fitting types, in any mode."""
+    """A graph that can be called on arrays of any fitting types, in any mode, from any thread."""
 
     def __init__(self, graph: Graph, name: str) -> None:
         self.graph = graph
         self.name = name
+        self._plans: dict[Hashable, Plan] = {}
 
     def __call__(self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context) -> list[Any]:
-        return replay(self.graph, inputs, kind, ctx)
+        """The outputs, as arrays of class `kind` on `ctx`."""
+        recording = state.recording
+        tracked = tuple([p for p, tensor in enumerate(inputs) if link_of(tensor)]) if recording else ()
+        types = tuple([tensor.type for tensor in inputs])
+        key = types, tracked, recording, state.training, state.use_kernels, state.skipped_passes, ctx
+        plan = self._plans.get(key)
+        if plan is None:
+            array_namespace(ctx)
+            plan = Plan(self.graph, types, tracked, ctx)
+            # A new dictionary, so that other threads never see one change.
+            recent = sorted(self._plans.items(), key=lambda item: item[1].last_used)[1 - PLAN_LIMIT :]
+            self._plans = dict([*recent, (key, plan)])
+        plan.last_used = next(_clock)
+
+        arrays = plan.run(inputs)
+        results = arrays[len(inputs) + 1 : -1]
+        outputs = [
+            kind(array, ctx, type)
+            for array, type, _ in zip(results, plan.output_types, plan.sources, strict=False)
+        ]
+        if tracked and outputs:
+            PlanEntry(plan, self.name, inputs, outputs, arrays)
+        for position, update in zip(plan.updated, results[len(outputs) :], strict=True):
+            inputs[position]._write(update)
+        return outputs
+
+    def describe(self) -> str:
+        """Each plan's optimized graphs, with the kernel chosen for every node."""
+        return "\n\n".join(plan.describe() for plan in list(self._plans.values()))

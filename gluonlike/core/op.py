@@ -15,6 +15,9 @@ Gradients: TypeAlias = Any
 """Per input (a bare item if there is one): its gradient, None for zero, or a function that is called
 only if the gradient is wanted. A gradient may keep the broadcast shape of the output."""
 
+REQUIRED: Any = object()
+"""The default of an attribute that has none, but that MXNet lists after one that does."""
+
 REGISTRY: dict[str, type["Op"]] = {}
 """Operators by name and by alias."""
 
@@ -55,6 +58,7 @@ class Op:
         own = [field for field in inspect.get_annotations(cls) if not hasattr(Op, field)]
         cls.fields = tuple(dict.fromkeys([*cls.fields, *own]))
         cls.defaults = {field: getattr(cls, field) for field in cls.fields if hasattr(cls, field)}
+        cls.defaults = {field: value for field, value in cls.defaults.items() if value is not REQUIRED}
         cls.is_composite = cls.expand is not Op.expand
         if name is not None:
             cls.name, cls.aliases, cls.in_mxnet = name, tuple(aliases), in_mxnet

@@ -12,6 +12,7 @@ class _State(threading.local):
     training = False
     trace: "Trace | None" = None
     use_kernels = True
+    skipped_passes: frozenset[str] = frozenset()
     random_stream = 0
     array_class: Any = None
     """The class of results while an operator without inputs expands."""

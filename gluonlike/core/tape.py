@@ -1,13 +1,13 @@
 """The record of a forward pass. `frontend.backward` walks it."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
 
 from gluonlike.core.errors import AutogradError
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.tensor import Tensor
-from gluonlike.core.types import ArrayType
+from gluonlike.core.types import ArrayType, Shape
 
 if TYPE_CHECKING:
     from gluonlike.core.op import Op
@@ -54,13 +54,13 @@ class Saved:
 
     def restore(self, user: str, link: "Link | None" = None) -> Tensor | Unavailable:
         if self.tensor._storage.version != self.version:
-            return Unavailable(self.tensor.type, overwritten(user, self.tensor.type))
+            return Unavailable(self.tensor.type, overwritten(user, self.tensor.shape))
         return self.tensor if link is None else self.tensor._alias(link)
 
 
-def overwritten(user: str, type: ArrayType) -> str:
+def overwritten(user: str, shape: Shape) -> str:
     return (
-        f"The gradient of {user} needs an array of shape {type.shape} that was changed in place after the "
+        f"The gradient of {user} needs an array of shape {shape} that was changed in place after the "
         "forward pass. Call backward() before changing it, or write `a = a + b` for `a += b`."
     )
 
@@ -76,6 +76,10 @@ class Entry:
         self.output_types = [tensor.type for tensor in outputs]
         for index, tensor in enumerate(outputs):
             tensor._link = (self, index)
+
+    def sources(self, output: int) -> Iterable[int]:
+        """The positions of the inputs that an output depends on."""
+        return range(len(self.parents))
 
     def pullback(
         self, grads: Sequence[Any], wanted: Sequence[bool], destinations: Sequence[Tensor | None]
@@ -141,7 +145,8 @@ def link_of(tensor: Tensor) -> "Link | None":
     base = tensor._base
     if base is not None and tensor._rewrites != base._rewrites:
         tensor._rewrites = base._rewrites
-        OperatorEntry(operator_named("_view", tensor.type.shape, tensor._offset), [base], [tensor])
+        view = operator_named("_view", tensor.type.shape, tensor._offset - base._offset)
+        OperatorEntry(view, [base], [tensor])
     link = tensor._link
     # After its backward pass an array counts as a constant, so a carried state needs no detach().
     return None if type(link) is tuple and link[0].released else link

@@ -52,7 +52,7 @@ class Tensor(Operand):
         self.type = type or ArrayType(array.shape, array.dtype)
         self._storage = storage or Storage()
         self._link: Link | None = None
-        # A view starts `_offset` elements into its `_base`. It must follow the base on the tape
+        # A view starts `_offset` elements into its storage. It must follow its `_base` on the tape
         # when the two disagree on the number of recorded in-place `_rewrites`.
         self._base: Tensor | None = None
         self._offset = 0
@@ -71,7 +71,7 @@ class Tensor(Operand):
     def _alias(self, link: "Link | None" = None) -> Self:
         """The same memory, at another place on the tape or at none."""
         alias = self.__class__(self._array, self._ctx, self.type, self._storage)
-        alias._link = link
+        alias._link, alias._offset = link, self._offset
         return alias
 
     def _write(self, values: Array) -> None:

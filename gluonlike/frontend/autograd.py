@@ -87,7 +87,7 @@ def mark_variables(
         if buffer.type != array.type:
             raise ShapeError(f"A variable of type {array.type} cannot have a gradient of type {buffer.type}.")
         array._link = None if request == "null" else Leaf(buffer, request)
-        array._base, array._offset = None, 0
+        array._base = None
 
 
 def backward(
@@ -102,7 +102,7 @@ def backward(
         walk = BackwardPass(links)
         walk.run(grads, retain_graph)
         for leaf in walk.leaves:
-            _deliver(leaf, walk.grads.pop(leaf, None))
+            _deliver(leaf, walk.take(leaf))
 
 
 def grad(
@@ -128,7 +128,7 @@ def grad(
         walk.run(grads, create_graph if retain_graph is None else retain_graph)
         # Multiplying copies: two variables may have been sent the very same array.
         results = [
-            walk.grads[target] * 1 if target in walk.grads else filled(variable, 0)
+            filled(variable, 0) if (total := walk.take(target)) is None else total * 1
             for target, variable in zip(targets, as_list(variables), strict=True)
         ]
     return results[0] if isinstance(variables, Tensor) else results

@@ -9,7 +9,7 @@ from gluonlike.core.errors import AutogradError
 from gluonlike.core.state import state
 from gluonlike.core.tape import Entry, Leaf, Link, OperatorEntry, link_of
 from gluonlike.core.tensor import Tensor
-from gluonlike.ops.pullback import pullback
+from gluonlike.ops.pullback import GradientSum, pullback
 
 
 class BackwardPass:
@@ -19,7 +19,7 @@ class BackwardPass:
     """
 
     def __init__(self, heads: Sequence[Link], targets: Collection[Link] = ()) -> None:
-        self.grads: dict[Link, Tensor] = {}
+        self._sums: dict[Link, GradientSum] = {}
         self.leaves: Counter[Leaf] = Counter()
         """Every leaf below the heads, and how many edges lead to it."""
         self._heads = heads
@@ -41,27 +41,37 @@ class BackwardPass:
             for entry in self._entries:
                 entry.release()
 
-    def _explore(self) -> set[Entry]:
-        entries: set[Entry] = set()
+    def take(self, link: Link) -> Any:
+        """The gradient that has arrived at `link`, or None for zero. Only a target's can be taken twice."""
+        arrived = self._sums.get(link) if link in self._targets else self._sums.pop(link, None)
+        return arrived and arrived.total()
+
+    def _explore(self) -> dict[Entry, set[int]]:
+        """Every entry below the heads, with the positions of the inputs that matter."""
+        entries: dict[Entry, set[int]] = {}
         stack: list[Link | None] = list(self._heads)
         while stack:
             link = stack.pop()
             if isinstance(link, Leaf):
                 self.leaves[link] += 1
-            elif link is not None and link[0] not in entries:
-                if link[0].released:
+            elif link is not None:
+                entry, output = link
+                if entry.released:
                     raise AutogradError(
                         "Part of this recording was freed by an earlier backward pass. "
                         "Pass retain_graph=True to that one, or call autograd.backward on all heads at once."
                     )
-                entries.add(link[0])
-                stack += link[0].parents
+                followed = entries.setdefault(entry, set())
+                for position in entry.sources(output):
+                    if position not in followed:
+                        followed.add(position)
+                        stack.append(entry.parents[position])
         return entries
 
     def _find_dead_ends(self) -> set[Entry | Leaf]:
         dead: set[Entry | Leaf] = {leaf for leaf in self.leaves if leaf not in self._targets}
         for entry in sorted(self._entries, key=lambda entry: entry.serial):
-            if not any(self._leads_on(parent, dead) for parent in entry.parents):
+            if not any(self._leads_on(entry.parents[position], dead) for position in self._entries[entry]):
                 dead.add(entry)
         return dead
 
@@ -71,17 +81,16 @@ class BackwardPass:
         return link in self._targets or (link if isinstance(link, Leaf) else link[0]) not in dead
 
     def _send(self, link: Link, grad: Tensor) -> None:
-        earlier = self.grads.get(link)
-        self.grads[link] = grad if earlier is None else earlier + grad
+        if link not in self._sums:
+            type = link.grad.type if isinstance(link, Leaf) else link[0].output_types[link[1]]
+            self._sums[link] = GradientSum(type.shape)
+        self._sums[link].add(grad)
         if not isinstance(link, Leaf) and link[0] not in self._queued and link[0] not in self._dead_ends:
             self._queued.add(link[0])
             heapq.heappush(self._queue, (-link[0].serial, link[0]))
 
     def _visit(self, entry: Entry) -> None:
-        links = [(entry, index) for index in range(len(entry.output_types))]
-        grads = [
-            self.grads.get(link) if link in self._targets else self.grads.pop(link, None) for link in links
-        ]
+        grads = [self.take((entry, index)) for index in range(len(entry.output_types))]
         if state.recording and (outputs := entry.recompute()) is not None:
             # The new entries are the latest, so they are visited next and lead to the same parents.
             receivers = [link_of(output) for output in outputs]
@@ -99,6 +108,8 @@ class BackwardPass:
             return pullback(
                 entry.op, grads, entry.restored_outputs(linked), entry.restored_inputs(linked), wanted
             )
+        followed = self._entries.get(entry) or range(len(wanted))
+        wanted = [needed and position in followed for position, needed in enumerate(wanted)]
         return entry.pullback(grads, wanted, [self._destination(parent) for parent in entry.parents])
 
     def _destination(self, link: Link | None) -> Tensor | None:

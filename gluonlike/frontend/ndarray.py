@@ -54,7 +54,7 @@ class NDArray(Tensor, ArrayMethods):
         zeros = allocate(self.type)
         zeros.fill(0)
         self._link = Leaf(type(self)(zeros, self._ctx, self.type), grad_req)
-        self._base, self._offset = None, 0
+        self._base = None
 
     @property
     def grad(self) -> Any:

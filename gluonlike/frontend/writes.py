@@ -39,7 +39,7 @@ def overwrite(target: Tensor, value: Tensor) -> None:
         if target.size == base.size:
             OperatorEntry(View(base.shape), [value], [base])
         else:
-            OperatorEntry(Overwrite(target._offset), [base, value], [base])
+            OperatorEntry(Overwrite(target._offset - base._offset), [base, value], [base])
         base._rewrites += 1
     target._write(value._array)
 

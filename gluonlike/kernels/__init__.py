@@ -1,1 +1,5 @@
-"""Fast implementations of operators."""
+"""Fast implementations of operators. Importing this package registers them."""
+
+from gluonlike.kernels import cpu
+
+__all__ = ["cpu"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from gluonlike.core.errors import ArgumentError, ShapeError
-from gluonlike.core.op import Op
+from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
 from gluonlike.ops.checks import require_float, require_shape, same_dtype
@@ -27,7 +27,7 @@ class Convolution(Op, name="Convolution"):
     stride: Shape = ()
     dilate: Shape = ()
     pad: Shape = ()
-    num_filter: int  # type: ignore[misc]
+    num_filter: int = REQUIRED
     num_group: int = 1
     workspace: int = 1024
     no_bias: bool = False

@@ -5,7 +5,7 @@ from typing import Any
 
 from gluonlike.core import dispatch
 from gluonlike.core.errors import ArgumentError, ShapeError
-from gluonlike.core.op import Op
+from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, DType, Shape
@@ -52,7 +52,7 @@ class Ones(Zeros, name="_ones"):
 class Full(Zeros, name="_full"):
     """An array in which every element is `value`."""
 
-    value: float  # type: ignore[misc]
+    value: float = REQUIRED
 
     def expand(self) -> Any:
         return self._filled(self.value)

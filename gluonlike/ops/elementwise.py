@@ -41,6 +41,12 @@ class ArrayMath:
     def sigmoid(self, x: Array) -> Array:
         return 1 / (1 + self.exp(-x))
 
+    def row_sum(self, x: Array) -> Array:
+        return x.sum(-1, keepdims=True)
+
+    def row_max(self, x: Array) -> Array:
+        return x.max(-1, keepdims=True, initial=-np.inf)
+
     def divide(self, x: Array, y: Array) -> Array:
         """Integers truncate toward zero."""
         if x.dtype.kind == "f":
@@ -68,6 +74,17 @@ class Elementwise(Op):
 
     def forward(self, xp: Any, *arrays: Array) -> Any:
         return self.formula(array_math(xp), *arrays)
+
+
+class RowWise(Op):
+    """A formula that may also use `m.row_sum` and `m.row_max`, along the last axis of its first input."""
+
+    def formula(self, *operands: Any, **_: Any) -> Any:
+        raise NotImplementedError
+
+    def forward(self, xp: Any, *arrays: Array) -> Any:
+        widened = (array.astype(xp.float32) if array.dtype == xp.float16 else array for array in arrays)
+        return self.formula(array_math(xp), *widened)
 
 
 def define(base: type[Op], name: str, aliases: Sequence[str], in_mxnet: bool = True, **members: Any) -> Any:

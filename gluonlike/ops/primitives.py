@@ -5,6 +5,7 @@ Unlike MXNet's, they take literal shapes and axes: no special codes, and no resu
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from gluonlike.core import dispatch
@@ -13,6 +14,23 @@ from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, Shape
 from gluonlike.ops.checks import same_dtype
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """A gradient that, seen in shape `frame`, is zero but for `piece` at `start` along an axis.
+
+    Keeping it so until all have arrived makes the gradient of n slices one join, not n whole sums.
+    """
+
+    frame: Shape
+    axis: int
+    start: int
+    piece: Any
+
+    @property
+    def end(self) -> int:
+        return int(self.start + self.piece.type.shape[self.axis])
 
 
 class View(Op, name="_view", in_mxnet=False):
@@ -30,7 +48,9 @@ class View(Op, name="_view", in_mxnet=False):
         return self.offset
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
-        return view(Widen(0, self.offset, data.size)(view(grad, (grad.size,))), data.shape)
+        if grad.size == data.size:
+            return view(grad, data.shape)
+        return Patch((data.size,), 0, self.offset, view(grad, (grad.size,)))
 
 
 class Narrow(Op, name="_narrow", in_mxnet=False):
@@ -51,7 +71,7 @@ class Narrow(Op, name="_narrow", in_mxnet=False):
         return data[along(self.axis, self.start, self.length)]
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
-        return Widen(self.axis, self.start, data.shape[self.axis])(grad)
+        return Patch(data.shape, self.axis, self.start, grad)
 
 
 class Widen(Op, name="_widen", in_mxnet=False):

@@ -1,12 +1,14 @@
 """Applying one operator's gradient rule, for the tape and for the compiler alike."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
-from gluonlike.ops.primitives import sum_to
+from gluonlike.core.types import Shape
+from gluonlike.ops.primitives import Join, Patch, filled, resized, sum_to, view
 
 
 def pullback(
@@ -16,7 +18,7 @@ def pullback(
     inputs: Sequence[Operand],
     wanted: Sequence[bool],
 ) -> list[Any]:
-    """The gradient of each wanted input in that input's shape, and None for the others and for zero."""
+    """For each wanted input, a term for its `GradientSum`. None for the others, and for zero."""
     rules = op.backward(
         grads[0] if len(grads) == 1 else list(grads),
         outputs[0] if len(outputs) == 1 else list(outputs),
@@ -25,6 +27,60 @@ def pullback(
     results: list[Any] = [None] * len(inputs)
     for index, rule in enumerate(as_list(rules)):
         if wanted[index] and rule is not None:
-            grad = rule if isinstance(rule, Operand) else rule()
-            results[index] = None if grad is None else sum_to(grad, inputs[index].type.shape)
+            grad = rule() if callable(rule) and not isinstance(rule, Operand) else rule
+            results[index] = sum_to(grad, inputs[index].type.shape) if isinstance(grad, Operand) else grad
     return results
+
+
+class GradientSum:
+    """Adds up what the users of one value send back to it."""
+
+    __slots__ = ("_patches", "_shape", "_total")
+
+    def __init__(self, shape: Shape) -> None:
+        self._shape = shape
+        self._total: Any = None
+        self._patches: dict[tuple[Shape, int], list[Patch]] = {}
+
+    def add(self, grad: Operand | Patch) -> None:
+        if isinstance(grad, Patch):
+            self._patches.setdefault((grad.frame, grad.axis), []).append(grad)
+        else:
+            self._total = grad if self._total is None else self._total + grad
+
+    def total(self) -> Any:
+        while self._patches:
+            _, patches = self._patches.popitem()
+            for layer in _without_overlaps(patches):
+                self.add(view(_assemble(layer), self._shape))
+        return self._total
+
+
+def _without_overlaps(patches: Sequence[Patch]) -> list[list[Patch]]:
+    layers: list[list[Patch]] = []
+    for patch in sorted(patches, key=lambda patch: (patch.start, patch.end)):
+        for layer in layers:
+            if (layer[-1].start, layer[-1].end) == (patch.start, patch.end):
+                layer[-1] = replace(patch, piece=layer[-1].piece + patch.piece)
+                break
+            if layer[-1].end <= patch.start:
+                layer.append(patch)
+                break
+        else:
+            layers.append([patch])
+    return layers
+
+
+def _assemble(patches: Sequence[Patch]) -> Any:
+    frame, axis, like = patches[0].frame, patches[0].axis, patches[0].piece
+    parts, reached = [], 0
+    for start, end, piece in [
+        *((p.start, p.end, p.piece) for p in patches),
+        (frame[axis], frame[axis], None),
+    ]:
+        if start > reached:
+            parts.append(filled(like, 0, resized(like.type, axis, start - reached)))
+        if piece is not None:
+            parts.append(piece)
+        reached = end
+    return Join(axis)(*parts)

@@ -1,37 +1,29 @@
-"""Softmax, its logarithm, and the cross-entropy that is built on them."""
+"""Softmax and its logarithm."""
 
-import math
 from typing import Any, Literal
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import INT64, Array, ArrayType, DType
+from gluonlike.core.types import INT64, ArrayType, DType
 from gluonlike.ops import unary
-from gluonlike.ops.casting import accumulating, cast
+from gluonlike.ops.casting import cast
 from gluonlike.ops.checks import normalize_axis, require_float, require_shape
 from gluonlike.ops.creation import positions
-from gluonlike.ops.lookup import Pick
+from gluonlike.ops.elementwise import Math, Number, RowWise
 from gluonlike.ops.primitives import SumOver, view
 from gluonlike.ops.reordering import move_axis
-from gluonlike.ops.reshaping import Flatten, ReshapeLike
+from gluonlike.ops.reshaping import Flatten
 from gluonlike.ops.selection import Keep
-from gluonlike.ops.slicing import SliceAxis
-
-
-def _below_maximum(data: Array) -> Array:
-    """Each row less its largest element, which keeps `exp` from overflowing."""
-    wide = data.astype(accumulating(data.dtype), copy=False)
-    return wide - wide.max(-1, keepdims=True, initial=-math.inf)
 
 
 def _row_sums(data: Operand) -> Any:
     return SumOver((data.ndim - 1,))(data)
 
 
-class RowSoftmax(Op, name="_row_softmax", in_mxnet=False):
+class RowSoftmax(RowWise, name="_row_softmax", in_mxnet=False):
     """Softmax along the last axis."""
 
     saves = ("out",)
@@ -39,15 +31,15 @@ class RowSoftmax(Op, name="_row_softmax", in_mxnet=False):
     def infer(self, data: ArrayType) -> ArrayType:
         return data
 
-    def forward(self, xp: Any, data: Array) -> Array:
-        weights = xp.exp(_below_maximum(data))
-        return weights / weights.sum(-1, keepdims=True)
+    def formula(self, m: Math, x: Number) -> Number:
+        weights = m.exp(x - m.row_max(x))
+        return weights / m.row_sum(weights)
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         return out * (grad - _row_sums(grad * out))
 
 
-class RowLogSoftmax(Op, name="_row_log_softmax", in_mxnet=False):
+class RowLogSoftmax(RowWise, name="_row_log_softmax", in_mxnet=False):
     """The logarithm of softmax along the last axis."""
 
     saves = ("out",)
@@ -55,9 +47,9 @@ class RowLogSoftmax(Op, name="_row_log_softmax", in_mxnet=False):
     def infer(self, data: ArrayType) -> ArrayType:
         return data
 
-    def forward(self, xp: Any, data: Array) -> Array:
-        shifted = _below_maximum(data)
-        return shifted - xp.log(xp.exp(shifted).sum(-1, keepdims=True))
+    def formula(self, m: Math, x: Number) -> Number:
+        shifted = x - m.row_max(x)
+        return shifted - m.log(m.row_sum(m.exp(shifted)))
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         return grad - unary.exp(out) * _row_sums(grad)
@@ -126,26 +118,3 @@ class SoftmaxActivation(Op, name="SoftmaxActivation"):
         if self.mode == "channel":
             return Softmax(axis=1)(data)
         return view(RowSoftmax()(Flatten()(data)), data.shape)
-
-
-class SparseCrossEntropy(Op, name="_sparse_cross_entropy", in_mxnet=False):
-    """Minus the log-probability that each row of `logits` gives its label. The last axis stays, as 1.
-
-    Labels outside the classes are clipped: silently if negative, and otherwise with a warning.
-    """
-
-    inputs = ("logits", "labels")
-
-    def infer(self, logits: ArrayType, labels: ArrayType) -> ArrayType:
-        require_float(logits)
-        losses = logits.with_shape(*logits.shape[:-1], 1)
-        if labels.size != losses.size or logits.shape[-1] == 0:
-            raise ShapeError(
-                f"expects one label per row of scores, but got labels of shape {labels.shape} "
-                f"for scores of shape {logits.shape}."
-            )
-        return losses
-
-    def expand(self, logits: Operand, labels: Operand) -> Any:
-        one_per_row = ReshapeLike()(labels, SliceAxis(-1, 0, 1)(logits))
-        return -Pick(keepdims=True)(LogSoftmax()(logits), one_per_row)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gluonlike.frontend import autograd, nd
-from gluonlike.ops.softmax import SparseCrossEntropy
+from gluonlike.ops.cross_entropy import SparseCrossEntropy
 
 TABLE = np.arange(6.0).reshape(3, 2)
 SCORES = np.log([[0.2, 0.3, 0.5]])

@@ -1,0 +1,69 @@
+"""The backward graph of a specialized graph."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gluonlike.compiler.specialize import Expansion
+from gluonlike.core.context import Context
+from gluonlike.core.graph import Graph, Node, Value, ancestors
+from gluonlike.core.trace import Symbolic
+from gluonlike.ops.pullback import GradientSum, pullback
+
+
+class Backward(NamedTuple):
+    graph: Graph
+    """From the gradients of the heads, then the residuals, to the gradients of `reached`."""
+    residuals: list[Value]
+    """The values of the forward graph that it reads."""
+    reached: list[int]
+    """The inputs whose gradient is not zero."""
+
+
+def dependencies(graph: Graph) -> dict[Node, int]:
+    """For each node, a bit for each input of the graph that it depends on."""
+    masks = {node: 1 << position for position, node in enumerate(graph.inputs)}
+    for node in graph.nodes:
+        masks[node] = 0
+        for value in node.inputs:
+            masks[node] |= masks[value.node]
+    return masks
+
+
+def differentiate(graph: Graph, heads: Sequence[int], wanted: Sequence[int], ctx: Context) -> Backward:
+    """Gradients of the inputs at `wanted`, given those of the outputs at `heads`."""
+    masks, wanted_mask = dependencies(graph), sum(1 << position for position in wanted)
+    sums: dict[Value, GradientSum] = {}
+
+    def send(value: Value, grad: Symbolic) -> None:
+        sums.setdefault(value, GradientSum(value.type.shape)).add(grad)
+
+    with Expansion(ctx) as trace:
+        head_grads = [trace.variable(f"grad{head}", graph.outputs[head].type) for head in heads]
+        for head, grad in zip(heads, head_grads, strict=True):
+            send(graph.outputs[head], grad)
+        for node in reversed(graph.nodes):
+            assert node.op is not None
+            if not masks[node] & wanted_mask or not any(value in sums for value in node.outputs):
+                continue
+            trace.origin = node.name
+            visible = node.outputs[: len(node.op.output_names())]
+            grads = [sums.pop(value).total() if value in sums else None for value in visible]
+            outputs, inputs = (
+                [trace.external(value, value.node.name, value.type) for value in values]
+                for values in (node.outputs, node.inputs)
+            )
+            needed = [bool(masks[value.node] & wanted_mask) for value in node.inputs]
+            for value, grad in zip(
+                node.inputs, pullback(node.op, grads, outputs, inputs, needed), strict=True
+            ):
+                if grad is not None:
+                    send(value, grad)
+        reached = [position for position in wanted if Value(graph.inputs[position]) in sums]
+        results = [sums[Value(graph.inputs[position])].total()._value for position in reached]
+
+    used = set(ancestors(value.node for value in results))
+    stand_ins = {
+        value: node for value, node in trace.externals.items() if isinstance(value, Value) and node in used
+    }
+    variables = [*(grad._value.node for grad in head_grads), *stand_ins.values()]
+    return Backward(Graph(variables, results), list(stand_ins), reached)

@@ -1,0 +1,63 @@
+"""What passes are written with. Graphs are never changed: an edit gives a new one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+from gluonlike.core.graph import Graph, Node, Value
+from gluonlike.core.op import Op
+
+
+def new_node(op: Op, inputs: Sequence[Value], name: str = "") -> Node:
+    return Node(op, inputs, name, op.result_types([value.type for value in inputs]))
+
+
+def call(op: Op, *inputs: Value) -> Value:
+    return Value(new_node(op, inputs))
+
+
+def users(graph: Graph) -> defaultdict[Value, list[Node | None]]:
+    """Each value's users, once per use. None stands for the graph's caller."""
+    found: defaultdict[Value, list[Node | None]] = defaultdict(list)
+    for node in graph.nodes:
+        for value in node.inputs:
+            found[value].append(node)
+    for value in graph.outputs:
+        found[value].append(None)
+    return found
+
+
+def rewrite(graph: Graph, rule: Callable[[Node], Sequence[Value] | None]) -> Graph:
+    """Offer each node, its inputs already rewritten, to `rule`, which may return other values for it."""
+    current: dict[Value, Value] = {}
+    for old in graph.nodes:
+        node = Node(old.op, [current.get(value, value) for value in old.inputs], old.name, old.types)
+        current.update(zip(old.outputs, rule(node) or node.outputs, strict=True))
+    return Graph(graph.inputs, [current.get(value, value) for value in graph.outputs])
+
+
+def substitute(graph: Graph, replacements: Mapping[Value, Value]) -> Graph:
+    """Use other values in place of some. They may build on any part of the graph: the order adapts."""
+    if not replacements:
+        return graph
+    copies: dict[Node, Node] = {node: node for node in graph.inputs}
+
+    def resolve(value: Value) -> Value:
+        while value in replacements:
+            value = replacements[value]
+        return value
+
+    stack = [resolve(value).node for node in reversed(graph.nodes) for value in node.outputs]
+    while stack:
+        node = stack[-1]
+        if node not in copies:
+            inputs = [resolve(value) for value in node.inputs]
+            if waiting := [value.node for value in inputs if value.node not in copies]:
+                stack += reversed(waiting)
+                continue
+            copies[node] = Node(
+                node.op, [Value(copies[n], position) for n, position in inputs], node.name, node.types
+            )
+        stack.pop()
+    return Graph(
+        graph.inputs, [Value(copies[node], position) for node, position in map(resolve, graph.outputs)]
+    )

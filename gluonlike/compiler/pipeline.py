@@ -1,0 +1,56 @@
+"""Which passes run, in what order, and how to switch one off."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from gluonlike.compiler.passes.batching import batch_products, gather_sums
+from gluonlike.compiler.passes.cleanup import fold_constants, merge_duplicates, simplify_views
+from gluonlike.compiler.passes.epilogues import fuse_epilogues
+from gluonlike.compiler.passes.fusion import fuse_loops, push_slices
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.graph import Graph
+from gluonlike.core.state import override, state
+
+Pass = Callable[[Graph], Graph]
+
+BEFORE_DIFFERENTIATION: Sequence[Pass] = (fold_constants, merge_duplicates, batch_products)
+AFTER_DIFFERENTIATION: Sequence[Pass] = (
+    simplify_views,
+    fold_constants,
+    merge_duplicates,
+    gather_sums,
+    push_slices,
+    simplify_views,
+    merge_duplicates,
+)
+FOR_KERNELS: Sequence[Pass] = (fuse_loops, fuse_epilogues)
+
+PASS_NAMES = (
+    *dict.fromkeys(each.__name__ for each in (*BEFORE_DIFFERENTIATION, *AFTER_DIFFERENTIATION, *FOR_KERNELS)),
+    "reuse_buffers",
+)
+
+
+def without_passes(*names: str) -> override:
+    """A scope in which hybridized blocks compile and run without these passes. For debugging."""
+    return override(skipped_passes=state.skipped_passes | _checked(names))
+
+
+def skipped_passes() -> frozenset[str]:
+    """Those of `without_passes`, and those listed with commas in `GLUONLIKE_SKIP_PASSES`."""
+    listed = os.environ.get("GLUONLIKE_SKIP_PASSES", "").replace(",", " ").split()
+    return state.skipped_passes | _checked(listed)
+
+
+def run_passes(graph: Graph, passes: Sequence[Pass], skipped: frozenset[str]) -> Graph:
+    for each in passes:
+        if each.__name__ not in skipped:
+            graph = each(graph)
+    return graph
+
+
+def _checked(names: Sequence[str]) -> frozenset[str]:
+    for name in names:
+        if name not in PASS_NAMES:
+            raise ArgumentError(f"There is no pass {name!r}. Choose from {', '.join(PASS_NAMES)}.")
+    return frozenset(names)

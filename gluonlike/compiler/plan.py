@@ -1,0 +1,139 @@
+"""A graph compiled for one set of input types: a forward program, and backward ones on demand.
+
+Both kinds see the same first slots: the inputs, the random seeds, the outputs, and one buffer that
+keeps what backward needs. That buffer belongs to the call, so calls can overlap freely.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gluonlike.compiler import pipeline
+from gluonlike.compiler.differentiate import dependencies, differentiate
+from gluonlike.compiler.listing import listing
+from gluonlike.compiler.lower import Lowering, root_of
+from gluonlike.compiler.specialize import specialize
+from gluonlike.core import rng
+from gluonlike.core.context import Context
+from gluonlike.core.graph import Graph, Value
+from gluonlike.core.memory import allocate
+from gluonlike.core.state import override, state
+from gluonlike.core.tensor import Tensor
+from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.kernels.cpu.binding import in_slots
+from gluonlike.kernels.jit.buffers import Address, aligned
+from gluonlike.kernels.jit.program import BYTE, Program, ProgramBuilder
+
+_NOTHING = np.empty(0, BYTE)
+
+
+class BackwardProgram(NamedTuple):
+    """Runs over the forward slots, then the gradients of the heads, then those of `reached`."""
+
+    program: Program
+    reached: list[int]
+    reads: list[int]
+    """The forward slots whose contents it needs."""
+    listing: str
+
+
+class Plan:
+    def __init__(
+        self, graph: Graph, types: Sequence[ArrayType], tracked: Sequence[int], ctx: Context
+    ) -> None:
+        """`tracked` are the inputs that may be asked for a gradient."""
+        self.ctx = ctx
+        self.last_used = 0
+        self._skipped, self._use_kernels = pipeline.skipped_passes(), state.use_kernels
+        specialized, self._seeds, self.updated = specialize(graph, types, ctx)
+        self.results = Graph(specialized.inputs, specialized.outputs[: len(graph.outputs)])
+        """The graph before any pass and without its updates, for computing the results again."""
+        masks = dependencies(self.results)
+        self.sources = [[p for p in tracked if masks[value.node] >> p & 1] for value in self.results.outputs]
+        """For each output, the tracked inputs that it depends on."""
+        self.output_types = [value.type for value in specialized.outputs]
+        self._graph = pipeline.run_passes(specialized, pipeline.BEFORE_DIFFERENTIATION, self._skipped)
+        self._backward: dict[tuple[tuple[int, ...], tuple[int, ...]], BackwardProgram] = {}
+        heads = [index for index, sources in enumerate(self.sources) if sources]
+        self._compile_forward(
+            types, differentiate(self._graph, heads, tracked, ctx).residuals if heads else []
+        )
+
+    def run(self, inputs: Sequence[Tensor]) -> list[Array]:
+        """The array in each forward slot afterwards."""
+        arrays = [tensor._array for tensor in inputs]
+        arrays.append(
+            np.array([rng.next_key() for _ in range(self._seeds)], INT64) if self._seeds else _NOTHING
+        )
+        arrays += map(allocate, self.output_types)
+        arrays.append(allocate(self._kept) if self._kept.shape[0] else _NOTHING)
+        self._forward.run(arrays.copy(), inputs)
+        return arrays
+
+    def backward(self, heads: tuple[int, ...], wanted: tuple[int, ...]) -> BackwardProgram:
+        if (heads, wanted) not in self._backward:
+            with override(use_kernels=self._use_kernels):
+                self._backward[heads, wanted] = self._compile_backward(heads, wanted)
+        return self._backward[heads, wanted]
+
+    def describe(self) -> str:
+        return "\n\n".join([self._listing, *(backward.listing for backward in self._backward.values())])
+
+    def _compile_forward(self, types: Sequence[ArrayType], residuals: Sequence[Value]) -> None:
+        count = len(self.output_types)
+        graph = self._optimize(Graph(self._graph.inputs, [*self._graph.outputs, *residuals]))
+        slots = [
+            array.address for array in in_slots([*types, ArrayType(()), *self.output_types, ArrayType(())])
+        ]
+        inputs, (seeds, *outputs, kept) = slots[: len(types)], slots[len(types) :]
+        inputs += [seeds.plus_bytes(index * INT64.itemsize) for index in range(self._seeds)]
+
+        placed: dict[Value, Address] = {}
+        for value, address in zip(graph.outputs, outputs, strict=False):
+            if root_of(value).type.size == value.type.size:
+                placed.setdefault(root_of(value), address)
+        kept_size = 0
+        for root in map(root_of, graph.outputs[count:]):
+            if root.node.op and root not in placed:
+                placed[root] = kept.plus_bytes(kept_size)
+                kept_size += aligned(root.type.nbytes)
+        self._kept = ArrayType((kept_size,), BYTE)
+
+        # Weights that are being trained change before a cache could pay.
+        builder = ProgramBuilder(len(slots), stable=0 if any(self.sources) else len(types))
+        lowering = Lowering(builder, graph, inputs, self.ctx, placed)
+        for value, address in zip(graph.outputs, outputs, strict=False):
+            lowering.deliver(value, address)
+        self._forward = self._link(builder)
+        self._slots = len(slots)
+        self._residuals = {
+            old: lowering.addresses[new] for old, new in zip(residuals, graph.outputs[count:], strict=True)
+        }
+        self.saved_slots = self._slots_of(residuals)
+        self._listing = listing("forward", graph, lowering.choices)
+
+    def _compile_backward(self, heads: Sequence[int], wanted: Sequence[int]) -> BackwardProgram:
+        graph, residuals, reached = differentiate(self._graph, heads, wanted, self.ctx)
+        graph = self._optimize(graph)
+        types = [*(self.output_types[head] for head in heads), *(value.type for value in graph.outputs)]
+        slots = [array.address for array in in_slots(types, self._slots)]
+        builder = ProgramBuilder(self._slots + len(slots))
+        lowering = Lowering(
+            builder, graph, [*slots[: len(heads)], *(self._residuals[v] for v in residuals)], self.ctx
+        )
+        for value, address in zip(graph.outputs, slots[len(heads) :], strict=True):
+            lowering.deliver(value, address)
+        text = listing("backward", graph, lowering.choices)
+        return BackwardProgram(self._link(builder), reached, self._slots_of(residuals), text)
+
+    def _optimize(self, graph: Graph) -> Graph:
+        passes = [*pipeline.AFTER_DIFFERENTIATION, *(pipeline.FOR_KERNELS if self._use_kernels else ())]
+        return pipeline.run_passes(graph, passes, self._skipped)
+
+    def _link(self, builder: ProgramBuilder) -> Program:
+        return Program(builder, reuse_buffers="reuse_buffers" not in self._skipped)
+
+    def _slots_of(self, residuals: Sequence[Value]) -> list[int]:
+        slots = {self._residuals[value].resolved().buffer.slot for value in residuals}
+        return sorted(slot for slot in slots if slot is not None)

@@ -1,0 +1,124 @@
+"""Kernels for operators that have a formula, alone or fused, and with or without a product before them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from gluonlike.core.dispatch import as_list
+from gluonlike.core.graph import Node, Value
+from gluonlike.core.op import Op
+from gluonlike.core.types import ArrayType, Shape
+from gluonlike.kernels.cpu.binding import implements
+from gluonlike.kernels.cpu.matrix import factors
+from gluonlike.kernels.cpu.product import launch_product
+from gluonlike.kernels.cpu.rows import launch_rows
+from gluonlike.kernels.cpu.strided import Strided, merge_axes
+from gluonlike.kernels.expression import Recorder, Term, record
+from gluonlike.kernels.fusible import formula_for, needs_whole_rows
+from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.ops.compiled import Fused
+from gluonlike.ops.elementwise import Elementwise, RowWise
+from gluonlike.ops.matrix import MatMul
+from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, View
+
+
+def has_formula(op: Op, types: Sequence[ArrayType]) -> bool:
+    return formula_for(op, types) is not None
+
+
+@implements(Elementwise, Broadcast, Fill, when=has_formula)
+def bind_elementwise(
+    program: ProgramBuilder, op: Op, inputs: Sequence[Located], outputs: Sequence[Located]
+) -> None:
+    formula = formula_for(op, [array.type for array in inputs])
+    assert formula is not None
+    domain = (inputs if needs_whole_rows(op) else outputs)[0].type.shape
+    launch_rows(
+        program, record(formula, len(inputs)), domain, [*map(Strided.of, inputs)], [*map(Strided.of, outputs)]
+    )
+
+
+# These may be fused composites, whose gradient has no reference, so no size is too small.
+implements(RowWise, when=has_formula, eager_from=0)(bind_elementwise)
+
+
+class Loop:
+    """Turns the graph of a `Fused` into one formula, and the arrays that it reads and writes."""
+
+    def __init__(self, op: Fused, inputs: Sequence[Located], outputs: Sequence[Located]) -> None:
+        self.m = Recorder()
+        self.reads: list[Strided] = []
+        self.writes: list[tuple[Strided, Any]] = []
+        self.product: Node | None = None
+        self._domain = op.domain
+        self._arrays = {
+            Value(node): Strided.of(array) for node, array in zip(op.graph.inputs, inputs, strict=True)
+        }
+        self._terms: dict[Value | Strided, Term] = {}
+        self._gates: dict[Value, list[Term]] = {}
+        for node in sorted(op.graph.nodes, key=lambda node: not isinstance(node.op, MatMul)):
+            self._add(node)
+        for value, array in zip(op.graph.outputs, map(Strided.of, outputs), strict=True):
+            if isinstance(join := value.node.op, Join):
+                length = value.node.inputs[0].type.shape[join.axis]
+                for index, part in enumerate(value.node.inputs):
+                    self.writes.append((array.narrow(join.axis, index * length, length), self._term(part)))
+            else:
+                self.writes.append((array, self._term(value)))
+
+    def _add(self, node: Node) -> None:
+        op, result = node.op, Value(node)
+        if isinstance(op, MatMul):
+            self._add_product(node)
+        elif isinstance(op, View):
+            self._gates[result] = self._gates[node.inputs[0]]
+        elif isinstance(op, Narrow) and node.inputs[0] in self._gates:
+            self._terms[result] = self._gates[node.inputs[0]][op.start // op.length]
+        elif isinstance(op, Narrow):
+            self._arrays[result] = self._arrays[node.inputs[0]].narrow(op.axis, op.start, op.length)
+        elif op is not None and not isinstance(op, Join):
+            formula = formula_for(op, [value.type for value in node.inputs])
+            assert formula is not None
+            results = as_list(formula(self.m, *map(self._term, node.inputs)))
+            self._terms.update(zip(node.outputs, results, strict=True))
+
+    def _add_product(self, node: Node) -> None:
+        self.product = node
+        gates = [self.m.input() for _ in range(Value(node).type.shape[1] // self._domain[-1])]
+        for bias in node.inputs[2:]:
+            pieces = self._arrays[bias].split(len(gates))
+            gates = [gate + self._read(piece) for gate, piece in zip(gates, pieces, strict=True)]
+        self._gates[Value(node)] = gates
+
+    def _term(self, value: Value) -> Term:
+        if value in self._gates:
+            return self._gates[value][0]
+        return self._terms[value] if value in self._terms else self._read(self._arrays[value])
+
+    def _read(self, array: Strided) -> Term:
+        if array not in self._terms:
+            self.reads.append(array)
+            self._terms[array] = self.m.input()
+        return self._terms[array]
+
+
+@implements(Fused)
+def bind_fused(
+    program: ProgramBuilder, op: Fused, inputs: Sequence[Located], outputs: Sequence[Located]
+) -> None:
+    loop = Loop(op, inputs, outputs)
+    formula = loop.m.finish([term for _, term in loop.writes])
+    written = [array for array, _ in loop.writes]
+    if loop.product is None:
+        launch_rows(program, formula, op.domain, loop.reads, written)
+        return
+    assert isinstance(loop.product.op, MatMul)
+    a, b = (inputs[op.graph.inputs.index(value.node)] for value in loop.product.inputs[:2])
+    gates = Value(loop.product).type.shape[1] // op.domain[-1]
+    reads, writes = ([_as_matrix(array, op.domain) for array in arrays] for arrays in (loop.reads, written))
+    launch_product(program, *factors(loop.product.op, a, b, gates=gates), formula, reads, writes)
+
+
+def _as_matrix(array: Strided, domain: Shape) -> Strided:
+    (_, columns), (strides,) = merge_axes(domain, [array], keep_last=True)
+    return Strided(array.address, (math.prod(domain[:-1]), columns), strides)

@@ -1,0 +1,165 @@
+"""The one kernel for elementwise work, with or without reductions along each row."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gluonlike.core.types import Shape
+from gluonlike.kernels.cpu.binding import ceil_div
+from gluonlike.kernels.cpu.evaluate import cycles_per_element, evaluate
+from gluonlike.kernels.cpu.strided import Strided, merge_axes
+from gluonlike.kernels.expression import REDUCTIONS, Expression, Formula, record
+from gluonlike.kernels.jit import vector_math
+from gluonlike.kernels.jit.builder import Builder
+from gluonlike.kernels.jit.function import Arguments, kernel
+from gluonlike.kernels.jit.program import PARALLEL_FROM, Argument, ProgramBuilder
+from gluonlike.kernels.jit.threads import thread_count
+from gluonlike.kernels.jit.values import Bool, Int, Pointer, Vector
+
+_COMBINERS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
+    "row_sum": (0.0, operator.add),
+    "row_max": (-math.inf, vector_math.maximum),
+}
+_TASKS_PER_THREAD = 4
+
+
+class Row:
+    """Emits an expression for one row. An operand that is not `spread` has a single value per row."""
+
+    def __init__(
+        self,
+        k: Builder,
+        expression: Expression,
+        constants: Sequence[Vector],
+        operands: Sequence[Pointer],
+        spread: Sequence[bool],
+    ) -> None:
+        self.k, self.expression, self.constants = k, expression, constants
+        self.operands, self.spread = operands, spread
+        self.known: dict[int, Any] = {}
+
+    def emit(self, start: Int | int, stop: Int) -> None:
+        """One pass over the columns per round of reductions, and a last one that stores."""
+        rounds = self._rounds()
+        for number in range(max(rounds.values(), default=0)):
+            self._reduce([position for position in rounds if rounds[position] == number + 1], start, stop)
+        first = self.expression.count("input")
+        outputs = list(zip(self.expression.results, self.operands[first:], self.spread[first:], strict=True))
+        wide = [(result, pointer) for result, pointer, spread in outputs if spread]
+        narrow = [(result, pointer) for result, pointer, spread in outputs if not spread]
+        singles = self._evaluate(
+            [result for result, _ in narrow], self.k.integer(start), self.k.lane_numbers() < 1
+        )
+        if wide:
+            for column, mask in self._spans(start, stop):
+                values = self._evaluate([result for result, _ in wide], column, mask)
+                for (_, pointer), value in zip(wide, values, strict=True):
+                    self.k.store(pointer + column, value, mask)
+        for (_, pointer), value in zip(narrow, singles, strict=True):
+            pointer.store_float(value)
+
+    def _rounds(self) -> dict[int, int]:
+        """For each reduction, the pass that can compute it."""
+        depths: list[int] = []
+        for instruction in self.expression.instructions:
+            earlier = max((depths[position] for position in instruction.dependencies), default=0)
+            depths.append(earlier + (instruction.function in REDUCTIONS))
+        return {
+            p: depths[p]
+            for p, (function, _) in enumerate(self.expression.instructions)
+            if function in REDUCTIONS
+        }
+
+    def _reduce(self, positions: Sequence[int], start: Int | int, stop: Int) -> None:
+        reductions = [self.expression.instructions[position] for position in positions]
+        combiners = [_COMBINERS[function] for function, _ in reductions]
+        totals = [self.k.variable(self.k.vector(identity)) for identity, _ in combiners]
+        for column, mask in self._spans(start, stop):
+            values = self._evaluate([operand for _, (operand,) in reductions], column, mask)
+            for total, value, (identity, combine) in zip(totals, values, combiners, strict=True):
+                total.value = combine(total.value, value if mask is None else mask.select(value, identity))
+        for position, total, (_, combine) in zip(positions, totals, combiners, strict=True):
+            self.known[position] = total.value.fold(combine)
+
+    def _spans(self, start: Int | int, stop: Int) -> Any:
+        # A long body hides the cost of masking every vector, and is worth compiling only once.
+        is_long = cycles_per_element(self.expression) > 2
+        return (self.k.short_spans if is_long else self.k.spans)(start, stop)
+
+    def _evaluate(self, targets: Sequence[int], column: Int, mask: Bool | None) -> list[Vector]:
+        def read(leaf: str, which: tuple[int, ...]) -> Vector:
+            if leaf == "column":
+                return (self.k.lane_numbers() + column.to_bits(self.k.lanes)).to_float()
+            if leaf == "constant":
+                return self.constants[which[0]]
+            pointer = self.operands[which[0]]
+            return self.k.load(pointer + column, mask) if self.spread[which[0]] else self.k.broadcast(pointer)
+
+        return evaluate(self.k, self.expression, targets, dict(self.known), read)
+
+
+@kernel
+def map_rows(
+    k: Builder,
+    rows: Int,
+    columns: Int,
+    rows_per_task: Int,
+    columns_per_task: Int,
+    rest: Arguments,
+    *,
+    expression: Expression,
+    spread: tuple[bool, ...],
+    row_axes: int,
+) -> None:
+    inner_sizes = [rest.integer() for _ in range(row_axes - 1)]
+    operands = [(rest.pointer(), [rest.integer() for _ in range(row_axes)]) for _ in spread]
+    constants = [rest.vector() for _ in range(expression.count("constant"))]
+    pieces = (columns + columns_per_task - 1) // columns_per_task
+    first_row, first_column = k.task // pieces * rows_per_task, k.task % pieces * columns_per_task
+    for row in k.range(first_row, (first_row + rows_per_task).at_most(rows)):
+        indices = [row]
+        for size in reversed(inner_sizes):
+            indices[:1] = indices[0] // size, indices[0] % size
+        pointers = [pointer + sum(map(operator.mul, indices, strides)) for pointer, strides in operands]
+        Row(k, expression, constants, pointers, spread).emit(
+            first_column, (first_column + columns_per_task).at_most(columns)
+        )
+
+
+def launch_rows(
+    program: ProgramBuilder,
+    formula: Formula,
+    domain: Shape,
+    inputs: Sequence[Strided],
+    outputs: Sequence[Strided],
+) -> None:
+    """Evaluate `formula` over `domain`, to which every operand broadcasts. An output may be an input."""
+    expression, constants = formula
+    whole_rows = expression.count("column", *REDUCTIONS) > 0
+    (*row_shape, columns), strides = merge_axes(domain, [*inputs, *outputs], keep_last=whole_rows)
+    rows = math.prod(row_shape)
+    work = rows * (columns * cycles_per_element(expression) + 10)
+    wanted = max(1, min(thread_count() * _TASKS_PER_THREAD, int(2 * work / PARALLEL_FROM)))
+    rows_per_task = ceil_div(rows, wanted)
+    pieces = 1 if whole_rows else ceil_div(wanted, rows)
+    columns_per_task = ceil_div(columns, pieces * 64) * 64
+    arguments: list[Argument] = [rows, columns, rows_per_task, columns_per_task, *row_shape[1:]]
+    for operand, (*row_strides, _) in zip([*inputs, *outputs], strides, strict=True):
+        arguments += operand.address, *row_strides
+    spread = tuple(operand[-1] == 1 or columns == 1 for operand in strides)
+    variant = map_rows.variant(expression=expression, spread=spread, row_axes=len(row_shape))
+    tasks = ceil_div(rows, rows_per_task) * ceil_div(columns, columns_per_task)
+    program.launch(variant, *arguments, *constants, tasks=tasks, work=work)
+
+
+_IDENTITY = record(lambda m, x: x, inputs=1)
+
+
+def launch_copy(program: ProgramBuilder, source: Strided, destination: Strided) -> None:
+    """Loads and stores keep every bit, so this also moves other types of four bytes."""
+    launch_rows(program, _IDENTITY, destination.shape, [source], [destination])
+
+
+def launch_fill(program: ProgramBuilder, value: float, destination: Strided) -> None:
+    launch_rows(program, record(lambda m: value, inputs=0), destination.shape, [], [destination])

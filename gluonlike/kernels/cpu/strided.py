@@ -1,0 +1,63 @@
+"""Arrays that kernels reach through strides, so that slicing and broadcasting move nothing."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gluonlike.core.types import Shape
+from gluonlike.kernels.jit.buffers import Address
+from gluonlike.kernels.jit.program import Located
+
+
+class Strided(NamedTuple):
+    address: Address
+    shape: Shape
+    strides: Shape
+    """In float32 elements."""
+
+    @classmethod
+    def of(cls, array: Located, shape: Shape | None = None) -> "Strided":
+        return cls.contiguous(array.address, *(array.type.shape if shape is None else shape))
+
+    @classmethod
+    def contiguous(cls, address: Address, *shape: int) -> "Strided":
+        return cls(address, shape, tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
+
+    def at(self, index: int) -> "Strided":
+        """One item of the first axis."""
+        return Strided(self.address + index * self.strides[0], self.shape[1:], self.strides[1:])
+
+    def narrow(self, axis: int, start: int, length: int) -> "Strided":
+        shape = (*self.shape[:axis], length, *self.shape[axis + 1 :])
+        return Strided(self.address + start * self.strides[axis], shape, self.strides)
+
+    def split(self, parts: int) -> list["Strided"]:
+        """Equal pieces of the last axis."""
+        length = self.shape[-1] // parts
+        return [self.narrow(len(self.shape) - 1, part * length, length) for part in range(parts)]
+
+    def permute(self, axes: Sequence[int]) -> "Strided":
+        return Strided(self.address, tuple(self.shape[a] for a in axes), tuple(self.strides[a] for a in axes))
+
+    def strides_in(self, domain: Shape) -> Shape:
+        """The strides after broadcasting to `domain`."""
+        own = (stride if size != 1 else 0 for size, stride in zip(self.shape, self.strides, strict=True))
+        return (*[0] * (len(domain) - len(self.shape)), *own)
+
+
+def merge_axes(domain: Shape, operands: Sequence[Strided], keep_last: bool) -> tuple[Shape, list[Shape]]:
+    """The same walk over as few axes as possible, and at least two: the domain and each operand's strides."""
+    axes: list[tuple[int, Shape]] = []
+    columns = list(zip(*(operand.strides_in(domain) for operand in operands), strict=True))
+    for axis, (size, strides) in enumerate(zip(domain, columns, strict=True)):
+        is_kept = keep_last and axis == len(domain) - 1
+        if size == 1 and not is_kept:
+            continue
+        if axes and not is_kept and axes[-1][1] == tuple(stride * size for stride in strides):
+            size *= axes.pop()[0]
+        axes.append((size, strides))
+    unit = (1, (0,) * len(operands))
+    if not axes or max(axes[-1][1]) > 1:
+        axes.append(unit)  # Kernels read a row either contiguously or as one repeated value.
+    axes = [unit] * (2 - len(axes)) + axes
+    return tuple(size for size, _ in axes), list(zip(*(strides for _, strides in axes), strict=True))

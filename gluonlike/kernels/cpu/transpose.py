@@ -1,0 +1,44 @@
+"""Transposing matrices, a square of registers at a time."""
+
+from gluonlike.kernels.jit.builder import Builder
+from gluonlike.kernels.jit.function import routine
+from gluonlike.kernels.jit.values import Int, Pointer, Vector
+
+
+@routine
+def transpose(
+    k: Builder,
+    source: Pointer,
+    source_stride: Int,
+    rows: Int,
+    columns: Int,
+    target: Pointer,
+    target_stride: Int,
+) -> None:
+    """`target[j, i] = source[i, j]` for a source of `rows` by `columns`."""
+    for row, height in k.blocks(0, rows, k.lanes):
+        for column, width in k.blocks(0, columns, k.lanes):
+            origin = source + (row * source_stride + column)
+            destination = target + (column * target_stride + row)
+            is_whole = (height == k.lanes) & (width == k.lanes)
+            with k.when(is_whole):
+                square = _transposed([k.load(origin + source_stride * i) for i in range(k.lanes)])
+                for j, vector in enumerate(square):
+                    k.store(destination + target_stride * j, vector)
+            with k.when(~is_whole):
+                # At an edge, the last row and column stand in for those beyond.
+                across, down = k.first_lanes(width), k.first_lanes(height)
+                lines = [origin + source_stride * (height - 1).at_most(i) for i in range(k.lanes)]
+                square = _transposed([k.load(line, across) for line in lines])
+                for j in reversed(range(k.lanes)):
+                    k.store(destination + target_stride * (width - 1).at_most(j), square[j], down)
+
+
+def _transposed(square: list[Vector]) -> list[Vector]:
+    """Interleaving the top half with the bottom half, log2(lanes) times, transposes."""
+    lanes = len(square)
+    half = lanes // 2
+    interleavings = [[start + lane // 2 + lane % 2 * lanes for lane in range(lanes)] for start in (0, half)]
+    for _ in range(half.bit_length()):
+        square = [square[i].shuffle(square[i + half], picks) for i in range(half) for picks in interleavings]
+    return square

@@ -1,0 +1,116 @@
+"""The form in which elementwise work reaches a code generator.
+
+Running an operator's formula on `Term`s records it. Numbers become run-time constants, so formulas
+that differ only in them share one kernel.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from gluonlike.core.dispatch import as_list
+from gluonlike.ops.elementwise import Elementwise, RowWise
+
+REDUCTIONS = ("row_sum", "row_max")
+"""Functions that combine all columns of a row. `column()` gives each element's index in its row."""
+
+FUNCTIONS = frozenset(
+    """input constant column row_sum row_max where add subtract multiply divide negative square abs sqrt
+    copysign sign maximum minimum exp expm1 log log1p sigmoid tanh isnan less less_equal greater
+    greater_equal equal not_equal logical_and logical_or logical_not logical_xor""".split()  # noqa: SIM905
+)
+"""What a code generator must be able to emit. A formula that uses anything else runs as the reference."""
+
+
+class Instruction(NamedTuple):
+    function: str
+    operands: tuple[int, ...]
+    """Positions of earlier instructions. For "input" and "constant", which of those this is."""
+
+    @property
+    def dependencies(self) -> tuple[int, ...]:
+        return () if self.function in ("input", "constant") else self.operands
+
+
+class Expression(NamedTuple):
+    instructions: tuple[Instruction, ...]
+    results: tuple[int, ...]
+
+    def count(self, *functions: str) -> int:
+        return sum(instruction.function in functions for instruction in self.instructions)
+
+
+class Formula(NamedTuple):
+    expression: Expression
+    constants: tuple[float, ...]
+
+
+def _method(function: str, reflected: bool = False) -> Callable[..., Any]:
+    def method(self: "Term", *others: Any) -> "Term":
+        return self.recorder.apply(function, *((*others, self) if reflected else (self, *others)))
+
+    return method
+
+
+class Term:
+    """One element of an array that does not exist yet."""
+
+    def __init__(self, recorder: "Recorder", position: int) -> None:
+        self.recorder, self.position = recorder, position
+
+    __add__, __radd__ = _method("add"), _method("add", reflected=True)
+    __sub__, __rsub__ = _method("subtract"), _method("subtract", reflected=True)
+    __mul__, __rmul__ = _method("multiply"), _method("multiply", reflected=True)
+    __truediv__, __rtruediv__ = _method("divide"), _method("divide", reflected=True)
+    __pow__, __rpow__ = _method("power"), _method("power", reflected=True)
+    __lt__, __le__, __gt__, __ge__ = map(_method, ["less", "less_equal", "greater", "greater_equal"])
+    __eq__, __ne__ = _method("equal"), _method("not_equal")
+    __and__, __or__, __xor__ = map(_method, ["logical_and", "logical_or", "logical_xor"])
+    __neg__, __abs__, __invert__ = map(_method, ["negative", "abs", "logical_not"])
+
+    def __bool__(self) -> bool:
+        raise TypeError("A formula cannot branch on a value. Use m.where.")
+
+
+class Recorder:
+    """The math namespace `m` for terms. It records a function of any name."""
+
+    def __init__(self) -> None:
+        self._constants: list[float] = []
+        self._instructions: dict[Instruction, int] = {}
+        self._inputs = 0
+
+    def input(self) -> Term:
+        self._inputs += 1
+        return self._record(Instruction("input", (self._inputs - 1,)))
+
+    def constant(self, value: float) -> Term:
+        self._constants.append(float(value))
+        return self._record(Instruction("constant", (len(self._constants) - 1,)))
+
+    def apply(self, function: str, *operands: Any) -> Term:
+        return self._record(Instruction(function, tuple(self._position(operand) for operand in operands)))
+
+    def __getattr__(self, function: str) -> Callable[..., Term]:
+        return functools.partial(self.apply, function)
+
+    def finish(self, results: Sequence[Any]) -> Formula:
+        positions = tuple(map(self._position, results))
+        return Formula(Expression(tuple(self._instructions), positions), tuple(self._constants))
+
+    def _position(self, operand: Any) -> int:
+        return (operand if isinstance(operand, Term) else self.constant(operand)).position
+
+    def _record(self, instruction: Instruction) -> Term:
+        return Term(self, self._instructions.setdefault(instruction, len(self._instructions)))
+
+
+def record(function: Callable[..., Any], inputs: int) -> Formula:
+    """What `function(m, *elements)` computes: one result, or a sequence of them."""
+    m = Recorder()
+    return m.finish(as_list(function(m, *(m.input() for _ in range(inputs)))))
+
+
+@functools.lru_cache(maxsize=1024)
+def functions_in(op: Elementwise | RowWise, inputs: int) -> frozenset[str]:
+    return frozenset(function for function, _ in record(op.formula, inputs).expression.instructions)

@@ -1,0 +1,39 @@
+"""Which operators can be part of a generated loop, and as what formula."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gluonlike.core.op import Op
+from gluonlike.core.types import FLOAT32, ArrayType
+from gluonlike.kernels.expression import FUNCTIONS, functions_in
+from gluonlike.ops.elementwise import Elementwise, RowWise
+from gluonlike.ops.primitives import Broadcast, Fill, SumOver
+
+LONGEST_SUMMED_ROW = 1 << 16
+"""Longer sums are split, for accuracy and for threads, and so do not fuse."""
+
+
+def formula_for(op: Op, types: Sequence[ArrayType]) -> Callable[..., Any] | None:
+    """`formula(m, *inputs)`, if a kernel can be generated from it for inputs of these types."""
+    if any(type.dtype != FLOAT32 or not type.size or not type.ndim for type in types):
+        return None
+    if isinstance(op, Elementwise | RowWise):
+        return op.formula if functions_in(op, len(types)) <= FUNCTIONS else None
+    if isinstance(op, Broadcast):
+        return (lambda m, x: x) if all(op.shape) else None
+    if isinstance(op, Fill):
+        return (
+            (lambda m: m.constant(op.value)) if op.dtype == FLOAT32 and op.shape and all(op.shape) else None
+        )
+    if (
+        isinstance(op, SumOver)
+        and op.axes == (types[0].ndim - 1,)
+        and types[0].shape[-1] <= LONGEST_SUMMED_ROW
+    ):
+        return lambda m, x: m.row_sum(x)
+    return None
+
+
+def needs_whole_rows(op: Op | None) -> bool:
+    """Whether a fusible operator loops over the rows of its first input, rather than over its result."""
+    return isinstance(op, RowWise | SumOver)

@@ -1,0 +1,73 @@
+"""Memory as a program sees it before it runs."""
+
+import bisect
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gluonlike.core.memory import ALIGNMENT
+
+
+class Buffer:
+    """A run of bytes. Until it is given a slot or moved into another, it is a temporary."""
+
+    __slots__ = ("home", "size", "slot")
+
+    def __init__(self, size: int, slot: int | None = None) -> None:
+        self.size = size
+        self.slot = slot
+        """Which of the arrays passed to the program this is."""
+        self.home: Address | None = None
+        """Where inside another buffer this one lies."""
+
+
+class Address(NamedTuple):
+    buffer: Buffer
+    offset: int = 0
+
+    def __add__(self, floats: int) -> "Address":  # type: ignore[override]
+        return Address(self.buffer, self.offset + 4 * floats)
+
+    def plus_bytes(self, count: int) -> "Address":
+        return Address(self.buffer, self.offset + count)
+
+    def resolved(self) -> "Address":
+        """The same place, in the outermost buffer."""
+        buffer, offset = self
+        while (home := buffer.home) is not None:
+            buffer, offset = home.buffer, offset + home.offset
+        return Address(buffer, offset)
+
+    def move_to(self, destination: "Address", size: int) -> bool:
+        """Have these `size` bytes be produced at `destination`, if they are a whole temporary."""
+        buffer, offset = self.resolved()
+        if (
+            offset
+            or buffer.size != size
+            or buffer.slot is not None
+            or buffer is destination.resolved().buffer
+        ):
+            return False
+        buffer.home = destination
+        return True
+
+
+def aligned(size: int) -> int:
+    return -(-size // ALIGNMENT) * ALIGNMENT
+
+
+def pack_by_liveness(lifetimes: Mapping[Buffer, tuple[int, int]]) -> tuple[dict[Buffer, int], int]:
+    """Offsets in one arena, and its size. Buffers overlap only if their ranges of steps do not."""
+    offsets: dict[Buffer, int] = {}
+    live: list[tuple[int, int, int]] = []  # Start, end and last step, in order of address.
+    total = 0
+    for buffer, (first, last) in sorted(lifetimes.items(), key=lambda item: (item[1][0], -item[0].size)):
+        live = [block for block in live if block[2] >= first]
+        size, end_of_previous, gaps = aligned(buffer.size), 0, []
+        for start, end, _ in live:
+            if start - end_of_previous >= size:
+                gaps.append((start - end_of_previous, end_of_previous))
+            end_of_previous = end
+        offsets[buffer] = offset = min(gaps)[1] if gaps else end_of_previous
+        bisect.insort(live, (offset, offset + size, last))
+        total = max(total, offset + size)
+    return offsets, total

@@ -1,0 +1,219 @@
+"""Sequences of kernel launches. A whole sequence runs in one native call."""
+
+import array
+import struct
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gluonlike.core.memory import allocate
+from gluonlike.core.tensor import Tensor
+from gluonlike.core.types import Array, ArrayType
+from gluonlike.kernels.jit import scheduler
+from gluonlike.kernels.jit.buffers import Address, Buffer, pack_by_liveness
+from gluonlike.kernels.jit.function import Variant
+from gluonlike.kernels.jit.pool import shared_pool
+from gluonlike.kernels.jit.threads import thread_count
+
+PARALLEL_FROM = 8_000
+"""Work is counted in rough cycles. Below this, handing it to other threads costs more than it saves."""
+_INTERRUPTIBLE_AFTER = 1_000_000_000
+"""Return to Python after this much work, so that Ctrl-C is noticed."""
+
+BYTE = np.dtype("uint8")
+
+Argument = Address | int | float
+
+
+class Located(NamedTuple):
+    """A contiguous array at an address."""
+
+    address: Address
+    type: ArrayType
+
+
+class HostCall(NamedTuple):
+    """Python code within a program. It is called with a NumPy view of each operand."""
+
+    function: Callable[..., object]
+    operands: Sequence[Located] = ()
+
+
+class Step(NamedTuple):
+    kernel: Variant | None
+    tasks: int
+    work: float
+    arguments: Sequence[Argument]
+    host: HostCall | None
+    """Runs instead of a kernel, or after one that returns nonzero."""
+
+
+class Derived(NamedTuple):
+    """An array that is computed from an input and cached on it."""
+
+    source: int
+    key: Hashable
+    buffer: Buffer
+    program: "Program"
+
+
+class ProgramBuilder:
+    """Collects steps over `slots` arrays that the caller will pass.
+
+    The first `stable` of them are tensors that seldom change, on which derived arrays may be cached.
+    """
+
+    def __init__(self, slots: int, stable: int = 0) -> None:
+        self.slots, self.stable = slots, stable
+        self.steps: list[Step] = []
+        self.cached: list[Derived] = []
+        self.constants: list[tuple[Buffer, Array]] = []
+        self._derived: dict[Hashable, Address] = {}
+
+    def launch(
+        self,
+        kernel: Variant,
+        *arguments: Argument,
+        tasks: int = 1,
+        work: float = 0,
+        alarm: HostCall | None = None,
+    ) -> None:
+        """Run `kernel` once per task. `alarm` is called if the kernel, of one task, returns nonzero."""
+        assert len(arguments) <= scheduler.MAX_ARGUMENTS
+        if tasks:
+            self.steps.append(Step(kernel, tasks, work, arguments, alarm))
+
+    def call(self, host: HostCall) -> None:
+        self.steps.append(Step(None, 0, 0, (), host))
+
+    def scratch(self, floats: int) -> Address:
+        return Address(Buffer(4 * floats))
+
+    def constant(self, values: Array) -> Address:
+        self.constants.append((Buffer(values.nbytes), values))
+        return Address(self.constants[-1][0])
+
+    def derive(
+        self,
+        source: Address,
+        key: Hashable,
+        floats: int,
+        fill: Callable[["ProgramBuilder", Address, Address], None],
+    ) -> Address:
+        """What `fill(builder, source, destination)` computes: once a run, or once per change of source."""
+        source = source.resolved()
+        if (source, key) not in self._derived:
+            destination = self._derived[source, key] = self.scratch(floats)
+            if source.buffer.slot is not None and source.buffer.slot < self.stable:
+                inner = ProgramBuilder(2)
+                fill(inner, Address(Buffer(0, 0), source.offset), Address(Buffer(0, 1)))
+                self.cached.append(
+                    Derived(source.buffer.slot, (source.offset, key), destination.buffer, Program(inner))
+                )
+            else:
+                fill(self, source, destination)
+        return self._derived[source, key]
+
+
+class Program:
+    """Steps with their code linked and their temporaries laid out. Any thread may run one at any time."""
+
+    def __init__(self, builder: ProgramBuilder, reuse_buffers: bool = True) -> None:
+        self._cached = builder.cached
+        self._constants = [values for _, values in builder.constants]
+        own = [*(derived.buffer for derived in builder.cached), *(buffer for buffer, _ in builder.constants)]
+        for slot, buffer in enumerate(own, builder.slots):
+            buffer.slot = slot
+        self._arena_slot = builder.slots + len(own)
+        lifetimes = _lifetimes(builder.steps)
+        if not reuse_buffers:
+            lifetimes = dict.fromkeys(lifetimes, (0, 0))
+        self._offsets, size = pack_by_liveness({b: steps for b, steps in lifetimes.items() if b.slot is None})
+        self.arena = ArrayType((size,), BYTE) if self._offsets else None
+        self._pack_ids = struct.Struct(f"{self._arena_slot + bool(self.arena)}Q").pack
+        self._is_parallel = False
+        self._host_calls: dict[int, tuple[Callable[..., object], list[tuple[int, int, ArrayType]]]] = {}
+        self._table = self._encode(builder.steps)
+        self._end = len(self._table) // 8
+        del self._offsets
+
+    def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
+        """Run over one array per slot. `tensors` own the stable ones. The list is used up."""
+        for derived in self._cached:
+            arrays.append(_derived_array(derived, tensors[derived.source]))
+        arrays += self._constants
+        if self.arena:
+            arrays.append(allocate(self.arena))
+        pool, ids, position = shared_pool(), self._pack_ids(*map(id, arrays)), 0
+        while True:
+            if self._is_parallel and pool.needs_waking:
+                pool.wake()
+            position = pool.run(pool.address, self._table, position, ids)
+            if position == self._end:
+                return
+            if position in self._host_calls:
+                function, operands = self._host_calls[position]
+                function(*(np.ndarray(*type, arrays[slot], offset) for slot, offset, type in operands))
+
+    def _encode(self, steps: Sequence[Step]) -> bytes:
+        words = array.array("q")
+        pause, work = [0] * scheduler.HEADER, 0.0
+        for step in steps:
+            shared = step.tasks > 1 and step.work >= PARALLEL_FROM and thread_count() > 1
+            self._is_parallel |= shared
+            words.extend((step.kernel.address if step.kernel else 0, step.tasks, shared, len(step.arguments)))
+            for argument in step.arguments:
+                if isinstance(argument, Address):
+                    slot, offset = self._locate(argument)
+                    words.extend((slot + 1, offset))
+                else:
+                    words.extend((0, _float_bits(argument) if isinstance(argument, float) else argument))
+            if step.host:
+                operands = [(*self._locate(address), type) for address, type in step.host.operands]
+                self._host_calls[len(words)] = step.host.function, operands
+            if (work := work + step.work) > _INTERRUPTIBLE_AFTER:
+                words.extend(pause)
+                work = 0
+        words.extend(pause)
+        return words.tobytes()
+
+    def _locate(self, address: Address) -> tuple[int, int]:
+        buffer, offset = address.resolved()
+        return (
+            (self._arena_slot, self._offsets[buffer] + offset)
+            if buffer.slot is None
+            else (buffer.slot, offset)
+        )
+
+
+def _lifetimes(steps: Sequence[Step]) -> dict[Buffer, tuple[int, int]]:
+    lifetimes: dict[Buffer, tuple[int, int]] = {}
+    for index, step in enumerate(steps):
+        for argument in (
+            *step.arguments,
+            *(operand.address for operand in (step.host.operands if step.host else ())),
+        ):
+            if isinstance(argument, Address):
+                buffer = argument.resolved().buffer
+                lifetimes[buffer] = lifetimes.get(buffer, (index,))[0], index
+    return lifetimes
+
+
+def _float_bits(value: float) -> int:
+    with np.errstate(over="ignore"):
+        return int(np.float32(value).view(np.uint32))
+
+
+def _derived_array(derived: Derived, source: Tensor) -> Any:
+    storage = source._storage
+    if storage.derived is None:
+        storage.derived = {}
+    cache = {} if storage.escaped else storage.derived
+    # Views share their storage, so the key also says where this one starts.
+    key = source._offset, derived.key
+    if (result := cache.get(key)) is None:
+        result = allocate(ArrayType((derived.buffer.size,), BYTE))
+        derived.program.run([source._array, result])
+        cache[key] = result
+    return result

@@ -1,0 +1,83 @@
+"""The instruction sets that kernels are generated for."""
+
+import contextlib
+import os
+import platform
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gluonlike.core import dispatch
+from gluonlike.core.errors import ArgumentError
+
+
+class Target(NamedTuple):
+    name: str
+    lanes: int
+    """How many float32 values a vector register holds."""
+    registers: int
+    triple: str
+    features: str
+
+    @property
+    def is_x86(self) -> bool:
+        return self.triple.startswith("x86_64")
+
+    @property
+    def has_masks(self) -> bool:
+        """Whether a masked load or store is as cheap as a whole one."""
+        return self.name == "avx512"
+
+
+_X86_LEVELS = {
+    "avx512": (16, 32, ("avx512f", "avx512vl", "avx512dq", "avx512bw", "avx2", "fma")),
+    "avx2": (8, 16, ("avx2", "fma")),
+    "sse2": (4, 16, ("sse2",)),
+}
+
+NEON = Target("neon", 4, 32, "aarch64-unknown-linux-gnu", "+neon")
+
+_current: Target | None = None
+
+
+def host_targets() -> list[Target]:
+    """What this machine can run, best first."""
+    import llvmlite.binding as llvm
+
+    triple = llvm.get_process_triple()
+    if platform.machine().lower() in ("aarch64", "arm64"):
+        return [NEON._replace(triple=triple)]
+    if not triple.startswith("x86_64"):
+        return [Target("generic", 4, 16, triple, "")]
+    present = llvm.get_host_cpu_features()
+    return [
+        Target(name, lanes, registers, triple, ",".join(f"+{feature}" for feature in features))
+        for name, (lanes, registers, features) in _X86_LEVELS.items()
+        if all(present.get(feature) for feature in features)
+    ]
+
+
+def current_target() -> Target:
+    """The best that the machine has, or the one that `GLUONLIKE_ISA` names."""
+    global _current
+    if _current is None:
+        targets = {target.name: target for target in host_targets()}
+        name = os.environ.get("GLUONLIKE_ISA") or next(iter(targets))
+        if name not in targets:
+            raise ArgumentError(
+                f"GLUONLIKE_ISA is {name!r}, but this machine runs only {', '.join(targets)}."
+            )
+        _current = targets[name]
+    return _current
+
+
+@contextlib.contextmanager
+def using_target(target: Target) -> Iterator[None]:
+    """Generate for `target` within the block. Plans made earlier keep their code."""
+    global _current
+    previous, _current = _current, target
+    dispatch.forget_prepared_calls()
+    try:
+        yield
+    finally:
+        _current = previous
+        dispatch.forget_prepared_calls()
