@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gluonlike import data as data
     from gluonlike import gluon as gluon
     from gluonlike import nn as nn
+    from gluonlike import rnn as rnn
     from gluonlike.core.context import Context as Context
     from gluonlike.core.context import cpu as cpu
     from gluonlike.core.context import gpu as gpu
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from gluonlike.frontend import nd as nd
     from gluonlike.frontend import random as random
     from gluonlike.frontend import sym as sym
+    from gluonlike.training import Trainer as Trainer
+    from gluonlike.training import lr_scheduler as lr_scheduler
+    from gluonlike.training import optimizer as optimizer
 
 __version__ = "0.1.0"
 
@@ -26,13 +30,18 @@ _MODULES = {
     "gluonlike.autograd": "gluonlike.frontend.autograd",
     "gluonlike.base": "gluonlike.frontend.base",
     "gluonlike.context": "gluonlike.core.context",
+    "gluonlike.gluon.loss": "gluonlike.training.loss",
     "gluonlike.gluon.nn": "gluonlike.nn",
     "gluonlike.gluon.rnn": "gluonlike.rnn",
+    "gluonlike.gluon.trainer": "gluonlike.training.trainer",
+    "gluonlike.gluon.utils": "gluonlike.training.utils",
     "gluonlike.init": "gluonlike.nn.initializer",
     "gluonlike.initializer": "gluonlike.nn.initializer",
+    "gluonlike.lr_scheduler": "gluonlike.training.lr_scheduler",
     "gluonlike.name": "gluonlike.core.naming",
     "gluonlike.nd": "gluonlike.frontend.nd",
     "gluonlike.ndarray": "gluonlike.frontend.nd",
+    "gluonlike.optimizer": "gluonlike.training.optimizer",
     "gluonlike.random": "gluonlike.frontend.random",
     "gluonlike.sym": "gluonlike.frontend.sym",
     "gluonlike.symbol": "gluonlike.frontend.sym",
