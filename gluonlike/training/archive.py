@@ -1,0 +1,111 @@
+"""Files of plain data and arrays: versioned, checksummed, replaced atomically and free of code.
+
+Such a file is a zip archive of `contents.json` and one `.npy` file per array. In the JSON, every object
+below the top has one key that says what it stands for, such as `{"tuple": [1, 2]}` or `{"numpy": "0.npy"}`.
+"""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gluonlike.core.errors import ArgumentError, FormatError
+from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.types import Array
+from gluonlike.frontend import nd
+from gluonlike.frontend.nd import NDArray
+
+_CONTENTS = "contents.json"
+_SIGNS_OF_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError)
+
+
+@dataclass(frozen=True)
+class ArchiveFormat:
+    """One kind of file. `name` tells it from the others, in the file and in messages."""
+
+    name: str
+    version: int
+
+    def write(self, path: StrPath, data: Any) -> None:
+        """Save `data`. If that fails, the old file stays whole."""
+        arrays: dict[str, Array] = {}
+        contents = {
+            "format": f"gluonlike {self.name}",
+            "version": self.version,
+            "data": _encode(data, arrays),
+        }
+        with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(_CONTENTS), json.dumps(contents))
+            for name, array in arrays.items():
+                with archive.open(name, "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
+
+    def read(self, path: StrPath) -> Any:
+        """What `write` saved. A file that is damaged, newer or of another kind raises `FormatError`."""
+        with open(path, "rb") as file:
+            is_pickle = file.read(1) == b"\x80"
+            try:
+                with zipfile.ZipFile(file) as archive:
+                    contents = json.loads(archive.read(_CONTENTS))
+                    if contents["format"] != f"gluonlike {self.name}":
+                        problem = f"its format is {contents['format']!r}"
+                    elif contents["version"] > self.version:
+                        problem = f"it has format version {contents['version']}. Upgrade gluonlike"
+                    else:
+                        return _decode(contents["data"], archive)
+            except (*_SIGNS_OF_DAMAGE, OSError):
+                problem = (
+                    "it is a pickle, which can run code"
+                    if is_pickle
+                    else "it is damaged or another kind of file"
+                )
+        raise FormatError(f"Cannot read '{os.fspath(path)}' as gluonlike {self.name}: {problem}.")
+
+
+def _encode(value: Any, arrays: dict[str, Array]) -> Any:
+    if isinstance(value, NDArray | np.ndarray | np.number | np.bool_):
+        name = f"{len(arrays)}.npy"
+        arrays[name] = np.asarray(value)
+        return {
+            "nd"
+            if isinstance(value, NDArray)
+            else "numpy"
+            if isinstance(value, np.ndarray)
+            else "scalar": name
+        }
+    if isinstance(value, dict):
+        return {"dict": [[_encode(key, arrays), _encode(item, arrays)] for key, item in value.items()]}
+    if isinstance(value, tuple | list):
+        items = [_encode(item, arrays) for item in value]
+        return {"tuple": items} if isinstance(value, tuple) else items
+    if value is None or isinstance(value, int | float | str):
+        return value
+    raise ArgumentError(f"Only plain data and arrays can be saved, but got {type(value).__name__}.")
+
+
+def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+    match value:
+        case list():
+            return [_decode(item, archive) for item in value]
+        case {"tuple": items}:
+            return tuple(_decode(items, archive))
+        case {"dict": pairs}:
+            return dict(_decode(pairs, archive))
+        case {"numpy": name}:
+            return _read_array(archive, name)
+        case {"scalar": name}:
+            return _read_array(archive, name)[()]
+        case {"nd": name}:
+            array = _read_array(archive, name)
+            return nd.array(array, dtype=array.dtype)
+    return value
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Any:
+    # Reading a member whole checks its checksum before its header is believed.
+    return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)

@@ -1,0 +1,75 @@
+"""What a trainer keeps for each parameter."""
+
+from typing import Any, cast
+
+from gluonlike.core.errors import ShapeError
+from gluonlike.core.tape import Leaf
+from gluonlike.frontend.nd import NDArray
+from gluonlike.nn import Parameter
+from gluonlike.training.nested import map_arrays
+from gluonlike.training.optimizer.base import Optimizer, Task
+
+
+class Slot:
+    """A parameter's arrays and optimizer state. The first context is updated, and the others copy it."""
+
+    def __init__(self, index: int, parameter: Parameter) -> None:
+        self.index = index
+        self.parameter = parameter
+        self.gradients: list[NDArray] | None = None
+        """The parameter's own list. It gets a new one when it is initialized, cast or moved."""
+        self.leaves: list[Leaf] = []
+        self.replicas: list[NDArray] = []
+        self.task: Task | None = None
+        """The optimizer's arguments, kept from step to step."""
+        self.state: Any = None
+        self.state_type: tuple[tuple[int, ...], str] | None = None
+        """The shape and element type of the weight that `state` was made for, or None before that."""
+
+    def bind(self) -> None:
+        """Follow the parameter to its present arrays."""
+        copies = self.parameter.list_data()
+        self.gradients = self.parameter._grad
+        self.leaves = [cast(Leaf, copy._link) for copy in copies]
+        self.replicas = copies[1:]
+        self.task = None
+
+    def prepare(self, optimizer: Optimizer) -> Task:
+        """Make the state, or bring it to the weight's context."""
+        weight, dtype = self.parameter.list_data()[0], self.parameter.dtype.name
+        if self.state_type is not None and self.state_type[0] != weight.shape:
+            raise ShapeError(
+                f"Parameter {self.parameter.name!r} has shape {weight.shape}, but the loaded trainer states "
+                f"are for shape {self.state_type[0]}. They belong to another model."
+            )
+        if self.state_type is None or (self.state_type[1] != dtype and optimizer.multi_precision):
+            self.state = optimizer.create_state_multi_precision(self.index, weight)
+        else:
+            if self.state_type[1] != dtype:
+                self.state = map_arrays(lambda array: array.astype(dtype), self.state)
+            self.state = map_arrays(lambda array: array.as_in_context(weight.context), self.state)
+        self.state_type = weight.shape, dtype
+        self.task = self.index, weight, self.parameter.list_grad()[0], self.state
+        return self.task
+
+    def sum_gradients(self) -> None:
+        """Give every context the sum. A gradient left over from an earlier step takes no part."""
+        total = sum(leaf.grad._array for leaf in self.leaves if leaf.fresh)
+        for leaf in self.leaves:
+            leaf.grad._write(total)
+
+    def finish(self) -> None:
+        """Mark the gradients as used, and copy the new weight to the other contexts."""
+        for leaf in self.leaves:
+            leaf.fresh = False
+        for replica in self.replicas:
+            replica._write(self.parameter.list_data()[0]._array)
+
+    def stale_error(self) -> UserWarning:
+        """As in MXNet, a warning class is raised as an error."""
+        places = [str(leaf.grad._ctx) for leaf in self.leaves if not leaf.fresh]
+        return UserWarning(
+            f"Parameter {self.parameter.name!r} got no gradient on {', '.join(places) or 'any context'} "
+            "since the last step. Call backward() first. If this batch rightly leaves it unused, pass "
+            "ignore_stale_grad=True."
+        )

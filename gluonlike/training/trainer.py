@@ -1,0 +1,171 @@
+"""The trainer, which applies an optimizer to a model's parameters."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gluonlike.core.errors import ArgumentError, AutogradError, FormatError
+from gluonlike.core.files import StrPath
+from gluonlike.core.state import override, state
+from gluonlike.nn import Parameter, ParameterDict
+from gluonlike.training import optimizer as optimizers
+from gluonlike.training import snapshot
+from gluonlike.training.archive import ArchiveFormat
+from gluonlike.training.optimizer import Optimizer
+from gluonlike.training.slot import Slot
+
+_STATES_FILE = ArchiveFormat("trainer states", version=1)
+
+
+class Trainer:
+    """Updates `params` from their gradients, with an optimizer or the name of one and its options.
+
+    Gradients on several contexts of this process are summed, which is what `kvstore` "device" and
+    "local" ask for. `update_on_kvstore` chooses where MXNet computes, and does not change the result.
+    """
+
+    def __init__(
+        self,
+        params: ParameterDict | Mapping[str, Parameter] | Iterable[Parameter],
+        optimizer: str | Optimizer,
+        optimizer_params: Mapping[str, Any] | None = None,
+        kvstore: str | None = "device",
+        compression_params: Mapping[str, Any] | None = None,
+        update_on_kvstore: bool | None = None,
+    ) -> None:
+        if kvstore not in ("device", "local", None):
+            raise ArgumentError(f"Trainer runs in one process, without kvstore {kvstore!r}. Use 'device'.")
+        if compression_params and compression_params.get("type") != "none":
+            raise ArgumentError("Trainer does not compress gradients. Leave out compression_params.")
+        given, self._params = _given_and_indexed(params)
+        indices = {parameter: index for index, parameter in enumerate(self._params)}
+        # Slots keep the given order: generated names sort differently from one instance to the next.
+        self._slots = [Slot(indices[parameter], parameter) for parameter in given]
+        self._optimizer = _as_optimizer(optimizer, optimizer_params)
+        self._optimizer.param_dict = dict(enumerate(self._params))
+        self._scale = self._optimizer.rescale_grad
+        self._has_kvstore = kvstore is not None
+
+    @property
+    def optimizer(self) -> Optimizer:
+        return self._optimizer
+
+    @property
+    def learning_rate(self) -> float:
+        return self._optimizer.learning_rate
+
+    def set_learning_rate(self, lr: float) -> None:
+        """Use `lr` from the next step on."""
+        self._optimizer.set_learning_rate(lr)
+
+    def step(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
+        """Sum the gradients over contexts, divide them by `batch_size` and update the parameters.
+
+        A parameter that `backward` has not reached since the last step raises `UserWarning` before
+        anything changes, or is skipped with `ignore_stale_grad`.
+        """
+        self._rescale_for(batch_size)
+        slots = self._slots_to_update(ignore_stale_grad)
+        self._sum_gradients(slots)
+        self._update(slots)
+
+    def allreduce_grads(self) -> None:
+        """The first half of `step`: give every context the sum of the gradients."""
+        self._sum_gradients(self._slots_to_update(ignore_stale_grad=True))
+
+    def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
+        """The second half of `step`, for when gradients are changed after `allreduce_grads`."""
+        self._rescale_for(batch_size)
+        slots = self._slots_to_update(ignore_stale_grad)
+        for slot in slots:
+            first, *others = (leaf.grad._array for leaf in slot.leaves)
+            if not all(np.array_equal(first, other, equal_nan=True) for other in others):
+                raise AutogradError(
+                    f"Parameter {slot.parameter.name!r} has different gradients on its contexts. Call "
+                    "allreduce_grads() before update(), and make the same changes on every context."
+                )
+        self._update(slots)
+
+    def get_states(self) -> dict[str, Any]:
+        """A copy of all that the trainer remembers, as plain data and NumPy arrays."""
+        return {"scale": self._scale, **snapshot.take(self._optimizer, self._slots)}
+
+    def set_states(self, states: Mapping[str, Any]) -> None:
+        """Continue from `get_states`. If they belong to another model or optimizer, nothing changes."""
+        snapshot.restore(self._optimizer, self._slots, states)
+        self._scale = states["scale"]
+
+    def save_states(self, fname: StrPath) -> None:
+        """Write the optimizer's options, schedule and state. If that fails, the old file stays whole."""
+        _STATES_FILE.write(fname, self.get_states())
+
+    def load_states(self, fname: StrPath) -> None:
+        """Continue exactly from `save_states`. The saved learning rate and options replace the present."""
+        states = _STATES_FILE.read(fname)
+        try:
+            self.set_states(states)
+        except ArgumentError as error:
+            raise FormatError(f"Cannot load '{os.fspath(fname)}'. {error}") from None
+
+    def _rescale_for(self, batch_size: float) -> None:
+        if not batch_size > 0:
+            raise ArgumentError(f"Trainer expects a positive batch_size, but got {batch_size!r}.")
+        self._optimizer.rescale_grad = self._scale / float(batch_size)
+
+    def _slots_to_update(self, ignore_stale_grad: bool) -> list[Slot]:
+        slots = []
+        for slot in self._slots:
+            parameter = slot.parameter
+            if parameter._grad_req == "null":
+                continue
+            if parameter._grad is not slot.gradients:
+                slot.bind()
+            fresh = 0
+            for leaf in slot.leaves:
+                fresh += leaf.fresh
+            if not ignore_stale_grad and (not fresh or fresh < len(slot.leaves)):
+                raise slot.stale_error()
+            if fresh:
+                slots.append(slot)
+        return slots
+
+    def _sum_gradients(self, slots: list[Slot]) -> None:
+        for slot in slots:
+            if slot.replicas:
+                if not self._has_kvstore:
+                    raise ArgumentError("With kvstore=None, contexts would drift apart. Use 'device'.")
+                slot.sum_gradients()
+
+    def _update(self, slots: list[Slot]) -> None:
+        if state.recording:
+            with override(recording=False):
+                self._update(slots)
+            return
+        if slots:
+            self._optimizer._update_all([slot.task or slot.prepare(self._optimizer) for slot in slots])
+        for slot in slots:
+            slot.finish()
+
+
+def _given_and_indexed(params: Any) -> tuple[list[Parameter], list[Parameter]]:
+    """The distinct parameters in the given order, and in MXNet's, which sorts a dictionary by name."""
+    if isinstance(params, ParameterDict | Mapping):
+        given, indexed = list(params.values()), [params[name] for name in sorted(params.keys())]
+    else:
+        given = indexed = list(params) if isinstance(params, Iterable) else [params]
+    for parameter in given:
+        if not isinstance(parameter, Parameter):
+            raise ArgumentError(
+                f"Trainer expects parameters, but got {type(parameter).__name__}. Pass net.collect_params()."
+            )
+    return list(dict.fromkeys(given)), list(dict.fromkeys(indexed))
+
+
+def _as_optimizer(optimizer: str | Optimizer, options: Mapping[str, Any] | None) -> Optimizer:
+    if not isinstance(optimizer, Optimizer):
+        return optimizers.create(optimizer, **(options or {}))
+    if options:
+        raise ArgumentError("optimizer_params go with an optimizer's name. Pass them to its constructor.")
+    return optimizer

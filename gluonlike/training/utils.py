@@ -1,0 +1,84 @@
+"""Clipping gradients, and spreading a batch over devices."""
+
+import itertools
+import math
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gluonlike.compiler.in_place import update_in_place
+from gluonlike.core.context import Context
+from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.frontend import nd
+from gluonlike.frontend.nd import NDArray
+from gluonlike.ops.checks import normalize_axis
+from gluonlike.ops.updates import Rescale
+
+__all__ = ["clip_global_norm", "split_and_load", "split_data"]
+
+_RESCALE = Rescale()
+
+
+def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite: bool = True) -> Any:
+    """Scale `arrays` in place so that their joint 2-norm is at most `max_norm`, and return it as it was.
+
+    With `check_isfinite` the norm is a number, and one that is not finite gives a warning. Without, it
+    is an array of shape (1,).
+    """
+    arrays = list(arrays)
+    if not arrays or not max_norm >= 0:
+        raise ArgumentError(
+            "clip_global_norm expects at least one array and a max_norm of 0 or more, "
+            f"but got {len(arrays)} arrays and {max_norm}."
+        )
+    norm = math.sqrt(_sum_of_squares(arrays))
+    if check_isfinite and not math.isfinite(norm):
+        warnings.warn("The global norm is nan or inf, so the clipped arrays are undefined.", stacklevel=2)
+    factor = max_norm / (norm + 1e-8)
+    if not factor >= 1:
+        distinct = {id(array): array for array in arrays}.values()
+        update_in_place(_RESCALE, [(array,) for array in distinct], [(factor,)] * len(distinct))
+    dtype = np.promote_types(arrays[0].dtype, np.float32)
+    return dtype.type(norm) if check_isfinite else nd.array([norm], arrays[0].context, dtype)
+
+
+def _sum_of_squares(arrays: Sequence[NDArray]) -> float:
+    groups: dict[Any, list[NDArray]] = {}
+    for array in arrays:
+        groups.setdefault((array.context, array.dtype), []).append(array)
+    return sum(
+        sum(nd.multi_sum_sq(*group, num_arrays=len(group)).asnumpy().tolist()) for group in groups.values()
+    )
+
+
+def split_data(data: Any, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[Any]:
+    """Cut `data` into `num_slice` parts along `batch_axis`.
+
+    Without `even_split`, the first parts may be one longer than the last.
+    """
+    if num_slice < 1:
+        raise ArgumentError(f"split_data expects at least one slice, but got {num_slice}.")
+    axis = normalize_axis(batch_axis, data.ndim)
+    size, extra = divmod(data.shape[axis], num_slice)
+    if extra and even_split:
+        raise ShapeError(
+            f"Cannot split shape {data.shape} into {num_slice} equal parts along axis {batch_axis}. "
+            f"Use a batch size that is a multiple of {num_slice}, or pass even_split=False."
+        )
+    bounds = [part * size + min(part, extra) for part in range(num_slice + 1)]
+    before = (slice(None),) * axis
+    return [data[(*before, slice(start, stop))] for start, stop in itertools.pairwise(bounds)]
+
+
+def split_and_load(
+    data: Any, ctx_list: Sequence[Context], batch_axis: int = 0, even_split: bool = True
+) -> list[NDArray]:
+    """`split_data` into one part per context, each on its context. NumPy data becomes float32."""
+    if not ctx_list:
+        raise ArgumentError("split_and_load expects at least one context.")
+    if not isinstance(data, NDArray):
+        data = nd.array(data, ctx=ctx_list[0])
+    parts = [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
+    return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
