@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gluonlike as mx
-from gluonlike import autograd, nd, nn
+from gluonlike import autograd, nd, nn, rnn
 
 LAYERS = {
     "Dense": (lambda: nn.Dense(3, activation="tanh"), (4, 5), {"weight": (3, 5), "bias": (3,)}),
@@ -16,6 +16,11 @@ LAYERS = {
     ),
     "Dropout": (lambda: nn.Dropout(0.4), (4, 5), {}),
     "Conv2D": (lambda: nn.Conv2D(3, 2, padding=1), (2, 2, 4, 3), {"weight": (3, 2, 2, 2), "bias": (3,)}),
+    "LSTM": (
+        lambda: rnn.LSTM(3),
+        (4, 2, 5),
+        {"l0_i2h_weight": (12, 5), "l0_h2h_weight": (12, 3), "l0_i2h_bias": (12,), "l0_h2h_bias": (12,)},
+    ),
 }
 
 
