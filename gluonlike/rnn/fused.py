@@ -140,7 +140,7 @@ class FusedLayer(HybridBlock):
 
     def _collect_params_with_prefix(self, prefix: str = "") -> dict[str, Parameter]:
         """MXNet saves a fused layer under the keys that a stack of cells named `_unfused` would have."""
-        keys = {}
+        keys: dict[str, str] = {}
         for layer, sweep in self._stack.sweeps():
             cell = f"{layer}.{sweep[0]}_cell" if self._stack.bidirectional else layer
             keys |= {f"{sweep}_{kind}": f"_unfused.{cell}.{kind}" for kind in _KINDS}

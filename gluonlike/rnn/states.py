@@ -1,6 +1,5 @@
 """Checking recurrent states, and giving constant ones the batch size of the input."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from gluonlike.core.errors import ArgumentError, ShapeError
@@ -23,11 +22,15 @@ def peek_shape(array: Any) -> Shape | None:
     return array.type.shape
 
 
+def require_state_count(states: Any, count: int) -> None:
+    if not isinstance(states, list | tuple) or len(states) != count:
+        got = len(states) if isinstance(states, list | tuple) else type(states).__name__
+        raise ArgumentError(f"expects a list of {count} states, but got {got}. Use begin_state().")
+
+
 def check_states(states: Any, info: StateInfo, batch: int | None) -> None:
     """Require a list like the one that `begin_state(batch)` gives. `batch` is None if unknown."""
-    if not isinstance(states, Sequence) or len(states) != len(info):
-        got = len(states) if isinstance(states, Sequence) else f"a {type(states).__name__}"
-        raise ArgumentError(f"expects a list of {len(info)} states, but got {got}. Use begin_state().")
+    require_state_count(states, len(info))
     for index, (state, expected) in enumerate(zip(states, info, strict=True)):
         if batch is not None and peek_shape(state) not in (None, expected["shape"]):
             raise ShapeError(

@@ -1,5 +1,5 @@
 """The names of `mxnet.gluon.contrib`."""
 
-from gluonlike.gluon.contrib import data
+from gluonlike.gluon.contrib import data, rnn
 
-__all__ = ["data"]
+__all__ = ["data", "rnn"]

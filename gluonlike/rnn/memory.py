@@ -1,0 +1,61 @@
+"""What a cell keeps between the steps of one sequence, outside its states."""
+
+import warnings
+import weakref
+from collections.abc import Hashable
+from typing import Any
+
+from gluonlike.core.errors import ShapeError
+from gluonlike.core.state import state
+from gluonlike.core.trace import Symbolic, Trace
+from gluonlike.nn.tracing import Rehearsal
+from gluonlike.rnn.states import peek_shape
+
+
+class SequenceMemory:
+    """Arrays by name. Eager calls, free symbols and each trace have their own, so none meets another's."""
+
+    def __init__(self, owner: str) -> None:
+        self._owner = owner
+        self._untraced: dict[Hashable, Any] = {}
+        self._traced: weakref.WeakKeyDictionary[Trace, dict[Hashable, Any]] = weakref.WeakKeyDictionary()
+
+    def clear(self) -> None:
+        if state.trace is None:
+            self._untraced = {}
+        else:
+            self._traced[state.trace] = {}
+
+    def recall(self, name: str, like: Any) -> Any:
+        """What was kept under `name` at an earlier step, or None. It has the shape of `like`."""
+        kept = self._entries().get(_key(name, like))
+        if kept is not None and (shape := peek_shape(kept)) != peek_shape(like):
+            raise ShapeError(
+                f"expects the shape {shape} of the earlier steps, but got {peek_shape(like)}. "
+                "Call reset() before each new sequence."
+            )
+        return kept
+
+    def keep(self, name: str, array: Any) -> Any:
+        self._entries()[_key(name, array)] = array
+        return array
+
+    def _entries(self) -> dict[Hashable, Any]:
+        if (trace := state.trace) is None:
+            return self._untraced
+        if trace not in self._traced and state.training and not isinstance(trace, Rehearsal):
+            warnings.warn(
+                f"{self._owner} takes steps in a hybridized block that did not reset it, and will start a "
+                "new sequence at each call of that block. If that is meant, call reset() in the block. To "
+                "take one step per call, hybridize only the cell.",
+                stacklevel=2,
+            )
+        return self._traced.setdefault(trace, {})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._owner,)
+
+
+def _key(name: str, array: Any) -> Hashable:
+    # With the mode, so that a mask from training never acts in prediction.
+    return name, state.training, state.trace is not None or isinstance(array, Symbolic)
