@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from gluonlike.core.context import Context as Context
     from gluonlike.core.context import cpu as cpu
     from gluonlike.core.context import gpu as gpu
+    from gluonlike.core.errors import MXNetError as MXNetError
     from gluonlike.frontend import autograd as autograd
     from gluonlike.frontend import nd as nd
     from gluonlike.frontend import random as random
+    from gluonlike.frontend import runtime as runtime
     from gluonlike.frontend import sym as sym
     from gluonlike.training import Trainer as Trainer
     from gluonlike.training import lr_scheduler as lr_scheduler
@@ -31,6 +33,7 @@ _MODULES = {
     "gluonlike.base": "gluonlike.frontend.base",
     "gluonlike.context": "gluonlike.core.context",
     "gluonlike.gluon.loss": "gluonlike.training.loss",
+    "gluonlike.gluon.model_zoo": "gluonlike.model_zoo",
     "gluonlike.gluon.nn": "gluonlike.nn",
     "gluonlike.gluon.rnn": "gluonlike.rnn",
     "gluonlike.gluon.trainer": "gluonlike.training.trainer",
@@ -43,6 +46,7 @@ _MODULES = {
     "gluonlike.ndarray": "gluonlike.frontend.nd",
     "gluonlike.optimizer": "gluonlike.training.optimizer",
     "gluonlike.random": "gluonlike.frontend.random",
+    "gluonlike.runtime": "gluonlike.frontend.runtime",
     "gluonlike.sym": "gluonlike.frontend.sym",
     "gluonlike.symbol": "gluonlike.frontend.sym",
 }

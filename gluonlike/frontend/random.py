@@ -1,8 +1,10 @@
-"""Seeding, and the samplers of `nd.random`."""
+"""Seeding, saving and restoring the generator, and the samplers of `nd.random`."""
 
 from gluonlike.core import rng
 from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError
+from gluonlike.core.rng import get_state as get_state
+from gluonlike.core.rng import set_state as set_state
 from gluonlike.frontend.ndarray import NDArray
 from gluonlike.frontend.sampling import random_functions
 

@@ -1,0 +1,19 @@
+"""The `--device` option."""
+
+import argparse
+import re
+
+from gluonlike import Context, runtime
+
+
+def add_device_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", type=_device, default="cpu", help="cpu, gpu or gpu:INDEX (default: cpu)")
+
+
+def _device(text: str) -> Context:
+    if not (match := re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", text.lower())):
+        raise argparse.ArgumentTypeError(f"expected cpu, gpu or gpu:INDEX, but got {text!r}")
+    device = Context(match[1], int(match[2] or match[3] or 0))
+    if not device.is_host and device not in (available := runtime.environment().devices):
+        raise argparse.ArgumentTypeError(f"{device} is not available, only {', '.join(map(str, available))}")
+    return device

@@ -1,0 +1,28 @@
+"""The command line's grammar."""
+
+import argparse
+from typing import NoReturn
+
+import gluonlike
+from gluonlike.cli import generate, info, train_lm
+
+_COMMANDS = {"train-lm": train_lm, "generate": generate, "info": info}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"gluonlike: error: {message}. See `{self.prog} --help`.\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """A parser whose result has the chosen command as `run`."""
+    parser = _Parser(prog="gluonlike", description="Train and sample language models.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"gluonlike {gluonlike.__version__}")
+    commands = parser.add_subparsers(title="commands", required=True)
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(
+            name, help=module.SUMMARY, description=module.SUMMARY, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser

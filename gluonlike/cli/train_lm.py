@@ -1,0 +1,106 @@
+"""`gluonlike train-lm`."""
+
+import argparse
+import shlex
+import sys
+import time
+from pathlib import Path
+
+from gluonlike import random
+from gluonlike.cli.interrupts import PatientInterrupt
+from gluonlike.cli.train_options import add_arguments, resume_run, save_path, start_run
+from gluonlike.model_zoo.language_model import TrainingRun, generate, perplexity
+
+__all__ = ["SUMMARY", "add_arguments", "run"]
+
+SUMMARY = "Train a word language model."
+
+
+def run(arguments: argparse.Namespace) -> None:
+    path = save_path(arguments)
+    training = resume_run(arguments) if arguments.resume else start_run(arguments)
+    _introduce(training, path)
+    if training.is_finished and arguments.save:
+        training.checkpoint().save(arguments.save)
+    while not training.is_finished:
+        _run_epoch(training, path, arguments)
+    _conclude(training, path)
+
+
+def _introduce(training: TrainingRun, path: Path | None) -> None:
+    text, valid, progress = training.train_text, training.valid_text, training.progress
+    size = sum(parameter.data().size for parameter in training.model.collect_params().values())
+    print(f"Training on {text.corpus.name}: {len(text):,} tokens, vocabulary {len(training.vocabulary):,}.")
+    print(f"Validating on {len(valid):,} tokens, of which {valid.count_unknown():,} are unknown.")
+    print(f"The {training.model.architecture.cell} model has {size:,} parameters on {training.ctx}.")
+    if training.is_finished:
+        print(f"It has finished epoch {progress.epochs}. Pass a higher --epochs to train it further.")
+    elif progress.epochs or progress.batches:
+        print(f"Resuming epoch {progress.epochs + 1} after {progress.batches:,} batches.")
+    if path is None:
+        print("It will not be saved: pass --save FILE to keep it.")
+
+
+def _run_epoch(training: TrainingRun, path: Path | None, arguments: argparse.Namespace) -> None:
+    started = time.perf_counter()
+    with PatientInterrupt() as interrupt:
+        speed = _train_batches(training, path, arguments, interrupt)
+        if not interrupt.requested:
+            report = training.finish_epoch()
+            print(
+                f"epoch {report.epoch} | lr {report.learning_rate:g}"
+                f" | train ppl {report.train_perplexity:.1f} | valid ppl {report.valid_perplexity:.1f}"
+                f" | {speed:,.0f} tokens/s | {time.perf_counter() - started:.1f} s"
+            )
+        if path is not None:
+            training.checkpoint().save(path)
+    if interrupt.requested and path is not None:
+        raise KeyboardInterrupt(
+            f"interrupted and saved. Continue with: gluonlike train-lm --resume {_quoted(path)}"
+        )
+    if interrupt.requested:
+        raise KeyboardInterrupt
+
+
+def _train_batches(
+    training: TrainingRun, path: Path | None, arguments: argparse.Namespace, interrupt: PatientInterrupt
+) -> float:
+    """Train until the epoch ends or Ctrl-C is pressed, and return the tokens per second."""
+    from tqdm import tqdm
+
+    started, tokens, speed = time.perf_counter(), 0, 0.0
+    with tqdm(
+        desc=f"epoch {training.progress.epochs + 1}/{training.recipe.epochs}",
+        total=len(training.batches),
+        initial=training.progress.batches,
+        bar_format="{l_bar}{bar}| {n_fmt}/{total_fmt} [{remaining} left{postfix}]",
+        mininterval=0.1 if sys.stderr.isatty() else 5,
+        delay=0.5,
+        leave=False,
+        disable=arguments.no_progress,
+    ) as bar:
+        for report in training.train_batches():
+            tokens += report.tokens
+            speed = tokens / (time.perf_counter() - started)
+            bar.set_postfix_str(f"loss {report.loss:.2f}, {speed:,.0f} tokens/s", refresh=False)
+            bar.update()
+            if interrupt.requested:
+                break
+            if path and arguments.save_every and training.progress.batches % arguments.save_every == 0:
+                training.checkpoint().save(path)
+    return speed
+
+
+def _conclude(training: TrainingRun, path: Path | None) -> None:
+    model, recipe = training.best().build(training.ctx), training.recipe
+    if training.test_text is not None:
+        result = perplexity(model, training.test_text, recipe.steps, recipe.batch_size)
+        print(f"best model | test ppl {result:.1f}")
+    random.seed(recipe.seed)
+    print(f"\nSample:\n{generate(model, training.vocabulary, words=80, temperature=0.8)}")
+    if path is not None:
+        print(f"\nFor more: gluonlike generate {_quoted(path)}")
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(str(path))

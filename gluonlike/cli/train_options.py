@@ -1,0 +1,130 @@
+"""The options of `gluonlike train-lm`, and the run that they describe."""
+
+import argparse
+import dataclasses
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from gluonlike import MXNetError
+from gluonlike.cli.devices import add_device_option
+from gluonlike.data.text import CorpusSplits, open_splits
+from gluonlike.model_zoo.language_model import (
+    CELLS,
+    Architecture,
+    Recipe,
+    SavedModel,
+    TrainingRun,
+    python_reference_splits,
+)
+
+_MEANINGS = {
+    "cell": f"one of {', '.join(CELLS)}",
+    "embedding_size": "numbers per word",
+    "hidden_size": "units per layer",
+    "layers": "recurrent layers",
+    "dropout": "before, between and after those layers",
+    "tied": "share the embedding's weights with the decoder",
+    "epochs": "in all, resumed ones included",
+    "learning_rate": "of SGD on the mean loss",
+    "anneal": "divides the learning rate when validation stalls",
+    "clip": "largest joint norm of the gradients",
+    "steps": "of backpropagation through time",
+    "batch_size": "streams read side by side",
+    "min_count": "rarer words become <unk>; 2 for the built-in text",
+    "seed": "fixes the first weights, dropout and the sample",
+}
+_PLACEHOLDERS = {str: "NAME", int: "N", float: "X"}
+_BUILT_IN_SOURCE = {"data": None, "encoding": "utf8"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--data", help="a file, a folder, ptb, wikitext-2 or wikitext-103 (default: the Python reference)")
+    add("--encoding", metavar="NAME", help="of your own files (default: utf8)")
+    add("--save", type=Path, metavar="FILE", help="write the model after each epoch, and on Ctrl-C")
+    add("--save-every", type=int, metavar="N", help="also write it every N batches")
+    add("--overwrite", action="store_true", help="let --save replace an existing file")
+    add("--resume", type=Path, metavar="FILE", help="continue a saved run, and by default save to it")
+    add("--no-progress", action="store_true", help="show no progress bar")
+    add_device_option(parser)
+    for title, settings in (("model", Architecture), ("training", Recipe)):
+        add = parser.add_argument_group(title).add_argument
+        # These default to None, so that a resumed run can tell which of them were given.
+        for field in dataclasses.fields(settings):
+            kind, meaning = type(field.default), _MEANINGS[field.name]
+            if kind is bool:
+                add(_flag(field.name), action="store_const", const=True, help=meaning)
+            else:
+                meaning += f" (default: {field.default})"
+                add(_flag(field.name), type=kind, metavar=_PLACEHOLDERS[kind], help=meaning)
+
+
+def save_path(arguments: argparse.Namespace) -> Path | None:
+    """Where to save, checked now rather than after an epoch of work."""
+    path: Path | None = arguments.save or arguments.resume
+    if arguments.save_every is not None and (arguments.save_every < 1 or path is None):
+        raise MXNetError("--save-every needs a positive number, and a file named by --save.")
+    if path is None:
+        return None
+    if path.is_dir():
+        raise MXNetError(f"'{path}' is a folder. Name a file for the model.")
+    is_resumed = arguments.resume is not None and path.resolve() == arguments.resume.resolve()
+    if path.exists() and not (is_resumed or arguments.overwrite):
+        raise MXNetError(f"'{path}' exists. Continue it with --resume, or replace it with --overwrite.")
+    try:
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise MXNetError(f"Cannot write a model in the folder of '{path}': {error.strerror}.") from None
+    return path
+
+
+def start_run(arguments: argparse.Namespace) -> TrainingRun:
+    architecture = Architecture(**_given(arguments, Architecture))
+    # Half the words of so small a text occur once, which is too seldom to learn them.
+    defaults = {"min_count": 2} if arguments.data is None else {}
+    recipe = Recipe(**defaults | _given(arguments, Recipe))
+    source = _source(arguments, _BUILT_IN_SOURCE)
+    return TrainingRun(_open(source), architecture, recipe, arguments.device, notes=source)
+
+
+def resume_run(arguments: argparse.Namespace) -> TrainingRun:
+    saved = SavedModel.load(arguments.resume)
+    if saved.training is None:
+        raise MXNetError(f"'{arguments.resume}' was saved without its training state, so it cannot resume.")
+    settings = dataclasses.asdict(saved.architecture) | saved.training["recipe"]
+    for name, value in (_given(arguments, Architecture) | _given(arguments, Recipe)).items():
+        if name != "epochs" and value != settings[name]:
+            raise MXNetError(
+                f"'{arguments.resume}' was trained with {name} {settings[name]}, not {value}. "
+                f"Leave out {_flag(name)}, or start afresh."
+            )
+    source = _source(arguments, _BUILT_IN_SOURCE | saved.training["notes"])
+    run = TrainingRun.resume(saved, _open(source), arguments.device, arguments.epochs)
+    run.notes = source
+    return run
+
+
+def _source(arguments: argparse.Namespace, defaults: dict[str, Any]) -> dict[str, Any]:
+    """Where the text is, in a form that a later run can use from another folder."""
+    source = defaults | {"encoding": arguments.encoding or defaults["encoding"]}
+    if arguments.data is not None:
+        path = os.path.expanduser(arguments.data)
+        source["data"] = os.path.abspath(path) if os.path.exists(path) else arguments.data
+    return source
+
+
+def _open(source: dict[str, Any]) -> CorpusSplits:
+    if source["data"] is None:
+        return python_reference_splits()
+    return open_splits(source["data"], source["encoding"])
+
+
+def _given(arguments: argparse.Namespace, settings: type[Architecture | Recipe]) -> dict[str, Any]:
+    values = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(settings)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
