@@ -9,7 +9,6 @@ from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
 from gluonlike.ops.checks import require_float, require_shape, same_dtype
 from gluonlike.ops.convolution_primitives import Convolve
-from gluonlike.ops.primitives import view
 from gluonlike.ops.reordering import move_axis
 
 _CHANNELS_FIRST = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
@@ -72,11 +71,11 @@ class Convolution(Op, name="Convolution"):
         )
 
     def expand(self, data: Operand, weight: Operand, *bias: Operand) -> Any:
-        axis = self._channel_axis
-        result = self._convolve(move_axis(data, axis, 1), move_axis(weight, axis, 1))
+        axis, last = self._channel_axis, data.ndim - 1
+        result = self._convolve(move_axis(data, axis, last), move_axis(weight, axis, 1))
         for vector in bias:
-            result = result + view(vector, (self.num_filter,) + (1,) * len(self.kernel))
-        return move_axis(result, 1, axis)
+            result = result + vector
+        return move_axis(result, last, axis)
 
     @property
     def _channel_axis(self) -> int:

@@ -1,6 +1,6 @@
 """Convolution and its two gradients, which differentiate into each other.
 
-Images are (batch, channels, *space), and weights (filters, channels per group, *kernel).
+Images are (batch, *space, channels), and weights (filters, channels per group, *kernel).
 """
 
 import itertools
@@ -41,16 +41,16 @@ class Sliding(Op):
                 slice(offset * dilate, offset * dilate + count * stride, stride)
                 for offset, count, stride, dilate in axes
             )
-            yield (..., *tap), (..., *window)
+            yield (..., *tap), (slice(None), *window)
 
     def _padded(self, xp: Any, image: Array) -> Array:
-        return xp.pad(image, [(0, 0), (0, 0), *((pad, pad) for pad in self.pad)])
+        return xp.pad(image, [(0, 0), *((pad, pad) for pad in self.pad), (0, 0)])
 
     def _image_matrices(self, image: Array) -> Array:
-        """As (batch, groups, channels per group, positions)."""
-        batch, channels, *space = image.shape
-        matrices = image.reshape(batch, self.groups, channels // self.groups, math.prod(space))
-        return matrices.astype(accumulating(image.dtype), copy=False)
+        """As (groups, pixels, channels per group)."""
+        *pixels, channels = image.shape
+        matrices = image.reshape(math.prod(pixels), self.groups, channels // self.groups).swapaxes(0, 1)
+        return matrices.astype(accumulating(image.dtype), order="C", copy=False)
 
     def _weight_matrices(self, tap: Array) -> Array:
         """As (groups, filters per group, channels per group)."""
@@ -65,41 +65,45 @@ class Convolve(Sliding, name="_convolve", in_mxnet=False):
     saves = inputs
 
     def infer(self, data: ArrayType, weight: ArrayType) -> ArrayType:
-        space = self.output_space(data.shape[2:], weight.shape[2:])
-        return data.with_shape(data.shape[0], weight.shape[0], *space)
+        space = self.output_space(data.shape[1:-1], weight.shape[2:])
+        return data.with_shape(data.shape[0], *space, weight.shape[0])
 
     def forward(self, xp: Any, data: Array, weight: Array) -> Array:
         image, kernel = self._padded(xp, data), weight.shape[2:]
-        return sum(
-            self._weight_matrices(weight[tap]) @ self._image_matrices(image[window])
-            for tap, window in self._taps(kernel, self.output_space(data.shape[2:], kernel))
+        matrices: Array = sum(
+            self._image_matrices(image[window]) @ self._weight_matrices(weight[tap]).swapaxes(1, 2)
+            for tap, window in self._taps(kernel, self.output_space(data.shape[1:-1], kernel))
         )
+        return matrices.swapaxes(0, 1)
 
     def backward(self, grad: Operand, out: Operand, data: Operand, weight: Operand) -> Gradients:
         return (
-            lambda: ConvolveDataGradient(*self.geometry, data.shape[2:])(grad, weight),
+            lambda: ConvolveDataGradient(*self.geometry, data.shape[1:-1])(grad, weight),
             lambda: ConvolveWeightGradient(*self.geometry, weight.shape[2:])(data, grad),
         )
 
 
 class ConvolveDataGradient(Sliding, name="_convolve_data_gradient", in_mxnet=False):
-    """The transposed convolution: from a gradient of the result to that of an image of size `space`."""
+    """The transposed convolution: from a gradient of the result to that of an image of size `space`.
+
+    Pixels that no window reaches are zero.
+    """
 
     inputs = ("result", "weight")
     saves = inputs
     space: Shape
 
     def infer(self, result: ArrayType, weight: ArrayType) -> ArrayType:
-        return result.with_shape(result.shape[0], weight.shape[1] * self.groups, *self.space)
+        return result.with_shape(result.shape[0], *self.space, weight.shape[1] * self.groups)
 
     def forward(self, xp: Any, result: Array, weight: Array) -> Array:
-        leading = len(result), weight.shape[1] * self.groups
+        channels = weight.shape[1] * self.groups
         matrices = self._image_matrices(result)
-        image = self._padded(xp, xp.zeros((*leading, *self.space), matrices.dtype))
-        for tap, window in self._taps(weight.shape[2:], result.shape[2:]):
-            share = self._weight_matrices(weight[tap]).swapaxes(-1, -2) @ matrices
-            image[window] += share.reshape(*leading, *result.shape[2:])
-        return image[..., *(slice(pad, pad + size) for pad, size in zip(self.pad, self.space, strict=True))]
+        image = self._padded(xp, xp.zeros((len(result), *self.space, channels), matrices.dtype))
+        for tap, window in self._taps(weight.shape[2:], result.shape[1:-1]):
+            share = matrices @ self._weight_matrices(weight[tap])
+            image[window] += share.swapaxes(0, 1).reshape(*result.shape[:-1], channels)
+        return image[:, *(slice(pad, pad + size) for pad, size in zip(self.pad, self.space, strict=True))]
 
     def backward(self, grad: Operand, out: Operand, result: Operand, weight: Operand) -> Gradients:
         return (
@@ -116,18 +120,18 @@ class ConvolveWeightGradient(Sliding, name="_convolve_weight_gradient", in_mxnet
     kernel: Shape
 
     def infer(self, data: ArrayType, result: ArrayType) -> ArrayType:
-        return data.with_shape(result.shape[1], data.shape[1] // self.groups, *self.kernel)
+        return data.with_shape(result.shape[-1], data.shape[-1] // self.groups, *self.kernel)
 
     def forward(self, xp: Any, data: Array, result: Array) -> Array:
-        image, matrices = self._padded(xp, data), self._image_matrices(result)
+        image, matrices = self._padded(xp, data), self._image_matrices(result).swapaxes(1, 2)
         taps = [
-            (matrices @ self._image_matrices(image[window]).swapaxes(-1, -2)).sum(0)
-            for _, window in self._taps(self.kernel, result.shape[2:])
+            matrices @ self._image_matrices(image[window])
+            for _, window in self._taps(self.kernel, result.shape[1:-1])
         ]
         return xp.stack(taps, -1)
 
     def backward(self, grad: Operand, out: Operand, data: Operand, result: Operand) -> Gradients:
         return (
-            lambda: ConvolveDataGradient(*self.geometry, data.shape[2:])(result, grad),
+            lambda: ConvolveDataGradient(*self.geometry, data.shape[1:-1])(result, grad),
             lambda: Convolve(*self.geometry)(data, grad),
         )

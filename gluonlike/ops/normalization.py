@@ -11,8 +11,10 @@ from gluonlike.core.types import ArrayType, DType, Shape
 from gluonlike.ops import unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import normalize_axis, require_float, require_shape
+from gluonlike.ops.normalization_primitives import Moments, Normalize
 from gluonlike.ops.primitives import resized, view
 from gluonlike.ops.reduction import mean_over
+from gluonlike.ops.reordering import move_axis
 
 
 def _moments(data: Operand, axes: Shape) -> tuple[Any, Any, Any]:
@@ -77,20 +79,22 @@ class BatchNorm(Op, name="BatchNorm"):
     def expand(
         self, data: Operand, gamma: Operand, beta: Operand, moving_mean: Operand, moving_var: Operand
     ) -> Any:
-        axis, wide = self.axis % data.ndim, cast(data, gamma.type.dtype)
-        if effects.is_training() and not self.use_global_stats:
-            mean, deviations, variance = _moments(wide, (*range(axis), *range(axis + 1, data.ndim)))
-            mean, variance = view(mean, gamma.shape), view(variance, gamma.shape)
+        axis, last = self.axis % data.ndim, data.ndim - 1
+        wide = cast(move_axis(data, axis, last), gamma.type.dtype)
+        uses_batch = effects.is_training() and not self.use_global_stats
+        if uses_batch:
+            mean, variance = Moments()(wide)
             if effects.is_recording() and data.size:
                 for moving, current in (moving_mean, mean), (moving_var, variance):
                     effects.assign(moving, moving * self.momentum + current * (1 - self.momentum))
         else:
             mean, variance = unary.stop_gradient(moving_mean), unary.stop_gradient(moving_var)
-            deviations = wide - _spread(mean, data, axis)
         inverse_deviation = unary.rsqrt(variance + self.eps)
         # A fixed gamma still gets a gradient, of zero, so that a Trainer does not find it stale.
         scale = inverse_deviation * (gamma * 0 + 1 if self.fix_gamma else gamma)
-        result = cast(deviations * _spread(scale, data, axis) + _spread(beta, data, axis), data.type.dtype)
+        # With fixed statistics, a product and a sum can become the epilogue of a convolution.
+        result = Normalize()(wide, mean, scale, beta) if uses_batch else wide * scale + (beta - mean * scale)
+        result = move_axis(cast(result, data.type.dtype), last, axis)
         if self.output_mean_var:
             return [result, unary.stop_gradient(mean), unary.stop_gradient(inverse_deviation)]
         return result
