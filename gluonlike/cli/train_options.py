@@ -35,6 +35,7 @@ _MEANINGS = {
     "min_count": "rarer words become <unk>; 2 for the built-in text",
     "seed": "fixes the first weights, dropout and the sample",
 }
+_SHORT_FLAGS = {"learning_rate": ["--lr"]}
 _PLACEHOLDERS = {str: "NAME", int: "N", float: "X"}
 _BUILT_IN_SOURCE = {"data": None, "encoding": "utf8"}
 
@@ -58,7 +59,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                 add(_flag(field.name), action="store_const", const=True, help=meaning)
             else:
                 meaning += f" (default: {field.default})"
-                add(_flag(field.name), type=kind, metavar=_PLACEHOLDERS[kind], help=meaning)
+                flags = [_flag(field.name), *_SHORT_FLAGS.get(field.name, ())]
+                add(*flags, type=kind, metavar=_PLACEHOLDERS[kind], help=meaning)
 
 
 def save_path(arguments: argparse.Namespace) -> Path | None:
@@ -68,8 +70,8 @@ def save_path(arguments: argparse.Namespace) -> Path | None:
         raise MXNetError("--save-every needs a positive number, and a file named by --save.")
     if path is None:
         return None
-    if path.is_dir():
-        raise MXNetError(f"'{path}' is a folder. Name a file for the model.")
+    if path.exists() and not path.is_file():
+        raise MXNetError(f"'{path}' is a folder or a special file. Name a file for the model.")
     is_resumed = arguments.resume is not None and path.resolve() == arguments.resume.resolve()
     if path.exists() and not (is_resumed or arguments.overwrite):
         raise MXNetError(f"'{path}' exists. Continue it with --resume, or replace it with --overwrite.")

@@ -35,18 +35,18 @@ class Slot:
         self.task = None
 
     def prepare(self, optimizer: Optimizer) -> Task:
-        """Make the state, or bring it to the weight's context."""
+        """Make the state, or bring it to the weight's context and element type."""
         weight, dtype = self.parameter.list_data()[0], self.parameter.dtype.name
         if self.state_type is not None and self.state_type[0] != weight.shape:
             raise ShapeError(
                 f"Parameter {self.parameter.name!r} has shape {weight.shape}, but the loaded trainer states "
                 f"are for shape {self.state_type[0]}. They belong to another model."
             )
-        if self.state_type is None or (self.state_type[1] != dtype and optimizer.multi_precision):
+        if self.state_type is None:
             self.state = optimizer.create_state_multi_precision(self.index, weight)
         else:
             if self.state_type[1] != dtype:
-                self.state = map_arrays(lambda array: array.astype(dtype), self.state)
+                self.state = _after_cast(self.state, self.state_type[1], weight, optimizer.multi_precision)
             self.state = map_arrays(lambda array: array.as_in_context(weight.context), self.state)
         self.state_type = weight.shape, dtype
         self.task = self.index, weight, self.parameter.list_grad()[0], self.state
@@ -73,3 +73,13 @@ class Slot:
             "since the last step. Call backward() first. If this batch rightly leaves it unused, pass "
             "ignore_stale_grad=True."
         )
+
+
+def _after_cast(state: Any, old_dtype: str, weight: NDArray, multi_precision: bool) -> Any:
+    """The state of a weight that was `old_dtype`, for that weight as it is now."""
+    if multi_precision and old_dtype == "float16":
+        state, old_dtype = state[1], "float32"
+    needs_wide_copy = multi_precision and weight.type.dtype.name == "float16"
+    dtype = "float32" if needs_wide_copy else weight.dtype
+    state = map_arrays(lambda array: array.astype(dtype) if array.type.dtype == old_dtype else array, state)
+    return (weight.astype(dtype), state) if needs_wide_copy else state

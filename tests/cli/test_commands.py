@@ -14,7 +14,7 @@ import gluonlike
 from gluonlike.cli import main
 from gluonlike.model_zoo.language_model import SavedModel, TrainingRun
 
-TINY = "--data text.txt --embedding-size 8 --hidden-size 8 --steps 5 --batch-size 3 --learning-rate 2"
+TINY = "--data text.txt --embedding-size 8 --hidden-size 8 --steps 5 --batch-size 3 --lr 2"
 
 
 @pytest.fixture(autouse=True)
@@ -142,6 +142,13 @@ def test_a_mistake_ends_in_one_line_and_loses_nothing(command, line, status, mes
     assert error.startswith("gluonlike: error: ")
     assert message in error
     assert Path("model").read_bytes() == before
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_special_file_is_never_replaced(command):
+    os.mkfifo("pipe")
+    assert "special file" in command(f"train-lm {TINY} --save pipe --overwrite", status=1).err
+    assert Path("pipe").is_fifo()
 
 
 def test_info_runs_as_a_module(tmp_path):

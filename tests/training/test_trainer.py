@@ -102,6 +102,17 @@ def test_momentum_follows_a_parameter_to_its_new_arrays(change):
     assert_array_equal(weight.data(), [-4, -4])
 
 
+@pytest.mark.parametrize(("before", "after"), [("float16", "float32"), ("float32", "float16")])
+def test_momentum_survives_a_cast_with_multi_precision(before, after):
+    weight = parameter(dtype=before)
+    trainer = Trainer([weight], "sgd", {"learning_rate": 1, "momentum": 0.5, "multi_precision": True})
+    for dtype in before, after:
+        weight.cast(dtype)
+        give_gradient(weight, 2)
+        trainer.step(1)
+    assert_array_equal(weight.data(), [-4, -4])
+
+
 def test_a_parameter_listed_twice_is_updated_once():
     weight = parameter()
     trainer = Trainer([weight, weight], "sgd")
