@@ -158,7 +158,10 @@ class RecurrentStack(StackOptions, name="_recurrent_stack", in_mxnet=False):
                 for name, shape in self.state_shapes(0).items()
             }
             given = states | given
-        return RNN(**self.options)(data, ParameterConcat(dim=0)(*flat), *given.values())
+        # MXNet crashes on a projected LSTM that does not put out its states.
+        rnn = _mxnet("RNN", **self.options | {"state_outputs": True})
+        results = rnn(data, ParameterConcat(dim=0)(*flat), *given.values())
+        return results if self.state_outputs else results[0]
 
 
 class RNN(StackOptions, name="RNN"):

@@ -24,7 +24,7 @@ def peek_shape(array: Any) -> Shape | None:
 
 def require_state_count(states: Any, count: int) -> None:
     if not isinstance(states, list | tuple) or len(states) != count:
-        got = len(states) if isinstance(states, list | tuple) else type(states).__name__
+        got = len(states) if isinstance(states, list | tuple) else "no list"
         raise ArgumentError(f"expects a list of {count} states, but got {got}. Use begin_state().")
 
 
