@@ -13,8 +13,10 @@ from benchmarks.contenders import CONTENDERS, GLUONLIKE, ROOT
 from benchmarks.groups import (
     busy_machine,
     eager_operator,
+    first_call,
     flat_memory,
     import_time,
+    new_sizes,
     other_sizes,
     scaling,
     speed,
@@ -25,12 +27,14 @@ from benchmarks.workloads import WORKLOADS
 GROUPS = {
     "other-sizes": other_sizes.run,
     "flat-memory": flat_memory.run,
+    "new-sizes": new_sizes.run,
     "scaling": scaling.run,
+    "first-call": first_call.run,
     "import-time": import_time.run,
     "eager-operator": eager_operator.run,
     "busy-machine": busy_machine.run,
 }
-GLUONLIKE_ONLY = ("flat-memory", "scaling")
+GLUONLIKE_ONLY = ("flat-memory", "new-sizes", "scaling", "first-call")
 
 FRAMEWORKS = {contender.name: contender for contender in CONTENDERS}
 

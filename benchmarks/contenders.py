@@ -31,7 +31,13 @@ class Contender:
 GLUONLIKE = Contender(
     "gluonlike", "gluonlike", "gluon", "gluonlike", {"BENCHMARK_GLUON_PACKAGE": "gluonlike"}
 )
-MXNET = Contender("mxnet", "mxnet", "gluon", "mxnet", {"BENCHMARK_GLUON_PACKAGE": "mxnet"})
+MXNET = Contender(
+    "mxnet",
+    "mxnet",
+    "gluon",
+    "mxnet",
+    {"BENCHMARK_GLUON_PACKAGE": "mxnet", "BENCHMARK_GLUON_BACKEND": "MKLDNN"},
+)
 MXNET_NAIVE = replace(
     MXNET, name="mxnet-naive", variables={**MXNET.variables, "MXNET_ENGINE_TYPE": "NaiveEngine"}
 )

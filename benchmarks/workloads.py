@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from benchmarks.image_models import Classifier, Generator
 from benchmarks.models import LanguageModel, Model, Perceptron, Recurrent, UnrolledCell
 
 
@@ -49,6 +50,18 @@ WORKLOADS = {
     "peephole-train": Workload(
         UnrolledCell(width=256, steps=35, batch=32, peepholes=True),
         CloseTo("fused LSTM", Recurrent(kind="lstm", width=256, layers=1, steps=35, batch=32), 1.5),
+    ),
+    "resnet50-infer": Workload(
+        Classifier(name="resnet50_v1", size=(224, 224), batch=1, inference=True), FasterThanPeers(1)
+    ),
+    "mobilenet-infer": Workload(
+        Classifier(name="mobilenetv2_1.0", size=(224, 224), batch=1, inference=True), FasterThanPeers(1)
+    ),
+    "resnet18-train": Workload(
+        Classifier(name="resnet18_v1", size=(224, 224), batch=16), FasterThanPeers(1.1)
+    ),
+    "deconv-train": Workload(
+        Generator(noise=100, widths=(512, 256, 128, 64), batch=64), FasterThanPeers(1.2)
     ),
 }
 

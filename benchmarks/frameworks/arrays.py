@@ -1,6 +1,12 @@
 """Seeded data and weights, the same in every framework and NumPy version."""
 
+import math
+from collections.abc import Iterator
+from itertools import count
+
 import numpy as np
+
+from benchmarks import layers
 
 
 def uniform(*shape: int, seed: int) -> np.ndarray:
@@ -32,3 +38,30 @@ def parameter(position: int, shape: tuple[int, ...]) -> np.ndarray:
     values = uniform(*shape, seed=100 + position)
     values *= shape[-1] ** -0.5
     return values
+
+
+def layer_parameters(description: list[layers.Layer]) -> Iterator[np.ndarray]:
+    """A convolutional network's starting values, running statistics included, in Gluon's order.
+
+    Their scales carry the image through to the output, so that comparing outputs checks every layer.
+    """
+    seeds = count(100)
+
+    def around(center: float, spread: float, *shape: int) -> np.ndarray:
+        values = uniform(*shape, seed=next(seeds))
+        values *= spread
+        values += center
+        return values
+
+    for layer in layers.leaves(description):
+        match layer:
+            case layers.Convolution() | layers.Deconvolution():
+                yield around(0, math.sqrt(6 / math.prod(layer.weight_shape[1:])), *layer.weight_shape)
+                if isinstance(layer, layers.Convolution) and layer.bias:
+                    yield around(0, 0.2, layer.outputs)
+            case layers.BatchNorm(channels):
+                for center in (1, 0, 0, 1):  # Scale, shift, mean and variance.
+                    yield around(center, 0.2, channels)
+            case layers.Dense(in_units, units):
+                yield around(0, in_units**-0.5, units, in_units)
+                yield around(0, 0.2, units)

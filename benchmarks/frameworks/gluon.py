@@ -2,18 +2,24 @@
 
 import importlib
 import os
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial, singledispatch
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from benchmarks import models
+from benchmarks import image_models, layers, models
+from benchmarks.architectures import CLASSES, COLORS
 from benchmarks.frameworks import Step, arrays
 
 mx = importlib.import_module(os.environ["BENCHMARK_GLUON_PACKAGE"])
 gluon = mx.gluon
 nn, rnn = gluon.nn, gluon.rnn
+
+STATIC = {"static_alloc": True, "static_shape": True}
+# MXNet fuses a graph for inference only when it is asked to.
+FUSING_BACKEND = os.environ.get("BENCHMARK_GLUON_BACKEND")
 
 
 class MeanLoss(gluon.HybridBlock):
@@ -82,25 +88,30 @@ class PeepholeCell(rnn.HybridRecurrentCell):
         return hidden, [hidden, cell]
 
 
-def prepare(block: Any) -> None:
+def prepare(block: Any, starting_values: Iterable[np.ndarray]) -> None:
     mx.random.seed(0)
     block.initialize(mx.init.Zero())
-    for position, parameter in enumerate(block.collect_params().values()):
-        parameter.set_data(mx.nd.array(arrays.parameter(position, parameter.shape)))
+    for parameter, values in zip(block.collect_params().values(), starting_values, strict=True):
+        parameter.set_data(mx.nd.array(values))
         mx.nd.waitall()  # Queued copies would pile up and raise the peak memory.
-    block.hybridize(static_alloc=True, static_shape=True)
+    block.hybridize(**STATIC)
 
 
-def training(network: Any, loss: Any, inputs: np.ndarray, targets: np.ndarray, optimizer: str) -> Step:
+def by_position(block: Any) -> Iterator[np.ndarray]:
+    for position, parameter in enumerate(block.collect_params().values()):
+        yield arrays.parameter(position, parameter.shape)
+
+
+def training_step(
+    network: Any, loss: Any, starting_values: Iterable[np.ndarray], optimizer: str, rate: float
+) -> Callable[[Any, Any], np.ndarray]:
     objective = MeanLoss(network, loss)
-    prepare(objective)
-    rate = {"sgd": models.SGD_RATE, "adam": models.ADAM_RATE}[optimizer]
+    prepare(objective, starting_values)
     trainer = gluon.Trainer(objective.collect_params(), optimizer, {"learning_rate": rate})
-    batch = mx.nd.array(inputs), mx.nd.array(targets)
 
-    def step() -> np.ndarray:
+    def step(inputs: Any, targets: Any) -> np.ndarray:
         with mx.autograd.record():
-            mean_loss = objective(*batch)
+            mean_loss = objective(inputs, targets)
         mean_loss.backward()
         trainer.step(1)
         mx.nd.waitall()
@@ -109,10 +120,42 @@ def training(network: Any, loss: Any, inputs: np.ndarray, targets: np.ndarray, o
     return step
 
 
+def training(network: Any, loss: Any, inputs: np.ndarray, targets: np.ndarray, optimizer: str) -> Step:
+    rate = {"sgd": models.SGD_RATE, "adam": models.ADAM_RATE}[optimizer]
+    step = training_step(network, loss, by_position(network), optimizer, rate)
+    return partial(step, mx.nd.array(inputs), mx.nd.array(targets))
+
+
 def inference(network: Any, inputs: np.ndarray) -> Step:
-    prepare(network)
+    prepare(network, by_position(network))
     batch = mx.nd.array(inputs)
     return lambda: network(batch).asnumpy()
+
+
+def zoo_network(model: image_models.Classifier) -> Any:
+    """The network with its shapes known. Nothing has run, so the first step is the first call."""
+    network = gluon.model_zoo.vision.get_model(model.name)
+    network.infer_shape(mx.nd.zeros(model.input_shape))
+    return network
+
+
+def classifying_step(model: image_models.Classifier) -> Callable[[np.ndarray], np.ndarray]:
+    network = zoo_network(model)
+    prepare(network, arrays.layer_parameters(model.layers))
+    if FUSING_BACKEND:
+        network.optimize_for(mx.nd.zeros(model.input_shape), backend=FUSING_BACKEND, **STATIC)
+    return lambda images: network(mx.nd.array(images)).asnumpy()
+
+
+def generator_block(layer: layers.Layer) -> Any:
+    match layer:
+        case layers.Deconvolution(inputs, outputs, kernel, stride, padding):
+            return nn.Conv2DTranspose(outputs, kernel, stride, padding, use_bias=False, in_channels=inputs)
+        case layers.BatchNorm(channels):
+            return nn.BatchNorm(in_channels=channels)
+        case layers.Activation(kind):
+            return nn.Activation(kind)
+    raise NotImplementedError(f"The Gluon script has no block for {layer}.")
 
 
 def squared_error() -> Any:
@@ -168,6 +211,33 @@ def perceptron(model: models.Perceptron) -> Step:
     inputs = arrays.inputs(model.batch, model.widths[0])
     labels = arrays.labels(model.batch, classes=model.widths[-1])
     return training(network, gluon.loss.SoftmaxCrossEntropyLoss(), inputs, labels, "adam")
+
+
+@build.register
+def classifier(model: image_models.Classifier) -> Step:
+    images = arrays.inputs(*model.input_shape)
+    if model.inference:
+        return partial(classifying_step(model), images)
+    labels = arrays.labels(model.batch, classes=CLASSES)
+    loss, values = gluon.loss.SoftmaxCrossEntropyLoss(), arrays.layer_parameters(model.layers)
+    train = training_step(zoo_network(model), loss, values, "sgd", image_models.CLASSIFIER_SGD_RATE)
+    return lambda: train(mx.nd.array(images), mx.nd.array(labels))
+
+
+@build.register
+def new_sizes(model: image_models.NewSizes) -> Step:
+    classify, sizes = classifying_step(model.classifier), iter(model.sizes)
+    return lambda: classify(arrays.inputs(model.classifier.batch, COLORS, *next(sizes)))
+
+
+@build.register
+def generator(model: image_models.Generator) -> Step:
+    network = nn.HybridSequential()
+    network.add(*map(generator_block, model.layers))
+    noise, images = arrays.inputs(*model.input_shape), arrays.targets(*model.output_shape)
+    values = arrays.layer_parameters(model.layers)
+    train = training_step(network, squared_error(), values, "adam", models.ADAM_RATE)
+    return lambda: train(mx.nd.array(noise), mx.nd.array(images))
 
 
 @build.register

@@ -7,8 +7,9 @@ import numpy as np
 import onnxruntime
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from benchmarks import models
+from benchmarks import image_models, models
 from benchmarks.frameworks import Step, arrays
+from benchmarks.frameworks.onnx_layers import Graph
 
 
 def inference(nodes: list[NodeProto], constants: dict[str, np.ndarray], inputs: np.ndarray) -> Step:
@@ -61,3 +62,11 @@ def recurrent(model: models.Recurrent) -> Step:
             helper.make_node("Squeeze", [f"lstm{layer}", "direction_axis"], [f"values{layer + 1}"]),
         ]
     return inference(nodes, constants, arrays.inputs(model.steps, model.batch, model.width))
+
+
+@build.register
+def classifier(model: image_models.Classifier) -> Step:
+    if model.trains:
+        raise NotImplementedError(f"The ONNX Runtime script cannot train {model}.")
+    graph = Graph(model.layers)
+    return inference(graph.nodes, graph.constants, arrays.inputs(*model.input_shape))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import singledispatch
+from functools import partial, singledispatch
 from itertools import pairwise
 
 import numpy as np
@@ -10,11 +10,15 @@ import torch
 
 # Optimizers import this on first use. It belongs to the import's memory, not the workload's.
 import torch._dynamo
+import torch._inductor.config
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
+from torch.optim import SGD, Adam, Optimizer
 
-from benchmarks import models
+from benchmarks import image_models, models
+from benchmarks.architectures import CLASSES
 from benchmarks.frameworks import Step, arrays
+from benchmarks.frameworks.pytorch_layers import channels_last, channels_last_network
 
 COMPILED = os.environ["BENCHMARK_TORCH_MODE"] == "compile"
 
@@ -74,24 +78,19 @@ def initialize(network: nn.Module) -> None:
             parameter.copy_(torch.from_numpy(arrays.parameter(position, tuple(parameter.shape))))
 
 
-def training(
-    network: nn.Module, loss: Callable[..., Tensor], inputs: np.ndarray, targets: np.ndarray, optimizer: str
-) -> Step:
-    initialize(network)
-    if optimizer == "adam":
-        updater = torch.optim.Adam(network.parameters(), lr=models.ADAM_RATE, fused=True)
-    else:
-        updater = torch.optim.SGD(network.parameters(), lr=models.SGD_RATE, fused=True)
-    batch = torch.tensor(inputs), torch.tensor(targets)
+def training_step(
+    network: nn.Module, loss: Callable[..., Tensor], optimizer: type[Optimizer], rate: float
+) -> Callable[[Tensor, Tensor], np.ndarray]:
+    updater = optimizer(network.parameters(), lr=rate, fused=True)
 
     def objective(inputs: Tensor, targets: Tensor) -> Tensor:
         return loss(network(inputs), targets)
 
     forward = torch.compile(objective, dynamic=False) if COMPILED else objective
 
-    def step() -> np.ndarray:
+    def step(inputs: Tensor, targets: Tensor) -> np.ndarray:
         updater.zero_grad()
-        mean_loss = forward(*batch)
+        mean_loss = forward(inputs, targets)
         mean_loss.backward()
         updater.step()
         return mean_loss.detach().numpy()
@@ -99,17 +98,31 @@ def training(
     return step
 
 
-def inference(network: nn.Module, inputs: np.ndarray) -> Step:
-    initialize(network.eval())
-    # Freezing lets the compiler fold and pack the weights.
-    forward = torch.compile(network, dynamic=False, options={"freezing": True}) if COMPILED else network
-    batch = torch.tensor(inputs)
+def inference_step(network: nn.Module) -> Callable[[Tensor], np.ndarray]:
+    network.eval()
+    # Freezing lets the compiler fold and pack the weights. As an option of torch.compile, it would
+    # come too late: the tracer reads the global setting.
+    torch._inductor.config.freezing = True
+    forward = torch.compile(network, dynamic=False) if COMPILED else network
 
-    def step() -> np.ndarray:
+    def step(inputs: Tensor) -> np.ndarray:
         with torch.inference_mode():
-            return forward(batch).numpy()
+            return forward(inputs).numpy()
 
     return step
+
+
+def training(
+    network: nn.Module, loss: Callable[..., Tensor], inputs: np.ndarray, targets: np.ndarray, optimizer: str
+) -> Step:
+    initialize(network)
+    settings = {"sgd": (SGD, models.SGD_RATE), "adam": (Adam, models.ADAM_RATE)}[optimizer]
+    return partial(training_step(network, loss, *settings), torch.tensor(inputs), torch.tensor(targets))
+
+
+def inference(network: nn.Module, inputs: np.ndarray) -> Step:
+    initialize(network)
+    return partial(inference_step(network), torch.tensor(inputs))
 
 
 @singledispatch
@@ -158,6 +171,24 @@ def perceptron(model: models.Perceptron) -> Step:
     inputs = arrays.inputs(model.batch, model.widths[0])
     labels = arrays.labels(model.batch, classes=model.widths[-1])
     return training(network, cross_entropy, inputs, labels, "adam")
+
+
+@build.register
+def classifier(model: image_models.Classifier) -> Step:
+    network, images = channels_last_network(model.layers), arrays.inputs(*model.input_shape)
+    if model.inference:
+        infer = inference_step(network)
+        return lambda: infer(channels_last(images))
+    labels = arrays.labels(model.batch, classes=CLASSES)
+    train = training_step(network, cross_entropy, SGD, image_models.CLASSIFIER_SGD_RATE)
+    return lambda: train(channels_last(images), torch.from_numpy(labels))
+
+
+@build.register
+def generator(model: image_models.Generator) -> Step:
+    noise, images = arrays.inputs(*model.input_shape), arrays.targets(*model.output_shape)
+    train = training_step(channels_last_network(model.layers), mse_loss, Adam, models.ADAM_RATE)
+    return lambda: train(channels_last(noise), channels_last(images))
 
 
 @build.register

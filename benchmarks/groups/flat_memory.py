@@ -1,6 +1,7 @@
 """Whether gluonlike's memory stays level through a long training run."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from benchmarks.contenders import GLUONLIKE
 from benchmarks.report import FAILED, describe, print_table, verdict
@@ -11,13 +12,15 @@ STEPS = 1000
 WINDOW = 100
 LARGEST_RISE_MIB = 1
 
-SMALLER = {
+SMALLER: dict[str, dict[str, Any]] = {
     "lm-train": {"vocabulary": 1000, "width": 64},
     "lstm-train": {"width": 64},
     "gru-train": {"width": 64},
     "elman-train": {"width": 64},
     "cell-train": {"width": 64},
     "peephole-train": {"width": 64},
+    "resnet18-train": {"size": (64, 64), "batch": 2},
+    "deconv-train": {"widths": (64, 32, 16, 8), "batch": 8},
 }
 
 

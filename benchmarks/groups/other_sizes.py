@@ -16,6 +16,10 @@ VARIATIONS: list[tuple[str, dict[str, Any]]] = [
     ("lstm-infer", {"width": 251}),
     ("cell-train", {"width": 251, "batch": 29}),
     ("mlp-train", {"widths": (781, 131, 61, 11), "batch": 59}),
+    ("resnet50-infer", {"size": (199, 251)}),
+    ("mobilenet-infer", {"size": (199, 251), "batch": 3}),
+    ("resnet18-train", {"size": (211, 227), "batch": 13}),
+    ("deconv-train", {"noise": 101, "widths": (499, 251, 131, 61), "batch": 59}),
 ]
 
 

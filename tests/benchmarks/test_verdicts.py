@@ -3,6 +3,8 @@ import math
 import pytest
 
 from benchmarks.contenders import GLUONLIKE, MXNET, PYTORCH
+from benchmarks.groups import new_sizes
+from benchmarks.groups.first_call import duration_cells
 from benchmarks.groups.flat_memory import level_cells
 from benchmarks.groups.scaling import factor_cells
 from benchmarks.groups.speed import memory_cells, target_cells
@@ -56,3 +58,13 @@ def test_memory_is_flat_despite_a_warm_up_but_not_with_a_slow_leak():
 )
 def test_scaling_bounds_both_time_and_memory(seconds, growth, expected):
     assert factor_cells(took(1, growth=10), took(seconds, growth=growth))[-1] == expected
+
+
+def test_memory_levels_off_once_a_cache_is_full_but_not_if_every_size_leaves_something():
+    assert new_sizes.level_cells([200 + 5 * min(size, 100) for size in range(240)])[-1] == MET
+    assert new_sizes.level_cells([200 + size / 4 for size in range(240)])[-1] == NOT_MET
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(8, MET), (8.1, NOT_MET)])
+def test_a_first_call_is_held_to_its_limit(seconds, expected):
+    assert duration_cells(seconds, longest=8)[-1] == expected
