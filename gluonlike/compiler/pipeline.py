@@ -7,13 +7,14 @@ from gluonlike.compiler.passes.batching import batch_products, gather_sums
 from gluonlike.compiler.passes.cleanup import fold_constants, merge_duplicates, simplify_views
 from gluonlike.compiler.passes.epilogues import fuse_epilogues
 from gluonlike.compiler.passes.fusion import fuse_loops, push_slices
+from gluonlike.compiler.passes.layouts import propagate_layouts
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Graph
 from gluonlike.core.state import override, state
 
 Pass = Callable[[Graph], Graph]
 
-BEFORE_DIFFERENTIATION: Sequence[Pass] = (fold_constants, merge_duplicates, batch_products)
+BEFORE_DIFFERENTIATION: Sequence[Pass] = (propagate_layouts, fold_constants, merge_duplicates, batch_products)
 AFTER_DIFFERENTIATION: Sequence[Pass] = (
     simplify_views,
     fold_constants,

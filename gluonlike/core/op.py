@@ -163,6 +163,10 @@ class Op:
         """If the result is a contiguous run of the first input's elements, the index where it starts."""
         return None
 
+    def before_permuting(self, axes: Shape) -> "Op | None":
+        """An operator that, followed by a permutation to `axes`, equals this one on permuted inputs."""
+        return None
+
     def check_input_count(self, count: int) -> None:
         names = self.input_names()
         if count != len(names) and not (names and names[-1][0] == "*" and count >= len(names)):

@@ -44,6 +44,15 @@ class Formula(NamedTuple):
     expression: Expression
     constants: tuple[float, ...]
 
+    def accumulating(self, count: int) -> "Formula":
+        """With `count` more inputs, each added to one of the last `count` results."""
+        instructions, results = list(self.expression.instructions), list(self.expression.results)
+        for index in range(-count, 0):
+            instructions.append(Instruction("input", (self.expression.count("input") + count + index,)))
+            instructions.append(Instruction("add", (len(instructions) - 1, results[index])))
+            results[index] = len(instructions) - 1
+        return Formula(Expression(tuple(instructions), tuple(results)), self.constants)
+
 
 def _method(function: str, reflected: bool = False) -> Callable[..., Any]:
     def method(self: "Term", *others: Any) -> "Term":

@@ -34,6 +34,13 @@ def formula_for(op: Op, types: Sequence[ArrayType]) -> Callable[..., Any] | None
     return None
 
 
+def sums_columns(op: Op | None, types: Sequence[ArrayType]) -> bool:
+    """Whether this is a sum over all axes but the last, which a loop can keep as it goes."""
+    if not isinstance(op, SumOver) or types[0].dtype != FLOAT32 or not types[0].size:
+        return False
+    return types[0].ndim - 1 not in op.axes and op.infer(types[0]).size == types[0].shape[-1] < types[0].size
+
+
 def needs_whole_rows(op: Op | None) -> bool:
     """Whether a fusible operator loops over the rows of its first input, rather than over its result."""
     return isinstance(op, RowWise | SumOver)

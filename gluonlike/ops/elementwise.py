@@ -12,7 +12,7 @@ import numpy as np
 
 from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Gradients, Op
-from gluonlike.core.types import Array, ArrayType
+from gluonlike.core.types import Array, ArrayType, Shape
 from gluonlike.ops.checks import same_dtype
 
 Math: TypeAlias = Any
@@ -74,6 +74,9 @@ class Elementwise(Op):
 
     def forward(self, xp: Any, *arrays: Array) -> Any:
         return self.formula(array_math(xp), *arrays)
+
+    def before_permuting(self, axes: Shape) -> Op:
+        return self
 
 
 class RowWise(Op):

@@ -73,6 +73,9 @@ class Narrow(Op, name="_narrow", in_mxnet=False):
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         return Patch(data.shape, self.axis, self.start, grad)
 
+    def before_permuting(self, axes: Shape) -> Op:
+        return Narrow(axes[self.axis], self.start, self.length)
+
 
 class Widen(Op, name="_widen", in_mxnet=False):
     """Zeros of `length` entries along an axis, with the input placed at `start`."""
@@ -94,6 +97,9 @@ class Widen(Op, name="_widen", in_mxnet=False):
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         return Narrow(self.axis, self.start, data.shape[self.axis])(grad)
+
+    def before_permuting(self, axes: Shape) -> Op:
+        return Widen(axes[self.axis], self.start, self.length)
 
 
 class Join(Op, name="_join", in_mxnet=False):
@@ -120,6 +126,9 @@ class Join(Op, name="_join", in_mxnet=False):
     def backward(self, grad: Operand, out: Operand, *parts: Operand) -> Gradients:
         return divide_axis(grad, self.axis, [part.shape[self.axis] for part in parts])
 
+    def before_permuting(self, axes: Shape) -> Op:
+        return Join(axes[self.axis])
+
 
 class Permute(Op, name="_permute", in_mxnet=False):
     """Axis `i` of the result is axis `axes[i]` of the input."""
@@ -137,7 +146,11 @@ class Permute(Op, name="_permute", in_mxnet=False):
         return data.transpose(self.axes)
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
-        return Permute(tuple(map(self.axes.index, range(len(self.axes)))))(grad)
+        return self.inverse(grad)
+
+    @property
+    def inverse(self) -> "Permute":
+        return Permute(tuple(map(self.axes.index, range(len(self.axes)))))
 
 
 class Broadcast(Op, name="_broadcast", in_mxnet=False):
@@ -177,6 +190,9 @@ class SumOver(Op, name="_sum_over", in_mxnet=False):
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         return Broadcast(data.shape)(grad)
+
+    def before_permuting(self, axes: Shape) -> Op:
+        return SumOver(tuple(sorted(axes[axis] for axis in self.axes)))
 
 
 class Fill(Op, name="_fill", in_mxnet=False):

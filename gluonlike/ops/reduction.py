@@ -30,6 +30,9 @@ class ExtremeOver(Op, name="_extreme_over", in_mxnet=False):
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         return grad * (data == out)
 
+    def before_permuting(self, axes: Shape) -> Op:
+        return ExtremeOver(tuple(sorted(axes[axis] for axis in self.axes)), self.largest)
+
 
 class Reduction(Op):
     """Reduces the given axes, or all if none is given. With `exclude`, it reduces the others instead."""

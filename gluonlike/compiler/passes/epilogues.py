@@ -1,4 +1,4 @@
-"""Fusing a loop into the matrix product that feeds it, so that the product is never stored."""
+"""Fusing a loop into the product, convolution or pooling that feeds it, whose result is then never stored."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,6 +7,7 @@ from gluonlike.compiler.passes.editing import substitute, users
 from gluonlike.compiler.passes.fusion import enclose
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.types import Shape
+from gluonlike.kernels.cpu.producers import PRODUCERS
 from gluonlike.kernels.fusible import formula_for, needs_whole_rows
 from gluonlike.ops.compiled import Fused
 from gluonlike.ops.elementwise import Elementwise
@@ -56,7 +57,9 @@ def _opened(node: Node) -> tuple[list[Node], list[Value], Shape] | None:
 
 def _is_private_product(value: Value, user: Node, used_by: Mapping[Value, Sequence[Node | None]]) -> bool:
     product, _ = viewed(value)
-    if not isinstance(product.node.op, MatMul) or product.type.ndim != 2:
+    if type(product.node.op) not in PRODUCERS:
+        return False
+    if product.type.ndim != 2 if isinstance(product.node.op, MatMul) else value != product:
         return False
     if not all(factor.type.size for factor in product.node.inputs):
         return False

@@ -12,7 +12,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from gluonlike.compiler.passes.editing import call, new_node, substitute, users
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.types import FLOAT32, Shape
-from gluonlike.kernels.fusible import formula_for, needs_whole_rows
+from gluonlike.kernels.expression import functions_in
+from gluonlike.kernels.fusible import formula_for, needs_whole_rows, sums_columns
 from gluonlike.ops.compiled import Fused
 from gluonlike.ops.elementwise import Elementwise
 from gluonlike.ops.primitives import Fill, Join, Narrow
@@ -20,6 +21,7 @@ from gluonlike.ops.primitives import Fill, Join, Narrow
 _MOST_NODES = 64
 """Bounds compile time, and the arguments of a launch."""
 _MOST_PARTS = 8
+_CHEAP = frozenset({"input", "constant", "add", "subtract", "multiply", "negative", "greater", "less"})
 
 
 def push_slices(graph: Graph) -> Graph:
@@ -55,6 +57,7 @@ def _columns(value: Value, cut: Narrow) -> Value:
 
 
 def fuse_loops(graph: Graph) -> Graph:
+    graph = _recompute_cheap_values(graph)
     used_by = users(graph)
     domains = _domains(graph)
     replacements: dict[Value, Value] = {}
@@ -67,6 +70,33 @@ def fuse_loops(graph: Graph) -> Graph:
         if len(inlined) > 1:
             replacements.update(
                 zip(outputs, enclose(inlined, outputs, domains[group[0]]).outputs, strict=True)
+            )
+    return substitute(graph, replacements)
+
+
+def _recompute_cheap_values(graph: Graph) -> Graph:
+    """Give each loop its own copy of a simple function of one input, which is cheaper than storing it."""
+    domains = _domains(graph)
+
+    def is_cheap(node: Node) -> bool:
+        if node not in domains or not isinstance(node.op, Elementwise) or len(node.outputs) > 1:
+            return False
+        large = {value for value in node.inputs if value.type.size == Value(node).type.size}
+        return (
+            len(large) == 1
+            and large.pop().node.op is None
+            and functions_in(node.op, len(node.inputs)) <= _CHEAP
+        )
+
+    replacements: dict[Value, Value] = {}
+    for node in domains:
+        if any(is_cheap(source) for source, _ in node.inputs):
+            inputs = [
+                Value(Node(n.op, n.inputs, n.name, n.types)) if is_cheap(n) else Value(n, p)
+                for n, p in node.inputs
+            ]
+            replacements.update(
+                zip(node.outputs, Node(node.op, inputs, node.name, node.types).outputs, strict=True)
             )
     return substitute(graph, replacements)
 
@@ -112,6 +142,8 @@ def _domains(graph: Graph) -> dict[Node, Shape]:
             is_interleaved = math.prod(shape[: node.op.axis]) > 1 and len(types) <= _MOST_PARTS
             if is_interleaved and len(set(types)) == 1 and types[0].dtype == FLOAT32 and types[0].size:
                 domains[node] = types[0].shape
+        elif sums_columns(node.op, types):
+            domains[node] = types[0].shape
         elif not _is_free(node) and formula_for(node.op, types):
             # One value per row is computed in the loop that reduced the row.
             rows = (domains[n] for n, _ in node.inputs if n in domains and (*domains[n][:-1], 1) == shape)
@@ -120,7 +152,12 @@ def _domains(graph: Graph) -> dict[Node, Shape]:
 
 
 def _is_fusible(source: Node, user: Node, domains: Mapping[Node, Shape]) -> bool:
-    return source in domains and domains[source] == domains.get(user) and not isinstance(source.op, Join)
+    if source not in domains or domains[source] != domains.get(user):
+        return False
+    # These are complete only once the loop has ended.
+    return not isinstance(source.op, Join) and not sums_columns(
+        source.op, [value.type for value in source.inputs]
+    )
 
 
 def _stages(

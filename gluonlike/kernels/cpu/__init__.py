@@ -1,5 +1,27 @@
 """Kernels for float32 on the host. Importing this package registers them."""
 
-from gluonlike.kernels.cpu import copies, dropout, elementwise, lookup, matrix, sums, sweep
+from gluonlike.kernels.cpu import (
+    convolution,
+    copies,
+    dropout,
+    elementwise,
+    lookup,
+    matrix,
+    moments,
+    pooling,
+    sums,
+    sweep,
+)
 
-__all__ = ["copies", "dropout", "elementwise", "lookup", "matrix", "sums", "sweep"]
+__all__ = [
+    "convolution",
+    "copies",
+    "dropout",
+    "elementwise",
+    "lookup",
+    "matrix",
+    "moments",
+    "pooling",
+    "sums",
+    "sweep",
+]

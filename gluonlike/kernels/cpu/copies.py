@@ -9,9 +9,11 @@ from gluonlike.kernels.cpu.binding import all_float32, ceil_div, implements
 from gluonlike.kernels.cpu.rows import launch_copy, launch_fill
 from gluonlike.kernels.cpu.strided import Strided, merge_axes
 from gluonlike.kernels.cpu.transpose import transpose
+from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import kernel
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Int, Pointer
 from gluonlike.ops.primitives import Join, Narrow, Permute, Widen
 
@@ -53,12 +55,30 @@ def bind_join(
 
 
 @kernel
-def transpose_bands(k: Builder, source: Pointer, target: Pointer, rows: Int, columns: Int) -> None:
-    bands = (rows + _BAND - 1) // _BAND
-    matrix, first = k.task // bands * rows * columns, k.task % bands * _BAND
-    height = (rows - first).at_most(_BAND)
-    transpose(
-        k, source + (matrix + first * columns), columns, height, columns, target + (matrix + first), rows
+def transpose_bands(
+    k: Builder, source: Pointer, target: Pointer, rows: Int, columns: Int, count: Int, tasks: Int
+) -> None:
+    """`count` bands, each a few lines along the longer side of one of the matrices."""
+    is_tall = rows >= columns
+    length = is_tall.select(rows, columns)
+    bands = (length + _BAND - 1) // _BAND
+    for band in k.range(count * k.task // tasks, count * (k.task + 1) // tasks):
+        matrix, first = band // bands * rows * columns, band % bands * _BAND
+        size = (length - first).at_most(_BAND)
+        row, column = is_tall.select(first, 0), is_tall.select(0, first)
+        height, width = is_tall.select(size, rows), is_tall.select(columns, size)
+        origin, destination = matrix + row * columns + column, matrix + column * rows + row
+        transpose(k, source + origin, columns, height, width, target + destination, rows)
+
+
+def launch_transposes(
+    program: ProgramBuilder, source: Address, target: Address, batch: int, rows: int, columns: int
+) -> None:
+    count = batch * ceil_div(max(rows, columns), _BAND)
+    tasks = min(count, 8 * thread_count())
+    work = batch * rows * columns / 2
+    program.launch(
+        transpose_bands.variant(), source, target, rows, columns, count, tasks, tasks=tasks, work=work
     )
 
 
@@ -71,15 +91,6 @@ def bind_permute(
         case (*batch, columns, rows, 1), [(*_, 1, row_stride, 0)] if (
             len(batch) <= 1 and row_stride == columns
         ):
-            tasks, size = math.prod(batch) * ceil_div(rows, _BAND), outputs[0].type.size
-            program.launch(
-                transpose_bands.variant(),
-                source.address,
-                target.address,
-                rows,
-                columns,
-                tasks=tasks,
-                work=size,
-            )
+            launch_transposes(program, source.address, target.address, math.prod(batch), rows, columns)
         case _:
             launch_copy(program, source, target)

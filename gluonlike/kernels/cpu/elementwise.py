@@ -7,18 +7,18 @@ from typing import Any
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.op import Op
-from gluonlike.core.types import ArrayType, Shape
+from gluonlike.core.types import ArrayType
 from gluonlike.kernels.cpu.binding import implements
-from gluonlike.kernels.cpu.matrix import factors
-from gluonlike.kernels.cpu.product import launch_product
+from gluonlike.kernels.cpu.producers import PLAIN, PRODUCERS, Epilogue, as_matrix, collapses
 from gluonlike.kernels.cpu.rows import launch_rows
-from gluonlike.kernels.cpu.strided import Strided, merge_axes
+from gluonlike.kernels.cpu.strided import Strided
+from gluonlike.kernels.cpu.sums import launch_column_sums
 from gluonlike.kernels.expression import Recorder, Term, record
-from gluonlike.kernels.fusible import formula_for, needs_whole_rows
+from gluonlike.kernels.fusible import formula_for, needs_whole_rows, sums_columns
+from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.ops.compiled import Fused
 from gluonlike.ops.elementwise import Elementwise, RowWise
-from gluonlike.ops.matrix import MatMul
 from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, View
 
 
@@ -49,42 +49,45 @@ class Loop:
         self.m = Recorder()
         self.reads: list[Strided] = []
         self.writes: list[tuple[Strided, Any]] = []
-        self.product: Node | None = None
+        self.totals: list[tuple[Address, Any]] = []
+        self.producer: Node | None = None
         self._domain = op.domain
         self._arrays = {
             Value(node): Strided.of(array) for node, array in zip(op.graph.inputs, inputs, strict=True)
         }
         self._terms: dict[Value | Strided, Term] = {}
         self._gates: dict[Value, list[Term]] = {}
-        for node in sorted(op.graph.nodes, key=lambda node: not isinstance(node.op, MatMul)):
+        for node in sorted(op.graph.nodes, key=lambda node: type(node.op) not in PRODUCERS):
             self._add(node)
         for value, array in zip(op.graph.outputs, map(Strided.of, outputs), strict=True):
             if isinstance(join := value.node.op, Join):
                 length = value.node.inputs[0].type.shape[join.axis]
                 for index, part in enumerate(value.node.inputs):
                     self.writes.append((array.narrow(join.axis, index * length, length), self._term(part)))
+            elif _sums_columns(value.node):
+                self.totals.append((array.address, self._term(value.node.inputs[0])))
             else:
                 self.writes.append((array, self._term(value)))
 
     def _add(self, node: Node) -> None:
         op, result = node.op, Value(node)
-        if isinstance(op, MatMul):
-            self._add_product(node)
+        if type(op) in PRODUCERS:
+            self._add_producer(node)
         elif isinstance(op, View):
             self._gates[result] = self._gates[node.inputs[0]]
         elif isinstance(op, Narrow) and node.inputs[0] in self._gates:
             self._terms[result] = self._gates[node.inputs[0]][op.start // op.length]
         elif isinstance(op, Narrow):
             self._arrays[result] = self._arrays[node.inputs[0]].narrow(op.axis, op.start, op.length)
-        elif op is not None and not isinstance(op, Join):
+        elif op is not None and not isinstance(op, Join) and not _sums_columns(node):
             formula = formula_for(op, [value.type for value in node.inputs])
             assert formula is not None
             results = as_list(formula(self.m, *map(self._term, node.inputs)))
             self._terms.update(zip(node.outputs, results, strict=True))
 
-    def _add_product(self, node: Node) -> None:
-        self.product = node
-        gates = [self.m.input() for _ in range(Value(node).type.shape[1] // self._domain[-1])]
+    def _add_producer(self, node: Node) -> None:
+        self.producer = node
+        gates = [self.m.input() for _ in range(Value(node).type.shape[-1] // self._domain[-1])]
         for bias in node.inputs[2:]:
             pieces = self._arrays[bias].split(len(gates))
             gates = [gate + self._read(piece) for gate, piece in zip(gates, pieces, strict=True)]
@@ -107,18 +110,26 @@ def bind_fused(
     program: ProgramBuilder, op: Fused, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
     loop = Loop(op, inputs, outputs)
-    formula = loop.m.finish([term for _, term in loop.writes])
-    written = [array for array, _ in loop.writes]
-    if loop.product is None:
+    formula = loop.m.finish([term for _, term in (*loop.writes, *loop.totals)])
+    written, totals = [array for array, _ in loop.writes], [address for address, _ in loop.totals]
+    if loop.producer is not None:
+        assert loop.producer.op is not None
+        factors = [inputs[op.graph.inputs.index(value.node)] for value in loop.producer.inputs]
+        launch = PRODUCERS[type(loop.producer.op)]
+        launch(program, loop.producer.op, factors, Epilogue(formula, loop.reads, written, op.domain))
+    elif not totals:
         launch_rows(program, formula, op.domain, loop.reads, written)
-        return
-    assert isinstance(loop.product.op, MatMul)
-    a, b = (inputs[op.graph.inputs.index(value.node)] for value in loop.product.inputs[:2])
-    gates = Value(loop.product).type.shape[1] // op.domain[-1]
-    reads, writes = ([_as_matrix(array, op.domain) for array in arrays] for arrays in (loop.reads, written))
-    launch_product(program, *factors(loop.product.op, a, b, gates=gates), formula, reads, writes)
+    elif all(collapses(array, op.domain) for array in (*loop.reads, *written)):
+        reads, writes = Epilogue(formula, loop.reads, written, op.domain).matrices()
+        launch_column_sums(
+            program, formula, (math.prod(op.domain[:-1]), op.domain[-1]), reads, writes, totals
+        )
+    else:
+        terms = [Strided.contiguous(program.scratch(math.prod(op.domain)), *op.domain) for _ in totals]
+        launch_rows(program, formula, op.domain, loop.reads, written + terms)
+        for matrix, total in zip((as_matrix(array, op.domain) for array in terms), totals, strict=True):
+            launch_column_sums(program, PLAIN, matrix.shape, [matrix], [], [total])
 
 
-def _as_matrix(array: Strided, domain: Shape) -> Strided:
-    (_, columns), (strides,) = merge_axes(domain, [array], keep_last=True)
-    return Strided(array.address, (math.prod(domain[:-1]), columns), strides)
+def _sums_columns(node: Node) -> bool:
+    return sums_columns(node.op, [value.type for value in node.inputs])

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 
 from gluonlike.kernels.cpu.binding import implements
 from gluonlike.kernels.cpu.panels import Weights
+from gluonlike.kernels.cpu.producers import PLAIN, PRODUCERS, WITH_ADDEND, Epilogue
 from gluonlike.kernels.cpu.product import launch_product
 from gluonlike.kernels.cpu.strided import Strided
-from gluonlike.kernels.expression import record
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.ops.matrix import MatMul
 
-PLAIN = record(lambda m, product: product, inputs=1)
-WITH_ADDEND = record(lambda m, product, addend: product + addend, inputs=2)
 
-
-def factors(op: MatMul, a: Located, b: Located, item: int = 0, gates: int = 1) -> tuple[Strided, Weights]:
+def _factors(op: MatMul, a: Located, b: Located, item: int = 0, gates: int = 1) -> tuple[Strided, Weights]:
     """The two matrices of one item of the batch."""
     rows, columns, depth = op.sizes(a.type, b.type)
     left = Strided(
@@ -34,5 +31,15 @@ def bind_matrix_product(
     for item in range(batch):
         epilogue = WITH_ADDEND if bias else PLAIN
         launch_product(
-            program, *factors(op, a, b, item), epilogue, list(map(Strided.of, bias)), [results.at(item)]
+            program, *_factors(op, a, b, item), epilogue, list(map(Strided.of, bias)), [results.at(item)]
         )
+
+
+def _launch_fused(program: ProgramBuilder, op: MatMul, inputs: Sequence[Located], epilogue: Epilogue) -> None:
+    """One matrix, whose bias is left to the epilogue."""
+    a, b = inputs[:2]
+    gates = op.sizes(a.type, b.type)[1] // epilogue.domain[-1]
+    launch_product(program, *_factors(op, a, b, gates=gates), epilogue.formula, *epilogue.matrices())
+
+
+PRODUCERS[MatMul] = _launch_fused

@@ -5,18 +5,25 @@ after another, padded with zeros. A matrix of several `gates` (equal blocks of c
 for the same columns of each gate side by side, so that one epilogue sees them all.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gluonlike.kernels.cpu.binding import ceil_div
+from gluonlike.kernels.cpu.offsets import Grid
 from gluonlike.kernels.cpu.tile import max_width
 from gluonlike.kernels.cpu.transpose import transpose
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.builder import Builder
-from gluonlike.kernels.jit.function import kernel, routine
+from gluonlike.kernels.jit.function import kernel
 from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.target import current_target
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Int, Pointer
+
+Order = Literal["rows", "transposed", "gathered"]
+"""How a matrix lies in memory."""
+
+_ROWS_PER_TASK = 512
+_PREFETCHED_ROWS = 12
 
 
 class Weights(NamedTuple):
@@ -41,21 +48,34 @@ class Weights(NamedTuple):
         even = ceil_div(fewest, thread_count()) * thread_count()
         return even if self.vectors >= even * widest * 0.75 else fewest
 
+    @property
+    def packed_size(self) -> int:
+        return self.gates * self.depth * self.vectors * current_target().lanes
+
     def packed(self, program: ProgramBuilder) -> "Weights":
         """The same matrix, packed. All users in a program share it."""
-        floats = self.gates * self.depth * self.vectors * current_target().lanes
 
         def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
-            arguments = source, destination, self.depth, self.columns, self.gates, self.panels
-            program.launch(
-                pack_panels.variant(transposed=self.transposed),
-                *arguments,
-                tasks=self.panels,
-                work=floats / 2,
-            )
+            self._replace(address=source).pack_into(program, destination)
 
         key = "panels", current_target().name, *self[1:]
-        return self._replace(address=program.derive(self.address, key, floats, fill), is_packed=True)
+        return self._replace(
+            address=program.derive(self.address, key, self.packed_size, fill), is_packed=True
+        )
+
+    def pack_into(self, program: ProgramBuilder, destination: Address, rows: Grid | None = None) -> None:
+        """`rows` says where each row starts, if they do not simply follow one another."""
+        order: Order = "gathered" if rows else "transposed" if self.transposed else "rows"
+        pieces = ceil_div(self.depth, _ROWS_PER_TASK)
+        arrays = self.address, rows.table(program) if rows else 0, destination
+        sizes = self.depth, self.columns, self.gates, self.panels
+        program.launch(
+            pack_panels.variant(order=order),
+            *arrays,
+            *sizes,
+            tasks=self.panels * pieces,
+            work=self.packed_size / 2,
+        )
 
 
 class Panel:
@@ -70,47 +90,75 @@ class Panel:
         self.columns = (columns - self.first_column).at_most(self.padded_columns)
 
 
-@routine
-def pack_panel(
+def pack_rows(
     k: Builder,
     source: Pointer,
+    offsets: Pointer,
     target: Pointer,
     depth: Int,
     columns: Int,
     gates: Int,
-    panels: Int,
-    index: Int,
-    *,
-    transposed: bool,
+    panel: Panel,
+    first: Int | int,
+    end: Int,
+    order: Order,
 ) -> None:
-    panel = Panel(k, index, panels, columns)
+    """Emit the packing of rows `first` to `end` of a panel that starts at `target`."""
+    width = panel.padded_columns
     for gate in k.range(0, gates):
-        first, rows = gate * columns + panel.first_column, target + gate * depth * panel.padded_columns
-        if transposed:
-            with k.when(panel.columns < panel.padded_columns):
-                for row in k.range(1, depth + 1):
-                    k.store(rows + (row * panel.padded_columns - k.lanes), k.vector(0))
-            transpose(k, source + first * depth, depth, panel.columns, depth, rows, panel.padded_columns)
-        else:
-            stride = gates * columns
-            for row in k.range(0, depth):
-                line = source + (row * stride + first)
-                for column, mask in k.short_spans(0, panel.columns):
-                    (line + (stride * 12 + column)).prefetch()
-                    k.store(rows + (row * panel.padded_columns + column), k.load(line + column, mask))
+        left, rows = gate * columns + panel.first_column, target + gate * depth * width
+        if order == "transposed":
+            with k.when(panel.columns < width):
+                for row in k.range(first, end):
+                    k.store(rows + ((row + 1) * width - k.lanes), k.vector(0))
+            transpose(
+                k,
+                source + (left * depth + first),
+                depth,
+                panel.columns,
+                end - first,
+                rows + first * width,
+                width,
+            )
+            continue
+        for row in k.range(first, end):
+            line = (
+                source
+                + left
+                + (offsets.word(row).load_int() if order == "gathered" else row * gates * columns)
+            )
+            for column, mask in k.short_spans(0, panel.columns):
+                if order == "rows":
+                    (line + (gates * columns * _PREFETCHED_ROWS + column)).prefetch()
+                k.store(rows + (row * width + column), k.load(line + column, mask))
 
 
 @kernel
 def pack_panels(
     k: Builder,
     source: Pointer,
+    offsets: Pointer,
     target: Pointer,
     depth: Int,
     columns: Int,
     gates: Int,
     panels: Int,
     *,
-    transposed: bool,
+    order: Order,
 ) -> None:
-    start = target + Panel(k, k.task, panels, columns).first_column * depth * gates
-    pack_panel(k, source, start, depth, columns, gates, panels, k.task, transposed=transposed)
+    pieces = (depth + _ROWS_PER_TASK - 1) // _ROWS_PER_TASK
+    panel, first = Panel(k, k.task // pieces, panels, columns), k.task % pieces * _ROWS_PER_TASK
+    target += panel.first_column * depth * gates
+    pack_rows(
+        k,
+        source,
+        offsets,
+        target,
+        depth,
+        columns,
+        gates,
+        panel,
+        first,
+        (first + _ROWS_PER_TASK).at_most(depth),
+        order,
+    )

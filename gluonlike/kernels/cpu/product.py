@@ -1,11 +1,12 @@
 """Matrix products with an epilogue: loops around the micro-kernel."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gluonlike.kernels.cpu.binding import ceil_div
 from gluonlike.kernels.cpu.evaluate import cycles_per_element
-from gluonlike.kernels.cpu.panels import Panel, Weights, pack_panel
+from gluonlike.kernels.cpu.offsets import Gathered, Grid
+from gluonlike.kernels.cpu.panels import Order, Panel, Weights, pack_rows
 from gluonlike.kernels.cpu.rows import Row
 from gluonlike.kernels.cpu.strided import Strided
 from gluonlike.kernels.cpu.tile import MAX_HEIGHT, max_width, multiply_tile
@@ -18,17 +19,19 @@ from gluonlike.kernels.jit.target import current_target
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Int, Pointer
 
-BLOCK_ROWS = 48
+_BLOCK_ROWS = 48
 """Rows whose sums wait together, in the first-level cache, for the epilogue."""
 _BLOCK_DEPTH = 1024
 """This much of a panel stays in the second-level cache while a block of rows passes over it."""
 _FEW_ROWS = 128
 """Up to here, packing is a large part of a product, and is worth sharing and caching."""
+_CACHED_FLOATS = 1 << 16
+"""An operand of this size stays in the second-level cache while the other streams past."""
 _TRANSPOSED_ROWS = 96
-_TASKS_PER_THREAD = 8
+_TASKS_PER_THREAD = 16
 
-Packing = Literal["nothing", "a", "b", "b_transposed"]
-"""What each task copies into its scratch memory before multiplying."""
+Right = Literal["packed", "rows", "transposed"]
+"""How B comes. Unless it is packed, each task packs a panel just before using it."""
 
 
 @kernel
@@ -38,7 +41,6 @@ def multiply(
     columns: Int,
     depth: Int,
     a: Pointer,
-    a_stride: Int,
     b: Pointer,
     panels: Int,
     row_tasks: Int,
@@ -47,62 +49,73 @@ def multiply(
     scratch_size: Int,
     rest: Arguments,
     *,
-    packing: Packing,
+    left: Order,
+    right: Right,
     gates: int,
     epilogue: Expression,
     spread: tuple[bool, ...],
+    scatters: bool,
 ) -> None:
-    operands = [(rest.pointer(), rest.integer()) for _ in spread]
+    """One task's rows of A times its panels of B. It first copies its part of a transposed A into rows."""
+    gathers = left == "gathered"
+    if gathers:
+        row_offsets, column_offsets = rest.pointer(), rest.pointer()
+    else:
+        row_offsets = column_offsets = k.local_array(2 * MAX_HEIGHT)
+        a_stride = rest.integer()
+    places = rest.pointer() if scatters else None
+    operands = [(rest.pointer(), rest.integer(), is_spread) for is_spread in spread]
     constants = [rest.vector() for _ in range(epilogue.count("constant"))]
     sums_stride = max_width(k.target) * k.lanes
-    sums = k.local_array(gates * BLOCK_ROWS * sums_stride)
+    sums = k.local_array(gates * _BLOCK_ROWS * sums_stride)
     scratch += k.thread * scratch_size
 
-    first_row, end_row = _share(rows, k.task % row_tasks, row_tasks, unit=k.lanes if packing == "a" else 1)
-    if packing == "a":
+    first_row, end_row = _share(rows, k.task % row_tasks, row_tasks, k.lanes if left == "transposed" else 1)
+    if left == "transposed":
         padded = (depth + k.lanes - 1) // k.lanes * k.lanes + k.lanes
         transpose(k, a + first_row, a_stride, depth, end_row - first_row, scratch, padded)
         a, a_stride = scratch + (0 - first_row) * padded, padded
+    if not gathers:
+        for line in range(MAX_HEIGHT):
+            row_offsets.word(line).store_int(a_stride * line)
+
+    def multiply_block(block: Int, height: Int, panel: Panel, weights: Pointer, totals: Pointer) -> None:
+        tiles = (height + MAX_HEIGHT - 1) // MAX_HEIGHT
+        step = (panel.padded_columns + tiles - 1) // tiles
+        # Once even for a depth of zero, to clear the sums.
+        for start in k.range(0, depth.at_least(1), _BLOCK_DEPTH):
+            length = (depth - start).at_most(_BLOCK_DEPTH)
+            part = weights + start * panel.padded_columns
+            for tile in k.range(0, tiles):
+                top, bottom = _share(height, tile, tiles)
+                if gathers:
+                    lines = a, row_offsets.word(block + top), column_offsets.word(start)
+                else:
+                    lines = a + ((block + top) * a_stride + start), row_offsets, column_offsets
+                sizes, into = (bottom - top, panel.width, length), totals + top * sums_stride
+                # Between them, the tiles prefetch the weights that come next.
+                ahead = part + length * (panel.padded_columns + tile * step)
+                multiply_tile(k, *sizes, *lines, part, into, start, ahead, step, gathers=gathers)
+
+    def finish_row(row: Int, panel: Panel, totals: Pointer) -> None:
+        place = row if places is None else places.word(row).load_int()
+        pointers = [totals + gate * _BLOCK_ROWS * sums_stride for gate in range(gates)]
+        for pointer, stride, is_spread in operands:
+            pointers.append(pointer + (place * stride + (panel.first_column if is_spread else 0)))
+        Row(k, epilogue, constants, pointers, [True] * gates + list(spread)).emit(0, panel.columns)
 
     for index in k.range(*_share(panels, k.task // row_tasks, panel_tasks)):
         panel = Panel(k, index, panels, columns)
         weights = b + panel.first_column * depth * gates
-        if packing in ("b", "b_transposed"):
-            pack_panel(k, b, scratch, depth, columns, gates, panels, index, transposed=packing != "b")
+        if right != "packed":
+            pack_rows(k, b, b, scratch, depth, columns, k.integer(gates), panel, 0, depth, right)
             weights = scratch
-        for block, height in k.blocks(first_row, end_row, BLOCK_ROWS):
-            tiles = (height + MAX_HEIGHT - 1) // MAX_HEIGHT
+        for block, height in k.blocks(first_row, end_row, _BLOCK_ROWS):
             for gate in k.range(0, gates):
-                # Once even for a depth of zero, to clear the sums.
-                for start in k.range(0, depth.at_least(1), _BLOCK_DEPTH):
-                    length = (depth - start).at_most(_BLOCK_DEPTH)
-                    part = weights + (gate * depth + start) * panel.padded_columns
-                    step = (panel.padded_columns + tiles - 1) // tiles
-                    for tile in k.range(0, tiles):
-                        top, bottom = _share(height, tile, tiles)
-                        lines = a + ((block + top) * a_stride + start)
-                        totals = sums + (gate * BLOCK_ROWS + top) * sums_stride
-                        ahead = part + length * (panel.padded_columns + tile * step)
-                        multiply_tile(
-                            k,
-                            bottom - top,
-                            panel.width,
-                            length,
-                            lines,
-                            a_stride,
-                            part,
-                            totals,
-                            start,
-                            ahead,
-                            step,
-                        )
+                totals = sums + gate * _BLOCK_ROWS * sums_stride
+                multiply_block(block, height, panel, weights + gate * depth * panel.padded_columns, totals)
             for row in k.range(0, height):
-                pointers = [sums + (gate * BLOCK_ROWS + row) * sums_stride for gate in range(gates)]
-                for (pointer, stride), is_spread in zip(operands, spread, strict=True):
-                    pointers.append(
-                        pointer + ((block + row) * stride + (panel.first_column if is_spread else 0))
-                    )
-                Row(k, epilogue, constants, pointers, [True] * gates + list(spread)).emit(0, panel.columns)
+                finish_row(block + row, panel, sums + row * sums_stride)
 
 
 def _share(total: Int, part: Int, parts: Int, unit: int = 1) -> tuple[Int, Int]:
@@ -111,58 +124,86 @@ def _share(total: Int, part: Int, parts: Int, unit: int = 1) -> tuple[Int, Int]:
     return units * part // parts * unit, (units * (part + 1) // parts * unit).at_most(total)
 
 
+class Division(NamedTuple):
+    """How a product is cut into tasks, and the floats of scratch memory that each needs."""
+
+    row_tasks: int
+    panel_tasks: int
+    scratch: int = 0
+
+
+def _divide(rows: int, depth: int, b: Weights, left: Order, work: float) -> Division:
+    lanes, threads = current_target().lanes, thread_count()
+    wanted = max(1, min(threads * _TASKS_PER_THREAD, int(2 * work / PARALLEL_FROM)))
+    if left == "transposed":
+        row_tasks = min(ceil_div(rows, _TRANSPOSED_ROWS * threads) * threads, ceil_div(rows, lanes))
+        scratch = _TRANSPOSED_ROWS * (ceil_div(depth, lanes) + 1) * lanes
+        return Division(row_tasks, min(b.panels, ceil_div(min(wanted, threads), row_tasks)), scratch)
+    if not b.is_packed:
+        return Division(1, b.panels, b.gates * depth * max_width(current_target()) * lanes)
+    if rows <= MAX_HEIGHT:
+        return Division(1, min(b.panels, wanted, threads))
+    if rows > b.gates * b.columns or b.panels < threads:
+        # Mostly rows: give each task few enough that they are still cached for its next panel.
+        tiles = ceil_div(rows, MAX_HEIGHT)
+        tasks = max(
+            min(wanted, ceil_div(rows, _BLOCK_ROWS)),
+            min(wanted, threads),
+            ceil_div(rows * depth, _CACHED_FLOATS * 2),
+        )
+        return Division(min(tiles, tasks if tasks == 1 else ceil_div(tasks, threads) * threads), 1)
+    panel_tasks = min(b.panels, wanted)
+    return Division(
+        1 if panel_tasks % threads == 0 else min(ceil_div(rows, MAX_HEIGHT), wanted, threads), panel_tasks
+    )
+
+
 def launch_product(
     program: ProgramBuilder,
-    a: Strided,
+    a: Strided | Gathered,
     b: Weights,
     epilogue: Formula,
     inputs: Sequence[Strided],
     outputs: Sequence[Strided],
+    places: Grid | None = None,
 ) -> None:
     """Store `epilogue(*gates of a @ b, *inputs)` in `outputs`, which may be among the inputs.
 
-    Either axis of `a` may be the contiguous one. The other operands broadcast to (rows, b.columns).
+    Either axis of a strided `a` may be the contiguous one. The other operands broadcast to matrices of
+    `b.columns`, in which row i of the product is row `places[i]`, or by default row i.
     """
     rows, depth = a.shape
-    lanes, threads = current_target().lanes, thread_count()
-    is_transposed = a.strides[1] != 1 and depth > 1
-    if not b.is_packed and (is_transposed or rows <= _FEW_ROWS or b.panels < threads):
-        b = b.packed(program)
-    work = b.gates * max(rows, 2) * b.vectors * depth / 2 + rows * b.columns * cycles_per_element(
-        epilogue.expression
-    )
-    wanted = max(1, min(threads * _TASKS_PER_THREAD, int(2 * work / PARALLEL_FROM)))
-
-    packing: Packing
-    if is_transposed:
-        packing, scratch_size = "a", _TRANSPOSED_ROWS * (ceil_div(depth, lanes) + 1) * lanes
-        row_tasks = min(ceil_div(rows, _TRANSPOSED_ROWS * threads) * threads, ceil_div(rows, lanes))
-        panel_tasks = min(b.panels, ceil_div(min(wanted, threads), row_tasks))
-    elif b.is_packed:
-        packing, scratch_size = "nothing", 0
-        panel_tasks = min(b.panels, wanted if rows > MAX_HEIGHT else min(wanted, threads))
-        row_tasks = 1 if panel_tasks % threads == 0 else min(ceil_div(rows, MAX_HEIGHT), wanted, threads)
+    left: Order
+    rest: list[Argument]
+    if isinstance(a, Gathered):
+        left, rest = "gathered", [a.rows.table(program), a.columns.table(program)]
+    elif a.strides[1] != 1 and depth > 1:
+        left, rest = "transposed", [a.strides[1]]
     else:
-        packing = "b_transposed" if b.transposed else "b"
-        scratch_size = b.gates * depth * max_width(current_target()) * lanes
-        row_tasks, panel_tasks = 1, b.panels
+        left, rest = "rows", [a.strides[0]]
+    if not b.is_packed and (
+        left != "rows" or rows <= _FEW_ROWS or rows > b.gates * b.columns or b.panels < thread_count()
+    ):
+        b = b.packed(program)
+    right: Right = "packed" if b.is_packed else "transposed" if b.transposed else "rows"
 
-    arguments: list[Argument] = [
-        rows,
-        b.columns,
-        depth,
-        a.address,
-        a.strides[is_transposed],
-        b.address,
-        b.panels,
-    ]
-    arguments += row_tasks, panel_tasks, program.scratch(threads * scratch_size), scratch_size
+    rest += [places.table(program)] if places else []
     spread = []
     for operand in *inputs, *outputs:
         row_stride, column_stride = operand.strides_in((rows, b.columns))
-        arguments += operand.address, row_stride
+        rest += operand.address, row_stride
         spread.append(column_stride == 1 or b.columns == 1)
+    expression, constants = epilogue
     variant = multiply.variant(
-        packing=packing, gates=b.gates, epilogue=epilogue.expression, spread=tuple(spread)
+        left=left,
+        right=right,
+        gates=b.gates,
+        epilogue=expression,
+        spread=tuple(spread),
+        scatters=bool(places),
     )
-    program.launch(variant, *arguments, *epilogue.constants, tasks=row_tasks * panel_tasks, work=work)
+    work = b.gates * max(rows, 2) * b.vectors * depth / 2 + rows * b.columns * cycles_per_element(expression)
+    row_tasks, panel_tasks, scratch = _divide(rows, depth, b, left, work)
+    factors: list[Argument] = [rows, b.columns, depth, a.address, b.address, b.panels]
+    division: list[Argument] = [row_tasks, panel_tasks, program.scratch(thread_count() * scratch), scratch]
+    program.launch(variant, *factors, *division, *rest, *constants, tasks=row_tasks * panel_tasks, work=work)

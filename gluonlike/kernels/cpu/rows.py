@@ -133,17 +133,23 @@ def launch_rows(
     domain: Shape,
     inputs: Sequence[Strided],
     outputs: Sequence[Strided],
+    rows_per_task: int | None = None,
 ) -> None:
-    """Evaluate `formula` over `domain`, to which every operand broadcasts. An output may be an input."""
+    """Evaluate `formula` over `domain`, to which every operand broadcasts. An output may be an input.
+
+    A caller that sets `rows_per_task` can rely on those rows being visited in order, by one thread.
+    """
     expression, constants = formula
     whole_rows = expression.count("column", *REDUCTIONS) > 0
-    (*row_shape, columns), strides = merge_axes(domain, [*inputs, *outputs], keep_last=whole_rows)
+    (*row_shape, columns), strides = merge_axes(
+        domain, [*inputs, *outputs], whole_rows or bool(rows_per_task)
+    )
     rows = math.prod(row_shape)
     work = rows * (columns * cycles_per_element(expression) + 10)
     wanted = max(1, min(thread_count() * _TASKS_PER_THREAD, int(2 * work / PARALLEL_FROM)))
-    rows_per_task = ceil_div(rows, wanted)
-    pieces = 1 if whole_rows else ceil_div(wanted, rows)
-    columns_per_task = ceil_div(columns, pieces * 64) * 64
+    rows_per_task = rows_per_task or ceil_div(rows, wanted)
+    pieces = 1 if whole_rows else max(1, wanted // ceil_div(rows, rows_per_task))
+    columns_per_task = ceil_div(columns, pieces * 256) * 256
     arguments: list[Argument] = [rows, columns, rows_per_task, columns_per_task, *row_shape[1:]]
     for operand, (*row_strides, _) in zip([*inputs, *outputs], strides, strict=True):
         arguments += operand.address, *row_strides

@@ -27,9 +27,10 @@ class Strided(NamedTuple):
         """One item of the first axis."""
         return Strided(self.address + index * self.strides[0], self.shape[1:], self.strides[1:])
 
-    def narrow(self, axis: int, start: int, length: int) -> "Strided":
+    def narrow(self, axis: int, start: int, length: int, step: int = 1) -> "Strided":
         shape = (*self.shape[:axis], length, *self.shape[axis + 1 :])
-        return Strided(self.address + start * self.strides[axis], shape, self.strides)
+        strides = (*self.strides[:axis], self.strides[axis] * step, *self.strides[axis + 1 :])
+        return Strided(self.address + start * self.strides[axis], shape, strides)
 
     def split(self, parts: int) -> list["Strided"]:
         """Equal pieces of the last axis."""

@@ -4,53 +4,66 @@ import itertools
 import math
 from collections.abc import Sequence
 
+from gluonlike.core.types import Shape
 from gluonlike.kernels.cpu.binding import ceil_div, implements
-from gluonlike.kernels.cpu.rows import launch_rows
+from gluonlike.kernels.cpu.producers import PLAIN
+from gluonlike.kernels.cpu.rows import launch_fill, launch_rows
 from gluonlike.kernels.cpu.strided import Strided
 from gluonlike.kernels.expression import Formula, record
 from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.builder import Builder
-from gluonlike.kernels.jit.function import kernel
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
-from gluonlike.kernels.jit.values import Int, Pointer
 from gluonlike.ops.primitives import SumOver
 from gluonlike.ops.updates import SumOfSquares
 
 _RUN = 4096
-"""Columns per task, and the most that one stage adds up along a row."""
+"""The most that one stage adds up along a row."""
 _STACK = 128
-"""The most rows that one stage adds up."""
+"""How many rows one stage adds up, unless they are very short."""
 
 _SUM = record(lambda m, x: m.row_sum(x), inputs=1)
 _SUM_OF_SQUARES = record(lambda m, x: m.row_sum(x * x), inputs=1)
 
 
-@kernel
-def add_rows(k: Builder, source: Pointer, target: Pointer, rows: Int, columns: Int) -> None:
-    """For a batch of matrices, the sum of each stack of rows."""
-    runs, stacks = (columns + _RUN - 1) // _RUN, (rows + _STACK - 1) // _STACK
-    start, stack = k.task % runs * _RUN, k.task // runs
-    stop, first = (start + _RUN).at_most(columns), stack % stacks * _STACK
-    source, target = source + stack // stacks * rows * columns, target + stack * columns
-    for column, mask in k.spans(start, stop):
-        k.store(target + column, k.vector(0), mask)
-    for row in k.range(first, (first + _STACK).at_most(rows)):
-        for column, mask in k.spans(start, stop):
-            element = k.load(source + (row * columns + column), mask)
-            k.store(target + column, k.load(target + column, mask) + element, mask)
-
-
-def _sum_middle_axis(
-    program: ProgramBuilder, source: Address, target: Address, batch: int, rows: int, columns: int
+def launch_column_sums(
+    program: ProgramBuilder,
+    formula: Formula,
+    domain: Shape,
+    inputs: Sequence[Strided],
+    outputs: Sequence[Strided],
+    totals: Sequence[Address],
 ) -> None:
-    stacks = ceil_div(rows, _STACK)
-    partial = target if stacks == 1 else program.scratch(batch * stacks * columns)
-    tasks = batch * stacks * ceil_div(columns, _RUN)
-    program.launch(
-        add_rows.variant(), source, partial, rows, columns, tasks=tasks, work=batch * rows * columns / 4
-    )
+    """`launch_rows` over (*batch, rows, columns), with further results that are summed over the rows."""
+    *batch, rows, columns = domain
+    height = max(_STACK, _RUN // columns)
+    stacks, axis = ceil_div(rows, height), len(batch)
+    shape = *batch, stacks, columns
+    partials = [
+        Strided.contiguous(t if stacks == 1 else program.scratch(math.prod(shape)), *shape) for t in totals
+    ]
+    for partial in partials:
+        launch_fill(program, 0, partial)
+
+    def stacked(array: Strided, first: int, count: int, length: int) -> Strided:
+        *leading, row, column = array.strides_in(domain)
+        strides = *leading, row * height, row, column
+        return Strided(array.address + first * height * row, (*batch, count, length, columns), strides)
+
+    for first, count, length in (0, rows // height, height), (rows // height, 1, rows % height):
+        if count and length:
+            reads, writes = (
+                [stacked(array, first, count, length) for array in arrays] for arrays in (inputs, outputs)
+            )
+            running = [
+                Strided(part.address, (*batch, count, 1, columns), (*part.strides[:-1], 0, 1))
+                for part in (partial.narrow(axis, first, count) for partial in partials)
+            ]
+            space = *batch, count, length, columns
+            launch_rows(
+                program, formula.accumulating(len(totals)), space, reads + running, writes + running, length
+            )
     if stacks > 1:
-        _sum_middle_axis(program, partial, target, batch, stacks, columns)
+        for partial, total in zip(partials, totals, strict=True):
+            launch_column_sums(program, PLAIN, shape, [partial], [], [total])
 
 
 def _sum_last_axis(
@@ -91,7 +104,8 @@ def bind_sum(
         if after == 1:
             _sum_last_axis(program, _SUM, source, target, before, length)
         else:
-            _sum_middle_axis(program, source, target, before, length, after)
+            terms = Strided.contiguous(source, before, length, after)
+            launch_column_sums(program, PLAIN, terms.shape, [terms], [], [target])
         source = target
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from gluonlike.kernels.cpu.binding import implements
-from gluonlike.kernels.cpu.matrix import WITH_ADDEND
 from gluonlike.kernels.cpu.panels import Weights
+from gluonlike.kernels.cpu.producers import WITH_ADDEND
 from gluonlike.kernels.cpu.product import launch_product
 from gluonlike.kernels.cpu.rows import launch_copy
 from gluonlike.kernels.cpu.strided import Strided
@@ -20,7 +20,7 @@ from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.ops.sweep import Sweep, SweepGradient, SweepOptions
 
 
-class Epilogue:
+class Step:
     """Records the epilogue of a product that runs once per time step.
 
     Operands of three axes have time as the first. The others are the same at every step.
@@ -75,7 +75,7 @@ def _before_and_after(op: SweepOptions, history: Strided) -> tuple[Strided, Stri
     return (later, earlier) if op.reverse else (earlier, later)
 
 
-def _previous_memory(op: SweepOptions, step: Epilogue, arrays: Mapping[str, Strided]) -> Term | None:
+def _previous_memory(op: SweepOptions, step: Step, arrays: Mapping[str, Strided]) -> Term | None:
     return step.read(_before_and_after(op, arrays["memories"])[0]) if op.cell.has_memory else None
 
 
@@ -99,8 +99,8 @@ def bind_sweep(
         [Strided(out["kept"].address, (steps * batch, cell.gates * units), out["kept"].strides[1:])],
     )
 
-    def epilogue(weights: Weights) -> Epilogue:
-        return Epilogue(program, weights, given.get("lengths"), steps)
+    def epilogue(weights: Weights) -> Step:
+        return Step(program, weights, given.get("lengths"), steps)
 
     step = last = epilogue(Weights(given["h2h_weight"].address, width, units, True, cell.gates))
     from_input = [step.read(gate) for gate in kept[: cell.gates]]
@@ -143,8 +143,8 @@ def bind_sweep_gradient(
     recurrent = Weights(given["h2h_weight"].address, cell.gates * units, width, transposed=False)
     d_from_state = out.get("d_from_state", out["d_from_input"])
 
-    def epilogue(weights: Weights) -> Epilogue:
-        return Epilogue(program, weights, given.get("lengths"), steps)
+    def epilogue(weights: Weights) -> Step:
+        return Step(program, weights, given.get("lengths"), steps)
 
     # Between steps, d_hidden carries the part of the gradient that bypasses the recurrent product.
     first = step = epilogue(recurrent)

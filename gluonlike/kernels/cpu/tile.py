@@ -22,37 +22,42 @@ def multiply_tile(
     width: Int,
     depth: Int,
     a: Pointer,
-    a_stride: Int,
+    row_offsets: Pointer,
+    column_offsets: Pointer,
     panel: Pointer,
     sums: Pointer,
     resume: Int,
     ahead: Pointer,
     ahead_step: Int,
+    *,
+    gathers: bool,
 ) -> None:
     """`sums = A @ panel`, or `+=` if `resume`, for `height` rows of A and a panel `width` vectors wide.
 
-    Rows of `sums` are `max_width` vectors apart. Meanwhile, memory from `ahead` on is prefetched.
+    A row of A is contiguous unless the variant `gathers`. Rows of `sums` are `max_width` vectors apart.
+    Meanwhile, memory from `ahead` on is prefetched.
     """
     for rows in k.cases(height, MAX_HEIGHT):
         for vectors in k.cases(width, max_width(k.target)):
             places = [(row, vector) for row in range(rows) for vector in range(vectors)]
             homes = {(row, v): sums + (row * max_width(k.target) + v) * k.lanes for row, v in places}
-            # A small tile alternates between several sets of sums.
+            # A small tile alternates between two sets of sums.
             sets = 2 if len(places) < _LATENCY else 1
             totals = [{place: k.variable(k.vector(0)) for place in places} for _ in range(sets)]
             with k.when(resume != 0):
                 for place, home in homes.items():
                     totals[0][place].value = k.load(home)
-            lines = [a + a_stride * row for row in range(rows)]
+            lines = [a + row_offsets.word(row).load_int() for row in range(rows)]
             whole = depth - depth % sets
             for start, stop, step in [(k.integer(0), whole, sets), (whole, depth, 1)][:sets]:
                 for first in k.range(start, stop, step):
                     (ahead + first * ahead_step).prefetch(level=2)
                     for offset, total in enumerate(totals[:step]):
                         index = first + offset
+                        column = column_offsets.word(index).load_int() if gathers else index
                         weights = [k.load(panel + (index * vectors + v) * k.lanes) for v in range(vectors)]
                         for row, line in enumerate(lines):
-                            element = k.broadcast(line + index)
+                            element = k.broadcast(line + column)
                             for v, weight in enumerate(weights):
                                 total[row, v].value = element.multiply_add(weight, total[row, v].value)
             for place, home in homes.items():

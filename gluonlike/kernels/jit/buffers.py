@@ -10,12 +10,14 @@ from gluonlike.core.memory import ALIGNMENT
 class Buffer:
     """A run of bytes. Until it is given a slot or moved into another, it is a temporary."""
 
-    __slots__ = ("home", "size", "slot")
+    __slots__ = ("home", "is_filled", "size", "slot")
 
     def __init__(self, size: int, slot: int | None = None) -> None:
         self.size = size
         self.slot = slot
         """Which of the arrays passed to the program this is."""
+        self.is_filled = False
+        """Whether its contents exist before any step runs, so that it cannot be produced elsewhere."""
         self.home: Address | None = None
         """Where inside another buffer this one lies."""
 
@@ -44,6 +46,7 @@ class Address(NamedTuple):
             offset
             or buffer.size != size
             or buffer.slot is not None
+            or buffer.is_filled
             or buffer is destination.resolved().buffer
         ):
             return False

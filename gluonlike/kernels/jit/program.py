@@ -91,8 +91,17 @@ class ProgramBuilder:
         return Address(Buffer(4 * floats))
 
     def constant(self, values: Array) -> Address:
-        self.constants.append((Buffer(values.nbytes), values))
-        return Address(self.constants[-1][0])
+        buffer = Buffer(values.nbytes)
+        buffer.is_filled = True
+        self.constants.append((buffer, values))
+        return Address(buffer)
+
+    def shared(self, key: Hashable, floats: int, fill: Callable[[Address], None]) -> Address:
+        """Scratch memory that `fill` writes when `key` is first asked for."""
+        if key not in self._derived:
+            self._derived[key] = self.scratch(floats)
+            fill(self._derived[key])
+        return self._derived[key]
 
     def derive(
         self,

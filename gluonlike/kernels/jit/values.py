@@ -101,6 +101,10 @@ class Int(Value):
     def at_least(self, limit: "Int | int") -> "Int":
         return (self > limit).select(self, limit)
 
+    def is_within(self, size: "Int") -> Bool:
+        """`0 <= self < size`."""
+        return Bool(self.code, self.code.icmp_unsigned("<", self.ir, size.ir))
+
     def to_bits(self, lanes: int) -> "Bits":
         """The low 32 bits, in every lane."""
         return Bits(self.code, splat(self.code, self.code.trunc(self.ir, I32), lanes))

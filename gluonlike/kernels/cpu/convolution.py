@@ -1,0 +1,216 @@
+"""Direct convolution on channels-last images, and its two gradients.
+
+A product gathers each window from the padded image through tables of offsets, so no window is ever
+copied. Depthwise filters, which have no sum over channels, use the window kernels instead.
+"""
+
+import math
+from collections.abc import Sequence
+
+from gluonlike.kernels.cpu.binding import implements
+from gluonlike.kernels.cpu.copies import launch_transposes
+from gluonlike.kernels.cpu.geometry import Axis, Geometry, Phase, as_image
+from gluonlike.kernels.cpu.offsets import Gathered, Grid
+from gluonlike.kernels.cpu.panels import Weights
+from gluonlike.kernels.cpu.producers import PLAIN, WITH_ADDEND, Epilogue, produces
+from gluonlike.kernels.cpu.product import launch_product
+from gluonlike.kernels.cpu.strided import Strided
+from gluonlike.kernels.cpu.sums import launch_column_sums
+from gluonlike.kernels.cpu.windows import launch_correlation, launch_windows
+from gluonlike.kernels.jit.buffers import Address
+from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.target import current_target
+from gluonlike.ops.convolution_primitives import (
+    Convolve,
+    ConvolveDataGradient,
+    ConvolveWeightGradient,
+    Sliding,
+)
+
+_EAGER_FROM = 1 << 8
+_PIXELS_AT_ONCE = 2048
+"""The weight gradient sums over pixels in pieces of about this many, which stay cached."""
+
+
+def _geometry(op: Sliding, weights: Located) -> Geometry:
+    return Geometry.of(weights.type.shape[2:], op.stride, op.pad, op.dilate)
+
+
+def _is_depthwise(op: Sliding, weights: Located) -> bool:
+    return weights.type.shape[:2] == (op.groups, 1)
+
+
+def _padded(program: ProgramBuilder, image: Strided, windows: Sequence[Sequence[Axis]]) -> Strided:
+    """The image, at the same indices, with zeros wherever the windows reach beyond it."""
+    batch, *sizes, channels = image.shape
+    reaches = [[axis.reach for axis in axes] for axes in zip(*windows, strict=True)]
+    lows, highs = [min(low for low, _ in r) for r in reaches], [max(high for _, high in r) for r in reaches]
+    if min(lows) >= 0 and all(high < size for high, size in zip(highs, sizes, strict=True)):
+        return image
+    # Pixels a large power of two apart would compete for the same few cache sets.
+    shape = (
+        batch,
+        *(high - low + 1 for low, high in zip(lows, highs, strict=True)),
+        channels + 16 * (channels % 128 == 0),
+    )
+    copy = Strided.contiguous(program.scratch(math.prod(shape)), *shape).narrow(4, 0, channels)
+    shift = Geometry.of((), (), tuple(-low for low in lows))
+    launch_windows(program, "sum", image, shift, Epilogue(PLAIN, [], [copy], copy.shape))
+    return copy._replace(
+        address=copy.address + -sum(low * s for low, s in zip(lows, copy.strides[1:4], strict=True))
+    )
+
+
+def _windows(image: Strided, axes: Sequence[Axis]) -> Gathered:
+    """A matrix with a row per window, whose columns run over channels and, within each, over taps."""
+    pairs = list(zip(axes, image.strides[1:4], strict=True))
+    rows = Grid(
+        (image.shape[0], *(a.windows for a in axes)), (image.strides[0], *(a.stride * s for a, s in pairs))
+    )
+    columns = Grid((image.shape[4], *(len(a.taps) for a in axes)), (1, *(a.step * s for a, s in pairs)))
+    return Gathered(image.address + sum(a.start * s for a, s in pairs), rows, columns)
+
+
+def _simplest(matrix: Gathered) -> Strided | Gathered:
+    """A plain matrix where the windows are single, evenly spaced pixels, as for a 1x1 filter."""
+    step, taps = matrix.rows.even_step(), math.prod(matrix.columns.shape[1:])
+    return Strided(matrix.address, matrix.shape, (step, 1)) if step is not None and taps == 1 else matrix
+
+
+def _group_of(arrays: Sequence[Strided], group: int, groups: int) -> list[Strided]:
+    return [array.narrow(1, group * array.shape[1] // groups, array.shape[1] // groups) for array in arrays]
+
+
+def _taps_first(program: ProgramBuilder, weights: Located) -> Address:
+    """Depthwise weights as a (taps, channels) matrix."""
+    channels, size = weights.type.shape[0], weights.type.size
+
+    def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
+        launch_transposes(program, source, destination, 1, channels, size // channels)
+
+    return program.derive(weights.address, ("taps first", weights.type), size, fill)
+
+
+@produces(Convolve, _EAGER_FROM)
+def launch_convolution(
+    program: ProgramBuilder, op: Convolve, inputs: Sequence[Located], epilogue: Epilogue
+) -> None:
+    image, weights = as_image(inputs[0]), inputs[1]
+    geometry = _geometry(op, weights)
+    if _is_depthwise(op, weights):
+        launch_windows(program, "dot", image, geometry, epilogue, _taps_first(program, weights))
+        return
+    axes = geometry.windows(as_image(epilogue.writes[0], epilogue.domain))
+    filters, depth = weights.type.shape[0] // op.groups, math.prod(weights.type.shape[1:])
+    for group, channels in enumerate(_padded(program, image, [axes]).split(op.groups)):
+        matrix = Weights(weights.address + group * filters * depth, depth, filters, transposed=True).packed(
+            program
+        )
+        reads, writes = (_group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
+        launch_product(program, _simplest(_windows(channels, axes)), matrix, epilogue.formula, reads, writes)
+
+
+@produces(ConvolveDataGradient, _EAGER_FROM)
+def launch_transposed_convolution(
+    program: ProgramBuilder, op: ConvolveDataGradient, inputs: Sequence[Located], epilogue: Epilogue
+) -> None:
+    result, weights = as_image(inputs[0]), inputs[1]
+    geometry = _geometry(op, weights)
+    if _is_depthwise(op, weights):
+        launch_windows(
+            program, "dot", result, geometry, epilogue, _taps_first(program, weights), transposed=True
+        )
+        return
+    image = as_image(epilogue.writes[0], epilogue.domain)
+    phases = list(geometry.phases(image))
+    matrices = iter(_phase_weights(program, weights, op.groups, geometry, phases))
+    for group, filters in enumerate(
+        _padded(program, result, [phase.axes for phase in phases]).split(op.groups)
+    ):
+        reads, writes = (_group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
+        for phase in phases:
+            places = geometry.pixel_numbers(phase, image.shape) if len(phases) > 1 else None
+            windows = _simplest(_windows(filters, phase.axes))
+            launch_product(program, windows, next(matrices), epilogue.formula, reads, writes, places)
+
+
+def _phase_weights(
+    program: ProgramBuilder, weights: Located, groups: int, geometry: Geometry, phases: Sequence[Phase]
+) -> list[Weights]:
+    """Per group and phase, packed: a row for each filter and each of the phase's taps, over the channels."""
+    all_filters, channels = weights.type.shape[:2]
+    filters, taps = all_filters // groups, math.prod(geometry.kernel)
+    parts = [(group, phase.axes) for group in range(groups) for phase in phases]
+    shapes = [
+        Weights(weights.address, filters * math.prod(len(a.taps) for a in axes), channels, False)
+        for _, axes in parts
+    ]
+    starts = [0]
+    for matrix in shapes:
+        starts.append(starts[-1] + matrix.packed_size)
+
+    def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
+        if taps > 1:
+            source, original = program.scratch(weights.type.size), source
+            launch_transposes(program, original, source, all_filters, channels, taps)
+        whole = Strided.contiguous(source, all_filters, *geometry.kernel, channels)
+        for (group, axes), matrix, start in zip(parts, shapes, starts, strict=False):
+            pairs = list(zip((axis.taps for axis in axes), whole.strides[1:4], strict=True))
+            first = whole.at(group * filters).address + sum(taps.start * stride for taps, stride in pairs)
+            rows = Grid(
+                (filters, *(len(t) for t, _ in pairs)), (whole.strides[0], *(t.step * s for t, s in pairs))
+            )
+            matrix._replace(address=first).pack_into(program, destination + start, rows)
+
+    key = (
+        "phases",
+        current_target().name,
+        weights.type,
+        groups,
+        geometry,
+        tuple(phase.first for phase in phases),
+    )
+    packed = program.derive(weights.address, key, starts[-1], fill)
+    return [
+        matrix._replace(address=packed + start, is_packed=True)
+        for matrix, start in zip(shapes, starts, strict=False)
+    ]
+
+
+@implements(ConvolveWeightGradient, eager_from=_EAGER_FROM)
+def bind_weight_gradient(
+    program: ProgramBuilder, op: ConvolveWeightGradient, inputs: Sequence[Located], outputs: Sequence[Located]
+) -> None:
+    (image, grad), (out,) = map(as_image, inputs), outputs
+    geometry = _geometry(op, out)
+    axes, taps = geometry.windows(grad), math.prod(geometry.kernel)
+    filters, depth = out.type.shape[0] // op.groups, math.prod(out.type.shape[1:])
+    transposed = program.scratch(out.type.size)
+    if _is_depthwise(op, out):
+        parts = launch_correlation(program, image, grad, axes, geometry.kernel)
+        launch_column_sums(program, PLAIN, parts.shape, [parts], [], [transposed])
+        launch_transposes(program, transposed, out.address, 1, taps, op.groups)
+        return
+    totals = Strided.contiguous(transposed, op.groups, depth, filters)
+    for group, (channels, grads) in enumerate(
+        zip(_padded(program, image, [axes]).split(op.groups), grad.split(op.groups), strict=True)
+    ):
+        _accumulate(program, _windows(channels, axes), grads, totals.at(group))
+    launch_transposes(program, transposed, out.address, op.groups, depth, filters)
+
+
+def _accumulate(program: ProgramBuilder, windows: Gathered, grad: Strided, total: Strided) -> None:
+    """`total = windows.T @ grad`, over a few images or lines at a time."""
+    # With channels innermost a tile reads one cache line per pixel. `places` restores the weights' order.
+    (channels, *kernel), (_, *steps), _ = windows.columns
+    rows = Grid((*kernel, channels), (*steps, 1))
+    places = Grid(rows.shape, (kernel[1] * kernel[2], kernel[2], 1, math.prod(kernel)))
+    first, stride = 0, grad.strides[0] // math.prod(grad.shape[1:4])
+    for pixels in windows.rows.pieces(_PIXELS_AT_ONCE):
+        matrix = Weights(grad.address + first * stride, pixels.size, grad.shape[4], transposed=False)
+        packed = matrix._replace(address=program.scratch(matrix.packed_size), is_packed=True)
+        matrix.pack_into(program, packed.address, Grid((pixels.size,), (stride,)))
+        piece = Gathered(windows.address + pixels.start, rows, pixels._replace(start=0))
+        formula, earlier = (WITH_ADDEND, [total]) if first else (PLAIN, [])
+        launch_product(program, piece, packed, formula, earlier, [total], places)
+        first += pixels.size

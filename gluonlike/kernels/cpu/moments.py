@@ -1,0 +1,41 @@
+"""Batch statistics in one pass over the data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gluonlike.kernels.cpu.binding import implements
+from gluonlike.kernels.cpu.rows import launch_rows
+from gluonlike.kernels.cpu.strided import Strided
+from gluonlike.kernels.cpu.sums import launch_column_sums
+from gluonlike.kernels.expression import record
+from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.ops.elementwise import Math, Number
+from gluonlike.ops.normalization_primitives import Moments
+
+_SAMPLES = 16
+
+_DEVIATIONS = record(lambda m, x, guess: [deviation := x - guess, deviation * deviation], inputs=2)
+
+
+@implements(Moments)
+def bind_moments(
+    program: ProgramBuilder, op: Moments, inputs: Sequence[Located], outputs: Sequence[Located]
+) -> None:
+    """Sums are taken around a guess at the mean, so that a large mean does not cancel the variance."""
+    channels = outputs[0].type.size
+    rows = inputs[0].type.size // channels
+    data = Strided.of(inputs[0], (rows, channels))
+    guess, *sums = (Strided.contiguous(program.scratch(channels), channels) for _ in range(3))
+
+    count = min(rows, _SAMPLES)
+    samples = data.narrow(0, 0, count, step=rows // count)
+    launch_column_sums(
+        program, record(lambda m, x: x / count, inputs=1), samples.shape, [samples], [], [guess.address]
+    )
+    launch_column_sums(program, _DEVIATIONS, data.shape, [data, guess], [], [total.address for total in sums])
+
+    def finish(m: Math, guess: Number, total: Number, squares: Number) -> Any:
+        error = total / rows
+        return guess + error, m.maximum(squares / rows - error * error, 0)
+
+    launch_rows(program, record(finish, inputs=3), (channels,), [guess, *sums], [*map(Strided.of, outputs)])

@@ -1,0 +1,62 @@
+"""Heavy operators whose kernels end in an epilogue, and so can take a fused loop with them."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from gluonlike.core.op import Op
+from gluonlike.core.types import Shape
+from gluonlike.kernels.cpu.binding import implements
+from gluonlike.kernels.cpu.strided import Strided, merge_axes
+from gluonlike.kernels.expression import Formula, record
+from gluonlike.kernels.jit.program import Located, ProgramBuilder
+
+PLAIN = record(lambda m, result: result, inputs=1)
+WITH_ADDEND = record(lambda m, result, addend: result + addend, inputs=2)
+
+
+class Epilogue(NamedTuple):
+    """`writes = formula(*gates of the operator's result, *reads)`, over `domain`."""
+
+    formula: Formula
+    reads: Sequence[Strided]
+    writes: Sequence[Strided]
+    domain: Shape
+
+    def matrices(self) -> tuple[list[Strided], list[Strided]]:
+        """The reads and the writes, with all axes but the last as one."""
+        reads, writes = (
+            [as_matrix(array, self.domain) for array in arrays] for arrays in (self.reads, self.writes)
+        )
+        return reads, writes
+
+
+def collapses(array: Strided, domain: Shape) -> bool:
+    return len(merge_axes(domain, [array], keep_last=True)[0]) == 2
+
+
+def as_matrix(array: Strided, domain: Shape) -> Strided:
+    (_, columns), (strides,) = merge_axes(domain, [array], keep_last=True)
+    return Strided(array.address, (math.prod(domain[:-1]), columns), strides)
+
+
+Launch: TypeAlias = Callable[[ProgramBuilder, Any, Sequence[Located], Epilogue], None]
+
+PRODUCERS: dict[type[Op], Launch] = {}
+
+
+def produces(operator: type[Op], eager_from: int) -> Callable[[Launch], Launch]:
+    """Register `launch(program, op, inputs, epilogue)` as the operator's kernel, alone and fused."""
+
+    def register(launch: Launch) -> Launch:
+        def bind(
+            program: ProgramBuilder, op: Op, inputs: Sequence[Located], outputs: Sequence[Located]
+        ) -> None:
+            launch(program, op, inputs, Epilogue(PLAIN, [], [Strided.of(outputs[0])], outputs[0].type.shape))
+
+        bind.__name__ = launch.__name__.removeprefix("launch_")
+        implements(operator, eager_from=eager_from)(bind)
+        PRODUCERS[operator] = launch
+        return launch
+
+    return register
