@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench lint clean
+.PHONY: demo test test-arm bench lint clean
 
 demo: .venv/has-package
 	$(BIN)/gluonlike train-lm
 
 test: .venv/has-dev-tools
 	$(BIN)/pytest
+
+# The tests that run as AArch64 code under qemu-user: any arguments of pytest.
+ARM_TESTS ?= $(sort tests/kernels $(filter-out tests/kernels/%,$(wildcard \
+	tests/*/test_*conv*.py tests/*/test_*recurrent*.py tests/rnn/test_layer_values.py)))
+
+test-arm:
+	PYTHON=$(PYTHON) scripts/test_arm.sh $(ARM_TESTS)
 
 lint: .venv/has-dev-tools
 	$(BIN)/ruff check .
