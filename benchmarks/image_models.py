@@ -11,7 +11,7 @@ from benchmarks.models import Model, product_flops
 Size = tuple[int, int]
 
 # So small that the one batch is not memorised while it is timed.
-CLASSIFIER_SGD_RATE = 1e-5
+CLASSIFIER_SGD_RATE = 1e-4
 
 
 def size_after(layer: Layer, size: Size) -> Size:
