@@ -1,26 +1,22 @@
 """Convolutional layers."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.nn.activations import optional_activation
 from gluonlike.nn.basic_layers import positive
-from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.initializer import InitializerLike
-
-Sizes: TypeAlias = int | Sequence[int]
-"""One number per spatial axis, or one for all."""
+from gluonlike.nn.spatial import LAYOUTS_1D, LAYOUTS_2D, LAYOUTS_3D, Sizes, SpatialLayer
 
 
-class _Conv(HybridBlock):
+class _Conv(SpatialLayer):
     """`activation(correlate(x, weight) + bias)`, over as many axes as the subclass's `_layouts` have.
 
     `weight` has shape (channels, in_channels / groups, *kernel_size), in the order of the layout.
     An `in_channels` of 0 is inferred at the first call.
     """
 
-    _layouts: tuple[str, ...]
+    _op_name = "Convolution"
 
     def __init__(
         self,
@@ -40,9 +36,7 @@ class _Conv(HybridBlock):
     ) -> None:
         super().__init__(**kwargs)
         self._channels, self._in_channels = positive(self, "channels", channels), in_channels
-        layout = layout or self._layouts[0]
-        if layout not in self._layouts:
-            raise ArgumentError(f"{self._title()} expects a layout in {self._layouts}, but got {layout!r}.")
+        layout = self._checked_layout(layout)
         if channels % positive(self, "groups", groups) or in_channels % groups:
             raise ArgumentError(
                 f"{self._title()} cannot divide {in_channels or 'its'} input channels and {channels} output "
@@ -58,8 +52,9 @@ class _Conv(HybridBlock):
             "no_bias": not use_bias,
             "layout": layout,
         }
-        shape = [channels, *self._kwargs["kernel"]]
-        shape.insert(layout.index("C"), in_channels // groups)
+        whole, divided = self._weight_sides(in_channels, channels)
+        shape = [whole, *self._kwargs["kernel"]]
+        shape.insert(layout.index("C"), divided // groups)
         with self.name_scope():
             self.weight = self.params.get(
                 "weight", shape=shape, init=weight_initializer, allow_deferred_init=True
@@ -68,27 +63,27 @@ class _Conv(HybridBlock):
             self.act = optional_activation(activation)
 
     def hybrid_forward(self, F: Any, x: Any, weight: Any, bias: Any = None) -> Any:
-        y = F.Convolution(x, weight, bias, name="fwd", **self._kwargs)
+        y = getattr(F, self._op_name)(x, weight, bias, name="fwd", **self._kwargs)
         return y if self.act is None else self.act(y)
 
     def _alias(self) -> str:
         return "conv"
 
-    def _per_axis(self, option: str, sizes: Any) -> tuple[int, ...]:
-        axes = len(self._layouts[0]) - 2
-        expanded = tuple(sizes) if hasattr(sizes, "__len__") else (sizes,) * axes
-        if len(expanded) != axes:
-            raise ArgumentError(f"{self._title()} expects {option} for {axes} axes, but got {sizes!r}.")
-        return expanded
+    def _weight_sides(self, in_channels: int, channels: int) -> tuple[int, int]:
+        """The channels on the weight's first axis, and those that it holds one group of."""
+        return channels, in_channels
+
+    def _known_in_channels(self) -> int:
+        return int(self.weight.shape[self._kwargs["layout"].index("C")] * self._kwargs["num_group"])
 
     def __repr__(self) -> str:
         options = self._kwargs
-        in_channels = self.weight.shape[options["layout"].index("C")] * options["num_group"]
         shown = {
-            f"{in_channels or None} -> {self._channels}": True,
+            f"{self._known_in_channels() or None} -> {self._channels}": True,
             f"kernel_size={options['kernel']}, stride={options['stride']}": True,
             f"padding={options['pad']}": any(options["pad"]),
             f"dilation={options['dilate']}": max(options["dilate"]) > 1,
+            f"output_padding={options.get('adj')}": any(options.get("adj", ())),
             f"groups={options['num_group']}": options["num_group"] > 1,
             "bias=False": self.bias is None,
             repr(self.act): self.act is not None,
@@ -102,7 +97,7 @@ class Conv1D(_Conv):
     Each spatial size `n` becomes `(n + 2 * padding - dilation * (kernel_size - 1) - 1) // strides + 1`.
     """
 
-    _layouts = ("NCW", "NWC")
+    _layouts = LAYOUTS_1D
 
 
 class Conv2D(_Conv):
@@ -111,7 +106,7 @@ class Conv2D(_Conv):
     Each spatial size `n` becomes `(n + 2 * padding - dilation * (kernel_size - 1) - 1) // strides + 1`.
     """
 
-    _layouts = ("NCHW", "NHWC")
+    _layouts = LAYOUTS_2D
 
 
 class Conv3D(_Conv):
@@ -120,4 +115,83 @@ class Conv3D(_Conv):
     Each spatial size `n` becomes `(n + 2 * padding - dilation * (kernel_size - 1) - 1) // strides + 1`.
     """
 
-    _layouts = ("NCDHW", "NDHWC")
+    _layouts = LAYOUTS_3D
+
+
+class _ConvTranspose(_Conv):
+    """The transpose of `_Conv`. `weight` has shape (in_channels, channels / groups, *kernel_size)."""
+
+    _op_name = "Deconvolution"
+
+    def __init__(
+        self,
+        channels: int,
+        kernel_size: Sizes,
+        strides: Sizes = 1,
+        padding: Sizes = 0,
+        output_padding: Sizes = 0,
+        dilation: Sizes = 1,
+        groups: int = 1,
+        layout: str | None = None,
+        activation: str | None = None,
+        use_bias: bool = True,
+        weight_initializer: "InitializerLike | None" = None,
+        bias_initializer: "InitializerLike | None" = "zeros",
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            channels,
+            kernel_size,
+            strides,
+            padding,
+            dilation,
+            groups,
+            layout,
+            activation,
+            use_bias,
+            weight_initializer,
+            bias_initializer,
+            in_channels,
+            **kwargs,
+        )
+        self.outpad = self._kwargs["adj"] = self._per_axis("output_padding", output_padding)
+
+    def _weight_sides(self, in_channels: int, channels: int) -> tuple[int, int]:
+        return in_channels, channels
+
+    def _known_in_channels(self) -> int:
+        return int(self.weight.shape[0])
+
+
+class Conv1DTranspose(_ConvTranspose):
+    """The transpose of `Conv1D`, for `x` of shape (batch, in_channels, width).
+
+    Each pixel adds its multiple of `weight`, of shape (in_channels, channels / groups, *kernel_size), to the
+    result; `bias` and `activation` follow. Each spatial size `n` becomes
+    `(n - 1) * strides + dilation * (kernel_size - 1) + 1 - 2 * padding + output_padding`.
+    """
+
+    _layouts = LAYOUTS_1D
+
+
+class Conv2DTranspose(_ConvTranspose):
+    """The transpose of `Conv2D`, for `x` of shape (batch, in_channels, height, width).
+
+    Each pixel adds its multiple of `weight`, of shape (in_channels, channels / groups, *kernel_size), to the
+    result; `bias` and `activation` follow. Each spatial size `n` becomes
+    `(n - 1) * strides + dilation * (kernel_size - 1) + 1 - 2 * padding + output_padding`.
+    """
+
+    _layouts = LAYOUTS_2D
+
+
+class Conv3DTranspose(_ConvTranspose):
+    """The transpose of `Conv3D`, for `x` of shape (batch, in_channels, depth, height, width).
+
+    Each pixel adds its multiple of `weight`, of shape (in_channels, channels / groups, *kernel_size), to the
+    result; `bias` and `activation` follow. Each spatial size `n` becomes
+    `(n - 1) * strides + dilation * (kernel_size - 1) + 1 - 2 * padding + output_padding`.
+    """
+
+    _layouts = LAYOUTS_3D

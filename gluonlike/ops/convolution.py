@@ -1,17 +1,17 @@
-"""Convolution in one to three dimensions."""
+"""Convolution and its transpose, in one to three dimensions."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
 
 from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.ops import images
 from gluonlike.ops.checks import require_float, require_shape, same_dtype
-from gluonlike.ops.convolution_primitives import Convolve
+from gluonlike.ops.convolution_primitives import Convolve, ConvolveDataGradient
+from gluonlike.ops.images import Layout
 from gluonlike.ops.reordering import move_axis
-
-_CHANNELS_FIRST = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
 
 
 class Convolution(Op, name="Convolution"):
@@ -32,73 +32,148 @@ class Convolution(Op, name="Convolution"):
     no_bias: bool = False
     cudnn_tune: Literal["fastest", "limited_workspace", "off"] | None = None
     cudnn_off: bool = False
-    layout: Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"] | None = None
+    layout: Layout | None = None
 
     def input_names(self) -> tuple[str, ...]:
         return self.inputs[:2] if self.no_bias else self.inputs
 
     def parameter_shapes(self, data: ArrayType, *parameters: ArrayType | None) -> Mapping[str, Shape]:
-        self._check_attributes()
-        if data.ndim != len(self.kernel) + 2:
-            layout = self.layout or _CHANNELS_FIRST[len(self.kernel)]
-            raise ShapeError(f"expects input in layout {layout}, but got shape {data.shape}.")
-        channels = data.shape[self._channel_axis]
-        if channels % self.num_group or self.num_filter % self.num_group:
-            raise ShapeError(
-                f"cannot divide {channels} channels and {self.num_filter} filters "
-                f"into {self.num_group} groups."
-            )
-        weight = self._arrange(self.num_filter, channels // self.num_group, self.kernel)
+        channels = _input_channels(self, data)
+        weight = images.arrange(self.num_filter, channels // self.num_group, self.kernel, self.layout)
         return {"weight": weight, "bias": (self.num_filter,)}
 
     def infer(self, data: ArrayType, weight: ArrayType, *bias: ArrayType) -> ArrayType:
-        require_float(data)
-        shapes, axis = self.parameter_shapes(data), self._channel_axis
-        if weight.ndim == data.ndim and (channels := weight.shape[axis] * self.num_group) != data.shape[axis]:
-            raise ShapeError(
-                f"expects {channels} channels, but got {data.shape[axis]} in input of shape {data.shape}."
-            )
-        for name, given in zip(shapes, (weight, *bias), strict=False):
-            require_shape(name, given, shapes[name])
-        space = self._convolve.output_space(data.shape[1:axis] + data.shape[axis + 1 :], self.kernel)
+        shapes = self.parameter_shapes(data)
+        if weight.ndim == data.ndim:
+            _require_channels(self, data, weight.shape[images.channel_axis(self.layout)] * self.num_group)
+        _check_parameters(data, (weight, *bias), shapes)
+        space = _convolve(self).output_space(images.space_of(data, self.layout), self.kernel)
         if min(space) < 1:
-            raise ShapeError(
-                f"cannot fit kernel {self.kernel} into input of shape {data.shape}. "
-                "Use a larger input or more padding."
-            )
-        return ArrayType(
-            self._arrange(data.shape[0], self.num_filter, space), same_dtype(data, weight, *bias)
-        )
+            raise images.misfit(self.kernel, data)
+        return data.with_shape(*images.arrange(data.shape[0], self.num_filter, space, self.layout))
 
     def expand(self, data: Operand, weight: Operand, *bias: Operand) -> Any:
-        axis, last = self._channel_axis, data.ndim - 1
-        result = self._convolve(move_axis(data, axis, last), move_axis(weight, axis, 1))
-        for vector in bias:
-            result = result + vector
-        return move_axis(result, last, axis)
+        return _apply(_convolve(self), self.layout, data, weight, *bias)
 
-    @property
-    def _channel_axis(self) -> int:
-        return self.layout.index("C") if self.layout else 1
 
-    @property
-    def _convolve(self) -> Convolve:
-        zeros, ones = (0,) * len(self.kernel), (1,) * len(self.kernel)
-        return Convolve(self.stride or ones, self.dilate or ones, self.pad or zeros, self.num_group)
+class Deconvolution(Op, name="Deconvolution"):
+    """The transpose of `Convolution`: each pixel of `data` adds a weighted kernel to the result.
 
-    def _arrange(self, count: int, channels: int, space: Shape) -> Shape:
-        return (count, channels, *space) if self._channel_axis == 1 else (count, *space, channels)
+    `data` is (batch, channels, *space) and `weight` (channels, num_filter / num_group, *kernel), unless
+    `layout` puts the second axis of both last. Each spatial size `n` becomes
+    `(n - 1) * stride + dilate * (kernel - 1) + 1 - 2 * pad + adj`. A `target_shape` replaces `pad` and
+    `adj` by those that give it. There is no bias unless `no_bias=False`.
+    """
 
-    def _check_attributes(self) -> None:
-        rank = len(self.kernel)
-        if rank not in _CHANNELS_FIRST:
-            raise ArgumentError(f"expects a kernel of 1 to 3 dimensions, but got {self.kernel}.")
-        if self.layout and len(self.layout) != rank + 2:
-            raise ArgumentError(f"cannot use kernel {self.kernel} in layout {self.layout}.")
-        if min(self.num_filter, self.num_group) < 1:
-            raise ArgumentError(
-                f"expects positive num_filter and num_group, but got {self.num_filter} and {self.num_group}."
+    inputs = ("data", "weight", "bias")
+    kernel: Shape
+    stride: Shape = ()
+    dilate: Shape = ()
+    pad: Shape = ()
+    adj: Shape = ()
+    target_shape: Shape = ()
+    num_filter: int = REQUIRED
+    num_group: int = 1
+    workspace: int = 512
+    no_bias: bool = True
+    cudnn_tune: Literal["fastest", "limited_workspace", "off"] | None = None
+    cudnn_off: bool = False
+    layout: Layout | None = None
+
+    def input_names(self) -> tuple[str, ...]:
+        return self.inputs[:2] if self.no_bias else self.inputs
+
+    def parameter_shapes(self, data: ArrayType, *parameters: ArrayType | None) -> Mapping[str, Shape]:
+        channels = _input_channels(self, data)
+        weight = images.arrange(channels, self.num_filter // self.num_group, self.kernel, self.layout)
+        return {"weight": weight, "bias": (self.num_filter,)}
+
+    def infer(self, data: ArrayType, weight: ArrayType, *bias: ArrayType) -> ArrayType:
+        shapes = self.parameter_shapes(data)
+        if weight.ndim == data.ndim:
+            _require_channels(self, data, weight.shape[0])
+        _check_parameters(data, (weight, *bias), shapes)
+        space = self._transpose(data).space
+        return data.with_shape(*images.arrange(data.shape[0], self.num_filter, space, self.layout))
+
+    def expand(self, data: Operand, weight: Operand, *bias: Operand) -> Any:
+        return _apply(self._transpose(data.type), self.layout, data, weight, *bias)
+
+    def _transpose(self, data: ArrayType) -> ConvolveDataGradient:
+        stride, dilate, pad, groups = _convolve(self).geometry
+        given = images.space_of(data, self.layout)
+        reach = tuple(
+            (size - 1) * step + gap * (width - 1) + 1
+            for size, step, gap, width in zip(given, stride, dilate, self.kernel, strict=True)
+        )
+        if any(self.target_shape):
+            pad, adj = self._margins_for_target(reach, stride)
+        else:
+            adj = images.per_axis("adj", self.adj, len(stride), least=0)
+            if any(extra >= step for extra, step in zip(adj, stride, strict=True)):
+                raise ArgumentError(f"expects output padding (adj) below stride {stride}, but got {adj}.")
+        space = tuple(size - 2 * cut + extra for size, cut, extra in zip(reach, pad, adj, strict=True))
+        if min(space + given) < 1:
+            raise ShapeError(
+                f"leaves no output from input of shape {data.shape} with kernel {self.kernel} and padding "
+                f"{pad}. Use a larger input or less padding."
             )
-        for name, least in ("kernel", 1), ("stride", 1), ("dilate", 1), ("pad", 0):
-            if (sizes := getattr(self, name)) and (len(sizes) != rank or min(sizes) < least):
-                raise ArgumentError(f"expects {name} to be {rank} sizes of {least} or more, but got {sizes}.")
+        return ConvolveDataGradient(stride, dilate, pad, groups, space)
+
+    def _margins_for_target(self, reach: Shape, stride: Shape) -> tuple[Shape, Shape]:
+        """The `pad` and `adj` that cut `reach` down to `target_shape`."""
+        target = images.per_axis("target_shape", self.target_shape, len(reach), least=1)
+        excess = [size - wanted for size, wanted in zip(reach, target, strict=True)]
+        if any(cut < 0 or cut % 2 >= step for cut, step in zip(excess, stride, strict=True)):
+            raise ShapeError(
+                f"cannot cut an output of size {reach} to target_shape {target}. It can only shrink, "
+                "and at stride 1 only by an even amount."
+            )
+        return tuple((cut + 1) // 2 for cut in excess), tuple(cut % 2 for cut in excess)
+
+
+_Either: TypeAlias = Convolution | Deconvolution
+
+
+def _convolve(op: _Either) -> Convolve:
+    rank = len(op.kernel)
+    return Convolve(
+        images.per_axis("stride", op.stride, rank, least=1),
+        images.per_axis("dilate", op.dilate, rank, least=1),
+        images.per_axis("pad", op.pad, rank, least=0),
+        op.num_group,
+    )
+
+
+def _apply(primitive: Op, layout: Layout | None, data: Operand, weight: Operand, *bias: Operand) -> Any:
+    filters = move_axis(weight, images.channel_axis(layout), 1)
+    result = primitive(images.to_channels_last(data, layout), filters)
+    return images.from_channels_last(result + bias[0] if bias else result, layout)
+
+
+def _input_channels(op: _Either, data: ArrayType) -> int:
+    """The number of channels in `data`, once it is known to suit the attributes."""
+    images.check_kernel(op.kernel, op.layout)
+    if min(op.num_filter, op.num_group) < 1:
+        raise ArgumentError(
+            f"expects positive num_filter and num_group, but got {op.num_filter} and {op.num_group}."
+        )
+    images.require_image(data, len(op.kernel), op.layout)
+    channels = data.shape[images.channel_axis(op.layout)]
+    if channels % op.num_group or op.num_filter % op.num_group:
+        raise ShapeError(
+            f"cannot divide {channels} channels and {op.num_filter} filters into {op.num_group} groups."
+        )
+    return channels
+
+
+def _require_channels(op: _Either, data: ArrayType, expected: int) -> None:
+    if (given := data.shape[images.channel_axis(op.layout)]) != expected:
+        raise ShapeError(f"expects {expected} channels, but got {given} in input of shape {data.shape}.")
+
+
+def _check_parameters(data: ArrayType, parameters: Sequence[ArrayType], shapes: Mapping[str, Shape]) -> None:
+    require_float(data)
+    for name, given in zip(shapes, parameters, strict=False):
+        require_shape(name, given, shapes[name])
+    same_dtype(data, *parameters)
