@@ -33,7 +33,14 @@ class ModuleAliases:
     def exec_module(self, placeholder: ModuleType) -> None:
         # An import yields whatever it finds in `sys.modules` after this.
         assert placeholder.__spec__ is not None
-        sys.modules[placeholder.__name__] = importlib.import_module(placeholder.__spec__.loader_state)
+        alias, real_name = placeholder.__name__, placeholder.__spec__.loader_state
+        sys.modules[alias] = importlib.import_module(real_name)
+        # Importing a submodule binds it on its package, even over a function of that name, as in
+        # `vision.alexnet`. So those that are loaded must not be imported again under the alias.
+        for name, module in sys.modules.copy().items():
+            second_name = alias + name.removeprefix(real_name)
+            if name.startswith(f"{real_name}.") and self._resolve(second_name) == name:
+                sys.modules.setdefault(second_name, module)
 
     def _resolve(self, name: str) -> str | None:
         alias = name
