@@ -27,6 +27,14 @@ def draw_seed(like: Any = None) -> Any:
     return kind(array_namespace(ctx).array([rng.next_key()], SEED.dtype), ctx, SEED)
 
 
+def latest(operand: Any) -> Any:
+    """`operand` as the calls of `assign` so far have left it."""
+    trace = state.trace
+    while trace is not None and trace.updates and operand._value in trace.updates:
+        operand = trace.symbol_class(trace.updates[operand._value])
+    return operand
+
+
 def assign(target: Any, value: Any) -> None:
     """Replace the contents of an auxiliary input. No gradient flows through this."""
     if state.trace is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core import dispatch
+from gluonlike.core import dispatch, effects
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Value
 from gluonlike.core.operand import Operand
@@ -19,7 +19,9 @@ def replay(
     for node in graph.nodes:
         assert node.op is not None
         if node.inputs:
-            results = dispatch.apply(node.op, [known[value] for value in node.inputs], node.name)
+            results = dispatch.apply(
+                node.op, [effects.latest(known[value]) for value in node.inputs], node.name
+            )
         else:
             results = dispatch.create(node.op, kind, ctx, node.name)
         known.update(zip(node.outputs, dispatch.as_list(results), strict=False))

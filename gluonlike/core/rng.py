@@ -7,6 +7,7 @@ agree, and the whole state is a seed and a few counters.
 import operator
 import os
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,25 @@ def set_state(saved: dict[str, Any]) -> None:
 
 def next_key() -> int:
     """A fresh key, which fits a signed 64-bit integer."""
-    return _draw(state.random_stream)
+    stream = state.random_stream
+    return _draw(stream) if isinstance(stream, int) else next(stream)
+
+
+def advance(position: int) -> tuple[int, int]:
+    """One draw from a stream that starts at a key: its next position, and a fresh key."""
+    position = (position + 0x9E3779B97F4A7C15) & _MASK >> 1
+    return position, _mix(position) >> 1
+
+
+def own_stream() -> override:
+    """A scope that takes one key, however many are drawn inside it."""
+
+    def keys(position: int) -> Iterator[int]:
+        while True:
+            position, key = advance(position)
+            yield key
+
+    return override(random_stream=keys(next_key()))
 
 
 def numpy_generator() -> "np.random.Generator":

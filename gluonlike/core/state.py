@@ -1,6 +1,7 @@
 """The modes that decide what calling an operator does. Each thread has its own."""
 
 import threading
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ class _State(threading.local):
     trace: "Trace | None" = None
     use_kernels = True
     skipped_passes: frozenset[str] = frozenset()
-    random_stream = 0
+    random_stream: int | Iterator[int] = 0
     array_class: Any = None
     """The class of results while an operator without inputs expands."""
 

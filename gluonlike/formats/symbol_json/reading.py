@@ -11,6 +11,7 @@ from gluonlike.core.errors import FormatError, MXNetError
 from gluonlike.core.files import StrPath
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.op import REGISTRY, Op
+from gluonlike.formats.symbol_json import subgraphs
 from gluonlike.formats.symbol_json.variables import (
     HINT_KEYS,
     annotation_key,
@@ -35,7 +36,8 @@ def load(path: StrPath) -> Graph:
 def loads(text: str | bytes, source: str = "the JSON text") -> Graph:
     """The graph in `text`, whose inputs are its variables. Errors call the text `source`."""
     try:
-        outputs = _build(_parse(text))
+        document = _parse(text)
+        outputs = _build(document, _version(document)).outputs
     except FormatError as fault:
         raise FormatError(f"Cannot read a graph from {source}: {fault}.") from None
     return Graph([node for node in ancestors(value.node for value in outputs) if node.op is None], outputs)
@@ -49,6 +51,7 @@ class _Record:
     name: str
     attributes: dict[str, str]
     inputs: list[tuple[int, int]]
+    subgraphs: Any
 
 
 def _parse(text: str | bytes) -> dict[str, Any]:
@@ -65,13 +68,14 @@ def _parse(text: str | bytes) -> dict[str, Any]:
     return document
 
 
-def _build(document: dict[str, Any]) -> list[Value]:
-    version, count = _version(document), len(document["nodes"])
+def _build(document: dict[str, Any], version: int) -> Graph:
+    """The graph, with every variable in the file's order."""
+    count = len(document["nodes"])
     records = [_record(entry, position, count) for position, entry in enumerate(document["nodes"])]
     heads = _references(document.get("heads"), "the graph's outputs", count)
     if not heads:
         raise FormatError("it has no outputs")
-    used = {record.op for record in records} - {"null"}
+    used = {record.op for record in records} - {"null", *subgraphs.SUBGRAPH_COUNTS}
     if unknown := sorted(name for name in used if name not in REGISTRY or not REGISTRY[name].in_mxnet):
         raise FormatError(f"it uses operators that gluonlike does not have: {', '.join(unknown)}")
     nodes: dict[int, Node] = {}
@@ -82,7 +86,8 @@ def _build(document: dict[str, Any]) -> list[Value]:
             nodes[position] = _node(record, inputs, version)
         except MXNetError as error:
             raise FormatError(f"at node {record.name!r}, {str(error).removesuffix('.')}") from None
-    return [_value(nodes[source], output) for source, output in heads]
+    variables = [nodes[position] for position in range(count) if nodes[position].op is None]
+    return Graph(variables, [_value(nodes[source], output) for source, output in heads])
 
 
 def _version(document: dict[str, Any]) -> int:
@@ -102,7 +107,8 @@ def _record(entry: Any, position: int, count: int) -> _Record:
                 if not isinstance(section, dict) or not all(isinstance(v, str) for v in section.values()):
                     raise FormatError(f"the attributes of node {name!r} are not all strings")
                 attributes |= section
-            return _Record(op, name, attributes, _references(inputs, f"the inputs of node {name!r}", count))
+            references = _references(inputs, f"the inputs of node {name!r}", count)
+            return _Record(op, name, attributes, references, entry.get("subgraphs"))
     raise FormatError(f"node {position} lacks an operator, a name or a list of inputs")
 
 
@@ -144,7 +150,10 @@ def _node(record: _Record, inputs: list[Value], version: int) -> Node:
         return Node(None, name=record.name, annotations=texts)
     annotations = {key: texts.pop(key) for key in list(texts) if key.startswith("__")}
     for_inputs = {key: texts.pop(key) for key in list(texts) if key.endswith(HINT_KEYS)}
-    op = _operator(REGISTRY[record.op], texts, version)
+    if record.op in subgraphs.SUBGRAPH_COUNTS:
+        op, inputs = subgraphs.restore(record.op, texts, _subgraphs(record.subgraphs, version), inputs)
+    else:
+        op = _operator(REGISTRY[record.op], texts, version)
     if version < _WITH_AUXILIARY_INPUTS:
         absent = [name for name in op.input_names()[len(inputs) :] if name in op.auxiliary]
         inputs += [Value(implicit_variable(op, record.name, name, {})) for name in absent]
@@ -153,6 +162,14 @@ def _node(record: _Record, inputs: list[Value], version: int) -> Node:
         if value.node.op is None:
             _annotate_input(value.node, op, name, for_inputs, version)
     return Node(op, inputs, record.name, annotations=annotations)
+
+
+def _subgraphs(documents: Any, version: int) -> list[Graph]:
+    if not isinstance(documents, list) or not all(
+        isinstance(each, dict) and isinstance(each.get("nodes"), list) for each in documents
+    ):
+        raise FormatError("its subgraphs are missing, or are no list of graphs")
+    return [_build(document, version) for document in documents]
 
 
 def _operator(op_class: type[Op], texts: dict[str, str], version: int) -> Op:

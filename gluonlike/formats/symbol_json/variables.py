@@ -19,6 +19,8 @@ def annotation_key(key: str) -> str:
 
 def default_annotations(op: Op, input_name: str) -> dict[str, str]:
     """The initializer that `op` asks for in a variable at this input, if any."""
+    if (op.name, input_name) == ("UpSampling", "weight"):
+        return {"__init__": '["bilinear", {}]'}
     if input_name not in _INITIALIZERS:
         return {}
     return {"__init__": _SLOPE if op.name == "LeakyReLU" else _INITIALIZERS[input_name]}

@@ -1,5 +1,6 @@
 """Writing graphs that MXNet 1.9 loads."""
 
+import functools
 import itertools
 import json
 from collections.abc import Sequence
@@ -7,9 +8,11 @@ from typing import Any
 
 from gluonlike.core.attributes import to_text
 from gluonlike.core.files import StrPath, atomic_write
-from gluonlike.core.graph import Node, Value, ancestors
+from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.naming import Hint, NameManager
 from gluonlike.core.op import Op
+from gluonlike.core.operand import operator_named
+from gluonlike.formats.symbol_json import subgraphs
 from gluonlike.formats.symbol_json.lowering import lower
 
 _VERSION = 10901
@@ -34,17 +37,10 @@ _COUNTS_ITS_INPUTS = frozenset({"Concat", "stack", "add_n", "UpSampling", "_rnn_
 
 def dumps(outputs: Sequence[Value], remove_amp_cast: bool = False) -> str:
     """The JSON text of the graph that computes `outputs`."""
-    heads = lower(outputs, _AMP_CASTS if remove_amp_cast else ())
-    nodes = ancestors(value.node for value in heads)
-    positions = {node: position for position, node in enumerate(nodes)}
-    names = _names(nodes)
-    document = {
-        "nodes": [_describe(node, name, positions) for node, name in zip(nodes, names, strict=True)],
-        "arg_nodes": [positions[node] for node in nodes if node.op is None],
-        "node_row_ptr": list(itertools.accumulate(map(_output_count, nodes), initial=0)),
-        "heads": [[positions[value.node], value.position, 0] for value in heads],
-        "attrs": {"mxnet_version": ["int", _VERSION]},
-    }
+    bypassed = _AMP_CASTS if remove_amp_cast else ()
+    heads = lower(outputs, bypassed)
+    document = _document(ancestors(value.node for value in heads), heads, bypassed)
+    document["attrs"] = {"mxnet_version": ["int", _VERSION]}
     # MXNet's reader knows no \u escapes.
     return json.dumps(document, indent=2, ensure_ascii=False)
 
@@ -62,7 +58,38 @@ def attribute_texts(node: Node) -> dict[str, str]:
     return dict(sorted((texts | node.annotations).items()))
 
 
+def _document(nodes: Sequence[Node], heads: Sequence[Value], bypassed: Sequence[str]) -> dict[str, Any]:
+    positions = {node: position for position, node in enumerate(nodes)}
+    named = zip(nodes, _names(nodes), strict=True)
+    return {
+        "nodes": [_describe(node, name, positions, bypassed) for node, name in named],
+        "arg_nodes": [positions[node] for node in nodes if node.op is None],
+        "node_row_ptr": list(itertools.accumulate(map(_output_count, nodes), initial=0)),
+        "heads": [[positions[value.node], value.position, 0] for value in heads],
+    }
+
+
+def _subgraph(body: Graph, required: int, bypassed: Sequence[str]) -> subgraphs.Subgraph:
+    # MXNet wants each output to be a node of its own.
+    heads = [
+        Value(Node(operator_named("_copy"), [value], Hint("result")))
+        for value in lower(body.outputs, bypassed)
+    ]
+    nodes = ancestors(value.node for value in heads)
+    unused = [node for node in body.inputs[:required] if node not in nodes]
+    nodes[-1:-1] = unused
+    document = _document(nodes, heads, bypassed)
+    if unused:  # This makes them variables of the subgraph, though nothing reads them.
+        document["nodes"][-1]["control_deps"] = [nodes.index(node) for node in unused]
+    arguments = [body.inputs.index(node) for node in nodes if node.op is None]
+    for position, argument in zip(document["arg_nodes"], arguments, strict=True):
+        document["nodes"][position]["name"] = f"argument{argument}"
+    return document, arguments
+
+
 def _operator_texts(op: Op, input_count: int) -> dict[str, str]:
+    if op.name in subgraphs.SUBGRAPH_COUNTS:
+        return {}  # Its attributes say where things are in a file, so they come with its subgraphs.
     texts = {field: to_text(value) for field, value in op.attributes.items()}
     if op.name in _COUNTS_ITS_INPUTS:
         texts["num_args"] = str(input_count)
@@ -82,7 +109,7 @@ def _names(nodes: Sequence[Node]) -> list[str]:
     return names
 
 
-def _describe(node: Node, name: str, positions: dict[Node, int]) -> dict[str, Any]:
+def _describe(node: Node, name: str, positions: dict[Node, int], bypassed: Sequence[str]) -> dict[str, Any]:
     description: dict[str, Any] = {"op": node.op.name if node.op else "null", "name": name}
     if texts := attribute_texts(node):
         description["attrs"] = texts
@@ -92,6 +119,10 @@ def _describe(node: Node, name: str, positions: dict[Node, int]) -> dict[str, An
         [positions[value.node], value.position, int(index in updated)]
         for index, value in enumerate(node.inputs)
     ]
+    if node.op and node.op.name in subgraphs.SUBGRAPH_COUNTS:
+        write = functools.partial(_subgraph, bypassed=bypassed)
+        attributes, description["subgraphs"] = subgraphs.describe(node.op, len(node.inputs), write)
+        description["attrs"] = texts | attributes
     return description
 
 

@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from gluonlike.frontend.control_flow.functions import cond as cond
+from gluonlike.frontend.control_flow.functions import foreach as foreach
+from gluonlike.frontend.control_flow.functions import while_loop as while_loop
 from gluonlike.frontend.functions import Function, prefixed_functions
 from gluonlike.frontend.symbol import Symbol
 

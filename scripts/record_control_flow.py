@@ -1,0 +1,46 @@
+"""Record MXNet's graphs, values and gradients for the tests of `foreach`, `while_loop` and `cond`.
+
+Run it from the repository's root with a Python that has MXNet 1.9.1:
+
+    python -m scripts.record_control_flow
+
+Given graphs that gluonlike wrote, as files named after their cases, it instead checks that MXNet
+computes the right values and gradients from them.
+"""
+
+import functools
+import json
+import sys
+from pathlib import Path
+
+import mxnet as mx
+import numpy as np
+
+from tests.frontend.control_flow import portable
+
+FOLDER = Path(__file__).parents[1] / "tests" / "frontend" / "control_flow" / "recorded"
+
+
+def record() -> None:
+    arrays = {}
+    for name, case in portable.CASES.items():
+        graph = json.loads(portable.symbol_of(mx, case).tojson())
+        (FOLDER / f"{name}.json").write_text(json.dumps(graph) + "\n")
+        results = portable.results_and_gradients(mx, functools.partial(case, mx.nd))
+        arrays.update({f"{name}/{index}": result for index, result in enumerate(results)})
+    np.savez_compressed(FOLDER / "values.npz", **arrays)
+
+
+def check(path: Path) -> None:
+    expected = portable.results_and_gradients(mx, functools.partial(getattr(portable, path.stem), mx.nd))
+    found = portable.results_and_gradients(mx, portable.block_of(mx, mx.sym.load(str(path))))
+    for one, other in zip(found, expected, strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-4, atol=1e-5)
+    print(f"{path.name}: MXNet agrees")
+
+
+if __name__ == "__main__":
+    for argument in sys.argv[1:]:
+        check(Path(argument))
+    if not sys.argv[1:]:
+        record()
