@@ -21,6 +21,11 @@ def cache_folder() -> Path:
 @contextlib.contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """Open a file that replaces `path` once the block ends well and its bytes are on disk."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        # A device or a pipe has no old contents to keep, and must not be replaced by a file.
+        with open(path, "wb") as stream:
+            yield stream
+        return
     target = Path(path).resolve()  # Write through a symbolic link, as `open` does.
     partial = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.partial")
     try:
