@@ -77,6 +77,8 @@ class Loop:
             self._gates[result] = self._gates[node.inputs[0]]
         elif isinstance(op, Narrow) and node.inputs[0] in self._gates:
             self._terms[result] = self._gates[node.inputs[0]][op.start // op.length]
+        elif isinstance(op, Narrow) and node.inputs[0] in self._terms:
+            self._terms[result] = self._terms[node.inputs[0]]  # Every slice of a `Fill` is the same.
         elif isinstance(op, Narrow):
             self._arrays[result] = self._arrays[node.inputs[0]].narrow(op.axis, op.start, op.length)
         elif op is not None and not isinstance(op, Join) and not _sums_columns(node):

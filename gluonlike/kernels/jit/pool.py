@@ -5,8 +5,8 @@ Python lock.
 """
 
 import atexit
+import contextlib
 import ctypes
-import functools
 import os
 import sys
 import threading
@@ -40,17 +40,23 @@ class Pool:
         self._workers: list[threading.Thread] = []
         self._sleeping: list[threading.Lock] = []
         self._unborn = list(range(1, threads))
+        self._roster_lock = threading.RLock()  # Two workers of one number would share scratch memory.
         self.needs_waking = threads > 1
 
     def wake(self) -> None:
         """Have every worker look for tasks. One that comes late merely finds fewer."""
-        self.needs_waking = False
-        for alarm in _drain(self._sleeping):
-            alarm.release()
-        for number in _drain(self._unborn):
-            worker = threading.Thread(target=self._work, args=(number,), name="gluonlike", daemon=True)
-            worker.start()
-            self._workers.append(worker)
+        with self._roster_lock:
+            self.needs_waking = False
+            for alarm in _drain(self._sleeping):
+                alarm.release()
+            # The system may refuse threads, as Python does while it exits. The others take their tasks.
+            with contextlib.suppress(RuntimeError):
+                for number in _drain(self._unborn):
+                    worker = threading.Thread(
+                        target=self._work, args=(number,), name="gluonlike", daemon=True
+                    )
+                    worker.start()
+                    self._workers.append(worker)
 
     def _work(self, number: int) -> None:
         alarm = threading.Lock()
@@ -65,15 +71,16 @@ class Pool:
 
     def stop(self) -> None:
         """End the workers. The next launch that wants them starts new ones."""
-        self._state[scheduler.STOPPING] = 1
-        for alarm in _drain(self._sleeping):
-            alarm.release()
-        for worker in _drain(self._workers):
-            worker.join()
-        self._sleeping.clear()
-        self._state[scheduler.STOPPING] = 0
-        self._unborn = list(range(1, self._state[scheduler.THREADS]))
-        self.needs_waking = True
+        with self._roster_lock:
+            self._state[scheduler.STOPPING] = 1
+            for alarm in _drain(self._sleeping):
+                alarm.release()
+            for worker in _drain(self._workers):
+                worker.join()
+            self._sleeping.clear()
+            self._state[scheduler.STOPPING] = 0
+            self._unborn = list(range(1, self._state[scheduler.THREADS]))
+            self.needs_waking = True
 
 
 def _drain(items: list[T]) -> Iterator[T]:
@@ -93,17 +100,21 @@ def _yield_function() -> int:
     return ctypes.cast(function, c_void_p).value or 0
 
 
-@functools.cache
+_pools: dict[int, Pool] = {}
+"""The pool, once there is one, by its size. Threads that race to make it all get the first."""
+
+
 def shared_pool() -> Pool:
-    return Pool(thread_count())
+    threads = thread_count()
+    return _pools.get(threads) or _pools.setdefault(threads, Pool(threads))
 
 
 def _stop_workers() -> None:
-    if shared_pool.cache_info().currsize:
-        shared_pool().stop()
+    for pool in list(_pools.values()):
+        pool.stop()
 
 
 atexit.register(_stop_workers)
 if hasattr(os, "register_at_fork"):
     # Without workers the parent is single-threaded again, which is when forking is safe.
-    os.register_at_fork(before=_stop_workers, after_in_child=shared_pool.cache_clear)
+    os.register_at_fork(before=_stop_workers, after_in_child=_pools.clear)

@@ -80,7 +80,6 @@ class ProgramBuilder:
         alarm: HostCall | None = None,
     ) -> None:
         """Run `kernel` once per task. `alarm` is called if the kernel, of one task, returns nonzero."""
-        assert len(arguments) <= scheduler.MAX_ARGUMENTS
         if tasks:
             self.steps.append(Step(kernel, tasks, work, arguments, alarm))
 
@@ -154,7 +153,7 @@ class Program:
         arrays += self._constants
         if self.arena:
             arrays.append(allocate(self.arena))
-        pool, ids, position = shared_pool(), self._pack_ids(*map(id, arrays)), 0
+        pool, ids, position = shared_pool(), self._pack_ids(*map(id, arrays)), scheduler.FIRST_LAUNCH
         while True:
             if self._is_parallel and pool.needs_waking:
                 pool.wake()
@@ -166,7 +165,7 @@ class Program:
                 function(*(np.ndarray(*type, arrays[slot], offset) for slot, offset, type in operands))
 
     def _encode(self, steps: Sequence[Step]) -> bytes:
-        words = array.array("q")
+        words = array.array("q", [max((len(step.arguments) for step in steps), default=0)])
         pause, work = [0] * scheduler.HEADER, 0.0
         for step in steps:
             shared = step.tasks > 1 and step.work >= PARALLEL_FROM and thread_count() > 1

@@ -17,7 +17,8 @@ _IN_USE = 16
 _FUNCTION, _ARGUMENTS, _UNFINISHED = 32, 33, 34
 _RANGES, _SPACING = 48, 16
 
-MAX_ARGUMENTS = 512
+FIRST_LAUNCH = 1
+"""Before its launches, a table holds the most arguments that any of them has."""
 HEADER = 4
 """A launch in a table: function, tasks, whether to share them, argument count; then per argument a
 slot and a number. The argument is the number plus the address of the slot's array. Slot 0 has none."""
@@ -36,7 +37,8 @@ def state_size(threads: int) -> int:
 @routine
 def run_launches(k: Builder, pool: Pointer, table: Pointer, start: Int, arrays: Pointer) -> None:
     """Run from word `start` until a launch has no function or returns nonzero. Return where that one ends."""
-    arguments = k.local_array(2 * MAX_ARGUMENTS)
+    arguments = Pointer(k.code, k.code.alloca(I64, table.load_int().ir))
+    arguments.ir.type = POINTER
     position = k.variable(start)
     # A second caller works alone rather than queue for the pool.
     has_pool = _swap(k, pool.word(_IN_USE), k.integer(0), k.integer(1))

@@ -18,13 +18,22 @@ def thread_count() -> int:
 
 def cgroup_quota(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> float:
     """How many cores' worth of time this process may use: infinite if it has no limit."""
-    limits = [_ratio(_read(root / "cpu/cpu.cfs_quota_us"), _read(root / "cpu/cpu.cfs_period_us"))]
-    own = next((line[3:] for line in _read(membership).splitlines() if line.startswith("0::")), "")
-    group = Path(own.strip("/"))
-    for folder in group, *group.parents:
-        quota, _, period = _read(root / folder / "cpu.max").partition(" ")
+    groups = {}
+    for line in _read(membership).splitlines():
+        controllers, _, path = line.partition(":")[2].partition(":")
+        groups |= dict.fromkeys(controllers.split(","), path)
+    limits = []
+    for folder in _with_parents(root, groups.get("", "")):  # Version 2 names no controller.
+        quota, _, period = _read(folder / "cpu.max").partition(" ")
         limits.append(_ratio(quota, period))
+    for folder in _with_parents(root / "cpu", groups.get("cpu", "")):
+        limits.append(_ratio(_read(folder / "cpu.cfs_quota_us"), _read(folder / "cpu.cfs_period_us")))
     return min(limits)
+
+
+def _with_parents(root: Path, group: str) -> list[Path]:
+    path = Path(group.strip("/"))
+    return [root / folder for folder in (path, *path.parents)]
 
 
 def _read(path: Path) -> str:
@@ -35,4 +44,5 @@ def _read(path: Path) -> str:
 
 
 def _ratio(quota: str, period: str) -> float:
-    return int(quota) / int(period) if quota.isdecimal() and period.isdecimal() else math.inf
+    is_limit = quota.isdecimal() and period.isdecimal() and int(period) > 0
+    return int(quota) / int(period) if is_limit else math.inf

@@ -37,7 +37,8 @@ def expm1(x: Vector) -> Vector:
 
 
 def sigmoid(x: Vector) -> Vector:
-    return 1 / (1 + exp(-x))
+    decayed = exp(-x.call("fabs"))  # Unlike exp(-x), this cannot overflow.
+    return (x < 0).select(decayed, 1) / (1 + decayed)
 
 
 def tanh(x: Vector) -> Vector:

@@ -1,0 +1,56 @@
+"""Runs programs with each of their arrays against a page that cannot be touched. A stray access kills it."""
+
+import ctypes
+import mmap
+
+import numpy as np
+
+from gluonlike.kernels.jit.program import Program
+from gluonlike.kernels.jit.target import using_target
+from tests.kernels.support import TARGETS
+from tests.kernels.test_random_shapes import test_copies, test_products, test_sums
+from tests.ops.harness import VALID, run_hybridized
+
+_protect = ctypes.CDLL(None).mprotect
+_protect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+
+
+def guarded(array, at_end):
+    """A copy that ends, or starts, exactly where accessible memory does."""
+    page = mmap.PAGESIZE
+    size = -(-array.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
+    for offset in 0, page + size:
+        assert _protect(memory.ctypes.data + offset, page, 0) == 0
+    copy = np.ndarray(array.shape, array.dtype, memory, page + (size - array.nbytes) * at_end)
+    copy[...] = array
+    return copy
+
+
+def guard_programs(at_end):
+    def run(program, arrays, tensors=()):
+        copies = [None if array is None else guarded(array, at_end) for array in arrays]
+        unguarded(program, list(copies), tensors)
+        for array, copy in zip(arrays, copies, strict=True):
+            if array is not None:
+                array[...] = copy
+
+    Program.run = run
+
+
+unguarded = Program.run
+
+
+def main():
+    # Tails are masked differently on each target. Starts are not.
+    for target, at_end in [(TARGETS[0], False), *((target, True) for target in TARGETS)]:
+        guard_programs(at_end)
+        with using_target(target):
+            for test in test_products, test_sums, test_copies:
+                print(target.name, test.__name__, flush=True)
+                test(target)
+            for case in VALID:
+                if case.is_large:
+                    print(target.name, case.id, flush=True)
+                    run_hybridized(case)
+    print("done")

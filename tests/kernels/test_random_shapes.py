@@ -1,0 +1,84 @@
+"""Products, sums and copies of seeded random shapes, against NumPy."""
+
+import math
+import random
+
+import numpy as np
+
+from gluonlike.core.context import cpu
+from gluonlike.core.kernel import find_kernel
+from gluonlike.core.types import ArrayType
+from gluonlike.ops.matrix import MatMul
+from gluonlike.ops.primitives import Broadcast, Join, Narrow, Permute, SumOver, Widen
+from tests.kernels.support import for_targets, run_bound
+
+EDGES = [max(1, size + step) for size in (1, 6, 16, 48, 64, 96, 128, 1024) for step in (-1, 0, 1)]
+NUMBERS = np.random.RandomState(0).randint(-4, 5, 1 << 21).astype(np.float32)
+"""Small integers, whose sums are exact in any order."""
+
+
+def draw_array(draw, shape):
+    start = draw.randrange(NUMBERS.size - math.prod(shape))
+    return NUMBERS[start : start + math.prod(shape)].reshape(shape)
+
+
+def draw_shape(draw, sizes, axes, limit):
+    while math.prod(shape := tuple(draw.choices(sizes, k=axes))) > limit:
+        pass
+    return shape
+
+
+def check(op, arrays, expected):
+    types = [ArrayType(array.shape, array.dtype) for array in arrays]
+    if op.view_offset(*types) is None:
+        kernel = find_kernel(op, types, cpu())
+        (actual,) = run_bound(
+            lambda program, *places: kernel.bind(program, op, *places), arrays, op.result_types(types)
+        )
+        assert np.array_equal(actual, expected), (op, types)
+
+
+@for_targets()
+def test_products(target):
+    draw = random.Random(1)
+    for _ in range(150):
+        rows, columns, depth = draw_shape(draw, EDGES, 3, limit=10**7)
+        flip_a, flip_b, has_bias = (draw.random() < 0.5 for _ in range(3))
+        batch = draw.choice([(), (), (1,), (3,)]) if rows * columns * depth < 10**5 else ()
+        a, b = draw_array(draw, (*batch, rows, depth)), draw_array(draw, (*batch, depth, columns))
+        bias = [draw_array(draw, (columns,))] * has_bias
+        factors = [x.swapaxes(-1, -2).copy() if flip else x for x, flip in [(a, flip_a), (b, flip_b)]]
+        check(MatMul(flip_a, flip_b, has_bias), factors + bias, a @ b + sum(bias))
+
+
+@for_targets()
+def test_sums(target):
+    draw = random.Random(2)
+    for _ in range(100):
+        shape = draw_shape(draw, [1, 2, 3, 4095, 4096, 4097, 8192, 16385, *EDGES], draw.randint(1, 4), 10**6)
+        axes = tuple(sorted(draw.sample(range(len(shape)), draw.randint(1, len(shape)))))
+        x = draw_array(draw, shape)
+        check(SumOver(axes), [x], x.sum(axes, keepdims=True))
+
+
+@for_targets()
+def test_copies(target):
+    draw = random.Random(3)
+    for _ in range(100):
+        x = draw_array(draw, draw_shape(draw, [1, 2, 3, 4, 5, 7, 8, 9, *EDGES], draw.randint(1, 4), 50_000))
+        order, axis = tuple(draw.sample(range(x.ndim), x.ndim)), draw.randrange(x.ndim)
+        start = draw.randrange(x.shape[axis])
+        length = draw.randint(1, x.shape[axis] - start)
+        piece = x.take(range(start, start + length), axis)
+        padding = [(start, x.shape[axis] - start - length) if a == axis else (0, 0) for a in range(x.ndim)]
+        check(Permute(order), [x], x.transpose(order))
+        check(Narrow(axis, start, length), [x], piece)
+        check(Widen(axis, start, x.shape[axis]), [piece], np.pad(piece, padding))
+        check(Join(axis), [piece, x, piece], np.concatenate([piece, x, piece], axis))
+        check(Broadcast(x.shape), [x.take([start], axis)], x.take([start] * x.shape[axis], axis))
+
+
+def test_copies_keep_the_bits_of_integers_that_look_like_nan():
+    x = np.arange(0x7F800000, 0x7F800000 + 35 * 37, dtype=np.int32).reshape(35, 37)
+    check(Permute((1, 0)), [x], x.T)
+    check(Narrow(1, 1, 35), [x], x[:, 1:36])
