@@ -50,7 +50,9 @@ class Plan:
         self.results = Graph(specialized.inputs, specialized.outputs[: len(graph.outputs)])
         """The graph before any pass and without its updates, for computing the results again."""
         masks = dependencies(self.results)
-        self.sources = [[p for p in tracked if masks[value.node] >> p & 1] for value in self.results.outputs]
+        self.input_masks = [masks[value.node] for value in self.results.outputs]
+        """For each output, a bit for each input that it depends on."""
+        self.sources = [[p for p in tracked if mask >> p & 1] for mask in self.input_masks]
         """For each output, the tracked inputs that it depends on."""
         self.output_types = [value.type for value in specialized.outputs]
         self._graph = pipeline.run_passes(specialized, pipeline.BEFORE_DIFFERENTIATION, self._skipped)
@@ -60,12 +62,12 @@ class Plan:
             types, differentiate(self._graph, heads, tracked, ctx).residuals if heads else []
         )
 
-    def run(self, inputs: Sequence[Tensor]) -> list[Array]:
-        """The array in each forward slot afterwards."""
+    def run(self, inputs: Sequence[Tensor], seeds: Array | None = None) -> list[Array]:
+        """The array in each forward slot afterwards. `seeds` repeats the randomness of an earlier run."""
+        if seeds is None:
+            seeds = np.array([rng.next_key() for _ in range(self._seeds)], INT64) if self._seeds else _NOTHING
         arrays = [tensor._array for tensor in inputs]
-        arrays.append(
-            np.array([rng.next_key() for _ in range(self._seeds)], INT64) if self._seeds else _NOTHING
-        )
+        arrays.append(seeds)
         arrays += map(allocate, self.output_types)
         arrays.append(allocate(self._kept) if self._kept.shape[0] else _NOTHING)
         self._forward.run(arrays.copy(), inputs)

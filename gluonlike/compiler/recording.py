@@ -43,7 +43,7 @@ class PlanEntry(Entry):
         )
         for slot in backward.reads:
             if self._was_overwritten(slot):
-                raise AutogradError(overwritten(self._name, self._arrays[slot].shape))
+                self._restore(slot)
         results: list[Any] = [None] * len(wanted)
         arrays = self._arrays + [grads[head]._array for head in heads]
         for position in backward.reached:
@@ -71,6 +71,15 @@ class PlanEntry(Entry):
     def release(self) -> None:
         super().release()
         self._inputs, self._arrays, self._versions = (), [], {}
+
+    def _restore(self, slot: int) -> None:
+        """Compute an overwritten output again. It may share memory with a saved value only when compiled."""
+        count = len(self._inputs)
+        changed = sum(1 << position for position in range(count) if self._was_overwritten(position))
+        if slot < count or self._plan.input_masks[slot - count - 1] & changed:
+            raise AutogradError(overwritten(self._name, self._arrays[slot].shape))
+        self._arrays[slot] = self._plan.run(self._inputs, seeds=self._arrays[count])[slot]
+        del self._versions[slot]
 
     def _was_overwritten(self, slot: int) -> bool:
         return slot in self._versions and self._versions[slot][0].version != self._versions[slot][1]

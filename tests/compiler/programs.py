@@ -1,0 +1,231 @@
+"""Random programs. Each is a seed: the block draws its steps as it runs, from the shapes that it meets.
+
+To hunt through more of them than the tests do: `python -m tests.compiler.programs FIRST LAST`.
+"""
+
+import math
+import random
+import sys
+import traceback
+
+import numpy as np
+
+import gluonlike as mx
+from gluonlike import autograd, nd, nn
+from gluonlike.compiler import PASS_NAMES, without_passes
+
+LARGEST = 4000
+
+
+class Steps:
+    """Each public method adds to `values`, starting from `x`."""
+
+    def __init__(self, F, draw, values, block):
+        self._F, self._draw, self._values, self._block = F, draw, values, block
+
+    def _another(self, fits):
+        fitting = [value for value in self._values if fits(value.shape)]
+        return self._draw.choice(self._draw.choice([fitting, fitting[-3:]]))
+
+    def _axis(self, x):
+        return self._draw.choice([x.ndim - 1, self._draw.randrange(x.ndim)])
+
+    def unary(self, x):
+        F = self._F
+        return self._draw.choice(
+            [
+                F.tanh,
+                F.sigmoid,
+                F.relu,
+                F.sin,
+                F.negative,
+                F.stop_gradient,
+                F.identity,
+                lambda x: x * 0.5 + 1,
+                lambda x: 1 - x,
+                lambda x: F.sqrt(x * x + 1),
+                lambda x: F.exp(-x * x),
+                lambda x: x / x.shape[-1],
+                lambda x: x.astype("float64").tanh().astype("float32"),
+            ]
+        )(x)
+
+    def arithmetic(self, x):
+        y = self._another(lambda shape: _broadcast_size(shape, x.shape) <= max(LARGEST, x.size))
+        return self._draw.choice(
+            [lambda: x + y, lambda: y - x, lambda: x * y.tanh(), lambda: x / (y * y + 1)]
+        )()
+
+    def constant(self, x):
+        F = self._F
+        return self._draw.choice(
+            [
+                lambda: F.ones_like(x),
+                lambda: F.zeros(x.shape) + 0.25,
+                lambda: F.full(x.shape[-1:], 0.5) * x,
+                lambda: F.arange(x.size).reshape(x.shape) / x.size,
+            ]
+        )()
+
+    def reduce(self, x):
+        axis = self._draw.choice([None, self._axis(x), self._axis(x), tuple({self._axis(x), self._axis(x)})])
+        return x.mean(axis=axis, keepdims=self._draw.random() < 0.7)
+
+    def cut(self, x):
+        axis = self._axis(x)
+        begin = self._draw.randrange(x.shape[axis])
+        return x.slice_axis(axis, begin, self._draw.randint(begin + 1, x.shape[axis]))
+
+    def subscript(self, x):
+        return x[self._draw.choice([0, -1, slice(None, None, -1), (..., slice(None, None, 2))])]
+
+    def split(self, x):
+        axis = self._axis(x)
+        parts = self._draw.choice([n for n in (1, 2, 3, 4) if x.shape[axis] % n == 0])
+        return x.split(parts, axis)
+
+    def gates(self, x):
+        if x.shape[-1] % 2:
+            return x
+        first, second = x.split(2, x.ndim - 1)
+        return first.sigmoid() * second.tanh()
+
+    def join(self, x):
+        if x.size > LARGEST:
+            return x
+        axis = self._axis(x)
+        others = [
+            self._another(
+                lambda shape: len(shape) == x.ndim and _without(shape, axis) == _without(x.shape, axis)
+            )
+            for _ in range(self._draw.randint(1, 2))
+        ]
+        return self._F.concat(*self._draw.sample([x, *others], len(others) + 1), dim=axis)
+
+    def stack(self, x):
+        if x.ndim > 3 or x.size > LARGEST:
+            return x
+        return self._F.stack(x, self._another(x.shape.__eq__), axis=self._draw.randint(0, x.ndim))
+
+    def transpose(self, x):
+        return x.transpose(self._draw.sample(range(x.ndim), x.ndim))
+
+    def reshape(self, x):
+        shapes = [(-1,), (-1, x.shape[-1]), (x.shape[0], -1), (1, -1, x.shape[-1]), (x.shape[0], 1, -1)]
+        return x.reshape(self._draw.choice(shapes))
+
+    def broadcast(self, x):
+        return x.broadcast_to([3 if size == 1 and x.size < LARGEST else size for size in x.shape])
+
+    def dense(self, x):
+        block = self._block
+        layer = self._draw.choice([block.square, block.square, block.wide])
+        count = self._draw.randint(1, 3)
+        return [layer(self._another(lambda shape: shape[-1] == block.width)) for _ in range(count)]
+
+    def product(self, x):
+        if x.ndim != 2 or max(x.shape) > 80:
+            return x
+        flip_a, flip_b = self._draw.choice([(False, True), (True, False)])
+        y = self._another(lambda shape: len(shape) == 2 and shape[flip_b] == x.shape[flip_b])
+        return self._F.dot(x, y, transpose_a=flip_a, transpose_b=flip_b) / x.shape[flip_b]
+
+    def softmax(self, x):
+        return self._draw.choice([self._F.softmax, self._F.log_softmax])(x, axis=self._axis(x))
+
+    def standardize(self, x):
+        centred = x - x.mean(axis=-1, keepdims=True)
+        return centred / (centred.square().mean(axis=-1, keepdims=True) + 0.5).sqrt()
+
+    def dropout(self, x):
+        return self._F.Dropout(x, p=0.25)
+
+    def batch_norm(self, x):
+        return self._block.norm(self._another(lambda shape: shape[-1] == self._block.width))
+
+
+NAMES = [name for name in vars(Steps) if not name.startswith("_")]
+NAMES += ["arithmetic", "arithmetic", "unary", "dense", "dense", "gates", "constant"]
+
+
+def _broadcast_size(first, second):
+    try:
+        return math.prod(np.broadcast_shapes(first, second))
+    except ValueError:
+        return math.inf
+
+
+def _without(shape, axis):
+    return shape[:axis] + shape[axis + 1 :]
+
+
+class RandomProgram(nn.HybridBlock):
+    def __init__(self, seed, width):
+        super().__init__()
+        self.seed, self.width = seed, width
+        self.square = nn.Dense(width, in_units=width, flatten=False)
+        self.wide = nn.Dense(2 * width, in_units=width, flatten=False, use_bias=False)
+        self.norm = nn.BatchNorm(axis=-1, epsilon=0.5, in_channels=width)
+
+    def hybrid_forward(self, F, first, nested, *, named):
+        draw = random.Random(self.seed)
+        values = [first, nested[0], nested[1][0], named]
+        steps = Steps(F, draw, values, self)
+        # A few kinds of step, used often, meet each other in more ways than all kinds used seldom.
+        names = draw.choice([NAMES, ["arithmetic", *draw.sample(NAMES, 4)]])
+        for _ in range(draw.randint(3, 24)):
+            results = getattr(steps, draw.choice(names))(
+                draw.choice(draw.choice([values, *[values[-2:]] * 3]))
+            )
+            values += results if isinstance(results, list) else [results]
+        return [values[-1], *draw.sample(values, draw.randint(0, 3))]
+
+
+def run(seed, hybridize):
+    """Outputs, gradients and running statistics, by name."""
+    draw, numbers = random.Random(f"inputs {seed}"), np.random.RandomState(seed)
+    rows, width = draw.choice([1, 2, 4, 7]), draw.choice([1, 2, 4, 6, 17, 36])
+    shapes = [(rows, width)] * 3 + [(width,), (rows, 1), (2, rows, width), (3, 1, width)]
+    inputs = [nd.array(numbers.randn(*shape)) for shape in [shapes[0], *draw.sample(shapes, 3)]]
+    variables = [array for array in inputs if draw.random() < 0.8]
+    for variable in variables:
+        variable.attach_grad()
+    block = RandomProgram(seed, width)
+    mx.random.seed(seed)
+    block.initialize(mx.init.Normal(width**-0.5))
+    block.hybridize(hybridize)
+    skipped = draw.sample(PASS_NAMES, draw.choice([0, 0, 0, 1, 2]))
+    scope = draw.choice([autograd.record] * 5 + [autograd.pause])
+    anchor = nd.zeros(1)  # Keeps the loss on the tape even if no head is.
+    anchor.attach_grad()
+    with without_passes(*skipped), scope(train_mode=draw.random() < 0.7):
+        outputs = block(inputs[0], [inputs[1], (inputs[2],)], named=inputs[3])
+        if autograd.is_recording():
+            heads = [output for output in outputs if draw.random() < 0.7]
+            sum(((head * nd.array(numbers.randn(*head.shape))).sum() for head in heads), anchor).backward()
+    parameters = block._collect_params_with_prefix()
+    arrays = {
+        **{f"output {index}": output for index, output in enumerate(outputs)},
+        **{f"gradient {index}": variable.grad for index, variable in enumerate(variables)},
+        **{name: p.data() if p.grad_req == "null" else p.grad() for name, p in parameters.items()},
+    }
+    return {name: array.asnumpy() for name, array in arrays.items()}
+
+
+def check(seed):
+    expected, actual = run(seed, hybridize=False), run(seed, hybridize=True)
+    assert actual.keys() == expected.keys()
+    for name, wanted in expected.items():
+        scale = max(1, np.abs(wanted).max())
+        np.testing.assert_allclose(actual[name], wanted, rtol=0, atol=2e-4 * scale, err_msg=name, strict=True)
+
+
+if __name__ == "__main__":
+    for seed in range(*map(int, sys.argv[1:])):
+        try:
+            check(seed)
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            print(seed, place.name, place.lineno, " ".join(repr(error).split())[:200], flush=True)
+        if seed % 100 == 99:
+            print("reached", seed, flush=True)

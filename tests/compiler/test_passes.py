@@ -1,0 +1,155 @@
+"""Each pass does its job, and only its absence leaves the job undone."""
+
+import numpy as np
+import pytest
+
+from gluonlike import nd
+from gluonlike.compiler import PASS_NAMES, without_passes
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.state import override
+from tests.compiler.support import Formula, checked, count, steps, variables
+
+
+def dense(F, x, weight):
+    return F.FullyConnected(x, weight, num_hidden=weight.shape[0], no_bias=True)
+
+
+def recurrence(F, x, weight):
+    for _ in range(4):
+        x = dense(F, x, weight).tanh()
+    return x
+
+
+def gated(F, x, y):
+    first, second = (x + y).split(2, axis=1)
+    return first * second
+
+
+def rejoined(F, x):
+    return F.concat(x[:1], x[1:], dim=0).tanh()
+
+
+def loops(block):
+    return len(steps(block))
+
+
+def products(title):
+    return lambda block: count(block, title)["matmul"]
+
+
+# The function and its shapes, a measure of the graph, and its value with and without the pass.
+JOBS = {
+    "merge_duplicates": (lambda F, x: x.exp() + x.exp(), [(3, 4)], lambda b: count(b)["exp"], 1, 2),
+    "fold_constants": (lambda F, x: x * F.arange(4).sqrt(), [(3, 4)], lambda b: count(b)["sqrt"], 0, 1),
+    "simplify_views": (rejoined, [(3, 4)], lambda b: count(b)["join"], 0, 1),
+    "batch_products": (
+        lambda F, x, y, w: dense(F, x, w) * dense(F, y, w),
+        [(3, 4), (3, 4), (5, 4)],
+        products("forward"),
+        1,
+        2,
+    ),
+    "gather_sums": (recurrence, [(3, 4), (4, 4)], products("backward"), 4 + 1, 4 + 4),
+    "push_slices": (gated, [(3, 8), (3, 8)], loops, 1, 4),
+    "fuse_loops": (lambda F, x: x.exp() / x.exp().sum(-1, keepdims=True), [(3, 4)], loops, 1, 3),
+    "fuse_epilogues": (lambda F, x, w: dense(F, x, w).tanh(), [(3, 4), (5, 4)], loops, 1, 2),
+}
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_a_pass_does_its_job_and_can_be_switched_off(name):
+    function, shapes, measure, with_it, without_it = JOBS[name]
+    assert measure(checked(function, *shapes)) == with_it
+    with without_passes(name):
+        assert measure(checked(function, *shapes)) == without_it
+
+
+def test_the_environment_switches_passes_off(monkeypatch):
+    monkeypatch.setenv("GLUONLIKE_SKIP_PASSES", "merge_duplicates, fuse_loops")
+    assert loops(checked(lambda F, x: x.exp() + x.exp(), (3, 4))) == 3
+
+
+def test_an_unknown_pass_is_refused_with_the_known_ones():
+    with pytest.raises(ArgumentError, match=r"no pass 'fuse'.*fuse_loops"):
+        without_passes("fuse")
+
+
+def test_dead_code_is_not_computed():
+    assert count(checked(lambda F, x: [x.exp(), x.tanh()][1], (3, 4))) == {"tanh": 1}
+
+
+def test_no_pass_and_no_kernel_is_needed():
+    with without_passes(*PASS_NAMES), override(use_kernels=False):
+        assert "kernel" not in checked(recurrence, (3, 4), (4, 4)).explain().partition("forward")[2]
+
+
+def test_reusing_buffers_bounds_the_memory_of_a_long_chain():
+    def arena_after(links):
+        def chain(F, x, weight):
+            for _ in range(links):
+                x = dense(F, x, weight).tanh()
+            return x
+
+        block = Formula(chain)
+        block(*variables((64, 16), (16, 16)))
+        ((plan,),) = (entry.capture.compiled._plans.values() for entry in block._captures.entries.values())
+        return plan._forward.arena.nbytes / (64 * 16 * 4)
+
+    assert arena_after(40) <= 2
+    with without_passes("reuse_buffers"):
+        assert arena_after(40) >= 39
+
+
+def peephole_lstm(F, sequence, i2h, h2h, bias, peepholes, gain):
+    hidden = memory = F.zeros((sequence.shape[1], h2h.shape[1]))
+    outputs = []
+    for time in range(sequence.shape[0]):
+        gates = dense(F, sequence[time], i2h) + dense(F, hidden, h2h)
+        admit, forget, candidate, emit = F.LayerNorm(gates, gain, bias).split(4, axis=1)
+        admit, forget = (admit + peepholes[0] * memory).sigmoid(), (forget + peepholes[1] * memory).sigmoid()
+        memory = forget * memory + admit * candidate.tanh()
+        hidden = (emit + peepholes[2] * memory).sigmoid() * memory.tanh()
+        outputs.append(hidden)
+    return F.stack(*outputs)
+
+
+def test_a_users_cell_gets_one_input_product_and_one_gradient_product_per_weight():
+    length = 7
+    block = checked(peephole_lstm, (length, 3, 5), (24, 5), (24, 6), (24,), (3, 6), (24,))
+    assert count(block)["matmul"] == 1 + length
+    assert "float32[21, 24] = _matmul" in block.explain()
+    assert sum("transpose_a=True" in line for line in steps(block, "backward")) == 2
+    # Besides those two: the input's gradient at once, and the state's at every step but the first.
+    assert count(block, "backward")["matmul"] == 2 + 1 + (length - 1)
+
+
+def test_a_folded_constant_can_be_joined():
+    block = Formula(lambda F, x: F.concat(x, F.arange(3) + 1, dim=0))
+    assert block(nd.array([7, 8])).asnumpy().tolist() == [7, 8, 1, 2, 3]
+
+
+def test_a_constant_can_be_cut_with_the_values_that_it_is_added_to():
+    checked(lambda F, x: gated(F, x, F.ones((3, 8))), (3, 8))
+
+
+def test_a_loop_may_have_hundreds_of_arguments():
+    def function(F, x, *others):
+        return sum(others, x)
+
+    # Operands that broadcast along alternate axes each need a stride per axis.
+    shapes = [(2, 1) * 5, (1, 2) * 5] * 30
+    inputs = [nd.full(shape, number) for number, shape in enumerate(shapes)]
+    block = Formula(function)
+    assert (block(*inputs).asnumpy() == sum(range(60))).all()
+    assert loops(block) == 1
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float64"])
+def test_folding_keeps_integers_and_doubles_exact(dtype):
+    block = Formula(lambda F, x: x + (F.ones(2, dtype=dtype) * 4097) * (F.ones(2, dtype=dtype) * 4097))
+    assert block(nd.zeros(2, dtype=dtype)).asnumpy().tolist() == [4097**2] * 2
+
+
+def test_zeros_of_either_sign_are_not_merged():
+    block = Formula(lambda F, x: F.stack(1 / (x * 0.0), 1 / (x * -0.0)))
+    assert block(nd.ones(1)).asnumpy().tolist() == [[np.inf], [-np.inf]]
