@@ -5,8 +5,9 @@ from typing import Any
 
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.errors import ArgumentError, AutogradError, DTypeError, ShapeError, TraceError
+from gluonlike.core.operand import operator_named
 from gluonlike.core.state import override, state
-from gluonlike.core.tape import GradReq, Leaf, Link, link_of
+from gluonlike.core.tape import GradReq, Leaf, Link, OperatorEntry, link_of
 from gluonlike.core.tensor import Tensor
 from gluonlike.frontend.backward import BackwardPass
 from gluonlike.frontend.custom_gradient import Function
@@ -84,6 +85,8 @@ def mark_variables(
     for array, buffer, request in zip(arrays, buffers, requests, strict=True):
         if request not in ("write", "add", "null"):
             raise ArgumentError(f"grad_req must be 'write', 'add' or 'null', but got {request!r}.")
+        _require_array(array, "a variable")
+        _require_array(buffer, "a gradient")
         if buffer.type != array.type:
             raise ShapeError(f"A variable of type {array.type} cannot have a gradient of type {buffer.type}.")
         array._link = None if request == "null" else Leaf(buffer, request)
@@ -101,8 +104,13 @@ def backward(
         links, grads = _start(heads, head_grads)
         walk = BackwardPass(links)
         walk.run(grads, retain_graph)
-        for leaf in walk.leaves:
-            _deliver(leaf, walk.take(leaf))
+        totals = {leaf: walk.take(leaf) for leaf in walk.leaves}
+        buffers = {leaf.grad._storage for leaf in totals}
+        for leaf, total in totals.items():
+            if total is not None and total is not leaf.grad and total._storage in buffers:
+                totals[leaf] = total * 1  # It lies in a `grad` that is about to be written.
+        for leaf, total in totals.items():
+            _deliver(leaf, total)
 
 
 def grad(
@@ -131,7 +139,17 @@ def grad(
             filled(variable, 0) if (total := walk.take(target)) is None else total * 1
             for target, variable in zip(targets, as_list(variables), strict=True)
         ]
+    if create_graph:
+        for variable, result in zip(as_list(variables), results, strict=True):
+            if link_of(result) is None:  # A constant gradient has a derivative too: zero.
+                OperatorEntry(operator_named("BlockGrad"), [variable], [result])
     return results[0] if isinstance(variables, Tensor) else results
+
+
+def _require_array(value: object, role: str) -> None:
+    if not isinstance(value, Tensor):
+        kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+        raise ArgumentError(f"Expected an NDArray as {role}, but got {kind}. Convert it with nd.array().")
 
 
 def _link(array: Tensor, remedy: str) -> Link:
@@ -162,6 +180,7 @@ def _start(heads: Arrays, head_grads: HeadGradients) -> tuple[list[Link], list[T
 def _head_gradient(head: Tensor, weight: Tensor | None) -> Any:
     if weight is None:
         return filled(head, 1)
+    _require_array(weight, "a head gradient")
     if weight.size != head.size:
         raise ShapeError(f"A head of shape {head.shape} cannot take a gradient of shape {weight.shape}.")
     if weight.dtype is not head.dtype:
