@@ -56,9 +56,11 @@ def infer_shapes(outputs: Sequence[Value], given: Mapping[str, Any]) -> dict[Val
     return {value: twin.type.shape for value, twin in twins.items() if twin.node.types is not None}
 
 
-def infer_dtypes(outputs: Sequence[Value], given: Mapping[str, Any]) -> dict[Value, DType]:
+def infer_dtypes(
+    outputs: Sequence[Value], given: Mapping[str, Any], arguments: Mapping[Value, DType] = {}
+) -> dict[Value, DType]:
     """The element type of every value that follows from the variables' given and declared ones."""
-    known: dict[Value, DType] = {}
+    known = dict(arguments)
     for node in _in_program_order(outputs):
         if node.op is None:
             dtype = as_dtype(given[node.name]) if node.name in given else declared_dtype(node)
@@ -109,6 +111,11 @@ def _result_dtypes(op: Any, inputs: Sequence[DType]) -> list[DType]:
     like_input = inputs[0] if inputs else INT32 if op.name == "_random_randint" else FLOAT32
     asked: Any = getattr(op, "dtype", getattr(op, "out_dtype", None))
     match op.name:
+        case "_foreach" | "_while_loop" | "_cond":
+            body = op.bodies[-1]
+            arguments = dict(zip(map(Value, body.inputs), inputs[op.skipped :], strict=True))
+            known = infer_dtypes(body.outputs, {}, arguments)
+            return [known[value] for value in body.outputs]
         case "shape_array" | "size_array":
             return [INT64]
         case "where" | "Embedding":

@@ -12,6 +12,7 @@ from gluonlike.core.naming import NameManager
 from gluonlike.core.replay import replay
 from gluonlike.core.types import DTYPE_CODES
 from gluonlike.frontend import nd, sym
+from gluonlike.frontend.control_flow.operators import uses
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.normalization import statistics_dtype
@@ -93,10 +94,7 @@ class SymbolBlock(HybridBlock):
     def cast(self, dtype: Any) -> None:
         """Convert the parameters to `dtype`. Those of batch normalization do not go below float32."""
         kept = {
-            value.node.name
-            for node in self._graph.nodes
-            if node.op and node.op.name == "BatchNorm"
-            for value in node.inputs[1:]
+            node.name for node, op, role in uses(self._graph) if op.name == "BatchNorm" and role != "data"
         }
         for name, parameter in self._params.items():
             parameter.cast(statistics_dtype(dtype) if name in kept else dtype)
@@ -107,13 +105,11 @@ class SymbolBlock(HybridBlock):
 
     def _make_parameters(self) -> dict[str, Parameter]:
         options = {node.name: _declared(node) for node in self._graph.inputs}
-        for node in self._graph.nodes:
-            assert node.op is not None
-            for role, value in zip(node.op.input_names(), node.inputs, strict=False):
-                if value.node.op is None and role in _NORMALIZATION_INITIALIZERS:
-                    options[value.node.name]["init"] = _NORMALIZATION_INITIALIZERS[role]
-                if value.node.op is None and role in node.op.auxiliary:
-                    options[value.node.name]["grad_req"] = "null"
+        for node, op, role in uses(self._graph):
+            if role in _NORMALIZATION_INITIALIZERS:
+                options[node.name]["init"] = _NORMALIZATION_INITIALIZERS[role]
+            if role in op.auxiliary:
+                options[node.name]["grad_req"] = "null"
         # MXNet lists auxiliary states last.
         names = sorted(options, key=lambda name: "grad_req" in options[name])
         return {

@@ -1,14 +1,14 @@
 """The operators that hold users' functions as graphs. They hold for any types, in any mode."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gluonlike.core import effects
 from gluonlike.core.context import Context, current_context
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.errors import ArgumentError
-from gluonlike.core.graph import Graph
+from gluonlike.core.graph import Graph, Node
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay
@@ -46,14 +46,7 @@ class WithBodies(Op):
 
     @functools.cached_property
     def auxiliary(self) -> tuple[str, ...]:  # type: ignore[override]
-        updated = {
-            value.node
-            for body in self.bodies
-            for node in body.nodes
-            if node.op
-            for role, value in zip(node.op.input_names(), node.inputs, strict=False)
-            if role in node.op.auxiliary
-        }
+        updated = {node for body in self.bodies for node, op, role in uses(body) if role in op.auxiliary}
         columns = zip(self.input_names()[self.skipped :], *(body.inputs for body in self.bodies), strict=True)
         return tuple(name for name, *variables in columns if updated.intersection(variables))
 
@@ -217,6 +210,21 @@ class WhileLoop(Dynamic, name="_while_loop", in_mxnet=False):
         """The inputs that change from step to step, and the others."""
         changing = [*range(self.carried), *written]
         return changing, [position for position in range(len(self.body.inputs)) if position not in changing]
+
+
+def uses(graph: Graph) -> Iterator[tuple[Node, Op, str]]:
+    """Each use of a variable, inside bodies too: by which operator, and as which of its inputs."""
+    for node in graph.nodes:
+        assert node.op is not None
+        if not isinstance(node.op, WithBodies):
+            roles = zip(node.inputs, node.op.input_names(), strict=False)
+            yield from ((value.node, node.op, role) for value, role in roles if value.node.op is None)
+            continue
+        for body in node.op.bodies:
+            outer = dict(zip(body.inputs, node.inputs[node.op.skipped :], strict=True))
+            for variable, op, role in uses(body):
+                if outer[variable].node.op is None:
+                    yield outer[variable].node, op, role
 
 
 def row_of(data: Operand, index: int) -> Any:

@@ -65,6 +65,21 @@ def test_weights_inside_a_body_get_their_shapes_and_roles():
         [(4, 2, 5)],
         [(5,), (5,)],
     )
+    net = nn.SymbolBlock(symbol, sym.var("x"))
+    net.initialize()
+    net(nd.ones((4, 2, 3)))
+    assert_all_close([net.params[name].data() for name in ("bn_gamma", "bn_moving_var")], np.ones((2, 5)))
+
+
+def test_results_have_the_element_types_of_the_body():
+    output, states = sym.contrib.while_loop(
+        lambda i, h: i < 3, lambda i, h: (h.astype("float16"), [i + 1, h]), [sym.var("i"), sym.var("h")], 3
+    )
+    assert sym.Group([output, *states]).infer_type(i="int32", h="float64")[1] == [
+        np.float16,
+        np.int32,
+        np.float64,
+    ]
 
 
 def test_an_exported_block_with_nested_control_flow_holds_for_other_lengths(tmp_path):
