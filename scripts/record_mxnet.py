@@ -16,7 +16,7 @@ from typing import Any
 # MXNet's default engine reports an error at some later call, which would blame the wrong case.
 os.environ["MXNET_ENGINE_TYPE"] = "NaiveEngine"
 # Its oneDNN paths refuse some element types.
-os.environ["MXNET_MKLDNN_ENABLED"] = "0"
+os.environ["MXNET_MKLDNN_ENABLED"] = os.environ["MXNET_USE_MKLDNN_RNN"] = "0"
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import mxnet as mx
@@ -27,6 +27,8 @@ from tests.ops.cases import CASES
 
 
 def operator(name: str) -> Any:
+    if name.startswith("_contrib_"):
+        return getattr(mx.nd.contrib, name.removeprefix("_contrib_"))
     return getattr(mx.nd.op, name, None) or getattr(mx.nd._internal, name)
 
 
