@@ -5,7 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, DeviceError
+from gluonlike.core.cupy_loader import cupy_for, device_count
+from gluonlike.core.errors import ArgumentError
 
 
 class _Scopes(threading.local):
@@ -28,6 +29,7 @@ class Context:
 
     device_type: str
     device_id: int
+    is_host: bool
 
     def __new__(cls, device_type: "str | Context", device_id: int = 0) -> "Context":
         if isinstance(device_type, Context):
@@ -36,6 +38,7 @@ class Context:
             raise ArgumentError(f"Unknown device type {device_type!r}. Choose from {list(cls.devstr2type)}.")
         context = super().__new__(cls)
         context.device_type, context.device_id = device_type, int(device_id)
+        context.is_host = device_type != "gpu"
         known: Context = cls._known.setdefault((device_type, context.device_id), context)
         return known
 
@@ -43,9 +46,12 @@ class Context:
     def device_typeid(self) -> int:
         return self.devstr2type[self.device_type]
 
-    @property
-    def is_host(self) -> bool:
-        return self.device_type != "gpu"
+    def empty_cache(self) -> None:
+        """Hand a GPU's unused memory back to the driver, for other processes."""
+        if not self.is_host:
+            cupy = cupy_for(self.device_id)
+            with cupy.cuda.Device(self.device_id):
+                cupy.get_default_memory_pool().free_all_blocks()
 
     def __enter__(self) -> Self:
         _scopes.stack.append(self)
@@ -67,7 +73,7 @@ def cpu(device_id: int = 0) -> Context:
 
 
 def cpu_pinned(device_id: int = 0) -> Context:
-    """Host memory meant for transfers to a GPU."""
+    """Host memory meant for transfers. It is page-locked once the process has used a GPU."""
     return Context("cpu_pinned", device_id)
 
 
@@ -77,8 +83,14 @@ def gpu(device_id: int = 0) -> Context:
 
 
 def num_gpus() -> int:
-    """How many GPUs gluonlike can use: none, as it has only a CPU back end."""
-    return 0
+    """How many GPUs gluonlike can use: none without CuPy or a driver."""
+    return device_count()
+
+
+def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
+    """The free and the total bytes of a GPU. Memory that is cached for reuse does not count as free."""
+    free, total = cupy_for(device_id).cuda.Device(device_id).mem_info
+    return free, total
 
 
 _DEFAULT = cpu()
@@ -93,6 +105,4 @@ def array_namespace(ctx: Context) -> Any:
     """The NumPy-like module whose arrays live on `ctx`."""
     if not isinstance(ctx, Context):
         raise ArgumentError(f"Expected a context such as cpu(), but got {ctx!r}.")
-    if not ctx.is_host:
-        raise DeviceError(f"{ctx} is not available: this version of gluonlike runs on the CPU. Use cpu().")
-    return np
+    return np if ctx.is_host else cupy_for(ctx.device_id)

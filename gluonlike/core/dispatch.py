@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gluonlike.core.context import Context, array_namespace, current_context
+from gluonlike.core.devices import activated
 from gluonlike.core.errors import DeviceError
 from gluonlike.core.kernel import find_kernel
 from gluonlike.core.operand import Operand
@@ -58,7 +59,10 @@ def create(op: "Op", kind: type[Operand], ctx: Context | None = None, name: str 
     if op.is_composite:
         with ctx, override(array_class=kind):
             return op.expand()
-    return kind(run_reference(op, xp, (), types)[0], ctx, types[0])
+    if ctx.is_host:
+        return kind(run_reference(op, xp, (), types)[0], ctx, types[0])
+    with activated(ctx):
+        return kind(run_reference(op, xp, (), types)[0], ctx, types[0])
 
 
 def create_like(op: "Op", like: Any) -> Any:
@@ -114,7 +118,15 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
             OperatorEntry(op, inputs, outputs)
         return outputs[0] if visible == 1 else outputs[:visible]
 
-    return call
+    return call if ctx.is_host else _on_device(call, ctx)
+
+
+def _on_device(call: _Call, ctx: Context) -> _Call:
+    def activating(inputs: Sequence[Tensor]) -> Any:
+        with activated(ctx):
+            return call(inputs)
+
+    return activating
 
 
 def _viewing(op: "Op", type: ArrayType, offset: int) -> _Call:

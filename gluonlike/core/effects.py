@@ -5,8 +5,11 @@ Eagerly they happen at once. In a trace they become inputs and outputs of the gr
 
 from typing import Any
 
+import numpy as np
+
 from gluonlike.core import rng
-from gluonlike.core.context import array_namespace, current_context
+from gluonlike.core.context import current_context
+from gluonlike.core.devices import to_device
 from gluonlike.core.state import state
 from gluonlike.core.trace import SEED
 
@@ -24,7 +27,8 @@ def draw_seed(like: Any = None) -> Any:
     if state.trace is not None:
         return state.trace.seed()
     kind, ctx = (state.array_class, current_context()) if like is None else (type(like), like._ctx)
-    return kind(array_namespace(ctx).array([rng.next_key()], SEED.dtype), ctx, SEED)
+    key = np.array([rng.next_key()], SEED.dtype)
+    return kind(key if ctx.is_host else to_device(key, ctx), ctx, SEED)
 
 
 def latest(operand: Any) -> Any:

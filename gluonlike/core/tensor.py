@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, Self
 
 from gluonlike.core.context import Context
+from gluonlike.core.devices import activated
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType
 
@@ -75,6 +76,10 @@ class Tensor(Operand):
         return alias
 
     def _write(self, values: Array) -> None:
-        """Overwrite the contents, unseen by the tape."""
-        self._array[...] = values
+        """Overwrite the contents with a number or an array on the same device, unseen by the tape."""
+        if self._ctx.is_host:
+            self._array[...] = values
+        else:
+            with activated(self._ctx):
+                self._array[...] = values
         self._storage.mark_written()

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from gluonlike.core.context import Context, array_namespace
+from gluonlike.core.devices import empty, to_device, to_host
 from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.memory import allocate
 from gluonlike.core.operand import Operand
@@ -35,13 +36,13 @@ class NDArray(Tensor, ArrayMethods):
 
     def asnumpy(self) -> Any:
         """A copy as a NumPy array."""
-        return self._array.copy()
+        return self._array.copy() if self._ctx.is_host else to_host(self._array)
 
     def asscalar(self) -> Any:
         """The only element, as a NumPy scalar."""
         if self._array.size != 1:
             raise ShapeError(f"Only an array of one element is a scalar, but this has shape {self.shape}.")
-        return self._array.flat[0]
+        return to_host(self._array).flat[0]
 
     def attach_grad(self, grad_req: GradReq = "write", stype: str | None = None) -> None:
         """Give the array a `grad` of zeros, which `backward` overwrites ("write") or adds to ("add").
@@ -51,9 +52,9 @@ class NDArray(Tensor, ArrayMethods):
         require_dense(stype)
         if grad_req not in ("write", "add", "null"):
             raise ArgumentError(f"grad_req must be 'write', 'add' or 'null', but got {grad_req!r}.")
-        zeros = allocate(self.type)
-        zeros.fill(0)
-        self._link = Leaf(type(self)(zeros, self._ctx, self.type), grad_req)
+        grad = type(self)(empty(self.type, self._ctx), self._ctx, self.type)
+        grad._write(0)
+        self._link = Leaf(grad, grad_req)
         self._base = None
 
     @property
@@ -124,10 +125,10 @@ class NDArray(Tensor, ArrayMethods):
         """A new array that holds a copy of NumPy's `values`."""
         array_namespace(ctx)
         array_type = ArrayType(values.shape, dtype)
-        array = allocate(array_type)
+        array = empty(array_type, ctx) if ctx.is_host else allocate(array_type)
         with np.errstate(all="ignore"):
             array[...] = values
-        return cls(array, ctx, array_type)
+        return cls(array if ctx.is_host else to_device(array, ctx), ctx, array_type)
 
     def _constant(self, values: Array, dtype: DType) -> Any:
         return self._from_values(as_numbers(values), dtype, self._ctx)

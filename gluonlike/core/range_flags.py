@@ -1,0 +1,60 @@
+"""Range checks that do not wait for the GPU.
+
+A check raises a flag in device memory, and the next synchronisation reports it.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import TypeAlias
+
+from gluonlike.core.cupy_loader import load_cupy
+from gluonlike.core.types import FLOAT64, Array
+
+Complaint: TypeAlias = Callable[[float], None]
+"""Warns of, or raises for, an offending value. Equal complaints share a flag."""
+
+_PAGE_LENGTH = 256
+"""One transfer reads this many flags."""
+
+_lock = threading.RLock()
+_flags: dict[tuple[int, Complaint], Array] = {}
+_pages: dict[int, list[tuple[Array, list[Complaint]]]] = {}
+
+
+def flag_for(complaint: Complaint) -> Array:
+    """Two float64 on the current GPU: nonzero once raised, and an offending value. They never move."""
+    cupy = load_cupy()
+    key = device_id, _ = cupy.cuda.runtime.getDevice(), complaint
+    with _lock:
+        if key not in _flags:
+            pages = _pages.setdefault(device_id, [])
+            if not pages or len(pages[-1][1]) == _PAGE_LENGTH:
+                pages.append((cupy.zeros((_PAGE_LENGTH, 2), FLOAT64), []))
+            page, complaints = pages[-1]
+            _flags[key] = page[len(complaints)]
+            complaints.append(complaint)
+        return _flags[key]
+
+
+def raise_flag(complaint: Complaint, condition: Array, value: Array) -> None:
+    """Complain of `value` later if `condition` holds. Both are single elements on the current GPU."""
+    cupy, flag = load_cupy(), flag_for(complaint)
+    cupy.copyto(flag[1:], value, where=condition & (flag[:1] == 0))
+    cupy.copyto(flag[:1], condition, where=condition)
+
+
+def report() -> None:
+    """Lower each raised flag and make its complaint. Those behind an error wait for the next call."""
+    with _lock:
+        for pages in _pages.values():
+            for page, complaints in pages:
+                with page.device:
+                    flags = page.get()
+                    for index in flags[:, 0].nonzero()[0].tolist():
+                        page[index] = 0
+                        complaints[index](float(flags[index, 1]))
+
+
+def forget() -> None:
+    _flags.clear()
+    _pages.clear()

@@ -1,0 +1,38 @@
+import functools
+import sys
+
+import pytest
+
+from gluonlike.core import context, devices, dispatch
+from tests.cuda import standin
+
+
+@functools.cache
+def has_real_gpu():
+    return context.num_gpus() > 0
+
+
+def forget_cupy():
+    devices.forget_gpus()
+    dispatch.forget_prepared_calls()
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    """Puts the stand-in in CuPy's place, even beside a real GPU, and gives its counters and limits."""
+    has_real_gpu()  # Answered before the stand-in can pass for one.
+    for name, module in standin.MODULES.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    standin.machine.reset()
+    forget_cupy()
+    yield standin.machine
+    forget_cupy()
+
+
+@pytest.fixture
+def gpu(request):
+    """`gpu(0)`: a real one if there is one, and else the stand-in's."""
+    if not has_real_gpu():
+        request.getfixturevalue("machine")
+    yield context.gpu(0)
+    devices.synchronize()  # A failed range check belongs to the test that caused it.

@@ -1,0 +1,92 @@
+"""A stand-in for CuPy that needs no GPU.
+
+It offers a part of CuPy's interface and is at least as strict: host arrays, and arrays of a device that is
+not the current one, are refused. `machine` counts synchronisations and transfers, and sets the memory limit.
+"""
+
+import inspect
+from types import ModuleType
+
+import numpy as np
+import scipy.special
+
+from tests.cuda.standin import functions
+from tests.cuda.standin import machine as hardware
+from tests.cuda.standin.array import compute, ndarray, unwrap
+from tests.cuda.standin.machine import machine
+
+_FROM_NUMPY = "bool_ int8 int32 int64 uint8 uint32 uint64 float16 float32 float64 finfo iinfo inf nan pi"
+_SPECIAL = ("erf", "erfc", "erfinv", "gamma", "gammaln", "digamma")
+
+
+class RawKernel:
+    def __init__(self, code, name, options=(), *, enable_cooperative_groups=False):
+        self.code, self.name, self.options = code, name, options
+        self.enable_cooperative_groups = enable_cooperative_groups
+
+    def __call__(self, grid, block, args, *, shared_mem=0):
+        from tests.cuda import shim
+
+        extras = {"shared_mem": shared_mem, "cooperative": self.enable_cooperative_groups}
+        extras = {name: value for name, value in extras.items() if value}
+        shim.launch(self.code, self.name, grid, block, unwrap(tuple(args), []), **extras)
+
+
+def as_strided(x, shape=None, strides=None):
+    values = np.lib.stride_tricks.as_strided(x._values, shape, strides)
+    return ndarray(values, x._memory, x if x.base is None else x.base)
+
+
+def polygamma(n, x):
+    return compute(scipy.special.polygamma, n, x)
+
+
+def empty_pinned(shape, dtype=float):
+    machine.pinned.append(np.empty(shape, dtype))
+    return machine.pinned[-1]
+
+
+def _named(source, names):
+    return {name: getattr(source, name) for name in names.split()}
+
+
+def _modules():
+    own_functions = {
+        name: member
+        for name, member in inspect.getmembers(functions, inspect.isfunction)
+        if member.__module__ == functions.__name__
+    }
+    contents = {
+        "cupy": {
+            "ndarray": ndarray,
+            "RawKernel": RawKernel,
+            **own_functions,
+            **_named(np, _FROM_NUMPY),
+            **{name: functions.ufunc(each) for name, each in _named(np, functions.UFUNCS).items()},
+        },
+        "cupy.cuda": _named(hardware, "Device"),
+        "cupy.cuda.memory": _named(hardware, "OutOfMemoryError"),
+        "cupy.cuda.pinned_memory": _named(hardware, "is_memory_pinned"),
+        "cupy.cuda.runtime": _named(hardware, "CUDARuntimeError getDevice getDeviceCount setDevice"),
+        "cupy.lib": {},
+        "cupy.lib.stride_tricks": {"as_strided": as_strided},
+        "cupyx": {"empty_pinned": empty_pinned},
+        "cupyx.scipy": {},
+        "cupyx.scipy.special": {
+            "polygamma": polygamma,
+            **{name: functions.ufunc(getattr(scipy.special, name)) for name in _SPECIAL},
+        },
+    }
+    modules = {}
+    for path, members in contents.items():
+        modules[path] = module = ModuleType(path)
+        vars(module).update(members)
+        parent, _, name = path.rpartition(".")
+        if parent:
+            setattr(modules[parent], name, module)
+    modules["cupy"].__version__ = "stand-in"
+    return modules
+
+
+MODULES = _modules()
+"""What takes CuPy's place in `sys.modules`."""
