@@ -137,6 +137,18 @@ class Steps:
         centred = x - x.mean(axis=-1, keepdims=True)
         return centred / (centred.square().mean(axis=-1, keepdims=True) + 0.5).sqrt()
 
+    def select(self, x):
+        y = self._another(x.shape.__eq__)
+        return self._F.where(x > 0.3, x, y) + (y < 0.3) * x
+
+    def image(self, x):
+        """A convolution or a pooling, whose layout the steps after it inherit."""
+        if x.ndim != 3 or x.shape[1] != self._block.width:
+            return x.reshape((1, -1, x.shape[-1])).swapaxes(1, 2)
+        if self._draw.random() < 0.6:
+            return self._block.conv(x)
+        return self._F.Pooling(x, kernel=(3,), pad=(1,), pool_type="avg")
+
     def dropout(self, x):
         return self._F.Dropout(x, p=0.25)
 
@@ -145,7 +157,7 @@ class Steps:
 
 
 NAMES = [name for name in vars(Steps) if not name.startswith("_")]
-NAMES += ["arithmetic", "arithmetic", "unary", "dense", "dense", "gates", "constant"]
+NAMES += ["arithmetic", "arithmetic", "unary", "dense", "dense", "gates", "constant", "image", "image"]
 
 
 def _broadcast_size(first, second):
@@ -165,6 +177,7 @@ class RandomProgram(nn.HybridBlock):
         self.seed, self.width = seed, width
         self.square = nn.Dense(width, in_units=width, flatten=False)
         self.wide = nn.Dense(2 * width, in_units=width, flatten=False, use_bias=False)
+        self.conv = nn.Conv1D(width, 3, padding=1, in_channels=width)
         self.norm = nn.BatchNorm(axis=-1, epsilon=0.5, in_channels=width)
 
     def hybrid_forward(self, F, first, nested, *, named):
@@ -184,8 +197,8 @@ class RandomProgram(nn.HybridBlock):
 def run(seed, hybridize):
     """Outputs, gradients and running statistics, by name."""
     draw, numbers = random.Random(f"inputs {seed}"), np.random.RandomState(seed)
-    rows, width = draw.choice([1, 2, 4, 7]), draw.choice([1, 2, 4, 6, 17, 36])
-    shapes = [(rows, width)] * 3 + [(width,), (rows, 1), (2, rows, width), (3, 1, width)]
+    rows, width = draw.choice([1, 2, 2, 4, 4, 7, 7, 131]), draw.choice([1, 2, 4, 6, 17, 36])
+    shapes = [(rows, width)] * 3 + [(width,), (rows, 1), (2, rows, width), (3, 1, width), (2, width, 6)]
     inputs = [nd.array(numbers.randn(*shape)) for shape in [shapes[0], *draw.sample(shapes, 3)]]
     variables = [array for array in inputs if draw.random() < 0.8]
     for variable in variables:

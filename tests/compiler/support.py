@@ -43,7 +43,7 @@ def checked(function, *shapes):
     block = Formula(function)
     expected = results(Formula(function, hybridize=False), shapes)
     for actual, wanted in zip(results(block, shapes), expected, strict=True):
-        np.testing.assert_allclose(actual, wanted, rtol=1e-4, atol=1e-4 * max(1, np.abs(wanted).max()))
+        np.testing.assert_allclose(actual, wanted, rtol=1e-4, atol=1e-4 * np.abs(wanted).max(initial=1))
     return block
 
 

@@ -39,6 +39,7 @@ def products(title):
 
 # The function and its shapes, a measure of the graph, and its value with and without the pass.
 JOBS = {
+    "propagate_layouts": (lambda F, x: x.T.tanh().T, [(3, 4)], lambda b: count(b)["permute"], 0, 2),
     "merge_duplicates": (lambda F, x: x.exp() + x.exp(), [(3, 4)], lambda b: count(b)["exp"], 1, 2),
     "fold_constants": (lambda F, x: x * F.arange(4).sqrt(), [(3, 4)], lambda b: count(b)["sqrt"], 0, 1),
     "simplify_views": (rejoined, [(3, 4)], lambda b: count(b)["join"], 0, 1),
@@ -62,6 +63,10 @@ def test_a_pass_does_its_job_and_can_be_switched_off(name):
     assert measure(checked(function, *shapes)) == with_it
     with without_passes(name):
         assert measure(checked(function, *shapes)) == without_it
+
+
+def test_every_pass_is_tested_here():
+    assert {*JOBS, "reuse_buffers"} == set(PASS_NAMES)
 
 
 def test_the_environment_switches_passes_off(monkeypatch):
@@ -153,3 +158,29 @@ def test_folding_keeps_integers_and_doubles_exact(dtype):
 def test_zeros_of_either_sign_are_not_merged():
     block = Formula(lambda F, x: F.stack(1 / (x * 0.0), 1 / (x * -0.0)))
     assert block(nd.ones(1)).asnumpy().tolist() == [[np.inf], [-np.inf]]
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (lambda F, x, w: dense(F, x, w).tanh(), [(0, 4), (5, 4)]),
+        (lambda F, x, w: dense(F, x, w).exp(), [(3, 0), (5, 0)]),
+        (lambda F, x, y, w: F.concat(dense(F, x, w), dense(F, y, w), dim=0), [(0, 4), (3, 4), (5, 4)]),
+        (lambda F, x, y: F.concat(x * 2, y * 2, dim=1).exp(), [(3, 0), (3, 2)]),
+        (lambda F, x, y: (x * y).sum(1, keepdims=True) + y, [(3, 0), (3, 1)]),
+        (lambda F, x, y: (x * y).sum(0) + y, [(0, 3), (3,)]),
+        (lambda F, x: F.softmax(x) + F.ones((1, 3)), [(0, 3)]),
+    ],
+)
+def test_empty_arrays_pass_through_every_pass(function, shapes):
+    checked(function, *shapes)
+
+
+def test_a_very_long_graph_needs_no_recursion():
+    def chain(F, x):
+        y = x
+        for _ in range(1500):
+            y = y + x
+        return y / 1500
+
+    checked(chain, (2, 3))

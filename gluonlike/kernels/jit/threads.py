@@ -18,7 +18,7 @@ def thread_count() -> int:
 
 def cgroup_quota(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> float:
     """How many cores' worth of time this process may use: infinite if it has no limit."""
-    groups = {}
+    groups: dict[str, str] = {}
     for line in _read(membership).splitlines():
         controllers, _, path = line.partition(":")[2].partition(":")
         groups |= dict.fromkeys(controllers.split(","), path)
