@@ -1,15 +1,24 @@
 """Blocks, parameters and layers."""
 
-from gluonlike.nn.activations import Activation, LeakyReLU
+from gluonlike.nn.activations import ELU, GELU, SELU, Activation, LeakyReLU, PReLU, Swish
 from gluonlike.nn.basic_layers import Dense, Dropout, Embedding, Flatten
 from gluonlike.nn.block import Block
-from gluonlike.nn.containers import HybridLambda, HybridSequential, Lambda, Sequential
+from gluonlike.nn.containers import (
+    Concurrent,
+    HybridConcurrent,
+    HybridLambda,
+    HybridSequential,
+    Identity,
+    Lambda,
+    Sequential,
+)
 from gluonlike.nn.conv_layers import Conv1D, Conv1DTranspose, Conv2D, Conv2DTranspose, Conv3D, Conv3DTranspose
 from gluonlike.nn.errors import CheckpointError, DeferredInitializationError, UninitializedError
 from gluonlike.nn.hybrid_block import HybridBlock
-from gluonlike.nn.normalization import BatchNorm, LayerNorm
+from gluonlike.nn.normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm
 from gluonlike.nn.parameter import Constant, Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
+from gluonlike.nn.pixel_layers import PixelShuffle1D, PixelShuffle2D, PixelShuffle3D, ReflectionPad2D
 from gluonlike.nn.pooling_layers import (
     AvgPool1D,
     AvgPool2D,
@@ -27,6 +36,9 @@ from gluonlike.nn.pooling_layers import (
 from gluonlike.nn.symbol_block import SymbolBlock
 
 __all__ = [
+    "ELU",
+    "GELU",
+    "SELU",
     "Activation",
     "AvgPool1D",
     "AvgPool2D",
@@ -34,6 +46,7 @@ __all__ = [
     "BatchNorm",
     "Block",
     "CheckpointError",
+    "Concurrent",
     "Constant",
     "Conv1D",
     "Conv1DTranspose",
@@ -52,18 +65,28 @@ __all__ = [
     "GlobalMaxPool1D",
     "GlobalMaxPool2D",
     "GlobalMaxPool3D",
+    "GroupNorm",
     "HybridBlock",
+    "HybridConcurrent",
     "HybridLambda",
     "HybridSequential",
+    "Identity",
+    "InstanceNorm",
     "Lambda",
     "LayerNorm",
     "LeakyReLU",
     "MaxPool1D",
     "MaxPool2D",
     "MaxPool3D",
+    "PReLU",
     "Parameter",
     "ParameterDict",
+    "PixelShuffle1D",
+    "PixelShuffle2D",
+    "PixelShuffle3D",
+    "ReflectionPad2D",
     "Sequential",
+    "Swish",
     "SymbolBlock",
     "UninitializedError",
 ]

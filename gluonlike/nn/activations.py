@@ -4,6 +4,9 @@ from typing import Any
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.nn.hybrid_block import HybridBlock
+from gluonlike.nn.initializer import Constant, InitializerLike
+
+_INITIAL_SLOPE = Constant(0.25)
 
 
 class Activation(HybridBlock):
@@ -37,6 +40,58 @@ class LeakyReLU(HybridBlock):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._alpha})"
+
+
+class PReLU(HybridBlock):
+    """`x` where it is positive, and `alpha * x` elsewhere, with a learned `alpha` of shape (in_channels,).
+
+    That is one slope for all of `x`, or one per channel of an `x` of shape (batch, in_channels, ...).
+    """
+
+    def __init__(
+        self, alpha_initializer: InitializerLike = _INITIAL_SLOPE, in_channels: int = 1, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.alpha = self.params.get("alpha", shape=in_channels, init=alpha_initializer)
+
+    def hybrid_forward(self, F: Any, x: Any, alpha: Any) -> Any:
+        return F.LeakyReLU(x, gamma=alpha, act_type="prelu", name="fwd")
+
+
+class ELU(HybridBlock):
+    """`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere. The shape stays the same."""
+
+    def __init__(self, alpha: float = 1.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._alpha = alpha
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.LeakyReLU(x, act_type="elu", slope=self._alpha)
+
+
+class SELU(HybridBlock):
+    """`1.0507 * x` where `x` is positive, and `1.7581 * (exp(x) - 1)` elsewhere. The shape stays the same."""
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.LeakyReLU(x, act_type="selu", name="fwd")
+
+
+class GELU(HybridBlock):
+    """`x * (1 + erf(x / sqrt(2))) / 2`. The shape stays the same."""
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.LeakyReLU(x, act_type="gelu", name="fwd")
+
+
+class Swish(HybridBlock):
+    """`x * sigmoid(beta * x)`. The shape stays the same."""
+
+    def __init__(self, beta: float = 1.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._beta = beta
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return x * F.sigmoid(self._beta * x, name="fwd")
 
 
 def optional_activation(name: str | None) -> Activation | None:

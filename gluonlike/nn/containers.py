@@ -22,6 +22,9 @@ class _Stack(Block):
             x, args = block(x, *args), ()
         return x
 
+    def _empty_copy(self) -> Self:
+        return type(self)(prefix=self._prefix)
+
     @overload
     def __getitem__(self, key: int) -> Any: ...
     @overload
@@ -29,7 +32,7 @@ class _Stack(Block):
     def __getitem__(self, key: int | slice) -> Any:
         if not isinstance(key, slice):
             return list(self)[key]
-        part = type(self)(prefix=self._prefix)
+        part = self._empty_copy()
         part.add(*list(self)[key])
         return part
 
@@ -52,6 +55,41 @@ class HybridSequential(_Stack, HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
         return self._chain(x, *args)
+
+
+class Concurrent(Sequential):
+    """`concat(block(x) for each block)` along `axis`, on which alone the results' shapes may differ."""
+
+    def __init__(self, axis: int = -1, prefix: str | None = None, params: Any = None) -> None:
+        super().__init__(prefix, params)
+        self.axis = axis
+
+    def forward(self, x: Any, *args: Any) -> Any:
+        return nd.concat(*(block(x, *args) for block in self), dim=self.axis)
+
+    def _empty_copy(self) -> Self:
+        return type(self)(self.axis, prefix=self._prefix)
+
+
+class HybridConcurrent(HybridSequential):
+    """`concat(block(x) for each block)` along `axis`: a `Concurrent` that can be compiled as a whole."""
+
+    def __init__(self, axis: int = -1, prefix: str | None = None, params: Any = None) -> None:
+        super().__init__(prefix, params)
+        self.axis = axis
+
+    def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
+        return F.concat(*(block(x, *args) for block in self), dim=self.axis)
+
+    def _empty_copy(self) -> Self:
+        return type(self)(self.axis, prefix=self._prefix)
+
+
+class Identity(HybridBlock):
+    """Returns `x` itself: the skip connection among the blocks of a `HybridConcurrent`."""
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return x
 
 
 class Lambda(Block):

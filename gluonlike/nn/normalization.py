@@ -3,13 +3,14 @@
 from typing import Any
 
 from gluonlike.core.types import FLOAT16, FLOAT32, DType, as_dtype
+from gluonlike.nn.basic_layers import positive
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.parameter import Parameter
 
 
 class _Normalization(HybridBlock):
-    """Has one `gamma` and one `beta` per channel, learned if `scale` and `center` are set."""
+    """Has the vectors `gamma` and `beta`, learned if `scale` and `center` are set."""
 
     gamma: Parameter
     _kwargs: dict[str, Any]
@@ -22,9 +23,12 @@ class _Normalization(HybridBlock):
             name, grad_req=grad_req, shape=size, init=init, allow_deferred_init=True, **options
         )
 
+    def _shown(self) -> dict[str, Any]:
+        return self._kwargs | {"in_channels": self.gamma.shape[0] or None}
+
     def __repr__(self) -> str:
-        options = ", ".join(f"{name}={value!r}" for name, value in self._kwargs.items())
-        return f"{type(self).__name__}({options}, in_channels={self.gamma.shape[0] or None})"
+        options = ", ".join(f"{name}={value!r}" for name, value in self._shown().items())
+        return f"{type(self).__name__}({options})"
 
 
 class BatchNorm(_Normalization):
@@ -102,6 +106,71 @@ class LayerNorm(_Normalization):
 
     def hybrid_forward(self, F: Any, x: Any, gamma: Any, beta: Any) -> Any:
         return F.LayerNorm(x, gamma, beta, axis=self._axis, eps=self._epsilon)
+
+
+class InstanceNorm(_Normalization):
+    """`gamma * (x - mean) / sqrt(variance + epsilon) + beta`, for each channel of each sample.
+
+    `x` is (batch, channels, *space), or has its channels on another `axis`, and keeps its shape. `gamma` and
+    `beta` are (in_channels,); `gamma` is learned only with `scale`. An `in_channels` of 0 is inferred.
+    """
+
+    def __init__(
+        self,
+        axis: int = 1,
+        epsilon: float = 1e-5,
+        center: bool = True,
+        scale: bool = False,
+        beta_initializer: InitializerLike = "zeros",
+        gamma_initializer: InitializerLike = "ones",
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self._kwargs = {"eps": epsilon, "axis": axis, "center": center, "scale": scale}
+        self._axis, self._epsilon = axis, epsilon
+        self.gamma = self._vector("gamma", in_channels, gamma_initializer, scale)
+        self.beta = self._vector("beta", in_channels, beta_initializer, center)
+
+    def hybrid_forward(self, F: Any, x: Any, gamma: Any, beta: Any) -> Any:
+        if self._axis == 1:
+            return F.InstanceNorm(x, gamma, beta, name="fwd", eps=self._epsilon)
+        y = F.InstanceNorm(F.swapaxes(x, 1, self._axis), gamma, beta, name="fwd", eps=self._epsilon)
+        return F.swapaxes(y, 1, self._axis)
+
+    def _shown(self) -> dict[str, Any]:
+        return self._kwargs | {"in_channels": self.gamma.shape[0]}
+
+
+class GroupNorm(_Normalization):
+    """`gamma * (x - mean) / sqrt(variance + epsilon) + beta`, for each group of channels of each sample.
+
+    `x` is (batch, channels, *space) and keeps its shape. `gamma` and `beta` are (num_groups,): one number
+    per group, not per channel.
+    """
+
+    def __init__(
+        self,
+        num_groups: int = 1,
+        epsilon: float = 1e-5,
+        center: bool = True,
+        scale: bool = True,
+        beta_initializer: InitializerLike = "zeros",
+        gamma_initializer: InitializerLike = "ones",
+        prefix: str | None = None,
+        params: Any = None,
+    ) -> None:
+        super().__init__(prefix, params)
+        self._num_groups, self._epsilon = positive(self, "num_groups", num_groups), epsilon
+        self._kwargs = {"eps": epsilon, "num_groups": num_groups, "center": center, "scale": scale}
+        self.gamma = self._vector("gamma", num_groups, gamma_initializer, scale)
+        self.beta = self._vector("beta", num_groups, beta_initializer, center)
+
+    def hybrid_forward(self, F: Any, x: Any, gamma: Any, beta: Any) -> Any:
+        return F.GroupNorm(x, gamma, beta, num_groups=self._num_groups, eps=self._epsilon)
+
+    def _shown(self) -> dict[str, Any]:
+        return self._kwargs
 
 
 def statistics_dtype(dtype: Any) -> DType:

@@ -1,4 +1,4 @@
-"""The base of layers that slide a window over one to three spatial axes."""
+"""The base of layers that act on one to three spatial axes."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias

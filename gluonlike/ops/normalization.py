@@ -17,7 +17,7 @@ from gluonlike.ops.reduction import mean_over
 from gluonlike.ops.reordering import move_axis
 
 
-def _moments(data: Operand, axes: Shape) -> tuple[Any, Any, Any]:
+def moments(data: Operand, axes: Shape) -> tuple[Any, Any, Any]:
     """The mean over `axes`, the deviations from it, and the biased variance."""
     mean = mean_over(data, axes)
     deviations = data - mean
@@ -33,7 +33,7 @@ def _vector_shapes(op: Op, data: ArrayType, axis: int) -> dict[str, Shape]:
     return dict.fromkeys(op.inputs[1:], (data.shape[normalize_axis(axis, data.ndim)],))
 
 
-def _check_vectors(op: Op, data: ArrayType, vectors: Sequence[ArrayType]) -> None:
+def check_vectors(op: Op, data: ArrayType, vectors: Sequence[ArrayType]) -> None:
     require_float(data)
     dtype = op.parameter_dtype(data)
     for (name, shape), vector in zip(op.parameter_shapes(data).items(), vectors, strict=True):
@@ -73,7 +73,7 @@ class BatchNorm(Op, name="BatchNorm"):
         return accumulating(data.dtype)
 
     def infer(self, data: ArrayType, *vectors: ArrayType) -> list[ArrayType]:
-        _check_vectors(self, data, vectors)
+        check_vectors(self, data, vectors)
         return [data, vectors[0], vectors[0]] if self.output_mean_var else [data]
 
     def expand(
@@ -118,13 +118,13 @@ class LayerNorm(Op, name="LayerNorm"):
         return _vector_shapes(self, data, self.axis)
 
     def infer(self, data: ArrayType, *vectors: ArrayType) -> list[ArrayType]:
-        _check_vectors(self, data, vectors)
+        check_vectors(self, data, vectors)
         statistic = resized(data, self.axis % data.ndim, 1)
         return [data, statistic, statistic] if self.output_mean_var else [data]
 
     def expand(self, data: Operand, gamma: Operand, beta: Operand) -> Any:
         axis, dtype = self.axis % data.ndim, data.type.dtype
-        mean, deviations, variance = _moments(cast(data, accumulating(dtype)), (axis,))
+        mean, deviations, variance = moments(cast(data, accumulating(dtype)), (axis,))
         standardized = cast(deviations * unary.rsqrt(variance + self.eps), dtype)
         result = standardized * _spread(gamma, data, axis) + _spread(beta, data, axis)
         if self.output_mean_var:

@@ -7,8 +7,8 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Shape
 from gluonlike.nn import Parameter, ParameterDict
 from gluonlike.nn.basic_layers import positive
-from gluonlike.nn.conv_layers import Sizes
 from gluonlike.nn.initializer import InitializerLike
+from gluonlike.nn.spatial import Sizes
 from gluonlike.rnn.gated import ElmanFormula, GatedCell, GRUFormula, LSTMFormula
 from gluonlike.rnn.states import StateInfo
 

@@ -1,5 +1,5 @@
 """The names of `mxnet.gluon.contrib`."""
 
-from gluonlike.gluon.contrib import data, rnn
+from gluonlike.gluon.contrib import data, nn, rnn
 
-__all__ = ["data", "rnn"]
+__all__ = ["data", "nn", "rnn"]

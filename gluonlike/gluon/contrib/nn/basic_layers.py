@@ -1,0 +1,12 @@
+"""The names of `mxnet.gluon.contrib.nn.basic_layers`."""
+
+from gluonlike.nn import (
+    Concurrent,
+    HybridConcurrent,
+    Identity,
+    PixelShuffle1D,
+    PixelShuffle2D,
+    PixelShuffle3D,
+)
+
+__all__ = ["Concurrent", "HybridConcurrent", "Identity", "PixelShuffle1D", "PixelShuffle2D", "PixelShuffle3D"]
