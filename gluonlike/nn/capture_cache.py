@@ -16,6 +16,7 @@ from gluonlike.nn import changes
 from gluonlike.nn.block import Block
 from gluonlike.nn.call_key import key_of
 from gluonlike.nn.capture import Capture
+from gluonlike.nn.carried_state import require_no_carried_state
 from gluonlike.nn.reasons import Facts, facts_of, reason
 from gluonlike.nn.structure import arrays_in, map_arrays
 from gluonlike.nn.tracing import Call, Forward, Rehearsal, device_of
@@ -86,6 +87,7 @@ class CaptureCache:
             if entry := self.entries.get(key) or self.entries.get(shaped_key):
                 return entry
             capture = Capture(forward, call, block.name)
+            require_no_carried_state(block, forward, call)
             # Whatever the traced code did to its own blocks is part of this capture.
             self._contents = _contents_of(block)
             facts = facts_of(call, capture.ctx, capture.read_shapes)
