@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import os
 import tempfile
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -114,7 +115,23 @@ def _source(arguments: argparse.Namespace, defaults: dict[str, Any]) -> dict[str
     if arguments.data is not None:
         path = os.path.expanduser(arguments.data)
         source["data"] = os.path.abspath(path) if os.path.exists(path) else arguments.data
+    if arguments.save is not None and source["data"] is not None:
+        _require_apart(arguments.save, Path(source["data"]))
     return source
+
+
+def _require_apart(model: Path, data: Path) -> None:
+    """Refuse to put the model in place of the text, even with --overwrite."""
+    if not (model.exists() and data.exists()):
+        return
+    # A folder may hold an earlier model beside its texts, and a model is a zip archive.
+    texts = (
+        [file for file in data.iterdir() if file.is_file() and not zipfile.is_zipfile(file)]
+        if data.is_dir()
+        else [data]
+    )
+    if any(model.samefile(text) for text in texts):
+        raise MXNetError(f"Saving to '{model}' would destroy the text. Name another file for the model.")
 
 
 def _open(source: dict[str, Any]) -> CorpusSplits:

@@ -123,6 +123,7 @@ def test_divergence_leaves_the_last_good_save(command, monkeypatch):
         ("train-lm --device gpu:99", 2, "not available"),
         ("train-lm --device tpu", 2, "'tpu'"),
         ("train-lm --save model", 1, "--overwrite"),
+        ("train-lm --data text.txt --min-count 99", 1, "min_count"),
         ("train-lm --save .", 1, "is a folder"),
         ("train-lm --save absent/model", 1, "Cannot write"),
         ("train-lm --save-every 5", 1, "--save"),
@@ -178,3 +179,16 @@ def test_a_slice_of_penn_treebank_beats_counting_words(command, real_data):
         "train-lm --data slice --min-count 5 --embedding-size 64 --hidden-size 64 --layers 1 --epochs 3"
     )
     assert min(map(float, re.findall(r"valid ppl (\S+)", output.out))) < 0.8 * unigram
+
+
+@pytest.mark.parametrize("data", ["train.txt", "."])
+def test_the_text_is_never_replaced_by_the_model(command, data):
+    text = Path("text.txt").read_bytes()
+    for name in "train.txt", "valid.txt":
+        Path(name).write_bytes(text)
+    train = f"train-lm {TINY} --epochs 1 --data {data} --overwrite"
+    for _ in range(2):
+        command(f"{train} --save model")
+    for line in train, "train-lm --resume model --overwrite":
+        assert "destroy the text" in command(f"{line} --save train.txt", status=1).err
+    assert Path("train.txt").read_bytes() == text

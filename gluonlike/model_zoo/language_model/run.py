@@ -75,6 +75,10 @@ class TrainingRun:
         self.progress = Progress()
 
         self.vocabulary = splits.train.build_vocabulary(min_freq=recipe.min_count)
+        if set(self.vocabulary) <= {self.vocabulary.unknown_token, splits.train.eos}:
+            raise ArgumentError(
+                f"No word occurs {recipe.min_count} or more times in {splits.train.name}. Lower min_count."
+            )
         self.train_text = LanguageModelDataset(splits.train, self.vocabulary)
         self.valid_text = LanguageModelDataset(splits.valid, self.vocabulary)
         self.test_text = None if splits.test is None else LanguageModelDataset(splits.test, self.vocabulary)
