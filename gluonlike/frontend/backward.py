@@ -59,7 +59,8 @@ class BackwardPass:
                 if entry.released:
                     raise AutogradError(
                         "Part of this recording was freed by an earlier backward pass. "
-                        "Pass retain_graph=True to that one, or call autograd.backward on all heads at once."
+                        "Pass retain_graph=True to that one, or call autograd.backward on all heads at once. "
+                        "For a state carried over from an earlier batch, call detach() on it."
                     )
                 followed = entries.setdefault(entry, set())
                 for position in entry.sources(output):

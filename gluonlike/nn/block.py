@@ -33,6 +33,13 @@ class Block:
     """Changes whenever a graph captured from this block may have gone out of date."""
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        if not isinstance(prefix, str | None):
+            hint = (
+                " Add layers with add(), or assign them to attributes." if isinstance(prefix, Block) else ""
+            )
+            raise ArgumentError(
+                f"{type(self).__name__} expects a string prefix, but got {type(prefix).__name__}.{hint}"
+            )
         self._scope = new_scope(prefix, params, self._alias())
         self._prefix = self._scope.prefix
         self._params = self._scope.params

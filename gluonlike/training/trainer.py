@@ -164,6 +164,10 @@ def _given_and_indexed(params: Any) -> tuple[list[Parameter], list[Parameter]]:
 
 
 def _as_optimizer(optimizer: str | Optimizer, options: Mapping[str, Any] | None) -> Optimizer:
+    if not isinstance(options, Mapping | None):
+        raise ArgumentError(
+            f"optimizer_params is a dict such as {{'learning_rate': 0.1}}, but got {options!r}."
+        )
     if not isinstance(optimizer, Optimizer):
         return optimizers.create(optimizer, **(options or {}))
     if options:

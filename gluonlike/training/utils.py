@@ -33,6 +33,12 @@ def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite:
             "clip_global_norm expects at least one array and a max_norm of 0 or more, "
             f"but got {len(arrays)} arrays and {max_norm}."
         )
+    for array in arrays:
+        if not isinstance(array, NDArray):
+            raise ArgumentError(
+                f"clip_global_norm expects arrays, but got {type(array).__name__}. "
+                "Pass [parameter.grad() for parameter in net.collect_params().values()]."
+            )
     norm = math.sqrt(_sum_of_squares(arrays))
     if check_isfinite and not math.isfinite(norm):
         warnings.warn("The global norm is nan or inf, so the clipped arrays are undefined.", stacklevel=2)

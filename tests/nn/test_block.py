@@ -118,3 +118,9 @@ def test_half_precision_leaves_batch_normalization_in_single():
 def test_bad_options_are_refused_at_construction(make, message):
     with pytest.raises(ArgumentError, match=message):
         make()
+
+
+@pytest.mark.parametrize("container", [nn.Sequential, nn.HybridSequential])
+def test_layers_passed_to_a_constructor_are_sent_to_add(container):
+    with pytest.raises(MXNetError, match=r"prefix, but got Dense\. Add layers with add"):
+        container(nn.Dense(2), nn.Dense(3))

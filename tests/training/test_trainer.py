@@ -206,3 +206,8 @@ def test_two_contexts_agree_with_one():
         Trainer(net.collect_params(), "sgd", {"learning_rate": 1}).step(6)
         results.append(weights(net, contexts[-1]))
     assert_allclose(*results, atol=1e-6)
+
+
+def test_a_bare_learning_rate_is_sent_into_a_dict():
+    with pytest.raises(mx.MXNetError, match="'learning_rate'"):
+        mx.Trainer([], "sgd", 0.1)

@@ -38,3 +38,10 @@ def test_each_part_lands_on_its_context():
         (mx.cpu(2), [0, 1]),
         (mx.cpu(1), [2, 3]),
     ]
+
+
+def test_parameters_are_not_taken_for_their_gradients():
+    parameters = mx.nn.Dense(2).collect_params()
+    for mistake in parameters, parameters.values():
+        with pytest.raises(mx.MXNetError, match=r"parameter\.grad\(\)"):
+            clip_global_norm(mistake, 1)
