@@ -86,3 +86,11 @@ class PixelShuffle3D(_PixelShuffle):
     """
 
     _layouts = LAYOUTS_3D
+
+    def _shuffled(self, F: Any, x: Any) -> Any:
+        # One axis at a time, from the last, because MXNet cannot transpose more than six axes in an export.
+        for place in 2, 1, 0:
+            runs = F.reshape(x, (0, -4, -1, self._factors[place], -2))
+            moved = F.transpose(runs, (0, 1, *range(3, 4 + place), 2, *range(4 + place, 6)))
+            x = F.reshape(moved, (*[0] * (2 + place), -3, -2))
+        return x

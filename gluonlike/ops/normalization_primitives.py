@@ -14,7 +14,10 @@ from gluonlike.ops.primitives import filled, sum_to
 
 
 class Moments(Op, name="_moments", in_mxnet=False):
-    """The mean and the biased variance over all axes but the last, each of shape (channels,)."""
+    """The mean and the biased variance over all axes but the last, each of shape (channels,).
+
+    Both are zero if there are no values.
+    """
 
     saves = ("data", "out")
 
@@ -26,8 +29,9 @@ class Moments(Op, name="_moments", in_mxnet=False):
 
     def forward(self, xp: Any, data: Array) -> list[Array]:
         rows = data.reshape(math.prod(data.shape[:-1]), data.shape[-1])
-        mean = rows.sum(0, xp.float64) / len(rows)
-        return [mean, xp.square(rows - mean).sum(0) / len(rows)]
+        count = max(len(rows), 1)
+        mean = rows.sum(0, xp.float64) / count
+        return [mean, xp.square(rows - mean).sum(0) / count]
 
     def backward(self, grads: Sequence[Operand | None], out: Sequence[Operand], data: Operand) -> Gradients:
         mean, count = out[0], math.prod(data.shape[:-1])

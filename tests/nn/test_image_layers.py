@@ -35,7 +35,7 @@ def test_layer_behaves_as_in_mxnet(name, arguments, shape, hybridized):
 @each_layer
 def test_graph_nodes_have_mxnets_names(name, arguments, shape):
     names, expected = node_names(mx, build(mx, name, arguments)), MXNET[label(name, arguments)]["nodes"]
-    if name == "PixelShuffle3D":  # One transposition does the work of MXNet's three.
+    if name == "PixelShuffle3D":  # It takes other steps than MXNet's.
         names, expected = names[:2], expected[:2]
     assert names == expected
 
@@ -55,6 +55,22 @@ def test_the_slope_of_selu_below_zero_is_a_multiple_of_exp():
         y = nn.SELU()(x)
     y.backward()
     np.testing.assert_allclose(x.grad.asnumpy(), [*1.7580993 * np.exp([-2, -0.5]), 1.050701], rtol=1e-6)
+
+
+def test_an_exported_pixel_shuffle_stays_within_the_six_axes_that_mxnet_transposes():
+    graph = nn.PixelShuffle3D(2)(mx.sym.var("x"))
+    assert max(map(len, graph.get_internals().infer_shape(x=(1, 8, 2, 2, 2))[1])) == 6
+
+
+@both_ways
+def test_an_empty_batch_gives_batch_norm_gradients_of_zero(hybridized):
+    layer = nn.BatchNorm()
+    layer.initialize()
+    layer.hybridize(hybridized)
+    with mx.autograd.record():
+        result = layer(nd.zeros((0, 2, 3, 3)))
+    result.backward()
+    assert layer.gamma.grad().asnumpy().tolist() == layer.beta.grad().asnumpy().tolist() == [0, 0]
 
 
 def test_a_slice_of_concurrent_blocks_keeps_their_axis():
