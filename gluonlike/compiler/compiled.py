@@ -7,6 +7,7 @@ from typing import Any
 from gluonlike.compiler.plan import Plan
 from gluonlike.compiler.recording import PlanEntry
 from gluonlike.core.context import Context, array_namespace
+from gluonlike.core.devices import activated
 from gluonlike.core.graph import Graph
 from gluonlike.core.state import state
 from gluonlike.core.tape import link_of
@@ -41,7 +42,8 @@ class CompiledGraph:
             self._plans = dict([*recent, (key, plan)])
         plan.last_used = next(_clock)
 
-        arrays = plan.run(inputs)
+        with activated(ctx):
+            arrays = plan.run(inputs)
         results = arrays[len(inputs) + 1 : -1]
         outputs = [
             kind(array, ctx, type)

@@ -3,19 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from gluonlike.core.context import Context
+from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.kernel import find_kernel
 from gluonlike.core.op import Op
 from gluonlike.core.reference import run_reference
-from gluonlike.core.types import FLOAT32, Array, ArrayType
-from gluonlike.kernels.cpu.binding import CpuKernel
-from gluonlike.kernels.cpu.rows import launch_copy
-from gluonlike.kernels.cpu.strided import Strided
+from gluonlike.core.types import Array, ArrayType
+from gluonlike.kernels.binding import Binding
 from gluonlike.kernels.jit.buffers import Address, Buffer
 from gluonlike.kernels.jit.program import HostCall, Located, ProgramBuilder
+from gluonlike.kernels.strided import Strided
 from gluonlike.ops.compiled import Constant
 
 
@@ -41,40 +38,52 @@ class Lowering:
     def deliver(self, value: Value, destination: Address) -> None:
         """Have `value` end up at `destination`, by being produced there if possible."""
         source, size = self.addresses[value], value.type.nbytes
-        if not size or source.resolved() == destination.resolved() or source.move_to(destination, size):
+        if (
+            not size
+            or source.resolved()[:2] == destination.resolved()[:2]
+            or source.move_to(destination, size)
+        ):
             return
-        if value.type.dtype == FLOAT32:
-            launch_copy(
-                self._builder, *(Strided.contiguous(at, value.type.size) for at in (source, destination))
-            )
+        backend = self._builder.backend
+        source_and_destination = [
+            Located(at, value.type.with_shape(value.type.size)) for at in (source, destination)
+        ]
+        if value.type.dtype in backend.movable_dtypes:
+            backend.copy(self._builder, *map(Strided.of, source_and_destination))
         else:
-            self._builder.call(HostCall(np.copyto, [Located(at, value.type) for at in (destination, source)]))
+            self._builder.call(HostCall(array_namespace(self._ctx).copyto, source_and_destination[::-1]))
+
+    def _located(self, value: Value) -> Located:
+        return Located(self.addresses[value]._replace(dtype=value.type.dtype), value.type)
 
     def _add(self, node: Node, op: Op) -> str:
-        inputs = [Located(self.addresses[value], value.type) for value in node.inputs]
+        inputs = list(map(self._located, node.inputs))
         types = [value.type for value in node.inputs]
         if (offset := op.view_offset(*types)) is not None:
             self.addresses[Value(node)] = inputs[0].address.plus_bytes(offset * types[0].dtype.itemsize)
             return "view"
         for value in node.outputs:
             self.addresses[value] = self._placed.get(value) or Address(Buffer(value.type.nbytes))
-        outputs = [Located(self.addresses[value], value.type) for value in node.outputs]
+        outputs = list(map(self._located, node.outputs))
         if isinstance(op, Constant) and Value(node) not in self._placed:
             self.addresses[Value(node)] = self._builder.constant(op.value.array)
             return "constant"
-        if isinstance(kernel := find_kernel(op, types, self._ctx), CpuKernel):
+        if isinstance(kernel := find_kernel(op, types, self._ctx), Binding):
             kernel.bind(self._builder, op, inputs, outputs)
             return f"kernel {kernel.name}"
         self._builder.call(
-            HostCall(_through_reference(op, [array.type for array in outputs]), inputs + outputs)
+            HostCall(
+                _through_reference(op, array_namespace(self._ctx), [array.type for array in outputs]),
+                inputs + outputs,
+            )
         )
         return "reference"
 
 
-def _through_reference(op: Op, types: Sequence[ArrayType]) -> Any:
+def _through_reference(op: Op, xp: Any, types: Sequence[ArrayType]) -> Any:
     def compute(*arrays: Array) -> None:
         inputs, outputs = arrays[: -len(types)], arrays[-len(types) :]
-        for output, result in zip(outputs, run_reference(op, np, inputs, types), strict=True):
+        for output, result in zip(outputs, run_reference(op, xp, inputs, types), strict=True):
             output[...] = result
 
     return compute

@@ -1,5 +1,6 @@
 """Which passes run, in what order, and how to switch one off."""
 
+import functools
 import os
 from collections.abc import Callable, Sequence
 
@@ -11,6 +12,7 @@ from gluonlike.compiler.passes.layouts import propagate_layouts
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Graph
 from gluonlike.core.state import override, state
+from gluonlike.kernels.backend import Backend
 
 Pass = Callable[[Graph], Graph]
 
@@ -30,6 +32,12 @@ PASS_NAMES = (
     *dict.fromkeys(each.__name__ for each in (*BEFORE_DIFFERENTIATION, *AFTER_DIFFERENTIATION, *FOR_KERNELS)),
     "reuse_buffers",
 )
+
+
+def kernel_passes(backend: Backend) -> Sequence[Pass]:
+    """`FOR_KERNELS`, as far as this back end can run their results."""
+    loops = functools.update_wrapper(functools.partial(fuse_loops, dtypes=backend.dtypes), fuse_loops)
+    return (loops, fuse_epilogues) if backend.has_epilogues else (loops,)
 
 
 def without_passes(*names: str) -> override:

@@ -17,13 +17,13 @@ from gluonlike.compiler.specialize import specialize
 from gluonlike.core import rng
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Value
-from gluonlike.core.memory import allocate
 from gluonlike.core.state import override, state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import INT64, Array, ArrayType
-from gluonlike.kernels.cpu.binding import in_slots
+from gluonlike.kernels.backend import Runnable, backend_for
+from gluonlike.kernels.binding import in_slots
 from gluonlike.kernels.jit.buffers import Address, aligned
-from gluonlike.kernels.jit.program import BYTE, Program, ProgramBuilder
+from gluonlike.kernels.jit.program import BYTE, ProgramBuilder
 
 _NOTHING = np.empty(0, BYTE)
 
@@ -31,7 +31,7 @@ _NOTHING = np.empty(0, BYTE)
 class BackwardProgram(NamedTuple):
     """Runs over the forward slots, then the gradients of the heads, then those of `reached`."""
 
-    program: Program
+    program: Runnable
     reached: list[int]
     reads: list[int]
     """The forward slots whose contents it needs."""
@@ -44,6 +44,7 @@ class Plan:
     ) -> None:
         """`tracked` are the inputs that may be asked for a gradient."""
         self.ctx = ctx
+        self.backend = backend_for(ctx)
         self.last_used = 0
         self._skipped, self._use_kernels = pipeline.skipped_passes(), state.use_kernels
         specialized, self._seeds, self.updated = specialize(graph, types, ctx)
@@ -65,11 +66,12 @@ class Plan:
     def run(self, inputs: Sequence[Tensor], seeds: Array | None = None) -> list[Array]:
         """The array in each forward slot afterwards. `seeds` repeats the randomness of an earlier run."""
         if seeds is None:
-            seeds = np.array([rng.next_key() for _ in range(self._seeds)], INT64) if self._seeds else _NOTHING
+            keys = [rng.next_key() for _ in range(self._seeds)]
+            seeds = self.backend.upload(np.array(keys, INT64)) if keys else _NOTHING
         arrays = [tensor._array for tensor in inputs]
         arrays.append(seeds)
-        arrays += map(allocate, self.output_types)
-        arrays.append(allocate(self._kept) if self._kept.shape[0] else _NOTHING)
+        arrays += map(self.backend.allocate, self.output_types)
+        arrays.append(self.backend.allocate(self._kept) if self._kept.shape[0] else _NOTHING)
         self._forward.run(arrays.copy(), inputs)
         return arrays
 
@@ -103,7 +105,7 @@ class Plan:
         self._kept = ArrayType((kept_size,), BYTE)
 
         # Weights that are being trained change before a cache could pay.
-        builder = ProgramBuilder(len(slots), stable=0 if any(self.sources) else len(types))
+        builder = self.backend.builder(len(slots), stable=0 if any(self.sources) else len(types))
         lowering = Lowering(builder, graph, inputs, self.ctx, placed)
         for value, address in zip(graph.outputs, outputs, strict=False):
             lowering.deliver(value, address)
@@ -120,7 +122,7 @@ class Plan:
         graph = self._optimize(graph)
         types = [*(self.output_types[head] for head in heads), *(value.type for value in graph.outputs)]
         slots = [array.address for array in in_slots(types, self._slots)]
-        builder = ProgramBuilder(self._slots + len(slots))
+        builder = self.backend.builder(self._slots + len(slots))
         lowering = Lowering(
             builder, graph, [*slots[: len(heads)], *(self._residuals[v] for v in residuals)], self.ctx
         )
@@ -130,11 +132,14 @@ class Plan:
         return BackwardProgram(self._link(builder), reached, self._slots_of(residuals), text)
 
     def _optimize(self, graph: Graph) -> Graph:
-        passes = [*pipeline.AFTER_DIFFERENTIATION, *(pipeline.FOR_KERNELS if self._use_kernels else ())]
+        passes = [
+            *pipeline.AFTER_DIFFERENTIATION,
+            *(pipeline.kernel_passes(self.backend) if self._use_kernels else ()),
+        ]
         return pipeline.run_passes(graph, passes, self._skipped)
 
-    def _link(self, builder: ProgramBuilder) -> Program:
-        return Program(builder, reuse_buffers="reuse_buffers" not in self._skipped)
+    def _link(self, builder: ProgramBuilder) -> Runnable:
+        return self.backend.link(builder, reuse_buffers="reuse_buffers" not in self._skipped)
 
     def _slots_of(self, residuals: Sequence[Value]) -> list[int]:
         slots = {self._residuals[value].resolved().buffer.slot for value in residuals}

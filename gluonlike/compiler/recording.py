@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonlike.compiler.plan import Plan
+from gluonlike.core.devices import activated
 from gluonlike.core.errors import AutogradError
-from gluonlike.core.memory import allocate
 from gluonlike.core.replay import replay
 from gluonlike.core.tape import Entry, Unavailable, overwritten
 from gluonlike.core.tensor import Storage, Tensor
@@ -46,15 +46,16 @@ class PlanEntry(Entry):
                 self._restore(slot)
         results: list[Any] = [None] * len(wanted)
         arrays = self._arrays + [grads[head]._array for head in heads]
-        for position in backward.reached:
-            result = destinations[position]
-            if result is None:
-                type = self._inputs[position].type
-                result = self._kind(allocate(type), self._plan.ctx, type)
-            result._storage.mark_written()
-            results[position] = result
-            arrays.append(result._array)
-        backward.program.run(arrays)
+        with activated(self._plan.ctx):
+            for position in backward.reached:
+                result = destinations[position]
+                if result is None:
+                    type = self._inputs[position].type
+                    result = self._kind(self._plan.backend.allocate(type), self._plan.ctx, type)
+                result._storage.mark_written()
+                results[position] = result
+                arrays.append(result._array)
+            backward.program.run(arrays)
         return results
 
     def recompute(self) -> list[Tensor]:
@@ -78,7 +79,8 @@ class PlanEntry(Entry):
         changed = sum(1 << position for position in range(count) if self._was_overwritten(position))
         if slot < count or self._plan.input_masks[slot - count - 1] & changed:
             raise AutogradError(overwritten(self._name, self._arrays[slot].shape))
-        self._arrays[slot] = self._plan.run(self._inputs, seeds=self._arrays[count])[slot]
+        with activated(self._plan.ctx):
+            self._arrays[slot] = self._plan.run(self._inputs, seeds=self._arrays[count])[slot]
         del self._versions[slot]
 
     def _was_overwritten(self, slot: int) -> bool:

@@ -87,7 +87,7 @@ def forget_prepared_calls() -> None:
 def _device(op: "Op", inputs: Sequence[Tensor]) -> Context:
     ctx = inputs[0]._ctx
     for tensor in inputs:
-        if tensor._ctx is not ctx and not (tensor._ctx.is_host and ctx.is_host):
+        if not tensor._ctx.shares_memory(ctx):
             raise DeviceError(
                 f"{op.name} got arrays on {ctx} and {tensor._ctx}. Move one with as_in_context()."
             )
@@ -100,7 +100,7 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
     if (offset := op.view_offset(*input_types)) is not None:
         return _viewing(op, types[0], offset)
     kernel = find_kernel(op, input_types, ctx)
-    runner = kernel.runner(op, input_types) if kernel else None
+    runner = kernel.runner(op, input_types, ctx) if kernel else None
     if runner is None and op.is_composite:
         return lambda inputs: op.expand(*inputs)
     visible = len(types) - op.hidden_outputs

@@ -20,7 +20,7 @@ class Kernel(Protocol):
 
     def accepts(self, op: "Op", types: Sequence[ArrayType], ctx: Context) -> bool: ...
 
-    def runner(self, op: "Op", types: Sequence[ArrayType]) -> Runner | None:
+    def runner(self, op: "Op", types: Sequence[ArrayType], ctx: Context) -> Runner | None:
         """A function for eager calls, or None if so little work is done sooner by the reference."""
 
 

@@ -68,7 +68,8 @@ def overwritten(user: str, shape: Shape) -> str:
 class Entry:
     """One recorded call."""
 
-    released = False
+    released = 0
+    """When `release` was called, by the clock of `serial`, or 0 if it has not been."""
 
     def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         self.parents = [link_of(tensor) for tensor in inputs]
@@ -96,7 +97,7 @@ class Entry:
 
     def release(self) -> None:
         """Free what was saved. The entry cannot be differentiated again."""
-        self.released = True
+        self.released = self.released or next(_serials)
         self.parents = []
 
 

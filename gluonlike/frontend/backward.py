@@ -24,8 +24,10 @@ class BackwardPass:
         """Every leaf below the heads, and how many edges lead to it."""
         self._heads = heads
         self._targets = targets
+        self._dead_ends: set[Entry | Leaf] = set()
         self._entries = self._explore()
-        self._dead_ends = self._find_dead_ends() if targets else set()
+        if targets:
+            self._find_dead_ends()
         self._queue: list[tuple[int, Entry]] = []
         self._queued: set[Entry] = set()
 
@@ -50,17 +52,20 @@ class BackwardPass:
         """Every entry below the heads, with the positions of the inputs that matter."""
         entries: dict[Entry, set[int]] = {}
         stack: list[Link | None] = list(self._heads)
+        begun = min((link[0].serial for link in self._heads if not isinstance(link, Leaf)), default=0)
         while stack:
             link = stack.pop()
             if isinstance(link, Leaf):
                 self.leaves[link] += 1
             elif link is not None:
                 entry, output = link
+                if 0 < entry.released < begun:
+                    self._dead_ends.add(entry)  # A state carried over from an earlier batch is a constant.
+                    continue
                 if entry.released:
                     raise AutogradError(
                         "Part of this recording was freed by an earlier backward pass. "
-                        "Pass retain_graph=True to that one, or call autograd.backward on all heads at once. "
-                        "For a state carried over from an earlier batch, call detach() on it."
+                        "Pass retain_graph=True to that one, or call autograd.backward on all heads at once."
                     )
                 followed = entries.setdefault(entry, set())
                 for position in entry.sources(output):
@@ -69,17 +74,16 @@ class BackwardPass:
                         stack.append(entry.parents[position])
         return entries
 
-    def _find_dead_ends(self) -> set[Entry | Leaf]:
-        dead: set[Entry | Leaf] = {leaf for leaf in self.leaves if leaf not in self._targets}
+    def _find_dead_ends(self) -> None:
+        self._dead_ends |= {leaf for leaf in self.leaves if leaf not in self._targets}
         for entry in sorted(self._entries, key=lambda entry: entry.serial):
-            if not any(self._leads_on(entry.parents[position], dead) for position in self._entries[entry]):
-                dead.add(entry)
-        return dead
+            if not any(self._leads_on(entry.parents[position]) for position in self._entries[entry]):
+                self._dead_ends.add(entry)
 
-    def _leads_on(self, link: Link | None, dead: Collection[Entry | Leaf]) -> bool:
+    def _leads_on(self, link: Link | None) -> bool:
         if link is None:
             return False
-        return link in self._targets or (link if isinstance(link, Leaf) else link[0]) not in dead
+        return link in self._targets or (link if isinstance(link, Leaf) else link[0]) not in self._dead_ends
 
     def _send(self, link: Link, grad: Tensor) -> None:
         if link not in self._sums:
@@ -103,7 +107,7 @@ class BackwardPass:
                 self._send(link, grad)
 
     def _pull_back(self, entry: Entry, grads: Sequence[Any]) -> list[Any]:
-        wanted = [self._leads_on(parent, self._dead_ends) for parent in entry.parents]
+        wanted = [self._leads_on(parent) for parent in entry.parents]
         if isinstance(entry, OperatorEntry):
             linked = state.recording
             return pullback(

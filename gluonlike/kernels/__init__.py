@@ -1,5 +1,5 @@
 """Fast implementations of operators. Importing this package registers them."""
 
-from gluonlike.kernels import cpu
+from gluonlike.kernels import cpu, cuda, shared
 
-__all__ = ["cpu"]
+__all__ = ["cpu", "cuda", "shared"]

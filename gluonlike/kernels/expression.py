@@ -5,7 +5,8 @@ that differ only in them share one kernel.
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from gluonlike.core.dispatch import as_list
@@ -38,6 +39,27 @@ class Expression(NamedTuple):
 
     def count(self, *functions: str) -> int:
         return sum(instruction.function in functions for instruction in self.instructions)
+
+    def needed_for(self, targets: Iterable[int], known: Container[int]) -> list[int]:
+        """The instructions that `targets` take, in order, leaving out those that are `known`."""
+        needed, stack = set(), list(targets)
+        while stack:
+            position = stack.pop()
+            if position not in known and position not in needed:
+                needed.add(position)
+                stack += self.instructions[position].dependencies
+        return sorted(needed)
+
+    def reduction_rounds(self) -> list[list[int]]:
+        """The reductions, grouped by the pass over a row that can compute them."""
+        depths: list[int] = []
+        rounds: defaultdict[int, list[int]] = defaultdict(list)
+        for position, instruction in enumerate(self.instructions):
+            depths.append(max((depths[earlier] for earlier in instruction.dependencies), default=0))
+            if instruction.function in REDUCTIONS:
+                rounds[depths[-1]].append(position)
+                depths[-1] += 1
+        return [rounds[depth] for depth in sorted(rounds)]
 
 
 class Formula(NamedTuple):

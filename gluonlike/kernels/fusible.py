@@ -1,30 +1,33 @@
 """Which operators can be part of a generated loop, and as what formula."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from gluonlike.core.op import Op
-from gluonlike.core.types import FLOAT32, ArrayType
+from gluonlike.core.types import FLOAT16, FLOAT32, ArrayType, DType
 from gluonlike.kernels.expression import FUNCTIONS, functions_in
 from gluonlike.ops.elementwise import Elementwise, RowWise
 from gluonlike.ops.primitives import Broadcast, Fill, SumOver
+
+_GENERATED = FLOAT32, FLOAT16
+"""What some back end generates code for."""
 
 LONGEST_SUMMED_ROW = 1 << 16
 """Longer sums are split, for accuracy and for threads, and so do not fuse."""
 
 
-def formula_for(op: Op, types: Sequence[ArrayType]) -> Callable[..., Any] | None:
+def formula_for(
+    op: Op, types: Sequence[ArrayType], dtypes: Collection[DType] = _GENERATED
+) -> Callable[..., Any] | None:
     """`formula(m, *inputs)`, if a kernel can be generated from it for inputs of these types."""
-    if any(type.dtype != FLOAT32 or not type.size or not type.ndim for type in types):
+    if any(type.dtype not in dtypes or not type.size or not type.ndim for type in types):
         return None
     if isinstance(op, Elementwise | RowWise):
         return op.formula if functions_in(op, len(types)) <= FUNCTIONS else None
     if isinstance(op, Broadcast):
         return (lambda m, x: x) if all(op.shape) else None
     if isinstance(op, Fill):
-        return (
-            (lambda m: m.constant(op.value)) if op.dtype == FLOAT32 and op.shape and all(op.shape) else None
-        )
+        return (lambda m: m.constant(op.value)) if op.dtype in dtypes and op.shape and all(op.shape) else None
     if (
         isinstance(op, SumOver)
         and op.axes == (types[0].ndim - 1,)
@@ -36,7 +39,7 @@ def formula_for(op: Op, types: Sequence[ArrayType]) -> Callable[..., Any] | None
 
 def sums_columns(op: Op | None, types: Sequence[ArrayType]) -> bool:
     """Whether this is a sum over all axes but the last, which a loop can keep as it goes."""
-    if not isinstance(op, SumOver) or types[0].dtype != FLOAT32 or not types[0].size:
+    if not isinstance(op, SumOver) or not types[0].size:
         return False
     return types[0].ndim - 1 not in op.axes and op.infer(types[0]).size == types[0].shape[-1] < types[0].size
 

@@ -6,7 +6,7 @@ from typing import Any
 from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import FLOAT32, Array, ArrayType
+from gluonlike.core.types import FLOAT32, Array, ArrayType, Shape
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.elementwise import Math, Number, RowWise
 from gluonlike.ops.indexing import clipped, warn_if_outside
@@ -28,7 +28,7 @@ class SparseCrossEntropy(Op, name="_sparse_cross_entropy", in_mxnet=False):
     def infer(self, logits: ArrayType, labels: ArrayType) -> ArrayType:
         require_float(logits)
         losses = logits.with_shape(*logits.shape[:-1], 1)
-        if labels.size != losses.size or logits.shape[-1] == 0:
+        if _without_ones(labels.shape) != _without_ones(losses.shape) or logits.shape[-1] == 0:
             raise ShapeError(
                 f"expects one label per row of scores, but got labels of shape {labels.shape} "
                 f"for scores of shape {logits.shape}."
@@ -44,6 +44,10 @@ class SparseCrossEntropy(Op, name="_sparse_cross_entropy", in_mxnet=False):
     def for_export(self, logits: Operand, labels: Operand) -> Any:
         one_per_row = ReshapeLike()(labels, SliceAxis(-1, 0, 1)(logits))
         return -Pick(keepdims=True)(LogSoftmax()(logits), one_per_row)
+
+
+def _without_ones(shape: Shape) -> list[int]:
+    return [size for size in shape if size != 1]
 
 
 class ClippedLabels(Op, name="_clipped_labels", in_mxnet=False):

@@ -8,6 +8,7 @@ from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import REGISTRY, REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.ops.casting import accumulating
 from gluonlike.ops.checks import require_float, require_shape, same_dtype
 from gluonlike.ops.dropout import Dropout
 from gluonlike.ops.primitives import Join, Narrow, View, filled, view
@@ -113,7 +114,7 @@ class RecurrentStack(StackOptions, name="_recurrent_stack", in_mxnet=False):
         if self.use_sequence_length:
             # Masking checks the lengths, and keeps whatever pads the input out of the gradients.
             data = _mxnet("SequenceMask", use_sequence_length=True)(data, given["sequence_length"])
-            lengths = [_mxnet("Cast", dtype=data.type.dtype)(given["sequence_length"])]
+            lengths = [_mxnet("Cast", dtype=accumulating(data.type.dtype))(given["sequence_length"])]
         finals: list[list[Any]] = []
         for layer in range(self.num_layers):
             if layer:

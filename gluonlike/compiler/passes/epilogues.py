@@ -6,9 +6,9 @@ from gluonlike.compiler.passes.cleanup import viewed
 from gluonlike.compiler.passes.editing import substitute, users
 from gluonlike.compiler.passes.fusion import enclose
 from gluonlike.core.graph import Graph, Node, Value
-from gluonlike.core.types import Shape
-from gluonlike.kernels.cpu.producers import PRODUCERS
+from gluonlike.core.types import FLOAT32, Shape
 from gluonlike.kernels.fusible import formula_for, needs_whole_rows
+from gluonlike.kernels.producers import PRODUCERS
 from gluonlike.ops.compiled import Fused
 from gluonlike.ops.elementwise import Elementwise
 from gluonlike.ops.matrix import MatMul
@@ -36,7 +36,7 @@ def fuse_epilogues(graph: Graph) -> Graph:
 def _opened(node: Node) -> tuple[list[Node], list[Value], Shape] | None:
     """The nodes, outputs and domain of a loop that can be an epilogue, applied to the real inputs."""
     op = node.op
-    if isinstance(op, Elementwise) and formula_for(op, [value.type for value in node.inputs]):
+    if isinstance(op, Elementwise) and formula_for(op, [value.type for value in node.inputs], [FLOAT32]):
         body, outputs, domain = [node], node.outputs, Value(node).type.shape
     elif isinstance(op, Fused) and not any(needs_whole_rows(inner.op) for inner in op.graph.nodes):
         outside = dict(zip(map(Value, op.graph.inputs), node.inputs, strict=True))

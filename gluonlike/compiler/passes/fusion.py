@@ -7,11 +7,11 @@ The connected parts of a stage can then each become one node without forming a c
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from gluonlike.compiler.passes.editing import call, new_node, substitute, users
 from gluonlike.core.graph import Graph, Node, Value
-from gluonlike.core.types import FLOAT32, Shape
+from gluonlike.core.types import FLOAT32, DType, Shape
 from gluonlike.kernels.expression import functions_in
 from gluonlike.kernels.fusible import formula_for, needs_whole_rows, sums_columns
 from gluonlike.ops.compiled import Fused
@@ -56,10 +56,10 @@ def _columns(value: Value, cut: Narrow) -> Value:
     return call(Narrow(value.type.ndim - 1, cut.start, cut.length), value)
 
 
-def fuse_loops(graph: Graph) -> Graph:
-    graph = _recompute_cheap_values(graph)
+def fuse_loops(graph: Graph, dtypes: Collection[DType] = (FLOAT32,)) -> Graph:
+    graph = _recompute_cheap_values(graph, dtypes)
     used_by = users(graph)
-    domains = _domains(graph)
+    domains = _domains(graph, dtypes)
     replacements: dict[Value, Value] = {}
     for group in _groups(domains, _stages(graph, domains, used_by)):
         members = set(group)
@@ -74,9 +74,9 @@ def fuse_loops(graph: Graph) -> Graph:
     return substitute(graph, replacements)
 
 
-def _recompute_cheap_values(graph: Graph) -> Graph:
+def _recompute_cheap_values(graph: Graph, dtypes: Collection[DType]) -> Graph:
     """Give each loop its own copy of a simple function of one input, which is cheaper than storing it."""
-    domains = _domains(graph)
+    domains = _domains(graph, dtypes)
 
     def is_cheap(node: Node) -> bool:
         if node not in domains or not isinstance(node.op, Elementwise) or len(node.outputs) > 1:
@@ -132,19 +132,21 @@ def _with_free_inputs(members: set[Node]) -> set[Node]:
     return inlined
 
 
-def _domains(graph: Graph) -> dict[Node, Shape]:
+def _domains(graph: Graph, dtypes: Collection[DType]) -> dict[Node, Shape]:
     domains: dict[Node, Shape] = {}
     for node in graph.nodes:
         assert node.op is not None
         types, shape = [value.type for value in node.inputs], Value(node).type.shape
+        if Value(node).type.dtype not in dtypes:
+            continue
         if isinstance(node.op, Join):
             # Interleaved parts are stored straight into place. Contiguous ones need no help.
             is_interleaved = math.prod(shape[: node.op.axis]) > 1 and len(types) <= _MOST_PARTS
-            if is_interleaved and len(set(types)) == 1 and types[0].dtype == FLOAT32 and types[0].size:
+            if is_interleaved and len(set(types)) == 1 and types[0].size:
                 domains[node] = types[0].shape
         elif sums_columns(node.op, types):
             domains[node] = types[0].shape
-        elif not _is_free(node) and formula_for(node.op, types):
+        elif not _is_free(node) and formula_for(node.op, types, dtypes):
             # One value per row is computed in the loop that reduced the row.
             rows = (domains[n] for n, _ in node.inputs if n in domains and (*domains[n][:-1], 1) == shape)
             domains[node] = types[0].shape if needs_whole_rows(node.op) else next(rows, shape)

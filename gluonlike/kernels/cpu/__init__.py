@@ -1,27 +1,5 @@
 """Kernels for float32 on the host. Importing this package registers them."""
 
-from gluonlike.kernels.cpu import (
-    convolution,
-    copies,
-    dropout,
-    elementwise,
-    lookup,
-    matrix,
-    moments,
-    pooling,
-    sums,
-    sweep,
-)
+from gluonlike.kernels.cpu import backend, convolution, dropout, lookup, matrix, sums
 
-__all__ = [
-    "convolution",
-    "copies",
-    "dropout",
-    "elementwise",
-    "lookup",
-    "matrix",
-    "moments",
-    "pooling",
-    "sums",
-    "sweep",
-]
+__all__ = ["backend", "convolution", "dropout", "lookup", "matrix", "sums"]

@@ -7,19 +7,20 @@ copied. Depthwise filters, which have no sum over channels, use the window kerne
 import math
 from collections.abc import Sequence
 
-from gluonlike.kernels.cpu.binding import implements
-from gluonlike.kernels.cpu.copies import launch_transposes
-from gluonlike.kernels.cpu.geometry import Axis, Geometry, Phase, as_image
+from gluonlike.core.types import Shape
+from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cpu.offsets import Gathered, Grid
 from gluonlike.kernels.cpu.panels import Weights
-from gluonlike.kernels.cpu.producers import PLAIN, WITH_ADDEND, Epilogue, produces
 from gluonlike.kernels.cpu.product import launch_product
-from gluonlike.kernels.cpu.strided import Strided
 from gluonlike.kernels.cpu.sums import launch_column_sums
+from gluonlike.kernels.cpu.transpose import launch_transposes
 from gluonlike.kernels.cpu.windows import launch_correlation, launch_windows
+from gluonlike.kernels.geometry import Axis, Geometry, Phase, as_image
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.kernels.jit.target import current_target
+from gluonlike.kernels.producers import PLAIN, WITH_ADDEND, Epilogue, produces
+from gluonlike.kernels.strided import Strided
 from gluonlike.ops.convolution_primitives import (
     Convolve,
     ConvolveDataGradient,
@@ -91,7 +92,7 @@ def _taps_first(program: ProgramBuilder, weights: Located) -> Address:
     return program.derive(weights.address, ("taps first", weights.type), size, fill)
 
 
-@produces(Convolve, _EAGER_FROM)
+@produces(Convolve, "cpu", _EAGER_FROM)
 def launch_convolution(
     program: ProgramBuilder, op: Convolve, inputs: Sequence[Located], epilogue: Epilogue
 ) -> None:
@@ -110,7 +111,7 @@ def launch_convolution(
         launch_product(program, _simplest(_windows(channels, axes)), matrix, epilogue.formula, reads, writes)
 
 
-@produces(ConvolveDataGradient, _EAGER_FROM)
+@produces(ConvolveDataGradient, "cpu", _EAGER_FROM)
 def launch_transposed_convolution(
     program: ProgramBuilder, op: ConvolveDataGradient, inputs: Sequence[Located], epilogue: Epilogue
 ) -> None:
@@ -129,9 +130,17 @@ def launch_transposed_convolution(
     ):
         reads, writes = (_group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
         for phase in phases:
-            places = geometry.pixel_numbers(phase, image.shape) if len(phases) > 1 else None
+            places = _pixel_numbers(geometry, phase, image.shape) if len(phases) > 1 else None
             windows = _simplest(_windows(filters, phase.axes))
             launch_product(program, windows, next(matrices), epilogue.formula, reads, writes, places)
+
+
+def _pixel_numbers(geometry: Geometry, phase: Phase, image: Shape) -> Grid:
+    """The positions of the phase's pixels among all those of the image."""
+    batch, *strides = (math.prod(image[axis + 1 : 4]) for axis in range(4))
+    spaced = (stride * step for stride, step in zip(strides, geometry.stride, strict=True))
+    start = sum(first * stride for first, stride in zip(phase.first, strides, strict=True))
+    return Grid((image[0], *(axis.windows for axis in phase.axes)), (batch, *spaced), start)
 
 
 def _phase_weights(
@@ -177,7 +186,7 @@ def _phase_weights(
     ]
 
 
-@implements(ConvolveWeightGradient, eager_from=_EAGER_FROM)
+@implements(ConvolveWeightGradient, on="cpu", eager_from=_EAGER_FROM)
 def bind_weight_gradient(
     program: ProgramBuilder, op: ConvolveWeightGradient, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gluonlike.core.types import FLOAT32
-from gluonlike.kernels.cpu.binding import ceil_div, implements
+from gluonlike.kernels.binding import ceil_div, implements
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import kernel
 from gluonlike.kernels.jit.program import Argument, Located, ProgramBuilder
@@ -27,7 +27,9 @@ def drop(
         k.store(out + position, k.load(data + position, mask) * stays.select(scale, 0), mask)
 
 
-@implements(SeededDropout, when=lambda op, types: types[0].dtype == FLOAT32, eager_from=1 << 10)
+@implements(
+    SeededDropout, on="cpu", when=lambda op, types, backend: types[0].dtype == FLOAT32, eager_from=1 << 10
+)
 def bind_dropout(
     program: ProgramBuilder, op: SeededDropout, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:

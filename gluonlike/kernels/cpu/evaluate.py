@@ -1,7 +1,7 @@
 """Emitting an expression as vector code."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonlike.kernels.expression import Expression
@@ -51,7 +51,7 @@ def evaluate(
     read: Callable[[str, tuple[int, ...]], Vector],
 ) -> list[Vector]:
     """Emit the instructions at `targets`, and what they need that is not `known`. `read` supplies leaves."""
-    for position in _missing(expression, targets, known):
+    for position in expression.needed_for(targets, known):
         function, operands = expression.instructions[position]
         if function in ("input", "constant", "column"):
             known[position] = read(function, operands)
@@ -64,16 +64,6 @@ def evaluate(
         else:
             known[position] = _OF_NUMBERS[function](*(_as_number(k, value) for value in values))
     return [_as_number(k, known[target]) for target in targets]
-
-
-def _missing(expression: Expression, targets: Iterable[int], known: dict[int, Any]) -> list[int]:
-    missing, stack = set(), list(targets)
-    while stack:
-        position = stack.pop()
-        if position not in known and position not in missing:
-            missing.add(position)
-            stack += expression.instructions[position].dependencies
-    return sorted(missing)
 
 
 def _as_condition(value: Vector | Bool) -> Bool:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from gluonlike.core.op import Op
 from gluonlike.core.types import FLOAT32, FLOAT64, INT32, INT64, ArrayType, DType
-from gluonlike.kernels.cpu.binding import ceil_div, implements
+from gluonlike.kernels.backend import Backend
+from gluonlike.kernels.binding import ceil_div, implements
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import kernel
 from gluonlike.kernels.jit.program import Argument, HostCall, Located, ProgramBuilder
@@ -17,7 +18,7 @@ from gluonlike.ops.indexing import ScatterRows, TakeRows, warn_if_outside
 _ROWS_PER_TASK = 64
 
 
-def readable_indices(op: Op, types: Sequence[ArrayType]) -> bool:
+def readable_indices(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
     *values, indices = types
     return indices.dtype in (FLOAT32, FLOAT64, INT32, INT64) and all(type.dtype == FLOAT32 for type in values)
 
@@ -47,7 +48,7 @@ def clip_labels(k: Builder, labels: Pointer, out: Pointer, count: Int, classes: 
         (out + position).store_float(_clipped(labels, position, dtype, classes).to_bits(k.lanes).to_float())
 
 
-@implements(ClippedLabels, when=readable_indices)
+@implements(ClippedLabels, on="cpu", when=readable_indices)
 def bind_labels(
     program: ProgramBuilder, op: ClippedLabels, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
@@ -77,7 +78,7 @@ def take_rows(
             k.store(out + (position * width + column), k.load(row + column, mask), mask)
 
 
-@implements(TakeRows, when=readable_indices)
+@implements(TakeRows, on="cpu", when=readable_indices)
 def bind_take_rows(
     program: ProgramBuilder, op: TakeRows, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
@@ -121,7 +122,7 @@ def scatter_rows(
                 k.store(total, k.load(total, mask) + k.load(values + (position * width + column), mask), mask)
 
 
-@implements(ScatterRows, when=readable_indices, eager_from=1 << 10)
+@implements(ScatterRows, on="cpu", when=readable_indices, eager_from=1 << 10)
 def bind_scatter_rows(
     program: ProgramBuilder, op: ScatterRows, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from gluonlike.kernels.cpu.binding import implements
+from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cpu.panels import Weights
-from gluonlike.kernels.cpu.producers import PLAIN, PRODUCERS, WITH_ADDEND, Epilogue
 from gluonlike.kernels.cpu.product import launch_product
-from gluonlike.kernels.cpu.strided import Strided
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.producers import PLAIN, PRODUCERS, WITH_ADDEND, Epilogue
+from gluonlike.kernels.strided import Strided
 from gluonlike.ops.matrix import MatMul
 
 
@@ -21,7 +21,7 @@ def _factors(op: MatMul, a: Located, b: Located, item: int = 0, gates: int = 1) 
     return left, Weights(b.address + item * depth * columns, depth, columns // gates, op.transpose_b, gates)
 
 
-@implements(MatMul, eager_from=1 << 12)
+@implements(MatMul, on="cpu", eager_from=1 << 12)
 def bind_matrix_product(
     program: ProgramBuilder, op: MatMul, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:

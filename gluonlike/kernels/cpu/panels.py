@@ -7,7 +7,7 @@ for the same columns of each gate side by side, so that one epilogue sees them a
 
 from typing import Literal, NamedTuple
 
-from gluonlike.kernels.cpu.binding import ceil_div
+from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.offsets import Grid
 from gluonlike.kernels.cpu.tile import max_width
 from gluonlike.kernels.cpu.transpose import transpose

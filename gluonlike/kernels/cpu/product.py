@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from gluonlike.kernels.cpu.binding import ceil_div
+from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.evaluate import cycles_per_element
 from gluonlike.kernels.cpu.offsets import Gathered, Grid
 from gluonlike.kernels.cpu.panels import Order, Panel, Weights, pack_rows
 from gluonlike.kernels.cpu.rows import Row
-from gluonlike.kernels.cpu.strided import Strided
 from gluonlike.kernels.cpu.tile import MAX_HEIGHT, max_width, multiply_tile
 from gluonlike.kernels.cpu.transpose import transpose
 from gluonlike.kernels.expression import Expression, Formula
@@ -18,6 +17,7 @@ from gluonlike.kernels.jit.program import PARALLEL_FROM, Argument, ProgramBuilde
 from gluonlike.kernels.jit.target import current_target
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Int, Pointer
+from gluonlike.kernels.strided import Strided
 
 _BLOCK_ROWS = 48
 """Rows whose sums wait together, in the first-level cache, for the epilogue."""

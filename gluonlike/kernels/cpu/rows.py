@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonlike.core.types import Shape
-from gluonlike.kernels.cpu.binding import ceil_div
+from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.evaluate import cycles_per_element, evaluate
-from gluonlike.kernels.cpu.strided import Strided, merge_axes
-from gluonlike.kernels.expression import REDUCTIONS, Expression, Formula, record
+from gluonlike.kernels.expression import REDUCTIONS, Expression, Formula
 from gluonlike.kernels.jit import vector_math
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments, kernel
 from gluonlike.kernels.jit.program import PARALLEL_FROM, Argument, ProgramBuilder
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Bool, Int, Pointer, Vector
+from gluonlike.kernels.strided import Strided, merge_axes
 
 _COMBINERS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
     "row_sum": (0.0, operator.add),
@@ -41,9 +41,8 @@ class Row:
 
     def emit(self, start: Int | int, stop: Int) -> None:
         """One pass over the columns per round of reductions, and a last one that stores."""
-        rounds = self._rounds()
-        for number in range(max(rounds.values(), default=0)):
-            self._reduce([position for position in rounds if rounds[position] == number + 1], start, stop)
+        for positions in self.expression.reduction_rounds():
+            self._reduce(positions, start, stop)
         first = self.expression.count("input")
         outputs = list(zip(self.expression.results, self.operands[first:], self.spread[first:], strict=True))
         wide = [(result, pointer) for result, pointer, spread in outputs if spread]
@@ -58,18 +57,6 @@ class Row:
                     self.k.store(pointer + column, value, mask)
         for (_, pointer), value in zip(narrow, singles, strict=True):
             pointer.store_float(value)
-
-    def _rounds(self) -> dict[int, int]:
-        """For each reduction, the pass that can compute it."""
-        depths: list[int] = []
-        for instruction in self.expression.instructions:
-            earlier = max((depths[position] for position in instruction.dependencies), default=0)
-            depths.append(earlier + (instruction.function in REDUCTIONS))
-        return {
-            p: depths[p]
-            for p, (function, _) in enumerate(self.expression.instructions)
-            if function in REDUCTIONS
-        }
 
     def _reduce(self, positions: Sequence[int], start: Int | int, stop: Int) -> None:
         reductions = [self.expression.instructions[position] for position in positions]
@@ -157,15 +144,3 @@ def launch_rows(
     variant = map_rows.variant(expression=expression, spread=spread, row_axes=len(row_shape))
     tasks = ceil_div(rows, rows_per_task) * ceil_div(columns, columns_per_task)
     program.launch(variant, *arguments, *constants, tasks=tasks, work=work)
-
-
-_IDENTITY = record(lambda m, x: x, inputs=1)
-
-
-def launch_copy(program: ProgramBuilder, source: Strided, destination: Strided) -> None:
-    """Loads and stores keep every bit, so this also moves other types of four bytes."""
-    launch_rows(program, _IDENTITY, destination.shape, [source], [destination])
-
-
-def launch_fill(program: ProgramBuilder, value: float, destination: Strided) -> None:
-    launch_rows(program, record(lambda m: value, inputs=0), destination.shape, [], [destination])

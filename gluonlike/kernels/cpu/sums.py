@@ -5,13 +5,13 @@ import math
 from collections.abc import Sequence
 
 from gluonlike.core.types import Shape
-from gluonlike.kernels.cpu.binding import ceil_div, implements
-from gluonlike.kernels.cpu.producers import PLAIN
-from gluonlike.kernels.cpu.rows import launch_fill, launch_rows
-from gluonlike.kernels.cpu.strided import Strided
+from gluonlike.kernels.binding import ceil_div, implements
+from gluonlike.kernels.cpu.rows import launch_rows
 from gluonlike.kernels.expression import Formula, record
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.producers import PLAIN
+from gluonlike.kernels.strided import Strided
 from gluonlike.ops.primitives import SumOver
 from gluonlike.ops.updates import SumOfSquares
 
@@ -41,7 +41,7 @@ def launch_column_sums(
         Strided.contiguous(t if stacks == 1 else program.scratch(math.prod(shape)), *shape) for t in totals
     ]
     for partial in partials:
-        launch_fill(program, 0, partial)
+        program.backend.fill(program, 0, partial)
 
     def stacked(array: Strided, first: int, count: int, length: int) -> Strided:
         *leading, row, column = array.strides_in(domain)
@@ -86,7 +86,7 @@ def _sum_last_axis(
         _sum_last_axis(program, _SUM, partial, target, rows, runs)
 
 
-@implements(SumOver)
+@implements(SumOver, on="cpu")
 def bind_sum(
     program: ProgramBuilder, op: SumOver, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
@@ -109,7 +109,7 @@ def bind_sum(
         source = target
 
 
-@implements(SumOfSquares)
+@implements(SumOfSquares, on="cpu")
 def bind_sum_of_squares(
     program: ProgramBuilder, op: SumOfSquares, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:

@@ -1,8 +1,14 @@
 """Transposing matrices, a square of registers at a time."""
 
+from gluonlike.kernels.binding import ceil_div
+from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.builder import Builder
-from gluonlike.kernels.jit.function import routine
+from gluonlike.kernels.jit.function import kernel, routine
+from gluonlike.kernels.jit.program import ProgramBuilder
+from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Int, Pointer, Vector
+
+_BAND = 64
 
 
 @routine
@@ -42,3 +48,31 @@ def _transposed(square: list[Vector]) -> list[Vector]:
     for _ in range(half.bit_length()):
         square = [square[i].shuffle(square[i + half], picks) for i in range(half) for picks in interleavings]
     return square
+
+
+@kernel
+def transpose_bands(
+    k: Builder, source: Pointer, target: Pointer, rows: Int, columns: Int, count: Int, tasks: Int
+) -> None:
+    """`count` bands, each a few lines along the longer side of one of the matrices."""
+    is_tall = rows >= columns
+    length = is_tall.select(rows, columns)
+    bands = (length + _BAND - 1) // _BAND
+    for band in k.range(count * k.task // tasks, count * (k.task + 1) // tasks):
+        matrix, first = band // bands * rows * columns, band % bands * _BAND
+        size = (length - first).at_most(_BAND)
+        row, column = is_tall.select(first, 0), is_tall.select(0, first)
+        height, width = is_tall.select(size, rows), is_tall.select(columns, size)
+        origin, destination = matrix + row * columns + column, matrix + column * rows + row
+        transpose(k, source + origin, columns, height, width, target + destination, rows)
+
+
+def launch_transposes(
+    program: ProgramBuilder, source: Address, target: Address, batch: int, rows: int, columns: int
+) -> None:
+    count = batch * ceil_div(max(rows, columns), _BAND)
+    tasks = min(count, 8 * thread_count())
+    work = batch * rows * columns / 2
+    program.launch(
+        transpose_bands.variant(), source, target, rows, columns, count, tasks, tasks=tasks, work=work
+    )

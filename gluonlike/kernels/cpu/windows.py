@@ -7,16 +7,15 @@ import itertools
 import math
 import operator
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gluonlike.kernels.cpu.binding import ceil_div
+from gluonlike.kernels.backend import Combine
+from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.evaluate import cycles_per_element, evaluate
-from gluonlike.kernels.cpu.geometry import Axis, Geometry, as_image
-from gluonlike.kernels.cpu.producers import Epilogue
-from gluonlike.kernels.cpu.strided import Strided
 from gluonlike.kernels.expression import Expression, Formula
+from gluonlike.kernels.geometry import Axis, Geometry, as_image
 from gluonlike.kernels.jit import vector_math
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.builder import Builder
@@ -24,8 +23,8 @@ from gluonlike.kernels.jit.function import Arguments, kernel
 from gluonlike.kernels.jit.program import Argument, ProgramBuilder
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Bool, Int, Pointer, Vector
-
-Combine = Literal["dot", "sum", "max"]
+from gluonlike.kernels.producers import Epilogue
+from gluonlike.kernels.strided import Strided
 
 _MOST_UNROLLED = 25
 _LOWEST = float(np.finfo(np.float32).min)
@@ -308,15 +307,11 @@ def route_to_maxima(
 
 
 def launch_routing(
-    program: ProgramBuilder,
-    image: Strided,
-    grad: Strided,
-    out: Strided,
-    axes: Sequence[Axis],
-    kernel: Sequence[int],
+    program: ProgramBuilder, image: Strided, grad: Strided, out: Strided, geometry: Geometry
 ) -> None:
-    """Add each window's gradient to `out` at the window's first maximum."""
-    walk, unrolled = Walk.arguments(program, image, axes, kernel, -math.inf)
+    program.backend.fill(program, 0, out)
+    kernel = geometry.kernel
+    walk, unrolled = Walk.arguments(program, image, geometry.windows(grad), kernel, -math.inf)
     batch, channels = image.shape[0], image.shape[4]
     channels_per_task = ceil_div(channels, 32 * ceil_div(thread_count(), batch)) * 32
     tasks, work = batch * ceil_div(channels, channels_per_task), math.prod(grad.shape) * math.prod(kernel) / 4

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gluonlike.core.memory import ALIGNMENT
+from gluonlike.core.types import FLOAT32, DType
 
 
 class Buffer:
@@ -25,23 +26,25 @@ class Buffer:
 class Address(NamedTuple):
     buffer: Buffer
     offset: int = 0
+    """In bytes."""
+    dtype: DType = FLOAT32
 
-    def __add__(self, floats: int) -> "Address":  # type: ignore[override]
-        return Address(self.buffer, self.offset + 4 * floats)
+    def __add__(self, elements: int) -> "Address":  # type: ignore[override]
+        return self.plus_bytes(elements * self.dtype.itemsize)
 
     def plus_bytes(self, count: int) -> "Address":
-        return Address(self.buffer, self.offset + count)
+        return Address(self.buffer, self.offset + count, self.dtype)
 
     def resolved(self) -> "Address":
         """The same place, in the outermost buffer."""
-        buffer, offset = self
+        buffer, offset, dtype = self
         while (home := buffer.home) is not None:
             buffer, offset = home.buffer, offset + home.offset
-        return Address(buffer, offset)
+        return Address(buffer, offset, dtype)
 
     def move_to(self, destination: "Address", size: int) -> bool:
         """Have these `size` bytes be produced at `destination`, if they are a whole temporary."""
-        buffer, offset = self.resolved()
+        buffer, offset, _ = self.resolved()
         if (
             offset
             or buffer.size != size

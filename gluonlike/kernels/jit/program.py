@@ -3,18 +3,20 @@
 import array
 import struct
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gluonlike.core.memory import allocate
 from gluonlike.core.tensor import Tensor
-from gluonlike.core.types import Array, ArrayType
+from gluonlike.core.types import FLOAT32, Array, ArrayType, DType
 from gluonlike.kernels.jit import scheduler
 from gluonlike.kernels.jit.buffers import Address, Buffer, pack_by_liveness
-from gluonlike.kernels.jit.function import Variant
 from gluonlike.kernels.jit.pool import shared_pool
 from gluonlike.kernels.jit.threads import thread_count
+
+if TYPE_CHECKING:
+    from gluonlike.kernels.backend import Backend
 
 PARALLEL_FROM = 8_000
 """Work is counted in rough cycles. Below this, handing it to other threads costs more than it saves."""
@@ -41,7 +43,8 @@ class HostCall(NamedTuple):
 
 
 class Step(NamedTuple):
-    kernel: Variant | None
+    kernel: Any
+    """What the back end launches, or None."""
     tasks: int
     work: float
     arguments: Sequence[Argument]
@@ -64,7 +67,8 @@ class ProgramBuilder:
     The first `stable` of them are tensors that seldom change, on which derived arrays may be cached.
     """
 
-    def __init__(self, slots: int, stable: int = 0) -> None:
+    def __init__(self, backend: "Backend", slots: int, stable: int = 0) -> None:
+        self.backend = backend
         self.slots, self.stable = slots, stable
         self.steps: list[Step] = []
         self.cached: list[Derived] = []
@@ -73,7 +77,7 @@ class ProgramBuilder:
 
     def launch(
         self,
-        kernel: Variant,
+        kernel: Any,
         *arguments: Argument,
         tasks: int = 1,
         work: float = 0,
@@ -86,14 +90,14 @@ class ProgramBuilder:
     def call(self, host: HostCall) -> None:
         self.steps.append(Step(None, 0, 0, (), host))
 
-    def scratch(self, floats: int) -> Address:
-        return Address(Buffer(4 * floats))
+    def scratch(self, elements: int, dtype: DType = FLOAT32) -> Address:
+        return Address(Buffer(elements * dtype.itemsize), 0, dtype)
 
     def constant(self, values: Array) -> Address:
         buffer = Buffer(values.nbytes)
         buffer.is_filled = True
         self.constants.append((buffer, values))
-        return Address(buffer)
+        return Address(buffer, 0, values.dtype)
 
     def shared(self, key: Hashable, floats: int, fill: Callable[[Address], None]) -> Address:
         """Scratch memory that `fill` writes when `key` is first asked for."""
@@ -114,7 +118,7 @@ class ProgramBuilder:
         if (source, key) not in self._derived:
             destination = self._derived[source, key] = self.scratch(floats)
             if source.buffer.slot is not None and source.buffer.slot < self.stable:
-                inner = ProgramBuilder(2)
+                inner = ProgramBuilder(self.backend, 2)
                 fill(inner, Address(Buffer(0, 0), source.offset), Address(Buffer(0, 1)))
                 self.cached.append(
                     Derived(source.buffer.slot, (source.offset, key), destination.buffer, Program(inner))
@@ -124,27 +128,42 @@ class ProgramBuilder:
         return self._derived[source, key]
 
 
+class Layout:
+    """Where every buffer lies. After the caller's slots come cached arrays, constants, and one arena."""
+
+    def __init__(self, builder: ProgramBuilder, reuse_buffers: bool) -> None:
+        own = [*(derived.buffer for derived in builder.cached), *(buffer for buffer, _ in builder.constants)]
+        for slot, buffer in enumerate(own, builder.slots):
+            buffer.slot = slot
+        self.arena_slot = builder.slots + len(own)
+        lifetimes = _lifetimes(builder.steps)
+        if not reuse_buffers:
+            lifetimes = dict.fromkeys(lifetimes, (0, 0))
+        self._offsets, size = pack_by_liveness({b: steps for b, steps in lifetimes.items() if b.slot is None})
+        self.arena = ArrayType((size,), BYTE) if self._offsets else None
+
+    def locate(self, address: Address) -> tuple[int, int]:
+        """The slot, and the offset in bytes."""
+        buffer, offset, _ = address.resolved()
+        if buffer.slot is None:
+            return self.arena_slot, self._offsets[buffer] + offset
+        return buffer.slot, offset
+
+
 class Program:
     """Steps with their code linked and their temporaries laid out. Any thread may run one at any time."""
 
     def __init__(self, builder: ProgramBuilder, reuse_buffers: bool = True) -> None:
         self._cached = builder.cached
         self._constants = [values for _, values in builder.constants]
-        own = [*(derived.buffer for derived in builder.cached), *(buffer for buffer, _ in builder.constants)]
-        for slot, buffer in enumerate(own, builder.slots):
-            buffer.slot = slot
-        self._arena_slot = builder.slots + len(own)
-        lifetimes = _lifetimes(builder.steps)
-        if not reuse_buffers:
-            lifetimes = dict.fromkeys(lifetimes, (0, 0))
-        self._offsets, size = pack_by_liveness({b: steps for b, steps in lifetimes.items() if b.slot is None})
-        self.arena = ArrayType((size,), BYTE) if self._offsets else None
-        self._pack_ids = struct.Struct(f"{self._arena_slot + bool(self.arena)}Q").pack
+        self._layout = layout = Layout(builder, reuse_buffers)
+        self.arena = layout.arena
+        self._pack_ids = struct.Struct(f"{layout.arena_slot + bool(self.arena)}Q").pack
         self._is_parallel = False
         self._host_calls: dict[int, tuple[Callable[..., object], list[tuple[int, int, ArrayType]]]] = {}
         self._table = self._encode(builder.steps)
         self._end = len(self._table) // 8
-        del self._offsets
+        del self._layout
 
     def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
         """Run over one array per slot. `tensors` own the stable ones. The list is used up."""
@@ -173,26 +192,18 @@ class Program:
             words.extend((step.kernel.address if step.kernel else 0, step.tasks, shared, len(step.arguments)))
             for argument in step.arguments:
                 if isinstance(argument, Address):
-                    slot, offset = self._locate(argument)
+                    slot, offset = self._layout.locate(argument)
                     words.extend((slot + 1, offset))
                 else:
                     words.extend((0, _float_bits(argument) if isinstance(argument, float) else argument))
             if step.host:
-                operands = [(*self._locate(address), type) for address, type in step.host.operands]
+                operands = [(*self._layout.locate(address), type) for address, type in step.host.operands]
                 self._host_calls[len(words)] = step.host.function, operands
             if (work := work + step.work) > _INTERRUPTIBLE_AFTER:
                 words.extend(pause)
                 work = 0
         words.extend(pause)
         return words.tobytes()
-
-    def _locate(self, address: Address) -> tuple[int, int]:
-        buffer, offset = address.resolved()
-        return (
-            (self._arena_slot, self._offsets[buffer] + offset)
-            if buffer.slot is None
-            else (buffer.slot, offset)
-        )
 
 
 def _lifetimes(steps: Sequence[Step]) -> dict[Buffer, tuple[int, int]]:

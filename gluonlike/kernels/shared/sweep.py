@@ -1,69 +1,50 @@
 """Fused recurrent layers.
 
-One large product projects all inputs. Each time step is then one launch: the recurrent product, with
-the cell's formula as its epilogue. A projection adds a second.
+One large product projects all inputs. Each time step is then the recurrent product, with the cell's
+formula as its epilogue. A projection adds a second such stage.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from gluonlike.kernels.cpu.binding import implements
-from gluonlike.kernels.cpu.panels import Weights
-from gluonlike.kernels.cpu.producers import WITH_ADDEND
-from gluonlike.kernels.cpu.product import launch_product
-from gluonlike.kernels.cpu.rows import launch_copy
-from gluonlike.kernels.cpu.strided import Strided
+from gluonlike.kernels.backend import Matrix, Stage
+from gluonlike.kernels.binding import implements
 from gluonlike.kernels.expression import Recorder, Term
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.producers import WITH_ADDEND
+from gluonlike.kernels.strided import Strided
 from gluonlike.ops.sweep import Sweep, SweepGradient, SweepOptions
 
 
 class Step:
-    """Records the epilogue of a product that runs once per time step.
+    """Records the epilogue of a product that runs once per time step."""
 
-    Operands of three axes have time as the first. The others are the same at every step.
-    """
-
-    def __init__(
-        self, program: ProgramBuilder, weights: Weights, lengths: Strided | None, steps: int
-    ) -> None:
+    def __init__(self, program: ProgramBuilder, weights: Matrix, lengths: Strided | None, steps: int) -> None:
         self.m = Recorder()
         self.products = [self.m.input() for _ in range(weights.gates)]
-        self._program, self._weights = program, weights.packed(program)
-        self._inputs: list[Strided] = []
-        self._outputs: list[tuple[Strided, Any]] = []
+        self._weights = weights
+        self._reads: list[Strided] = []
+        self._writes: list[tuple[Strided, Any]] = []
         self._active = None
         if lengths is not None:
-            clock = Strided.contiguous(
-                program.constant(np.arange(1, steps + 1, dtype=np.float32)), steps, 1, 1
-            )
-            self._active = self.read(Strided.contiguous(lengths.address, *lengths.shape, 1)) >= self.read(
-                clock
-            )
+            clock = program.constant(np.arange(1, steps + 1, dtype=np.float32))
+            limit = self.read(Strided.contiguous(lengths.address, *lengths.shape, 1))
+            self._active = limit >= self.read(Strided.contiguous(clock, steps, 1, 1))
 
     def read(self, array: Strided) -> Term:
-        self._inputs.append(array)
+        self._reads.append(array)
         return self.m.input()
 
     def write(self, array: Strided, value: Any, beyond_length: Any = None) -> None:
         if self._active is not None and beyond_length is not None:
             value = self.m.where(self._active, value, beyond_length)
-        self._outputs.append((array, value))
+        self._writes.append((array, value))
 
-    def launcher(self) -> Callable[[int, Strided], None]:
-        """`launch(time, a)` multiplies `a` by the weights and finishes that step."""
-        formula = self.m.finish([value for _, value in self._outputs])
-
-        def launch(time: int, a: Strided) -> None:
-            inputs, outputs = (
-                [array.at(time) if len(array.shape) == 3 else array for array in arrays]
-                for arrays in (self._inputs, [array for array, _ in self._outputs])
-            )
-            launch_product(self._program, a, self._weights, formula, inputs, outputs)
-
-        return launch
+    def stage(self, factor: Strided, lag: int = 0) -> Stage:
+        formula = self.m.finish([value for _, value in self._writes])
+        return Stage(factor, lag, self._weights, formula, self._reads, [array for array, _ in self._writes])
 
 
 def _by_name(names: Sequence[str], arrays: Sequence[Located]) -> dict[str, Strided]:
@@ -79,7 +60,7 @@ def _previous_memory(op: SweepOptions, step: Step, arrays: Mapping[str, Strided]
     return step.read(_before_and_after(op, arrays["memories"])[0]) if op.cell.has_memory else None
 
 
-@implements(Sweep, eager_from=0)
+@implements(Sweep, on="all", eager_from=0)
 def bind_sweep(
     program: ProgramBuilder, op: Sweep, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
@@ -90,19 +71,19 @@ def bind_sweep(
     kept = out["kept"].split(cell.kept)
 
     # The input projections wait where each step will leave what it keeps.
-    launch_product(
+    program.backend.product(
         program,
         Strided.contiguous(given["data"].address, steps * batch, features),
-        Weights(given["i2h_weight"].address, features, cell.gates * units, transposed=True),
+        Matrix(given["i2h_weight"].address, features, cell.gates * units, transposed=True),
         WITH_ADDEND,
         [given["i2h_bias"]],
         [Strided(out["kept"].address, (steps * batch, cell.gates * units), out["kept"].strides[1:])],
     )
 
-    def epilogue(weights: Weights) -> Step:
+    def epilogue(weights: Matrix) -> Step:
         return Step(program, weights, given.get("lengths"), steps)
 
-    step = last = epilogue(Weights(given["h2h_weight"].address, width, units, True, cell.gates))
+    step = last = epilogue(Matrix(given["h2h_weight"].address, width, units, True, cell.gates))
     from_input = [step.read(gate) for gate in kept[: cell.gates]]
     biases = given["h2h_bias"].split(cell.gates)
     from_state = [product + step.read(bias) for product, bias in zip(step.products, biases, strict=True)]
@@ -115,7 +96,7 @@ def bind_sweep(
         step.write(_before_and_after(op, out["memories"])[1], memory, beyond_length=previous_memory)
     if op.projected:
         step.write(out["unprojected"], hidden)
-        last = epilogue(Weights(given["h2r_weight"].address, units, width, transposed=True))
+        last = epilogue(Matrix(given["h2r_weight"].address, units, width, transposed=True))
         (hidden,), previous = last.products, last.read(hiddens_before)
     last.write(hiddens_after, hidden, beyond_length=previous)
     last.write(out["output"], hidden, beyond_length=0)
@@ -123,27 +104,24 @@ def bind_sweep(
     states = list(zip(op.present("hidden", "memory"), op.present("hiddens", "memories"), strict=True))
     first, final = (steps, 0) if op.reverse else (0, steps)
     for state, history in states:
-        launch_copy(program, given[state], out[history].at(first))
-    advance, project = step.launcher(), last.launcher()
-    for time in op.times(steps):
-        advance(time, hiddens_before.at(time))
-        if op.projected:
-            project(time, out["unprojected"].at(time))
+        program.backend.copy(program, given[state], out[history].at(first))
+    stages = [step.stage(hiddens_before), *([last.stage(out["unprojected"])] if op.projected else [])]
+    program.backend.recur(program, stages, op.times(steps))
     for state, history in states:
-        launch_copy(program, out[history].at(final), out[state])
+        program.backend.copy(program, out[history].at(final), out[state])
 
 
-@implements(SweepGradient, eager_from=0)
+@implements(SweepGradient, on="all", eager_from=0)
 def bind_sweep_gradient(
     program: ProgramBuilder, op: SweepGradient, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
     given, out, cell = _by_name(op.input_names(), inputs), _by_name(op.output_names(), outputs), op.cell
     steps, _, width = given["d_output"].shape
     units = given["h2h_weight"].shape[0] // cell.gates
-    recurrent = Weights(given["h2h_weight"].address, cell.gates * units, width, transposed=False)
+    recurrent = Matrix(given["h2h_weight"].address, cell.gates * units, width, transposed=False)
     d_from_state = out.get("d_from_state", out["d_from_input"])
 
-    def epilogue(weights: Weights) -> Step:
+    def epilogue(weights: Matrix) -> Step:
         return Step(program, weights, given.get("lengths"), steps)
 
     # Between steps, d_hidden carries the part of the gradient that bypasses the recurrent product.
@@ -152,7 +130,7 @@ def bind_sweep_gradient(
     d_hidden = d_state + first.read(given["d_output"])
     if op.projected:
         first.write(out["d_projected"], d_hidden, beyond_length=0)
-        step = epilogue(Weights(given["h2r_weight"].address, width, units, transposed=False))
+        step = epilogue(Matrix(given["h2r_weight"].address, width, units, transposed=False))
         (d_hidden,) = step.products
     d_memory = step.read(out["d_memory"]) if cell.has_memory else None
     kept = [step.read(array) for array in given["kept"].split(cell.kept)]
@@ -168,14 +146,12 @@ def bind_sweep_gradient(
         step.write(out["d_memory"], d.memory, beyond_length=d_memory)
 
     for state in op.present("d_hidden", "d_memory"):
-        launch_copy(program, given[state], out[state])
-    retreat, unproject = first.launcher(), step.launcher()
-    from_later = d_from_state.at(0).narrow(1, 0, 0)  # Nothing follows the last step.
-    for time in reversed(op.times(steps)):
-        retreat(time, from_later)
-        if op.projected:
-            unproject(time, out["d_projected"].at(time))
-        from_later = d_from_state.at(time)
-    launch_product(
-        program, from_later, recurrent.packed(program), WITH_ADDEND, [out["d_hidden"]], [out["d_hidden"]]
-    )
+        program.backend.copy(program, given[state], out[state])
+    times = op.times(steps)[::-1]
+    stages = [
+        first.stage(d_from_state, lag=-times.step),
+        *([step.stage(out["d_projected"])] if op.projected else []),
+    ]
+    program.backend.recur(program, stages, times)
+    carried = [out["d_hidden"]]
+    program.backend.product(program, d_from_state.at(times[-1]), recurrent, WITH_ADDEND, carried, carried)

@@ -1,14 +1,13 @@
 """Batch statistics in one pass over the data."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.kernels.cpu.binding import implements
-from gluonlike.kernels.cpu.rows import launch_rows
-from gluonlike.kernels.cpu.strided import Strided
-from gluonlike.kernels.cpu.sums import launch_column_sums
+from gluonlike.kernels.binding import implements
 from gluonlike.kernels.expression import record
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.strided import Strided
 from gluonlike.ops.elementwise import Math, Number
 from gluonlike.ops.normalization_primitives import Moments
 
@@ -17,7 +16,7 @@ _SAMPLES = 16
 _DEVIATIONS = record(lambda m, x, guess: [deviation := x - guess, deviation * deviation], inputs=2)
 
 
-@implements(Moments)
+@implements(Moments, on="all")
 def bind_moments(
     program: ProgramBuilder, op: Moments, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
@@ -29,13 +28,12 @@ def bind_moments(
 
     count = min(rows, _SAMPLES)
     samples = data.narrow(0, 0, count, step=rows // count)
-    launch_column_sums(
-        program, record(lambda m, x: x / count, inputs=1), samples.shape, [samples], [], [guess.address]
-    )
-    launch_column_sums(program, _DEVIATIONS, data.shape, [data, guess], [], [total.address for total in sums])
+    loop = functools.partial(program.backend.loop, program)
+    loop(record(lambda m, x: x / count, inputs=1), samples.shape, [samples], [], [guess.address])
+    loop(_DEVIATIONS, data.shape, [data, guess], [], [total.address for total in sums])
 
     def finish(m: Math, guess: Number, total: Number, squares: Number) -> Any:
         error = total / rows
         return guess + error, m.maximum(squares / rows - error * error, 0)
 
-    launch_rows(program, record(finish, inputs=3), (channels,), [guess, *sums], [*map(Strided.of, outputs)])
+    loop(record(finish, inputs=3), (channels,), [guess, *sums], [*map(Strided.of, outputs)])

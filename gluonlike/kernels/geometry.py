@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gluonlike.core.types import Shape
-from gluonlike.kernels.cpu.offsets import Grid
-from gluonlike.kernels.cpu.strided import Strided
 from gluonlike.kernels.jit.program import Located
+from gluonlike.kernels.strided import Strided
 
 
 class Axis(NamedTuple):
@@ -60,13 +59,6 @@ class Geometry(NamedTuple):
         for axis, (first, step) in enumerate(zip(phase.first, self.stride, strict=True), 1):
             image = image.narrow(axis, first, phase.axes[axis - 1].windows, step)
         return image
-
-    def pixel_numbers(self, phase: Phase, image: Shape) -> Grid:
-        """The positions of the phase's pixels among all those of the image."""
-        batch, *strides = (math.prod(image[axis + 1 : 4]) for axis in range(4))
-        spaced = (stride * step for stride, step in zip(strides, self.stride, strict=True))
-        start = sum(first * stride for first, stride in zip(phase.first, strides, strict=True))
-        return Grid((image[0], *(axis.windows for axis in phase.axes)), (batch, *spaced), start)
 
 
 def _axis_phases(length: int, size: int, stride: int, dilate: int, pad: int) -> Iterator[tuple[int, Axis]]:

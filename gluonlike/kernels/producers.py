@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from gluonlike.core.op import Op
 from gluonlike.core.types import Shape
-from gluonlike.kernels.cpu.binding import implements
-from gluonlike.kernels.cpu.strided import Strided, merge_axes
+from gluonlike.kernels.binding import Devices, implements
 from gluonlike.kernels.expression import Formula, record
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.strided import Strided, merge_axes
 
 PLAIN = record(lambda m, result: result, inputs=1)
 WITH_ADDEND = record(lambda m, result, addend: result + addend, inputs=2)
@@ -43,9 +43,10 @@ def as_matrix(array: Strided, domain: Shape) -> Strided:
 Launch: TypeAlias = Callable[[ProgramBuilder, Any, Sequence[Located], Epilogue], None]
 
 PRODUCERS: dict[type[Op], Launch] = {}
+"""Those that take fused loops, which only the host's do."""
 
 
-def produces(operator: type[Op], eager_from: int) -> Callable[[Launch], Launch]:
+def produces(operator: type[Op], on: Devices, eager_from: int) -> Callable[[Launch], Launch]:
     """Register `launch(program, op, inputs, epilogue)` as the operator's kernel, alone and fused."""
 
     def register(launch: Launch) -> Launch:
@@ -55,8 +56,9 @@ def produces(operator: type[Op], eager_from: int) -> Callable[[Launch], Launch]:
             launch(program, op, inputs, Epilogue(PLAIN, [], [Strided.of(outputs[0])], outputs[0].type.shape))
 
         bind.__name__ = launch.__name__.removeprefix("launch_")
-        implements(operator, eager_from=eager_from)(bind)
-        PRODUCERS[operator] = launch
+        implements(operator, on=on, eager_from=eager_from)(bind)
+        if on != "gpu":
+            PRODUCERS[operator] = launch
         return launch
 
     return register

@@ -13,11 +13,13 @@ class Strided(NamedTuple):
     address: Address
     shape: Shape
     strides: Shape
-    """In float32 elements."""
+    """In elements."""
 
     @classmethod
     def of(cls, array: Located, shape: Shape | None = None) -> "Strided":
-        return cls.contiguous(array.address, *(array.type.shape if shape is None else shape))
+        return cls.contiguous(
+            array.address._replace(dtype=array.type.dtype), *(array.type.shape if shape is None else shape)
+        )
 
     @classmethod
     def contiguous(cls, address: Address, *shape: int) -> "Strided":

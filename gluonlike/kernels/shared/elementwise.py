@@ -1,6 +1,5 @@
 """Kernels for operators that have a formula, alone or fused, and with or without a product before them."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,38 +7,37 @@ from gluonlike.core.dispatch import as_list
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.op import Op
 from gluonlike.core.types import ArrayType
-from gluonlike.kernels.cpu.binding import implements
-from gluonlike.kernels.cpu.producers import PLAIN, PRODUCERS, Epilogue, as_matrix, collapses
-from gluonlike.kernels.cpu.rows import launch_rows
-from gluonlike.kernels.cpu.strided import Strided
-from gluonlike.kernels.cpu.sums import launch_column_sums
+from gluonlike.kernels.backend import Backend
+from gluonlike.kernels.binding import implements
 from gluonlike.kernels.expression import Recorder, Term, record
 from gluonlike.kernels.fusible import formula_for, needs_whole_rows, sums_columns
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.producers import PRODUCERS, Epilogue
+from gluonlike.kernels.strided import Strided
 from gluonlike.ops.compiled import Fused
 from gluonlike.ops.elementwise import Elementwise, RowWise
 from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, View
 
 
-def has_formula(op: Op, types: Sequence[ArrayType]) -> bool:
-    return formula_for(op, types) is not None
+def has_formula(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
+    return formula_for(op, types, backend.dtypes) is not None
 
 
-@implements(Elementwise, Broadcast, Fill, when=has_formula)
+@implements(Elementwise, Broadcast, Fill, on="all", when=has_formula)
 def bind_elementwise(
     program: ProgramBuilder, op: Op, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
     formula = formula_for(op, [array.type for array in inputs])
     assert formula is not None
     domain = (inputs if needs_whole_rows(op) else outputs)[0].type.shape
-    launch_rows(
+    program.backend.loop(
         program, record(formula, len(inputs)), domain, [*map(Strided.of, inputs)], [*map(Strided.of, outputs)]
     )
 
 
 # These may be fused composites, whose gradient has no reference, so no size is too small.
-implements(RowWise, when=has_formula, eager_from=0)(bind_elementwise)
+implements(RowWise, on="all", when=has_formula, eager_from=0)(bind_elementwise)
 
 
 class Loop:
@@ -107,7 +105,7 @@ class Loop:
         return self._terms[array]
 
 
-@implements(Fused)
+@implements(Fused, on="all")
 def bind_fused(
     program: ProgramBuilder, op: Fused, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
@@ -119,18 +117,8 @@ def bind_fused(
         factors = [inputs[op.graph.inputs.index(value.node)] for value in loop.producer.inputs]
         launch = PRODUCERS[type(loop.producer.op)]
         launch(program, loop.producer.op, factors, Epilogue(formula, loop.reads, written, op.domain))
-    elif not totals:
-        launch_rows(program, formula, op.domain, loop.reads, written)
-    elif all(collapses(array, op.domain) for array in (*loop.reads, *written)):
-        reads, writes = Epilogue(formula, loop.reads, written, op.domain).matrices()
-        launch_column_sums(
-            program, formula, (math.prod(op.domain[:-1]), op.domain[-1]), reads, writes, totals
-        )
     else:
-        terms = [Strided.contiguous(program.scratch(math.prod(op.domain)), *op.domain) for _ in totals]
-        launch_rows(program, formula, op.domain, loop.reads, written + terms)
-        for matrix, total in zip((as_matrix(array, op.domain) for array in terms), totals, strict=True):
-            launch_column_sums(program, PLAIN, matrix.shape, [matrix], [], [total])
+        program.backend.loop(program, formula, op.domain, loop.reads, written, totals)
 
 
 def _sums_columns(node: Node) -> bool:

@@ -1,0 +1,152 @@
+"""What a kind of device offers to the kernels that are written for all of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+from gluonlike.core.context import Context
+from gluonlike.core.tensor import Tensor
+from gluonlike.core.types import Array, ArrayType, DType, Shape
+from gluonlike.kernels.expression import Formula, record
+from gluonlike.kernels.geometry import Geometry
+from gluonlike.kernels.jit.buffers import Address
+from gluonlike.kernels.jit.program import ProgramBuilder
+from gluonlike.kernels.strided import Strided
+
+if TYPE_CHECKING:
+    from gluonlike.kernels.producers import Epilogue
+
+Combine = Literal["dot", "sum", "max"]
+
+_IDENTITY = record(lambda m, x: x, inputs=1)
+
+
+class Matrix(NamedTuple):
+    """A contiguous matrix of `depth` by `gates * columns`, or its transpose."""
+
+    address: Address
+    depth: int
+    columns: int
+    transposed: bool
+    gates: int = 1
+
+
+class Stage(NamedTuple):
+    """At each time t: `writes = formula(*gates of factor[t + lag] @ weights, *reads)`.
+
+    Operands of three axes have time as the first; others are the same at every step. Where `t + lag`
+    is outside the sequence, the product is zero.
+    """
+
+    factor: Strided
+    lag: int
+    weights: Matrix
+    formula: Formula
+    reads: Sequence[Strided]
+    writes: Sequence[Strided]
+
+    def at(self, time: int) -> tuple[Strided, list[Strided], list[Strided]]:
+        """The factor, which may have no columns, the reads and the writes."""
+        exists = 0 <= time + self.lag < self.factor.shape[0]
+        factor = self.factor.at(time + self.lag) if exists else self.factor.at(0).narrow(1, 0, 0)
+        reads, writes = (
+            [a.at(time) if len(a.shape) == 3 else a for a in arrays] for arrays in (self.reads, self.writes)
+        )
+        return factor, reads, writes
+
+
+class Runnable(Protocol):
+    def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None: ...
+
+
+class Backend(ABC):
+    """The methods that take a program add launches to it. In all of them, a write may also be a read."""
+
+    name: str
+    dtypes: Collection[DType]
+    """The element types that it generates code for. All arithmetic is in float32."""
+    movable_dtypes: Collection[DType]
+    """Those that `copy` takes."""
+    has_epilogues: bool
+
+    def builder(self, slots: int, stable: int = 0) -> ProgramBuilder:
+        return ProgramBuilder(self, slots, stable)
+
+    @abstractmethod
+    def link(self, builder: ProgramBuilder, reuse_buffers: bool = True) -> Runnable: ...
+
+    @abstractmethod
+    def allocate(self, type: ArrayType) -> Array:
+        """An uninitialized array on the active device."""
+
+    @abstractmethod
+    def upload(self, values: Array) -> Array: ...
+
+    @abstractmethod
+    def loop(
+        self,
+        program: ProgramBuilder,
+        formula: Formula,
+        domain: Shape,
+        reads: Sequence[Strided],
+        writes: Sequence[Strided],
+        totals: Sequence[Address] = (),
+    ) -> None:
+        """Evaluate `formula` over `domain`, to which every operand broadcasts.
+
+        Its results go to `writes`. Any further ones are summed over all axes but the last, into `totals`.
+        """
+
+    @abstractmethod
+    def product(
+        self,
+        program: ProgramBuilder,
+        a: Strided,
+        b: Matrix,
+        formula: Formula,
+        reads: Sequence[Strided],
+        writes: Sequence[Strided],
+    ) -> None:
+        """`writes = formula(*gates of a @ b, *reads)`."""
+
+    def recur(self, program: ProgramBuilder, stages: Sequence[Stage], times: range) -> None:
+        """Every stage in turn, at each of `times`."""
+        for time in times:
+            for stage in stages:
+                factor, reads, writes = stage.at(time)
+                self.product(program, factor, stage.weights, stage.formula, reads, writes)
+
+    @abstractmethod
+    def windows(
+        self,
+        program: ProgramBuilder,
+        combine: Combine,
+        image: Strided,
+        geometry: Geometry,
+        epilogue: "Epilogue",
+        weights: Address | None = None,
+        transposed: bool = False,
+    ) -> None:
+        """Combine each window of `image`, or with `transposed` all the windows that each pixel lies in.
+
+        Channels do not mix. `weights` is a (taps, channels) matrix.
+        """
+
+    @abstractmethod
+    def route_to_maxima(
+        self, program: ProgramBuilder, image: Strided, grad: Strided, out: Strided, geometry: Geometry
+    ) -> None:
+        """Zeros, with each window's gradient added at that window's first maximum."""
+
+    def copy(self, program: ProgramBuilder, source: Strided, destination: Strided) -> None:
+        self.loop(program, _IDENTITY, destination.shape, [source], [destination])
+
+    def fill(self, program: ProgramBuilder, value: float, destination: Strided) -> None:
+        self.loop(program, record(lambda m: value, inputs=0), destination.shape, [], [destination])
+
+
+BACKENDS: dict[str, Backend] = {}
+
+
+def backend_for(ctx: Context) -> Backend:
+    return BACKENDS["cpu" if ctx.is_host else "gpu"]

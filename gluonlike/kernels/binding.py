@@ -1,0 +1,84 @@
+"""How a kernel claims an operator and adds its launches to a program."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from gluonlike.core.context import Context
+from gluonlike.core.kernel import KERNELS, Runner
+from gluonlike.core.op import Op
+from gluonlike.core.tensor import Tensor
+from gluonlike.core.types import Array, ArrayType
+from gluonlike.kernels.backend import Backend, backend_for
+from gluonlike.kernels.jit.buffers import Address, Buffer
+from gluonlike.kernels.jit.program import Located, ProgramBuilder
+
+Bind: TypeAlias = Callable[[ProgramBuilder, Any, Sequence[Located], Sequence[Located]], None]
+"""`bind(program, op, inputs, outputs)`. No array is empty."""
+Predicate: TypeAlias = Callable[[Any, Sequence[ArrayType], Backend], bool]
+Devices: TypeAlias = Literal["cpu", "gpu", "all"]
+
+SMALL = 1 << 15
+"""On the host, an eager call on fewer elements than this is over before a kernel is worth compiling."""
+
+
+def all_generated(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
+    """Whether every input has an element type that the back end generates code for."""
+    return all(type.dtype in backend.dtypes for type in types)
+
+
+@dataclass
+class Binding:
+    name: str
+    bind: Bind
+    on: Devices
+    when: Predicate
+    eager_from: int
+
+    def accepts(self, op: Op, types: Sequence[ArrayType], ctx: Context) -> bool:
+        backend = backend_for(ctx)
+        if self.on not in (backend.name, "all") or not self.when(op, types, backend):
+            return False
+        return all(type.size for type in (*types, *op.result_types(types)))
+
+    def runner(self, op: Op, types: Sequence[ArrayType], ctx: Context) -> Runner | None:
+        results, backend = op.result_types(types), backend_for(ctx)
+        if ctx.is_host and max(type.size for type in (*types, *results)) < self.eager_from:
+            return None
+        builder = backend.builder(len(types) + len(results), stable=len(types))
+        places = in_slots([*types, *results])
+        self.bind(builder, op, places[: len(types)], places[len(types) :])
+        program, allocate = backend.link(builder), backend.allocate
+
+        def run(inputs: Sequence[Tensor]) -> list[Array]:
+            outputs = [allocate(type) for type in results]
+            program.run([tensor._array for tensor in inputs] + outputs, inputs)
+            return outputs
+
+        return run
+
+
+def implements(
+    *operators: type[Op], on: Devices, when: Predicate = all_generated, eager_from: int = SMALL
+) -> Callable[[Bind], Bind]:
+    """Register the decorated function for these operators, wherever `when(op, types, backend)` holds."""
+
+    def register(bind: Bind) -> Bind:
+        for operator in operators:
+            KERNELS[operator].append(Binding(bind.__name__.removeprefix("bind_"), bind, on, when, eager_from))
+        return bind
+
+    return register
+
+
+def in_slots(types: Sequence[ArrayType], first: int = 0) -> list[Located]:
+    """The arrays that a program's caller passes, from slot `first` on."""
+    return [
+        Located(Address(Buffer(type.nbytes, slot), 0, type.dtype), type)
+        for slot, type in zip(itertools.count(first), types)
+    ]
+
+
+def ceil_div(numerator: int, denominator: int) -> int:
+    return -(-numerator // denominator)

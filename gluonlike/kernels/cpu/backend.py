@@ -1,0 +1,91 @@
+"""The host's back end."""
+
+import math
+from collections.abc import Sequence
+
+from gluonlike.core.memory import allocate
+from gluonlike.core.types import FLOAT32, INT32, Array, Shape
+from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, Stage
+from gluonlike.kernels.cpu.panels import Weights
+from gluonlike.kernels.cpu.product import launch_product
+from gluonlike.kernels.cpu.rows import launch_rows
+from gluonlike.kernels.cpu.sums import launch_column_sums
+from gluonlike.kernels.cpu.transpose import launch_transposes
+from gluonlike.kernels.cpu.windows import launch_routing, launch_windows
+from gluonlike.kernels.expression import Formula
+from gluonlike.kernels.jit.buffers import Address
+from gluonlike.kernels.jit.program import Program, ProgramBuilder
+from gluonlike.kernels.producers import PLAIN, Epilogue, as_matrix, collapses
+from gluonlike.kernels.strided import Strided, merge_axes
+
+
+class CpuBackend(Backend):
+    name = "cpu"
+    dtypes = (FLOAT32,)
+    movable_dtypes = FLOAT32, INT32  # Loads and stores keep every bit.
+    has_epilogues = True
+
+    allocate = staticmethod(allocate)
+    windows = staticmethod(launch_windows)
+    route_to_maxima = staticmethod(launch_routing)
+
+    def link(self, builder: ProgramBuilder, reuse_buffers: bool = True) -> Program:
+        return Program(builder, reuse_buffers)
+
+    def upload(self, values: Array) -> Array:
+        return values
+
+    def loop(
+        self,
+        program: ProgramBuilder,
+        formula: Formula,
+        domain: Shape,
+        reads: Sequence[Strided],
+        writes: Sequence[Strided],
+        totals: Sequence[Address] = (),
+    ) -> None:
+        if not totals:
+            launch_rows(program, formula, domain, reads, writes)
+        elif all(collapses(array, domain) for array in (*reads, *writes)):
+            matrices = Epilogue(formula, reads, writes, domain).matrices()
+            launch_column_sums(program, formula, (math.prod(domain[:-1]), domain[-1]), *matrices, totals)
+        else:
+            terms = [Strided.contiguous(program.scratch(math.prod(domain)), *domain) for _ in totals]
+            launch_rows(program, formula, domain, reads, [*writes, *terms])
+            for matrix, total in zip((as_matrix(array, domain) for array in terms), totals, strict=True):
+                launch_column_sums(program, PLAIN, matrix.shape, [matrix], [], [total])
+
+    def product(
+        self,
+        program: ProgramBuilder,
+        a: Strided,
+        b: Matrix,
+        formula: Formula,
+        reads: Sequence[Strided],
+        writes: Sequence[Strided],
+    ) -> None:
+        launch_product(program, a, Weights(*b), formula, reads, writes)
+
+    def recur(self, program: ProgramBuilder, stages: Sequence[Stage], times: range) -> None:
+        packed = [Weights(*stage.weights).packed(program) for stage in stages]
+        for time in times:
+            for stage, weights in zip(stages, packed, strict=True):
+                factor, reads, writes = stage.at(time)
+                launch_product(program, factor, weights, stage.formula, reads, writes)
+
+    def copy(self, program: ProgramBuilder, source: Strided, destination: Strided) -> None:
+        match merge_axes(destination.shape, [source, destination], keep_last=False):
+            case (*batch, columns, rows, 1), [reading, writing] if reading == (
+                *[rows * columns] * len(batch),
+                1,
+                columns,
+                0,
+            ) and writing == (*[rows * columns] * len(batch), rows, 1, 0):
+                launch_transposes(
+                    program, source.address, destination.address, math.prod(batch), rows, columns
+                )
+            case _:
+                super().copy(program, source, destination)
+
+
+BACKENDS["cpu"] = CpuBackend()

@@ -1,0 +1,65 @@
+"""The back end for NVIDIA GPUs."""
+
+from collections.abc import Sequence
+
+from gluonlike.core.types import FLOAT16, FLOAT32, Array, ArrayType
+from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, Stage
+from gluonlike.kernels.cuda import persistent
+from gluonlike.kernels.cuda.loops import launch_loop
+from gluonlike.kernels.cuda.matrix import launch_matmul
+from gluonlike.kernels.cuda.program import DeviceProgram, cupy
+from gluonlike.kernels.cuda.windows import launch_routing, launch_windows
+from gluonlike.kernels.expression import Formula
+from gluonlike.kernels.jit.program import ProgramBuilder
+from gluonlike.kernels.strided import Strided
+
+
+class CudaBackend(Backend):
+    name = "gpu"
+    dtypes = movable_dtypes = FLOAT32, FLOAT16
+    has_epilogues = False
+
+    loop = staticmethod(launch_loop)
+    windows = staticmethod(launch_windows)
+    route_to_maxima = staticmethod(launch_routing)
+
+    def link(self, builder: ProgramBuilder, reuse_buffers: bool = True) -> DeviceProgram:
+        return DeviceProgram(builder, reuse_buffers)
+
+    def allocate(self, type: ArrayType) -> Array:
+        return cupy().empty(*type)
+
+    def upload(self, values: Array) -> Array:
+        return cupy().asarray(values)
+
+    def product(
+        self,
+        program: ProgramBuilder,
+        a: Strided,
+        b: Matrix,
+        formula: Formula,
+        reads: Sequence[Strided],
+        writes: Sequence[Strided],
+    ) -> None:
+        """One cuBLAS call, and one kernel for the formula."""
+        (rows, depth), width = a.shape, b.gates * b.columns
+        sums = Strided.contiguous(program.scratch(rows * width, a.address.dtype), rows, width)
+        if depth:
+            launch_matmul(
+                program,
+                a,
+                Strided(b.address, (depth, width), (1, depth) if b.transposed else (width, 1)),
+                sums,
+            )
+        else:
+            self.fill(program, 0, sums)
+        launch_loop(program, formula, (rows, b.columns), [*sums.split(b.gates), *reads], writes)
+
+    def recur(self, program: ProgramBuilder, stages: Sequence[Stage], times: range) -> None:
+        if len(stages) == 1 and persistent.fits(stages[0]):
+            persistent.launch_persistent(program, stages[0], times)
+        else:
+            super().recur(program, stages, times)
+
+
+BACKENDS["gpu"] = CudaBackend()

@@ -1,0 +1,43 @@
+"""Matrix products, through cuBLAS. It accumulates float16 in float32."""
+
+import math
+from collections.abc import Sequence
+
+from gluonlike.core.types import Array
+from gluonlike.kernels.binding import implements
+from gluonlike.kernels.cuda.program import call_on_strided, cupy
+from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.producers import WITH_ADDEND
+from gluonlike.kernels.strided import Strided
+from gluonlike.ops.matrix import MatMul
+
+
+def launch_matmul(program: ProgramBuilder, a: Strided, b: Strided, out: Strided) -> None:
+    """Matrices, or equal batches of them."""
+    if len(out.shape) == 3 and out.shape[0] == 1:  # Only plain matrices reach cuBLAS without a copy.
+        a, b, out = a.at(0), b.at(0), out.at(0)
+    call_on_strided(program, _multiply, a, b, out)
+
+
+def _multiply(a: Array, b: Array, out: Array) -> None:
+    if out.flags.c_contiguous:
+        cupy().matmul(a, b, out=out)
+    else:
+        out[...] = cupy().matmul(a, b)
+
+
+@implements(MatMul, on="gpu")
+def bind_matrix_product(
+    program: ProgramBuilder, op: MatMul, inputs: Sequence[Located], outputs: Sequence[Located]
+) -> None:
+    a, b, out = (
+        Strided.of(x, (math.prod(x.type.shape[:-2]), *x.type.shape[-2:])) for x in (*inputs[:2], *outputs)
+    )
+    launch_matmul(
+        program,
+        a.permute((0, 2, 1)) if op.transpose_a else a,
+        b.permute((0, 2, 1)) if op.transpose_b else b,
+        out,
+    )
+    for bias in inputs[2:]:
+        program.backend.loop(program, WITH_ADDEND, out.shape, [out, Strided.of(bias)], [out])

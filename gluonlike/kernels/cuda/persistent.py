@@ -1,0 +1,76 @@
+"""A whole recurrence in one launch, for layers so small that launching each step would dominate.
+
+Sequences do not interact, so one block takes one sequence from start to end, and no block ever waits
+for another.
+"""
+
+from gluonlike.kernels.backend import Stage
+from gluonlike.kernels.binding import ceil_div
+from gluonlike.kernels.cuda.evaluate import Emitter
+from gluonlike.kernels.cuda.source import CudaKernel, block
+from gluonlike.kernels.jit.program import ProgramBuilder
+from gluonlike.kernels.strided import Strided
+
+_MOST_UNITS = 128
+"""Each block reads all the weights at every step, so they must be few enough to stay cached."""
+_DEEPEST = 4 * _MOST_UNITS
+
+
+def fits(stage: Stage) -> bool:
+    return stage.weights.columns <= _MOST_UNITS and stage.weights.depth <= _DEEPEST
+
+
+def launch_persistent(program: ProgramBuilder, stage: Stage, times: range) -> None:
+    address, depth, units, transposed, gates = stage.weights
+    if transposed:  # Neighbouring threads should read neighbouring weights.
+        rows = Strided.contiguous(program.scratch(depth * gates * units, address.dtype), depth, gates * units)
+        program.backend.copy(program, Strided.contiguous(address, gates * units, depth).permute((1, 0)), rows)
+        address = rows.address
+    steps, batch, _ = stage.factor.shape
+    kernel = CudaKernel("recur")
+    kernel.pointer("weights", address)
+    kernel.integers(
+        steps=steps,
+        batch=batch,
+        depth=depth,
+        units=units,
+        first=times.start,
+        direction=times.step,
+        lag=stage.lag,
+    )
+
+    def place(name: str, array: Strided, time: str = "time", column: str = "unit") -> str:
+        *leading, is_spread = array.strides_in((steps, batch, array.shape[-1]))
+        by_time, by_row = (
+            kernel.integer(f"{name}_stride{axis}", stride) for axis, stride in enumerate(leading)
+        )
+        terms = kernel.pointer(name, array.address), f"{time} * {by_time}", f"row * {by_row}"
+        return " + ".join([*terms, *[column] * is_spread])
+
+    factor = place("factor", stage.factor, time="source", column="k")
+    reads = [f"get({place(f'read{number}', array)})" for number, array in enumerate(stage.reads)]
+    writes = [place(f"write{number}", array) for number, array in enumerate(stage.writes)]
+    sums = [f"sum{gate}" for gate in range(gates)]
+    emitter = Emitter(kernel, stage.formula, sums + reads)
+    products = (
+        f"{total} = fmaf(state[k], get(weights + (k * {gates} + {gate}) * units + unit), {total});"
+        for gate, total in enumerate(sums)
+    )
+    step = block(
+        "for (Index time = first; time >= 0 && time < steps; time += direction)",
+        "const Index source = time + lag, length = source >= 0 && source < steps ? depth : 0;",
+        f"for (Index k = threadIdx.x; k < length; k += blockDim.x) state[k] = get({factor});",
+        "__syncthreads();",
+        block(
+            "for (Index unit = threadIdx.x; unit < units; unit += blockDim.x)",
+            *(f"float {total} = 0;" for total in sums),
+            block("for (Index k = 0; k < length; k++)", *products),
+            emitter.statements(),
+            *(f"put({target}, {result});" for target, result in zip(writes, emitter.results, strict=True)),
+        ),
+        "__syncthreads();",
+    )
+    body = f"__shared__ float state[{_DEEPEST}];\n" + block(
+        "for (Index row = blockIdx.x; row < batch; row += gridDim.x)", step
+    )
+    kernel.launch(program, body, batch, ceil_div(units, 32) * 32)

@@ -1,0 +1,93 @@
+"""Running a program on the active GPU. Launches are queued in order, and nothing waits for them."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gluonlike.core.tensor import Tensor
+from gluonlike.core.types import Array, ArrayType, DType
+from gluonlike.kernels.jit.buffers import Address
+from gluonlike.kernels.jit.program import BYTE, Argument, Layout, ProgramBuilder, Step
+from gluonlike.kernels.strided import Strided
+
+Launcher: TypeAlias = Callable[..., object]
+"""Gets a whole flat array and an element offset for each address, and NumPy scalars for numbers."""
+
+
+def cupy() -> Any:
+    """Only called once a GPU context has been checked, which is what explains a missing CuPy."""
+    import cupy
+
+    return cupy
+
+
+class DeviceProgram:
+    def __init__(self, builder: ProgramBuilder, reuse_buffers: bool) -> None:
+        layout = Layout(builder, reuse_buffers)
+        self.arena = layout.arena
+        self._host_constants = [values for _, values in builder.constants]
+        self._bases: dict[tuple[int, DType], int] = {}
+        self._steps = [self._prepare(step, layout) for step in builder.steps]
+
+    def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
+        arrays += self._constants
+        if self.arena:
+            arrays.append(cupy().empty(max(self.arena.size, 8), BYTE))
+        bases = [arrays[slot].reshape(-1).view(dtype) for slot, dtype in self._bases]
+        for launch, arguments, base_at in self._steps:
+            arguments = arguments.copy()
+            for position, base in base_at:
+                arguments[position] = bases[base]
+            launch(*arguments)
+
+    @functools.cached_property
+    def _constants(self) -> list[Array]:
+        return [cupy().asarray(values) for values in self._host_constants]
+
+    def _prepare(self, step: Step, layout: Layout) -> tuple[Launcher, list[Any], list[tuple[int, int]]]:
+        launch: Launcher = step.kernel
+        given: Sequence[Argument] = step.arguments
+        if step.host:
+            launch = _with_views(step.host.function, [type for _, type in step.host.operands])
+            given = [address._replace(dtype=type.dtype) for address, type in step.host.operands]
+        arguments: list[Any] = []
+        base_at = []
+        for argument in given:
+            if isinstance(argument, Address):
+                slot, offset = layout.locate(argument)
+                base_at.append(
+                    (len(arguments), self._bases.setdefault((slot, argument.dtype), len(self._bases)))
+                )
+                arguments += None, np.int64(offset // argument.dtype.itemsize)
+            else:
+                with np.errstate(over="ignore"):
+                    arguments.append(
+                        np.float32(argument) if isinstance(argument, float) else np.int64(argument)
+                    )
+        return launch, arguments, base_at
+
+
+def _with_views(function: Callable[..., object], types: Sequence[ArrayType]) -> Launcher:
+    def launch(*places: Any) -> None:
+        operands = zip(places[::2], map(int, places[1::2]), types, strict=True)
+        function(*(base[offset : offset + type.size].reshape(type.shape) for base, offset, type in operands))
+
+    return launch
+
+
+def call_on_strided(program: ProgramBuilder, function: Callable[..., object], *arrays: Strided) -> None:
+    """Add a call of `function` with a CuPy view of each array."""
+
+    def launch(*places: Any) -> None:
+        as_strided = cupy().lib.stride_tricks.as_strided
+        views = (
+            as_strided(
+                base[int(offset) :], array.shape, tuple(stride * base.itemsize for stride in array.strides)
+            )
+            for base, offset, array in zip(places[::2], places[1::2], arrays, strict=True)
+        )
+        function(*views)
+
+    program.launch(launch, *(array.address for array in arrays))

@@ -1,0 +1,101 @@
+"""Writing and launching CUDA C.
+
+Source is put together from our own templates, element types and counts. No name or number that a user
+or a file supplies ever becomes text in it: those are arguments.
+"""
+
+import functools
+import textwrap
+from typing import Any
+
+from gluonlike.core.types import FLOAT16, FLOAT32, INT64
+from gluonlike.kernels.binding import ceil_div
+from gluonlike.kernels.cuda.program import cupy
+from gluonlike.kernels.jit.buffers import Address
+from gluonlike.kernels.jit.program import Argument, ProgramBuilder
+
+THREADS = 256
+_MOST_BLOCKS = 1 << 16
+"""Kernels loop over whatever a grid of this size does not cover."""
+
+_C_TYPES = {FLOAT32: "float", FLOAT16: "__half", INT64: "long long"}
+
+_HALF = """#include <cuda_fp16.h>
+__device__ __forceinline__ float get(const __half* at) { return __half2float(*at); }
+__device__ __forceinline__ void put(__half* at, float value) { *at = __float2half(value); }
+"""
+_PRELUDE = """typedef long long Index;
+__device__ __forceinline__ float get(const float* at) { return *at; }
+__device__ __forceinline__ void put(float* at, float value) { *at = value; }
+__device__ __forceinline__ float add(float x, float y) { return x + y; }
+__device__ __forceinline__ float maximum(float x, float y) { return x != x || x > y ? x : y; }
+__device__ __forceinline__ float minimum(float x, float y) { return x != x || x < y ? x : y; }
+#define MINUS_INFINITY __int_as_float((int)0xff800000u)
+#define FOR_EACH(i, count) \\
+  for (Index i = (Index)blockIdx.x * blockDim.x + threadIdx.x; i < (count); \\
+       i += (Index)gridDim.x * blockDim.x)
+"""
+
+
+class CudaKernel:
+    """A kernel for one launch. Asking for a parameter declares it and gives it its value."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._declarations: list[str] = []
+        self._offsets: list[str] = []
+        self._arguments: list[Argument] = []
+        self._has_half = False
+
+    def pointer(self, name: str, address: Address) -> str:
+        self._declarations.append(f"{_C_TYPES[address.dtype]}* {name}, Index {name}_start")
+        self._offsets.append(f"{name} += {name}_start;")
+        self._arguments.append(address)
+        self._has_half |= address.dtype == FLOAT16
+        return name
+
+    def integer(self, name: str, value: int) -> str:
+        self._declarations.append(f"Index {name}")
+        self._arguments.append(int(value))
+        return name
+
+    def integers(self, **values: int) -> None:
+        for name, value in values.items():
+            self.integer(name, value)
+
+    def number(self, name: str, value: float) -> str:
+        self._declarations.append(f"float {name}")
+        self._arguments.append(float(value))
+        return name
+
+    def launch(
+        self, program: ProgramBuilder, body: str, blocks: int, threads: int = THREADS, helpers: str = ""
+    ) -> None:
+        signature = f'extern "C" __global__ void __launch_bounds__({THREADS}) {self._name}'
+        function = block(f"{signature}({', '.join(self._declarations)})", *self._offsets, body)
+        code = f"{_HALF * self._has_half}{_PRELUDE}{helpers}\n{function}\n"
+        compiled, grid = _raw_kernel(cupy(), code, self._name), (min(blocks, _MOST_BLOCKS),)
+        program.launch(lambda *arguments: compiled(grid, (threads,), arguments), *self._arguments)
+
+    def launch_for_each(self, program: ProgramBuilder, count: int, body: str) -> None:
+        """Run `body` once for each `i` below `count`."""
+        self.integer("count", count)
+        self.launch(program, block("FOR_EACH(i, count)", body), ceil_div(count, THREADS))
+
+
+@functools.cache
+def _raw_kernel(library: Any, code: str, name: str) -> Any:
+    # Contracting a * b + c would make fused loops round differently from the operators that they replace.
+    return library.RawKernel(code, name, options=("--fmad=false",))
+
+
+def block(header: str, *statements: str) -> str:
+    return f"{header} {{\n{textwrap.indent(chr(10).join(statements), '  ')}\n}}"
+
+
+def unravel(index: str, names: list[str], sizes: list[str]) -> str:
+    """Declare `names` as the C-order coordinates of `index`. `sizes` are those of all but the first axis."""
+    lines = [f"Index {names[0]} = {index};"]
+    for name, size in reversed(list(zip(names[1:], sizes, strict=True))):
+        lines.append(f"const Index {name} = {names[0]} % {size}; {names[0]} /= {size};")
+    return "\n".join(lines)

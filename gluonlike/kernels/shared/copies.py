@@ -1,0 +1,55 @@
+"""Operators that only move elements."""
+
+import math
+from collections.abc import Sequence
+
+from gluonlike.core.op import Op
+from gluonlike.core.types import ArrayType
+from gluonlike.kernels.backend import Backend
+from gluonlike.kernels.binding import implements
+from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.strided import Strided
+from gluonlike.ops.primitives import Join, Narrow, Permute, Widen
+
+
+def is_movable(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
+    return all(type.dtype in backend.movable_dtypes for type in types)
+
+
+@implements(Narrow, on="all", when=is_movable)
+def bind_narrow(
+    program: ProgramBuilder, op: Narrow, inputs: Sequence[Located], outputs: Sequence[Located]
+) -> None:
+    program.backend.copy(
+        program, Strided.of(inputs[0]).narrow(op.axis, op.start, op.length), Strided.of(outputs[0])
+    )
+
+
+@implements(Widen, on="all")
+def bind_widen(
+    program: ProgramBuilder, op: Widen, inputs: Sequence[Located], outputs: Sequence[Located]
+) -> None:
+    piece, whole = Strided.of(inputs[0]), Strided.of(outputs[0])
+    program.backend.fill(program, 0, whole)
+    program.backend.copy(program, piece, whole.narrow(op.axis, op.start, piece.shape[op.axis]))
+
+
+@implements(Join, on="all", when=is_movable)
+def bind_join(
+    program: ProgramBuilder, op: Join, inputs: Sequence[Located], outputs: Sequence[Located]
+) -> None:
+    """A part that is contiguous in the result is produced there in the first place, if it can be."""
+    whole, start = Strided.of(outputs[0]), 0
+    is_contiguous = math.prod(whole.shape[: op.axis]) == 1
+    for part in inputs:
+        place = whole.narrow(op.axis, start, part.type.shape[op.axis])
+        if not (is_contiguous and part.address.move_to(place.address, part.type.nbytes)):
+            program.backend.copy(program, Strided.of(part), place)
+        start += part.type.shape[op.axis]
+
+
+@implements(Permute, on="all", when=is_movable)
+def bind_permute(
+    program: ProgramBuilder, op: Permute, inputs: Sequence[Located], outputs: Sequence[Located]
+) -> None:
+    program.backend.copy(program, Strided.of(inputs[0]).permute(op.axes), Strided.of(outputs[0]))
