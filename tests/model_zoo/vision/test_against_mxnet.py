@@ -1,3 +1,4 @@
+import gc
 import importlib
 import json
 import os
@@ -42,6 +43,7 @@ def test_keys_shapes_and_node_names_are_mxnets(case):
 
 @pytest.mark.parametrize("case", portable.CASES if os.environ.get("GLUONLIKE_ALL_MODELS") else SMALL_CASES)
 def test_hybridized_outputs_are_mxnets(case):
+    gc.collect()  # Frees the previous model's weights.
     outputs = portable.sampled_outputs(mx, portable.build(mx, vision, case), portable.small_size(case))
     assert portable.relative_error(outputs, RECORDED["models"][case]["outputs"]) < 1e-4
 
