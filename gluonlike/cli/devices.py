@@ -3,7 +3,8 @@
 import argparse
 import re
 
-from gluonlike import Context, runtime
+from gluonlike.core.context import Context, array_namespace
+from gluonlike.core.errors import DeviceError
 
 
 def add_device_option(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +15,8 @@ def _device(text: str) -> Context:
     if not (match := re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", text.lower())):
         raise argparse.ArgumentTypeError(f"expected cpu, gpu or gpu:INDEX, but got {text!r}")
     device = Context(match[1], int(match[2] or match[3] or 0))
-    if not device.is_host and device not in (available := runtime.environment().devices):
-        raise argparse.ArgumentTypeError(f"{device} is not available, only {', '.join(map(str, available))}")
+    try:
+        array_namespace(device)
+    except DeviceError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
     return device

@@ -46,6 +46,10 @@ class Context:
     def device_typeid(self) -> int:
         return self.devstr2type[self.device_type]
 
+    def shares_memory(self, other: "Context") -> bool:
+        """Whether arrays on the two can be combined."""
+        return self is other or (self.is_host and other.is_host)
+
     def empty_cache(self) -> None:
         """Hand a GPU's unused memory back to the driver, for other processes."""
         if not self.is_host:

@@ -15,7 +15,16 @@ from gluonlike.core.errors import DeviceError
 from gluonlike.core.memory import allocate
 from gluonlike.core.types import Array, ArrayType
 
-__all__ = ["activated", "array_namespace", "empty", "synchronize", "to_device", "to_host", "zeros"]
+__all__ = [
+    "activated",
+    "array_namespace",
+    "array_on",
+    "empty",
+    "synchronize",
+    "to_device",
+    "to_host",
+    "zeros",
+]
 
 _NOTHING_TO_DO = contextlib.nullcontext()
 _used_gpus: set[Context] = set()
@@ -81,6 +90,11 @@ def to_device(array: Array, ctx: Context) -> Array:
             # Unlike CuPy's array copies, this is ordered after the queued work of both GPUs.
             copy.data.copy_from_device(array.data, array.nbytes)
     return copy
+
+
+def array_on(array: Array, source: Context, target: Context) -> Array:
+    """`array`, which is on `source`, or a copy if `target` cannot read it there."""
+    return array if source.shares_memory(target) else to_device(array, target)
 
 
 def to_host(array: Array, out: Array = None) -> Array:

@@ -34,6 +34,11 @@ def as_dtype(value: Any) -> DType:
     return dtype
 
 
+def as_element(value: float, dtype: DType) -> Any:
+    """`value` cast as an array's element would be. Every device takes such a scalar without a transfer."""
+    return np.array(value).astype(dtype)[()]
+
+
 class ArrayType(NamedTuple):
     shape: Shape
     dtype: DType = FLOAT32

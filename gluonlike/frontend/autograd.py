@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gluonlike.core.devices import activated
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.errors import ArgumentError, AutogradError, DTypeError, ShapeError, TraceError
 from gluonlike.core.operand import operator_named
@@ -11,6 +12,7 @@ from gluonlike.core.tape import GradReq, Leaf, Link, OperatorEntry, link_of
 from gluonlike.core.tensor import Tensor
 from gluonlike.frontend.backward import BackwardPass
 from gluonlike.frontend.custom_gradient import Function
+from gluonlike.frontend.transfers import beside
 from gluonlike.ops.primitives import filled, view
 
 __all__ = [
@@ -186,13 +188,15 @@ def _head_gradient(head: Tensor, weight: Tensor | None) -> Any:
     if weight.dtype is not head.dtype:
         raise DTypeError(f"A head of {head.type.dtype} cannot take a gradient of {weight.type.dtype}.")
     weight._storage.saved = True  # It may be some variable's `grad`, which must then not be written early.
-    return view(weight, head.shape)
+    return view(beside(weight, head._ctx), head.shape)
 
 
 def _deliver(leaf: Leaf, grad: Tensor | None) -> None:
     leaf.fresh = True
+    grad = beside(grad, leaf.grad._ctx)
     if leaf.grad_req == "write" and grad is not leaf.grad:
         leaf.grad._write(0 if grad is None else grad._array)
     elif leaf.grad_req == "add" and grad is not None:
-        leaf.grad._array += grad._array
+        with activated(leaf.grad._ctx):
+            leaf.grad._array += grad._array
         leaf.grad._storage.mark_written()

@@ -123,7 +123,7 @@ class ArrayMethods(Fluent):
         return self.copy()
 
     def wait_to_read(self) -> None:
-        """Return at once: operators finish before they return."""
+        """Return at once: a symbol has no values to wait for."""
 
     def __len__(self) -> int:
         if not self.shape:

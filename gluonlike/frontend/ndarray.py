@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from gluonlike.core.context import Context, array_namespace
-from gluonlike.core.devices import empty, to_device, to_host
+from gluonlike.core.devices import activated, array_on, empty, synchronize, to_device, to_host
 from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.memory import allocate
 from gluonlike.core.operand import Operand
@@ -15,7 +15,9 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType
 from gluonlike.frontend.keys import parse_key
 from gluonlike.frontend.methods import ArrayMethods, require_dense
+from gluonlike.frontend.transfers import beside, transfer
 from gluonlike.frontend.writes import check_same_shape, is_recorded, overwrite
+from gluonlike.ops import scattering
 from gluonlike.ops.assignment import check_fits, without_leading_ones
 from gluonlike.ops.subscript import Entries, Subscript, native_key, selected_shape
 
@@ -43,6 +45,11 @@ class NDArray(Tensor, ArrayMethods):
         if self._array.size != 1:
             raise ShapeError(f"Only an array of one element is a scalar, but this has shape {self.shape}.")
         return to_host(self._array).flat[0]
+
+    def wait_to_read(self) -> None:
+        """Wait until the values are computed. On the host they always are."""
+        if not self._ctx.is_host:
+            synchronize()
 
     def attach_grad(self, grad_req: GradReq = "write", stype: str | None = None) -> None:
         """Give the array a `grad` of zeros, which `backward` overwrites ("write") or adds to ("add").
@@ -88,7 +95,9 @@ class NDArray(Tensor, ArrayMethods):
             value = as_numbers(value)
         if not is_recorded(self, value, *indices):
             self._assign_unrecorded(entries, indices, value)
-        elif indices or Subscript(entries).view_offset(self.type) is None:
+            return
+        value, indices = beside(value, self._ctx), [beside(index, self._ctx) for index in indices]
+        if indices or Subscript(entries).view_offset(self.type) is None:
             overwrite(self, self._assigned(entries, indices, value))
         else:
             part = self[key]
@@ -108,17 +117,20 @@ class NDArray(Tensor, ArrayMethods):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         """A copy, unless NumPy is told `copy=False`."""
         if copy is not False:
-            return np.array(self._array, dtype)
+            return np.array(to_host(self._array), dtype)
+        if not self._ctx.is_host:
+            raise ArgumentError(f"NumPy cannot share the memory of an array on {self._ctx}. Use asnumpy().")
         shared = np.asarray(self._array.view(), dtype, copy=False)
         self._storage.escaped = True
         self._storage.mark_written()
         return shared
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._from_values, (self._array, self.type.dtype, self._ctx)
+        return self._from_values, (to_host(self._array), self.type.dtype, self._ctx)
 
     def __repr__(self) -> str:
-        return f"\n{self._array}\n<{type(self).__name__} {'x'.join(map(str, self.shape))} @{self._ctx}>"
+        sizes = "x".join(map(str, self.shape))
+        return f"\n{to_host(self._array)}\n<{type(self).__name__} {sizes} @{self._ctx}>"
 
     @classmethod
     def _from_values(cls, values: Array, dtype: DType, ctx: Context) -> Self:
@@ -136,26 +148,32 @@ class NDArray(Tensor, ArrayMethods):
     def _take(self, value: Any) -> None:
         is_recorded(self, value)
         check_same_shape(self.shape, value.shape)
+        value = beside(value, self._ctx)
         overwrite(self, value if value.type == self.type else self._in_own_dtype(value))
 
     def _copied_to(self, ctx: Context) -> Any:
         array_namespace(ctx)
-        copy = self.copy()
-        if isinstance(copy, Tensor):
-            copy._ctx = ctx
-        return copy
+        if state.trace is None:
+            return transfer(self, ctx)
+        return self.copy().as_in_context(ctx)
 
     def _assign_unrecorded(self, entries: Entries, indices: list[Any], value: Any) -> None:
-        values = value._array if isinstance(value, Tensor) else value
-        arrays = [index._array if isinstance(index, Tensor) else index for index in indices]
-        if values.ndim:
-            check_fits(values.shape, selected_shape(entries, self.shape, arrays))
-        if np.may_share_memory(values, self._array):
-            values = values.copy()
-        with np.errstate(all="ignore"):
-            converted = without_leading_ones(values).astype(self.type.dtype, copy=False)
-            self._array[native_key(entries, arrays)] = converted
+        xp, dtype = array_namespace(self._ctx), self.type.dtype
+        if value.ndim:
+            check_fits(value.shape, selected_shape(entries, self.shape, indices))
+        with activated(self._ctx), np.errstate(all="ignore"):
+            values = without_leading_ones(self._native(value)).astype(dtype, copy=False)
+            if xp.may_share_memory(values, self._array):
+                values = values.copy()
+            key = native_key(entries, [self._native(index) for index in indices])
+            scattering.write(xp, self._array, key, values)
         self._storage.mark_written()
+
+    def _native(self, value: Any) -> Array:
+        """The values of an NDArray or a NumPy array, where this array's device can read them."""
+        if isinstance(value, Tensor):
+            return array_on(value._array, value._ctx, self._ctx)
+        return value if self._ctx.is_host else to_device(value, self._ctx)
 
 
 def as_numbers(source: Any) -> Array:

@@ -105,6 +105,11 @@ class TracedArray(Symbolic, ArrayMethods):
 
     def _copied_to(self, ctx: Context) -> Any:
         array_namespace(ctx)
+        if state.trace is not None and not ctx.shares_memory(state.trace.ctx):
+            raise TraceError(
+                f"A graph runs on one device, so it cannot move an array from {state.trace.ctx} to {ctx}. "
+                "Hybridize the blocks on either side of the move instead."
+            )
         return self.copy()
 
     def _constant(self, values: Array, dtype: DType) -> Any:

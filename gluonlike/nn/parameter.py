@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from gluonlike.core import rng
-from gluonlike.core.context import Context, array_namespace, cpu, current_context
+from gluonlike.core import devices, rng
+from gluonlike.core.context import Context, cpu, current_context
 from gluonlike.core.errors import ArgumentError, AutogradError, DeviceError, DTypeError, ShapeError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.state import override, state
@@ -167,14 +167,14 @@ class Parameter:
 
     def set_data(self, data: Any) -> None:
         """Write `data` into the copy on every device."""
-        values = to_numpy(data)
         if self._deferred_init:
-            self._load_init(values, None, cast_dtype=True)
+            self._load_init(data, None, cast_dtype=True)
             return
+        values, source = (data._array, data._ctx) if isinstance(data, NDArray) else (np.asarray(data), cpu())
         arrays = self._arrays()
         self.shape = values.shape
         for array in arrays:
-            array._write(array_namespace(array._ctx).asarray(values))
+            array._write(devices.array_on(values, source, array._ctx))
 
     def zero_grad(self) -> None:
         """Set the gradients to zero."""
@@ -195,7 +195,8 @@ class Parameter:
             return
         self._dtype, self._var = dtype, None
         if self._data is not None:
-            self._adopt([new_array(array.asnumpy(), array._ctx, dtype) for array in self._data])
+            with override(trace=None, recording=False):
+                self._adopt([array.astype(dtype) for array in self._data])
         changes.note()
 
     def var(self) -> Symbol:
@@ -273,9 +274,11 @@ class Parameter:
 
     def _fill(self, own: Initializer, contexts: list[Context], general: Initializer) -> None:
         with rng.initializing(), override(trace=None, recording=False):
-            array = nd.zeros(self._shape, ctx=contexts[0], dtype=self._dtype)
-            general(InitDesc(self.name, {"__init__": own}, general), array)
-            self._adopt([array, *(new_array(array.asnumpy(), ctx, self._dtype) for ctx in contexts[1:])])
+            # On the host, so that a seed gives the same weights on every device.
+            with cpu():
+                array = nd.zeros(self._shape, contexts[0] if contexts[0].is_host else cpu(), self._dtype)
+                general(InitDesc(self.name, {"__init__": own}, general), array)
+            self._adopt([array.as_in_context(ctx) for ctx in contexts])
 
     def _init_impl(self, data: Any, ctx_list: Sequence[Context]) -> None:
         self._adopt([new_array(to_numpy(data), ctx, self._dtype) for ctx in ctx_list])
@@ -300,7 +303,7 @@ class Parameter:
                 array._link = None
             return None
         # Untouched zeros take no memory, so a model that only predicts does not pay for gradients.
-        gradients = [NDArray(array_namespace(array._ctx).zeros(*array.type), array._ctx) for array in arrays]
+        gradients = [NDArray(devices.zeros(array.type, array._ctx), array._ctx) for array in arrays]
         for array, gradient in zip(arrays, gradients, strict=True):
             array._link = Leaf(gradient, self._grad_req)
         return gradients

@@ -5,7 +5,8 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from gluonlike.core.context import Context, array_namespace, current_context
+from gluonlike.core.context import Context, array_namespace, cpu, current_context
+from gluonlike.core.devices import array_on
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Array, DType
 from gluonlike.frontend.nd import NDArray
@@ -28,4 +29,4 @@ def to_numpy(data: Any) -> Array:
 
 
 def new_array(values: Array, ctx: Context, dtype: DType) -> NDArray:
-    return NDArray(array_namespace(ctx).array(values, dtype, order="C"), ctx)
+    return NDArray(array_on(np.array(values, dtype, order="C"), cpu(), ctx), ctx)

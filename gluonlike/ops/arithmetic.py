@@ -8,12 +8,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Gradients
 from gluonlike.core.operand import Operand, operator_named
-from gluonlike.core.types import Array, ArrayType
+from gluonlike.core.types import Array, ArrayType, as_element
 from gluonlike.ops import unary
 from gluonlike.ops.elementwise import Elementwise, Math, Number, array_math, define
 
@@ -47,7 +45,7 @@ class WithScalar(Elementwise):
     def forward(self, xp: Any, *arrays: Array) -> Array:
         # The scalar takes the array's type first, so that an integer array times 0.5 is zero.
         (x,) = arrays
-        scalar = x.dtype.type(self.scalar) if x.dtype.kind == "f" else np.array(self.scalar).astype(x.dtype)
+        scalar = x.dtype.type(self.scalar) if x.dtype.kind == "f" else as_element(self.scalar, x.dtype)
         return self.combine(array_math(xp), x, scalar)
 
 

@@ -6,6 +6,7 @@ from gluonlike.core.errors import ShapeError, TraceError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType, Shape
+from gluonlike.ops import scattering
 from gluonlike.ops.checks import same_dtype
 from gluonlike.ops.primitives import View, filled, view
 from gluonlike.ops.subscript import (
@@ -72,7 +73,7 @@ class Assign(Keyed, name="_assign", in_mxnet=False):
 
     def forward(self, xp: Any, data: Array, value: Array, *indices: Array) -> Array:
         result = data.copy()
-        result[native_key(self.entries, indices)] = without_leading_ones(value)
+        scattering.write(xp, result, native_key(self.entries, indices), without_leading_ones(value))
         return result
 
     def backward(
@@ -125,7 +126,7 @@ class LastWrites(Keyed, name="_last_writes", in_mxnet=False):
         key, writers = native_key(self.entries, indices), xp.empty(data.shape, xp.int64)
         selection = data[key]
         order = xp.arange(selection.size).reshape(selection.shape)
-        writers[key] = order
+        scattering.write(xp, writers, key, order)
         return writers[key] == order
 
 

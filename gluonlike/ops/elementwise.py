@@ -5,6 +5,7 @@ stand-ins of `kernels.expression` it yields the expression from which kernels ar
 """
 
 import functools
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -26,14 +27,15 @@ class ArrayMath:
         self.xp = xp
 
     def __getattr__(self, name: str) -> Any:
-        if hasattr(self.xp, name):
-            function = getattr(self.xp, name)
-        else:
-            import scipy.special
-
-            function = getattr(scipy.special, name)
+        function = getattr(self.xp if hasattr(self.xp, name) else self._special(), name)
         setattr(self, name, function)
         return function
+
+    def _special(self) -> Any:
+        return importlib.import_module("scipy.special" if self.xp is np else "cupyx.scipy.special")
+
+    def polygamma(self, order: int, x: Array) -> Array:
+        return self._special().polygamma(self.xp.full((), order), x)
 
     def constant(self, value: float) -> float:
         return value
@@ -45,7 +47,7 @@ class ArrayMath:
         return x.sum(-1, keepdims=True)
 
     def row_max(self, x: Array) -> Array:
-        return x.max(-1, keepdims=True, initial=-np.inf)
+        return x.max(-1, keepdims=True) if x.shape[-1] else self.row_sum(x) - np.inf
 
     def divide(self, x: Array, y: Array) -> Array:
         """Integers truncate toward zero."""

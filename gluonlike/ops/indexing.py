@@ -1,38 +1,29 @@
 """The primitives that read and write at computed positions."""
 
+import functools
 import math
-import warnings
 from typing import Any, Literal
 
 from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.ranges import Complaint, Range
 from gluonlike.core.types import INT64, Array, ArrayType
 from gluonlike.ops.primitives import resized, view
 from gluonlike.ops.reordering import move_axis
+from gluonlike.ops.scattering import summed_at
 
 
-def first_outside(indices: Array, low: float, high: float) -> float | None:
-    """An index that is NaN or, once truncated, not in the range from `low` to `high`, both included."""
-    if indices.size:
-        # Python's numbers compare exactly, whatever the element type.
-        for extreme in indices.max().item(), indices.min().item():
-            if not low - 1 < extreme < high + 1 and extreme != low:
-                return extreme  # type: ignore[no-any-return]
-    return None
+@functools.lru_cache(maxsize=256)
+def id_range(count: int, labels: bool = False) -> Range:
+    """Embedding ids, or class `labels`, that need no clipping. Negative labels are masks."""
+    subject, size = ("Class label", "number of classes") if labels else ("Embedding id", "input_dim")
+    rest = f" is outside the range 0 to {count - 1}, and is clipped to it. Check the data, and the {size}."
+    return Range(-math.inf if labels else 0, count - 1, Complaint(RuntimeWarning, subject, rest))
 
 
 def warn_if_outside(indices: Array, count: int, labels: bool = False) -> None:
-    """Warn of Embedding ids, or class `labels`, that will be clipped. Negative labels are masks."""
-    value = first_outside(indices, -math.inf if labels else 0, count - 1)
-    if value is not None:
-        subject, size = ("Class label", "number of classes") if labels else ("Embedding id", "input_dim")
-        warnings.warn(
-            f"{subject} {value:.15g} is outside the range 0 to {count - 1}, and is clipped to it. "
-            f"Check the data, and the {size}.",
-            RuntimeWarning,
-            stacklevel=2,
-        )
+    id_range(count, labels).check(indices)
 
 
 def clipped(xp: Any, indices: Array, count: int) -> Array:
@@ -58,11 +49,9 @@ class Resolve(Op, name="_resolve_indices", in_mxnet=False):
     def forward(self, xp: Any, indices: Array) -> Array:
         if self.mode == "label":
             warn_if_outside(indices, self.count, labels=True)
-        if (
-            self.mode == "raise"
-            and (value := first_outside(indices, -self.count, self.count - 1)) is not None
-        ):
-            raise ArgumentError(f"Index {value:.15g} is outside an axis of size {self.count}.")
+        if self.mode == "raise":
+            complaint = Complaint(ArgumentError, "Index", f" is outside an axis of size {self.count}.")
+            Range(-self.count, self.count - 1, complaint).check(indices)
         if self.mode in ("raise", "wrap"):
             return indices.astype(xp.int64) % self.count
         return clipped(xp, indices, self.count)
@@ -98,9 +87,7 @@ class ScatterRows(Op, name="_scatter_rows", in_mxnet=False):
         return values.with_shape(self.rows, values.shape[1])
 
     def forward(self, xp: Any, values: Array, indices: Array) -> Array:
-        table = xp.zeros((self.rows, values.shape[1]), values.dtype)
-        xp.add.at(table, clipped(xp, indices, self.rows), values)
-        return table
+        return summed_at(xp, (self.rows, values.shape[1]), clipped(xp, indices, self.rows), values)
 
     def backward(self, grad: Operand, out: Operand, values: Operand, indices: Operand) -> Gradients:
         return lambda: TakeRows()(grad, indices), None
@@ -138,11 +125,10 @@ class ScatterAlong(Op, name="_scatter_along", in_mxnet=False):
         return resized(values, self.axis, self.length)
 
     def forward(self, xp: Any, values: Array, indices: Array) -> Array:
-        result = xp.zeros(*resized(ArrayType(values.shape, values.dtype), self.axis, self.length))
-        coordinates = list(xp.indices(values.shape, sparse=True))
+        shape = resized(ArrayType(values.shape), self.axis, self.length).shape
+        coordinates = list(xp.ix_(*map(xp.arange, values.shape)))
         coordinates[self.axis] = indices
-        xp.add.at(result, tuple(coordinates), values)
-        return result
+        return summed_at(xp, shape, tuple(coordinates), values)
 
     def backward(self, grad: Operand, out: Operand, values: Operand, indices: Operand) -> Gradients:
         return lambda: TakeAlong(self.axis)(grad, indices), None

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
+import numpy as np
+
 from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
@@ -14,6 +16,7 @@ from gluonlike.ops.creation import new_type
 from gluonlike.ops.indexing import Resolve, ScatterRows, TakeAlong, TakeRows, take_entries
 from gluonlike.ops.primitives import Narrow, resized, view
 from gluonlike.ops.reshaping import without_axes
+from gluonlike.ops.scattering import last_occurrences
 from gluonlike.ops.selection import Keep
 
 
@@ -92,7 +95,7 @@ class OneHot(Op, name="one_hot"):
         return new_type((*indices.shape, self.depth), self.dtype)
 
     def forward(self, xp: Any, indices: Array) -> Array:
-        off, on = xp.asarray([self.off_value, self.on_value]).astype(self.dtype)
+        off, on = np.asarray([self.off_value, self.on_value]).astype(self.dtype)
         return xp.where(xp.trunc(indices.astype(xp.float64))[..., None] == xp.arange(self.depth), on, off)
 
 
@@ -128,9 +131,7 @@ class IsLastOccurrence(Op, name="_is_last_occurrence", in_mxnet=False):
         return data
 
     def forward(self, xp: Any, data: Array) -> Array:
-        marks = xp.zeros_like(data)
-        marks[::-1][xp.unique(data[::-1], return_index=True)[1]] = 1
-        return marks
+        return last_occurrences(xp, data) == xp.arange(len(data))
 
 
 def _row_numbers(indices: Operand, shape: Shape) -> tuple[Any, Shape]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gluonlike.core.op import Gradients
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import Array
+from gluonlike.core.types import Array, as_element
 from gluonlike.ops import unary
 from gluonlike.ops.arithmetic import Binary, SameShape, WithScalar
 from gluonlike.ops.elementwise import Math, Number
@@ -66,7 +66,7 @@ class PowerScalar(WithScalar, name="_power_scalar", aliases=["_PowerScalar"]):
         (x,) = arrays
         if x.dtype.kind == "f":
             return super().forward(xp, x)
-        return _power(xp, x, xp.asarray(self.scalar).astype(x.dtype))
+        return _power(xp, x, xp.full((), as_element(self.scalar, x.dtype)))
 
     def backward(self, grad: Operand, out: Operand, x: Operand) -> Gradients:
         if self.scalar in (0, 1):
@@ -84,7 +84,7 @@ class ReflectedPowerScalar(WithScalar, name="_rpower_scalar", aliases=["_RPowerS
 
     def forward(self, xp: Any, *arrays: Array) -> Array:
         (x,) = arrays
-        return _power(xp, xp.asarray(self.scalar).astype(x.dtype), x)
+        return _power(xp, xp.full((), as_element(self.scalar, x.dtype)), x)
 
     def backward(self, grad: Operand, out: Operand, x: Operand) -> Gradients:
         return grad * out * (math.nan if self.scalar < 0 else math.log(self.scalar or 1))

@@ -12,7 +12,7 @@ from gluonlike.core import dispatch
 from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, Shape
+from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, Shape, as_element
 from gluonlike.ops.checks import same_dtype
 
 
@@ -207,7 +207,7 @@ class Fill(Op, name="_fill", in_mxnet=False):
         return ArrayType(self.shape, self.dtype)
 
     def forward(self, xp: Any) -> Array:
-        return xp.full(self.shape, xp.asarray(self.value).astype(self.dtype))
+        return xp.full(self.shape, as_element(self.value, self.dtype))
 
 
 def view(data: Operand, shape: Sequence[int]) -> Any:

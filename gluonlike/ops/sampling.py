@@ -9,17 +9,21 @@ from gluonlike.core import effects
 from gluonlike.core.errors import ArgumentError, DTypeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.ranges import Complaint
 from gluonlike.core.types import FLOAT32, INT32, INT64, Array, ArrayType, DType, Shape
 from gluonlike.ops import unary
 from gluonlike.ops.casting import cast
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.creation import Source, new_type
+from gluonlike.ops.generators import generator
 from gluonlike.ops.indexing import TakeAlong
 from gluonlike.ops.primitives import view
 
-
-def _generator(xp: Any, seed: Array) -> Any:
-    return xp.random.default_rng(int(seed[0]))
+_NOT_PROBABILITIES = Complaint(
+    ArgumentError,
+    "multinomial expects probabilities that are finite, not negative and not all zero. "
+    "Apply softmax() to scores first.",
+)
 
 
 def _float_type(shape: Shape, dtype: DType | None) -> ArrayType:
@@ -44,13 +48,13 @@ class SeededUniform(Seeded, name="_seeded_uniform", in_mxnet=False):
     high: float
 
     def forward(self, xp: Any, seed: Array) -> Array:
-        values = _generator(xp, seed).random(self.shape)
+        values = generator(xp, seed).random(self.shape)
         values *= self.high - self.low
         values += self.low
         values = values.astype(self.dtype)
         # Rounding can reach the excluded bound.
         low, high = self.dtype.type(self.low), self.dtype.type(self.high)
-        values[values == high] = np.nextafter(high, low)
+        xp.copyto(values, np.nextafter(high, low), where=values == high)
         return values
 
 
@@ -59,7 +63,7 @@ class SeededNormal(Seeded, name="_seeded_normal", in_mxnet=False):
     scale: float
 
     def forward(self, xp: Any, seed: Array) -> Array:
-        values = _generator(xp, seed).standard_normal(self.shape, np.promote_types(self.dtype, FLOAT32))
+        values = generator(xp, seed).standard_normal(self.shape, np.promote_types(self.dtype, FLOAT32))
         return values * self.scale + self.loc
 
 
@@ -68,7 +72,7 @@ class SeededIntegers(Seeded, name="_seeded_integers", in_mxnet=False):
     high: int
 
     def forward(self, xp: Any, seed: Array) -> Array:
-        return _generator(xp, seed).integers(self.low, self.high, self.shape, self.dtype)
+        return generator(xp, seed).integers(self.low, self.high, self.shape, self.dtype)
 
 
 class SeededChoice(Op, name="_seeded_choice", in_mxnet=False):
@@ -82,15 +86,13 @@ class SeededChoice(Op, name="_seeded_choice", in_mxnet=False):
 
     def forward(self, xp: Any, weights: Array, seed: Array) -> Array:
         totals = weights.sum(1, xp.float64, keepdims=True)
-        if (weights < 0).any() or not ((totals > 0) & xp.isfinite(totals)).all():
-            raise ArgumentError(
-                "multinomial expects probabilities that are finite, not negative and not all zero. "
-                "Apply softmax() to scores first."
-            )
+        _NOT_PROBABILITIES.unless((weights >= 0).all() & ((totals > 0) & xp.isfinite(totals)).all())
         bounds = weights.cumsum(1, xp.float64)
-        draws = _generator(xp, seed).random((len(weights), self.count)) * bounds[:, -1:]
-        rows = zip(bounds, draws, strict=True)
-        return xp.asarray([xp.searchsorted(row, points, "right") for row, points in rows])
+        draws = generator(xp, seed).random((len(weights), self.count)) * bounds[:, -1:]
+        chosen = xp.empty(draws.shape, INT64)
+        for row in range(len(weights)):
+            chosen[row] = xp.searchsorted(bounds[row], draws[row], "right")
+        return chosen
 
 
 class Uniform(Source, name="_random_uniform", aliases=["random_uniform", "uniform"]):

@@ -5,16 +5,16 @@ from typing import Any
 from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import Array, ArrayType
+from gluonlike.core.types import Array, ArrayType, as_element
 from gluonlike.ops.casting import cast
 from gluonlike.ops.checks import require_shape, same_dtype
 from gluonlike.ops.elementwise import Elementwise, Math, Number
 from gluonlike.ops.primitives import view
 
 
-def _as_element(xp: Any, value: float, like: Array) -> Array:
+def _as_element(value: float, like: Array) -> Array:
     """Beside a Python float, integers would pass through float64, which rounds large ones."""
-    return xp.asarray(value).astype(like.dtype)
+    return as_element(value, like.dtype)
 
 
 class Select(Elementwise, name="_select", in_mxnet=False):
@@ -42,7 +42,7 @@ class Keep(Elementwise, name="_keep", in_mxnet=False):
 
     def forward(self, xp: Any, *arrays: Array) -> Array:
         condition, x = arrays
-        return xp.where(condition != 0, x, _as_element(xp, self.otherwise, x))
+        return xp.where(condition != 0, x, _as_element(self.otherwise, x))
 
     def backward(self, grad: Operand, out: Operand, condition: Operand, data: Operand) -> Gradients:
         return None, Keep()(condition, grad)
@@ -86,8 +86,8 @@ class Clip(Elementwise, name="clip"):
         (x,) = arrays
         if x.dtype.kind == "f":
             return super().forward(xp, x)
-        raised = xp.where(x < self.a_min, _as_element(xp, self.a_min, x), x)
-        return xp.where(x > self.a_max, _as_element(xp, self.a_max, x), raised)
+        raised = xp.where(x < self.a_min, _as_element(self.a_min, x), x)
+        return xp.where(x > self.a_max, _as_element(self.a_max, x), raised)
 
     def backward(self, grad: Operand, out: Operand, x: Operand) -> Gradients:
         return Keep()((x >= self.a_min) * (x <= self.a_max), grad)

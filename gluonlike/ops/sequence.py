@@ -9,11 +9,12 @@ from typing import Any
 from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.ranges import Complaint, Range
 from gluonlike.core.types import INT64, Array, ArrayType
 from gluonlike.ops.casting import cast
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.creation import positions
-from gluonlike.ops.indexing import TakeAlong, first_outside
+from gluonlike.ops.indexing import TakeAlong, clipped
 from gluonlike.ops.primitives import Narrow, view
 from gluonlike.ops.reordering import Reverse
 from gluonlike.ops.reshaping import without_axes
@@ -30,12 +31,17 @@ class CheckedLengths(Op, name="_checked_lengths", in_mxnet=False):
         return ArrayType(lengths.shape, INT64)
 
     def forward(self, xp: Any, lengths: Array) -> Array:
-        if (length := first_outside(lengths, self.shortest, self.steps)) is not None:
-            raise ShapeError(
-                f"A sequence length must be from {self.shortest} to the {self.steps} steps of the time axis, "
-                f"but got {length:.15g}. Check the lengths, and which axis is time."
-            )
-        return lengths
+        complaint = Complaint(
+            ShapeError,
+            f"A sequence length must be from {self.shortest} to the {self.steps} steps of the time axis, "
+            "but got",
+            ". Check the lengths, and which axis is time.",
+        )
+        is_valid = Range(self.shortest, self.steps, complaint).check(lengths)
+        # A GPU goes on until the error is reported, so what follows must stay in bounds.
+        return (
+            lengths if is_valid is True else xp.maximum(clipped(xp, lengths, self.steps + 1), self.shortest)
+        )
 
 
 class OnSequences(Op):

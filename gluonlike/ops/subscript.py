@@ -13,6 +13,7 @@ from gluonlike.core.errors import TraceError
 from gluonlike.core.op import REGISTRY, Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, Array, ArrayType, Shape
+from gluonlike.ops import scattering
 from gluonlike.ops.primitives import Narrow, View, resized, view
 
 Span: TypeAlias = tuple[int | None, int | None, int | None]
@@ -149,7 +150,7 @@ class Gather(Keyed, name="_gather", in_mxnet=False):
         return data.with_shape(*selected_shape(self.entries, data.shape, indices) or (1,))
 
     def forward(self, xp: Any, data: Array, *indices: Array) -> Array:
-        return data[native_key(self.entries, indices)]
+        return scattering.read(data, native_key(self.entries, indices))
 
     def backward(self, grad: Operand, out: Operand, data: Operand, *indices: Operand) -> Gradients:
         return ScatterAdd(self.entries, data.type.shape)(grad, *indices)
@@ -183,12 +184,12 @@ class ScatterAdd(Keyed, name="_scatter_add", in_mxnet=False):
         return values.with_shape(*self.shape)
 
     def forward(self, xp: Any, values: Array, *indices: Array) -> Array:
-        result, key = xp.zeros(self.shape, values.dtype), native_key(self.entries, indices)
+        key = native_key(self.entries, indices)
         if indices:
-            xp.add.at(result, key, values)
-        else:
-            selection = result[key if ... in key else (*key, ...)]  # The ellipsis keeps one element a view.
-            selection[...] = values.reshape(selection.shape)
+            return scattering.summed_at(xp, self.shape, key, values)
+        result = xp.zeros(self.shape, values.dtype)
+        selection = result[key if ... in key else (*key, ...)]  # The ellipsis keeps one element a view.
+        selection[...] = values.reshape(selection.shape)
         return result
 
     def backward(self, grad: Operand, out: Operand, values: Operand, *indices: Operand) -> Gradients:

@@ -2,7 +2,9 @@
 
 from typing import Any, cast
 
-from gluonlike.core.errors import ShapeError
+from gluonlike.core.devices import activated, array_on
+from gluonlike.core.errors import AutogradError, ShapeError
+from gluonlike.core.ranges import Complaint
 from gluonlike.core.tape import Leaf
 from gluonlike.frontend.nd import NDArray
 from gluonlike.nn import Parameter
@@ -54,16 +56,31 @@ class Slot:
 
     def sum_gradients(self) -> None:
         """Give every context the sum. A gradient left over from an earlier step takes no part."""
-        total = sum(leaf.grad._array for leaf in self.leaves if leaf.fresh)
+        ctx = self.leaves[0].grad._ctx
+        with activated(ctx):
+            total = sum(array_on(leaf.grad._array, leaf.grad._ctx, ctx) for leaf in self.leaves if leaf.fresh)
         for leaf in self.leaves:
-            leaf.grad._write(total)
+            leaf.grad._write(array_on(total, ctx, leaf.grad._ctx))
+
+    def require_equal_gradients(self) -> None:
+        first, *others = (leaf.grad for leaf in self.leaves)
+        complaint = Complaint(
+            AutogradError,
+            f"Parameter {self.parameter.name!r} has different gradients on its contexts. Call "
+            "allreduce_grads() before update(), and make the same changes on every context.",
+        )
+        with activated(first._ctx):
+            for other in others:
+                ours, theirs = first._array, array_on(other._array, other._ctx, first._ctx)
+                complaint.unless(((ours == theirs) | (ours != ours) & (theirs != theirs)).all())
 
     def finish(self) -> None:
         """Mark the gradients as used, and copy the new weight to the other contexts."""
         for leaf in self.leaves:
             leaf.fresh = False
         for replica in self.replicas:
-            replica._write(self.parameter.list_data()[0]._array)
+            weight = self.parameter.list_data()[0]
+            replica._write(array_on(weight._array, weight._ctx, replica._ctx))
 
     def stale_error(self) -> UserWarning:
         """As in MXNet, a warning class is raised as an error."""

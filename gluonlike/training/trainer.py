@@ -4,9 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
-from gluonlike.core.errors import ArgumentError, AutogradError, FormatError
+from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath
 from gluonlike.core.state import override, state
 from gluonlike.nn import Parameter, ParameterDict
@@ -80,12 +78,7 @@ class Trainer:
         self._rescale_for(batch_size)
         slots = self._slots_to_update(ignore_stale_grad)
         for slot in slots:
-            first, *others = (leaf.grad._array for leaf in slot.leaves)
-            if not all(np.array_equal(first, other, equal_nan=True) for other in others):
-                raise AutogradError(
-                    f"Parameter {slot.parameter.name!r} has different gradients on its contexts. Call "
-                    "allreduce_grads() before update(), and make the same changes on every context."
-                )
+            slot.require_equal_gradients()
         self._update(slots)
 
     def get_states(self) -> dict[str, Any]:

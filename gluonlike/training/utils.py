@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from gluonlike.compiler.in_place import update_in_place
-from gluonlike.core.context import Context
+from gluonlike.core.context import Context, cpu
+from gluonlike.core.devices import activated, array_on
 from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.core.state import override
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.ops.checks import normalize_axis
@@ -25,7 +27,7 @@ def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite:
     """Scale `arrays` in place so that their joint 2-norm is at most `max_norm`, and return it as it was.
 
     With `check_isfinite` the norm is a number, and one that is not finite gives a warning. Without, it
-    is an array of shape (1,).
+    is an array of shape (1,), and a GPU is not waited for.
     """
     arrays = list(arrays)
     if not arrays or not max_norm >= 0:
@@ -39,7 +41,9 @@ def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite:
                 f"clip_global_norm expects arrays, but got {type(array).__name__}. "
                 "Pass [parameter.grad() for parameter in net.collect_params().values()]."
             )
-    norm = math.sqrt(_sum_of_squares(arrays))
+    if not check_isfinite and not arrays[0].context.is_host:
+        return _clip_without_waiting(arrays, max_norm)
+    norm = math.sqrt(sum(sum(sums.asnumpy().tolist()) for sums in _sums_of_squares(arrays)))
     if check_isfinite and not math.isfinite(norm):
         warnings.warn("The global norm is nan or inf, so the clipped arrays are undefined.", stacklevel=2)
     factor = max_norm / (norm + 1e-8)
@@ -50,13 +54,25 @@ def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite:
     return dtype.type(norm) if check_isfinite else nd.array([norm], arrays[0].context, dtype)
 
 
-def _sum_of_squares(arrays: Sequence[NDArray]) -> float:
+def _clip_without_waiting(arrays: Sequence[NDArray], max_norm: float) -> Any:
+    ctx = arrays[0].context
+    with override(recording=False):
+        totals = [sums.astype(np.float64).sum().as_in_context(ctx) for sums in _sums_of_squares(arrays)]
+        norm = sum(totals[1:], totals[0]).sqrt()
+        factor = (max_norm / (norm + 1e-8)).clip(0, 1)
+        for array in {id(array): array for array in arrays}.values():
+            with activated(array.context):
+                array._array *= array_on(factor._array, ctx, array.context).reshape(())
+            array._storage.mark_written()
+        return norm.astype(np.promote_types(arrays[0].dtype, np.float32))
+
+
+def _sums_of_squares(arrays: Sequence[NDArray]) -> list[Any]:
+    """One array of sums for each device and element type."""
     groups: dict[Any, list[NDArray]] = {}
     for array in arrays:
         groups.setdefault((array.context, array.dtype), []).append(array)
-    return sum(
-        sum(nd.multi_sum_sq(*group, num_arrays=len(group)).asnumpy().tolist()) for group in groups.values()
-    )
+    return [nd.multi_sum_sq(*group, num_arrays=len(group)) for group in groups.values()]
 
 
 def split_data(data: Any, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[Any]:
@@ -85,6 +101,6 @@ def split_and_load(
     if not ctx_list:
         raise ArgumentError("split_and_load expects at least one context.")
     if not isinstance(data, NDArray):
-        data = nd.array(data, ctx=ctx_list[0])
+        data = nd.array(data, ctx=ctx_list[0] if ctx_list[0].is_host else cpu())
     parts = [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonlike.core.context import Context
+from gluonlike.core.devices import to_host
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.graph import Graph
 from gluonlike.core.op import Gradients, Op
@@ -29,7 +30,7 @@ class Switch(Op, name="_switch", in_mxnet=False):
         return [value.type for value in self.if_true.outputs]
 
     def forward(self, xp: Any, flag: Array, *arrays: Array) -> list[Array]:
-        run = self._runners[bool(flag.item())]
+        run = self._runners[bool(to_host(flag).item())]
         return [result._array for result in run([Tensor(array, self.ctx) for array in arrays])]
 
     def backward(self, grad: Any, out: Any, flag: Operand, *arguments: Operand) -> Gradients:

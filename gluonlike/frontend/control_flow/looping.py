@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from gluonlike.core.context import Context
+from gluonlike.core.devices import to_host
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.graph import Graph, Value
 from gluonlike.core.op import Gradients, Op
@@ -48,7 +49,7 @@ class Scan(Op, name="_scan", in_mxnet=False):
     def forward(self, xp: Any, count: Array, *arrays: Array) -> list[Array]:
         sequences, rest = _divide(arrays, self.sliced)
         carry, fixed = _divide([Tensor(array, self.ctx) for array in rest], self.carried)
-        outputs, times = self.blank_outputs(xp), range(int(count[0]))
+        outputs, times = self.blank_outputs(xp), range(int(to_host(count)[0]))
         for time in reversed(times) if self.reverse else times:
             rows = [Tensor(sequence[time], self.ctx) for sequence in sequences]
             carry = self.take_step([*rows, *carry, *fixed], outputs, time)
@@ -111,12 +112,12 @@ class Repeat(Op, name="_repeat_while", in_mxnet=False):
         outputs, count = scan.blank_outputs(xp), 0
         while count < scan.length:
             flag, *last_carry = self._run_test([*carry, *fixed])
-            if not flag._array.item():
+            if not to_host(flag._array).item():
                 carry = last_carry
                 break
             carry = scan.take_step([*carry, *fixed], outputs, count)
             count += 1
-        return [*outputs, *(tensor._array for tensor in carry), xp.array([count])]
+        return [*outputs, *(tensor._array for tensor in carry), xp.full(1, count)]
 
     def backward(self, grads: Sequence[Any], outputs: Sequence[Operand], *operands: Operand) -> Gradients:
         results = self.scan.backward(grads[:-1], None, outputs[-1], *operands)

@@ -9,6 +9,7 @@ from gluonlike.compiler.differentiate import differentiate
 from gluonlike.compiler.specialize import Expansion, specialize
 from gluonlike.core import effects, rng
 from gluonlike.core.context import Context
+from gluonlike.core.devices import to_host
 from gluonlike.core.graph import Graph
 from gluonlike.core.op import Op
 from gluonlike.core.replay import replay
@@ -33,7 +34,7 @@ class Draw(Op, name="_draw_key", in_mxnet=False):
         return [SEED, SEED]
 
     def forward(self, xp: Any, position: Array) -> list[Array]:
-        return [xp.array([number], SEED.dtype) for number in rng.advance(int(position[0]))]
+        return [xp.full(1, number, SEED.dtype) for number in rng.advance(int(to_host(position)[0]))]
 
 
 class _PureTrace(Expansion):

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from gluonlike.core import devices as _devices
 from gluonlike.frontend.arithmetic import (
     add,
     concatenate,
@@ -65,7 +66,8 @@ __all__ = [
 
 
 def waitall() -> None:
-    """Return at once: operators finish before they return."""
+    """Wait for all work on GPUs. On the host, operators finish before they return."""
+    _devices.synchronize()
 
 
 _operators = {name: function for name, function in public_functions(NDArray).items() if name not in __all__}

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.context import Context, array_namespace, current_context
-from gluonlike.core.memory import allocate
+from gluonlike.core import devices
+from gluonlike.core.context import Context, current_context
 from gluonlike.core.op import REGISTRY
 from gluonlike.core.state import state
 from gluonlike.core.types import FLOAT32, as_dtype
@@ -30,9 +30,9 @@ def empty(shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str 
     require_dense(stype)
     if state.trace is not None:
         return zeros(shape, ctx, dtype)
-    array_namespace(ctx := ctx or current_context())
+    ctx = ctx or current_context()
     (array_type,) = operator_with(REGISTRY["_zeros"], {"shape": shape, "dtype": dtype}).result_types(())
-    return NDArray(allocate(array_type), ctx, array_type)
+    return NDArray(devices.empty(array_type, ctx), ctx, array_type)
 
 
 def zeros(

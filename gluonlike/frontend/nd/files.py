@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gluonlike.core.context import current_context
+from gluonlike.core.context import cpu, current_context
+from gluonlike.core.devices import array_on, to_host
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
@@ -25,11 +26,11 @@ def load(fname: StrPath) -> Any:
     """The arrays in a file, on the current context: a dict if they have names, and else a list."""
     stored, ctx = read_params(fname), current_context()
     if isinstance(stored, dict):
-        return {name: NDArray(values, ctx) for name, values in stored.items()}
-    return [NDArray(values, ctx) for values in stored]
+        return {name: NDArray(array_on(values, cpu(), ctx), ctx) for name, values in stored.items()}
+    return [NDArray(array_on(values, cpu(), ctx), ctx) for values in stored]
 
 
 def _values(array: Any) -> Array:
     if not isinstance(array, NDArray):
         raise ArgumentError(f"save expects NDArrays, but got {type(array).__name__}. Use nd.array().")
-    return array._array
+    return to_host(array._array)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.errors import DTypeError, ShapeError
+from gluonlike.core.errors import DeviceError, DTypeError, ShapeError
 from gluonlike.frontend.nd import NDArray
 from gluonlike.ops.updates import GradientStep
 from gluonlike.training.optimizer.base import Optimizer, Task
@@ -28,6 +28,11 @@ class FusedOptimizer(Optimizer):
                 raise error(
                     f"{type(self).__name__} expects a gradient and a state like the weight, "
                     f"{weight.type.dtype} {weight.shape}, but got {array.type.dtype} {array.shape}."
+                )
+            if array is not None and not array.context.shares_memory(weight.context):
+                raise DeviceError(
+                    f"{type(self).__name__} got a weight on {weight.context}, but a gradient or state on "
+                    f"{array.context}. Move one with as_in_context()."
                 )
         self._update_count(index)
         self._apply([(index, weight, grad, state)], [self._get_lr(index)], [self._get_wd(index)])

@@ -20,16 +20,13 @@ _SPECIAL = ("erf", "erfc", "erfinv", "gamma", "gammaln", "digamma")
 
 
 class RawKernel:
-    def __init__(self, code, name, options=(), *, enable_cooperative_groups=False):
+    def __init__(self, code, name, options=()):
         self.code, self.name, self.options = code, name, options
-        self.enable_cooperative_groups = enable_cooperative_groups
 
-    def __call__(self, grid, block, args, *, shared_mem=0):
+    def __call__(self, grid, block, args):
         from tests.cuda import shim
 
-        extras = {"shared_mem": shared_mem, "cooperative": self.enable_cooperative_groups}
-        extras = {name: value for name, value in extras.items() if value}
-        shim.launch(self.code, self.name, grid, block, unwrap(tuple(args), []), **extras)
+        shim.launch(self.code, self.name, grid, block, unwrap(tuple(args), []))
 
 
 def as_strided(x, shape=None, strides=None):
@@ -38,6 +35,8 @@ def as_strided(x, shape=None, strides=None):
 
 
 def polygamma(n, x):
+    if not isinstance(n, ndarray):
+        raise TypeError("CuPy broadcasts the order, so it must be an array.")
     return compute(scipy.special.polygamma, n, x)
 
 

@@ -164,8 +164,14 @@ class ndarray:
 
     def __setitem__(self, key, value):
         require_operands([value])
+        target, key, value = unwrap(self, []), native_key(self, key), unwrap(value, [])
         with np.errstate(all="ignore"):
-            unwrap(self, [])[native_key(self, key)] = unwrap(value, [])
+            if any(isinstance(entry, np.ndarray) for entry in key):
+                # On a GPU any of several writes to one element may win. Here the first does, unlike in NumPy.
+                places = np.arange(target.size).reshape(target.shape)[key]
+                target.flat[places.ravel()[::-1]] = np.broadcast_to(value, places.shape).ravel()[::-1]
+            else:
+                target[key] = value
 
     @_view
     def reshape(self, *shape): ...

@@ -18,7 +18,7 @@ UFUNCS = """
     fmax fmin fmod hypot isfinite isinf isnan log log10 log1p log2 maximum minimum mod multiply negative power
     rint sign sin sinh sqrt square subtract tan tanh trunc
 """
-_ATOMIC_TYPES = ("int32", "int64", "uint32", "uint64", "float16", "float32", "float64")
+_ATOMIC_TYPES = ("int32", "uint32", "uint64", "float16", "float32", "float64")
 
 
 class ufunc:
@@ -68,6 +68,10 @@ def empty(shape, dtype=float):
 def where(condition, x=None, y=None):
     require_operands([condition, x, y])
     return compute(np.where, condition, x, y)
+
+
+def ix_(*args):
+    return tuple(wrap(grid, args) for grid in np.ix_(*unwrap(args, [])))
 
 
 def get_default_memory_pool():
