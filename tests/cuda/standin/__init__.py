@@ -10,10 +10,9 @@ from types import ModuleType
 import numpy as np
 import scipy.special
 
-from tests.cuda.standin import functions
-from tests.cuda.standin import machine as hardware
+from tests.cuda.standin import functions, hardware
 from tests.cuda.standin.array import compute, ndarray, unwrap
-from tests.cuda.standin.machine import machine
+from tests.cuda.standin.hardware import machine
 
 _FROM_NUMPY = "bool_ int8 int32 int64 uint8 uint32 uint64 float16 float32 float64 finfo iinfo inf nan pi"
 _SPECIAL = ("erf", "erfc", "erfinv", "gamma", "gammaln", "digamma")

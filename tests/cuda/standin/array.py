@@ -6,7 +6,7 @@ import operator
 
 import numpy as np
 
-from tests.cuda.standin.machine import Allocation, Device, getDevice, machine
+from tests.cuda.standin.hardware import Allocation, Device, getDevice, machine
 
 
 def unwrap(value, found, any_device=False):

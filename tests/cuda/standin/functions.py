@@ -11,7 +11,7 @@ from tests.cuda.standin.array import (
     unwrap,
     wrap,
 )
-from tests.cuda.standin.machine import MemoryPool, getDevice, is_memory_pinned, machine
+from tests.cuda.standin.hardware import MemoryPool, getDevice, is_memory_pinned, machine
 
 UFUNCS = """
     abs add arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt ceil cos cosh divide exp expm1 floor
