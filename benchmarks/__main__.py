@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks import gpu
 from benchmarks.contenders import CONTENDERS, GLUONLIKE, ROOT
 from benchmarks.groups import (
     busy_machine,
@@ -51,18 +52,17 @@ def make_parser() -> argparse.ArgumentParser:
         "names",
         nargs="*",
         metavar="name",
-        default=[*WORKLOADS, *GROUPS],
         help=f"any of {', '.join([*WORKLOADS, *GROUPS])} (default: all)",
     )
     parser.add_argument(
         "--frameworks",
-        default=",".join(FRAMEWORKS),
         metavar="A,B",
         help=f"any of {', '.join(FRAMEWORKS)}, joined by commas (default: all)",
     )
     parser.add_argument(
         "--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: all cores"
     )
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu", help="default: %(default)s")
     parser.add_argument("--quick", action="store_true", help="measure briefly, for tuning")
     for name, python in INTERPRETERS.items():
         parser.add_argument(f"--{name}-python", default=python, metavar="PATH", help="default: %(default)s")
@@ -73,22 +73,30 @@ def parse(arguments: Sequence[str]) -> tuple[Session, list[str]]:
     """The session that the arguments ask for, and the workloads and groups to run in it."""
     parser = make_parser()
     options = parser.parse_intermixed_args(arguments)
-    frameworks = options.frameworks.split(",")
-    for chosen, known in ((options.names, [*WORKLOADS, *GROUPS]), (frameworks, [*FRAMEWORKS])):
+    on_gpu = options.device == "gpu"
+    all_names = [*gpu.TARGETS] if on_gpu else [*WORKLOADS, *GROUPS]
+    all_contenders = gpu.CONTENDERS if on_gpu else CONTENDERS
+    all_frameworks = [contender.name for contender in all_contenders]
+    names = options.names or all_names
+    frameworks = all_frameworks if options.frameworks is None else options.frameworks.split(",")
+    for chosen, known in ((names, all_names), (frameworks, all_frameworks)):
         for name in chosen:
             if name not in known:
-                parser.error(f"unknown name {name!r}: choose from {', '.join(known)}")
+                parser.error(
+                    f"unknown name {name!r} for the {options.device}: choose from {', '.join(known)}"
+                )
     if options.threads < 1:
         parser.error(f"--threads must be at least 1, not {options.threads}")
 
-    contenders = [contender for contender in CONTENDERS if contender.name in frameworks]
+    contenders = [contender for contender in all_contenders if contender.name in frameworks]
     interpreters = {}
     for name in dict.fromkeys(contender.interpreter for contender in contenders):
         wanted = getattr(options, f"{name}_python")
         if not (python := shutil.which(wanted)):
             parser.error(f"no interpreter at {wanted}: run `make bench` or pass --{name}-python")
         interpreters[name] = os.path.abspath(python)
-    return Session(contenders, interpreters, options.threads, QUICK if options.quick else FULL), options.names
+    pace = QUICK if options.quick else FULL
+    return Session(contenders, interpreters, options.threads, pace, device=options.device), names
 
 
 def processor() -> str:
@@ -101,8 +109,11 @@ def main() -> int:
         sys.exit("The benchmark needs Linux: it reads memory sizes from /proc.")
     session, names = parse(sys.argv[1:])
     caveat = " Quick run: the figures are rough." if session.pace == QUICK else ""
-    print(f"# Benchmark\n\n{processor()}, {session.threads} threads.{caveat}")
-    if workloads := [name for name in names if name in WORKLOADS]:
+    hardware = f"{gpu.find(session)} beside {processor()}" if session.device == "gpu" else processor()
+    print(f"# Benchmark\n\n{hardware}, {session.threads} threads.{caveat}")
+    if session.device == "gpu":
+        gpu.run(session, names)
+    elif workloads := [name for name in names if name in WORKLOADS]:
         speed.run(session, workloads)
     for name in [name for name in names if name in GROUPS]:
         if name in GLUONLIKE_ONLY and GLUONLIKE not in session.contenders:

@@ -25,7 +25,8 @@ class Contender:
 
     def environment(self, threads: int) -> dict[str, str]:
         inherited = {name: value for name, value in os.environ.items() if name not in HANDICAPS}
-        return inherited | dict.fromkeys(THREAD_VARIABLES, str(threads)) | dict(self.variables)
+        defaults = dict.fromkeys(THREAD_VARIABLES, str(threads)) | {"BENCHMARK_DEVICE": "cpu"}
+        return inherited | defaults | dict(self.variables)
 
 
 GLUONLIKE = Contender(

@@ -42,6 +42,7 @@ class Session:
     pace: Pace
     failures: list[str] = field(default_factory=list)
     standings: dict[Model, Standings] = field(default_factory=dict)
+    device: str = "cpu"
 
     def entrants(self, model: Model, without: Sequence[Contender] = ()) -> list[Entrant]:
         able = [contender for contender in self.contenders if contender.trains or not model.trains]

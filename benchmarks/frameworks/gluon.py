@@ -17,6 +17,7 @@ mx = importlib.import_module(os.environ["BENCHMARK_GLUON_PACKAGE"])
 gluon = mx.gluon
 nn, rnn = gluon.nn, gluon.rnn
 
+CONTEXT = mx.Context(os.environ.get("BENCHMARK_DEVICE", "cpu"))
 STATIC = {"static_alloc": True, "static_shape": True}
 # MXNet fuses a graph for inference only when it is asked to.
 FUSING_BACKEND = os.environ.get("BENCHMARK_GLUON_BACKEND")
@@ -90,7 +91,7 @@ class PeepholeCell(rnn.HybridRecurrentCell):
 
 def prepare(block: Any, starting_values: Iterable[np.ndarray]) -> None:
     mx.random.seed(0)
-    block.initialize(mx.init.Zero())
+    block.initialize(mx.init.Zero(), ctx=CONTEXT)
     for parameter, values in zip(block.collect_params().values(), starting_values, strict=True):
         parameter.set_data(mx.nd.array(values))
         mx.nd.waitall()  # Queued copies would pile up and raise the peak memory.
@@ -123,7 +124,7 @@ def training_step(
 def training(network: Any, loss: Any, inputs: np.ndarray, targets: np.ndarray, optimizer: str) -> Step:
     rate = {"sgd": models.SGD_RATE, "adam": models.ADAM_RATE}[optimizer]
     step = training_step(network, loss, by_position(network), optimizer, rate)
-    return partial(step, mx.nd.array(inputs), mx.nd.array(targets))
+    return partial(step, mx.nd.array(inputs, ctx=CONTEXT), mx.nd.array(targets, ctx=CONTEXT))
 
 
 def inference(network: Any, inputs: np.ndarray) -> Step:

@@ -21,6 +21,12 @@ from benchmarks.frameworks import Step, arrays
 from benchmarks.frameworks.pytorch_layers import channels_last, channels_last_network
 
 COMPILED = os.environ["BENCHMARK_TORCH_MODE"] == "compile"
+DEVICE = "cuda" if os.environ.get("BENCHMARK_DEVICE") == "gpu" else "cpu"
+
+if DEVICE == "cuda":
+    # By default cuDNN's recurrent layers round the inputs of their products to TF32.
+    torch.backends.cudnn.rnn.fp32_precision = "ieee"
+    torch.backends.cuda.matmul.fp32_precision = "ieee"
 
 State = tuple[Tensor, Tensor]
 
@@ -93,6 +99,9 @@ def training_step(
         mean_loss = forward(inputs, targets)
         mean_loss.backward()
         updater.step()
+        if DEVICE == "cuda":
+            torch.cuda.synchronize()
+            mean_loss = mean_loss.cpu()
         return mean_loss.detach().numpy()
 
     return step
@@ -117,7 +126,8 @@ def training(
 ) -> Step:
     initialize(network)
     settings = {"sgd": (SGD, models.SGD_RATE), "adam": (Adam, models.ADAM_RATE)}[optimizer]
-    return partial(training_step(network, loss, *settings), torch.tensor(inputs), torch.tensor(targets))
+    step = training_step(network.to(DEVICE), loss, *settings)
+    return partial(step, torch.tensor(inputs, device=DEVICE), torch.tensor(targets, device=DEVICE))
 
 
 def inference(network: nn.Module, inputs: np.ndarray) -> Step:

@@ -1,0 +1,76 @@
+"""The benchmark on a GPU: gluonlike beside PyTorch on cuDNN."""
+
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from benchmarks.contenders import GLUONLIKE, PYTORCH, ROOT
+from benchmarks.groups.speed import target_cells
+from benchmarks.report import FAILED, milliseconds, number, print_table, times
+from benchmarks.session import Session
+from benchmarks.workloads import WORKLOADS, FasterThanPeers
+
+TARGETS = {
+    "gru-train": FasterThanPeers(1),
+    "lstm-train": FasterThanPeers(1),
+    "lm-train": FasterThanPeers(1),
+    "cell-train": FasterThanPeers(3),
+}
+
+VARIABLES = {"BENCHMARK_DEVICE": "gpu", "NVIDIA_TF32_OVERRIDE": "0", "CUPY_TF32": "0"}
+CONTENDERS = tuple(replace(each, variables={**each.variables, **VARIABLES}) for each in (GLUONLIKE, PYTORCH))
+
+# Programs that print the name of a framework's GPU, or fail with the reason that it has none.
+PROBES = {
+    GLUONLIKE: """
+import gluonlike as mx
+mx.nd.zeros(1, ctx=mx.gpu(0))
+import cupy
+print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
+""",
+    PYTORCH: """
+import torch
+print(torch.cuda.get_device_name(0))
+if not torch.backends.cudnn.is_available():
+    raise SystemExit("This build of PyTorch has no cuDNN.")
+""",
+}
+
+
+def find(session: Session) -> str:
+    """The name of the GPU. Exits unless every contender can use it."""
+    name = ""
+    for contender in session.contenders:
+        command = [session.interpreters[contender.interpreter], "-c", PROBES[contender]]
+        environment = contender.environment(session.threads)
+        probe = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+        if probe.returncode:
+            reason = probe.stderr.strip().rpartition("\n")[2] or f"exit status {probe.returncode}"
+            sys.exit(
+                f"The GPU benchmark cannot run: {contender.name} finds no GPU that it can use.\n{reason}"
+            )
+        name = probe.stdout.strip()
+    return name
+
+
+def run(session: Session, names: Sequence[str]) -> None:
+    print_table(
+        "Workloads on the GPU",
+        "Median time of a synchronised float32 step, without TF32. Ratio is PyTorch's time over the row's.",
+        ["Workload", "Framework", "ms", "GFLOP/s", "Ratio", "Target", "Verdict"],
+        (row for name in names for row in rows(session, name)),
+    )
+
+
+def rows(session: Session, name: str) -> Iterator[list[str]]:
+    model = WORKLOADS[name].model
+    standings = session.compare(model)
+    for contender, found in standings.measurements.items():
+        speed = (
+            [milliseconds(found.seconds), number(model.flops() / found.seconds / 1e9)]
+            if found
+            else [FAILED, ""]
+        )
+        judgement = target_cells(TARGETS[name], standings) if contender == GLUONLIKE else []
+        yield [name, contender.name, *speed, times(standings.ratio(contender)), *judgement]
