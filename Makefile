@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-arm bench lint clean
+.PHONY: demo test test-arm test-cuda bench lint clean needs-g++ needs-gpu
 
 demo: .venv/has-package
 	$(BIN)/gluonlike train-lm
@@ -10,11 +10,29 @@ test: .venv/has-dev-tools
 	$(BIN)/pytest
 
 # The tests that run as AArch64 code under qemu-user: any arguments of pytest.
-ARM_TESTS ?= $(sort tests/kernels $(filter-out tests/kernels/%,$(wildcard \
+ARM_TESTS ?= $(sort tests/kernels $(filter-out tests/kernels/% tests/cuda/%,$(wildcard \
 	tests/*/test_*conv*.py tests/*/test_*recurrent*.py tests/rnn/test_layer_values.py)))
 
 test-arm:
 	PYTHON=$(PYTHON) scripts/test_arm.sh $(ARM_TESTS)
+
+# Empty without a GPU. CUDA 13 needs version 580 of the driver or later.
+GPU_DRIVER := $(shell nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null \
+	| grep -Eom1 '^[0-9]+')
+CUDA_EXTRA ?= $(if $(GPU_DRIVER),$(shell [ $(GPU_DRIVER) -ge 580 ] && echo cuda13 || echo cuda12),cuda-compiler)
+
+# A GPU that cannot be used is an error: the tests would take the stand-in for it, and pass.
+test-cuda: needs-g++ .venv-cuda/has-$(CUDA_EXTRA)
+	$(if $(GPU_DRIVER),.venv-cuda/bin/python -c "import gluonlike as mx; mx.nd.zeros(1, ctx=mx.gpu(0))")
+	.venv-cuda/bin/pytest tests/cuda
+
+needs-g++:
+	@command -v g++ >/dev/null || { echo "The CUDA tests need g++ 11 or later to run kernels on the host." \
+		"Install it with 'apt install g++' or 'dnf install gcc-c++'." >&2; exit 1; }
+
+needs-gpu:
+	@[ -n "$(GPU_DRIVER)" ] || { echo "DEVICE=gpu needs an NVIDIA GPU and its driver, but nvidia-smi finds none." \
+		"'make test-cuda' checks the GPU back end without one." >&2; exit 1; }
 
 lint: .venv/has-dev-tools
 	$(BIN)/ruff check .
@@ -34,7 +52,19 @@ clean:
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
+# Made afresh, because two builds of CuPy cannot share an environment.
+.venv-cuda/has-$(CUDA_EXTRA): setup.cfg
+	$(PYTHON) -m venv --clear .venv-cuda
+	.venv-cuda/bin/pip install --quiet --editable ".[test,$(CUDA_EXTRA)]"
+	touch $@
+
 # docs/performance.md describes these variables.
+DEVICE ?= cpu
+ifeq ($(DEVICE),gpu)
+FRAMEWORKS ?= gluonlike,pytorch
+GLUONLIKE_PYTHON ?= .venv-cuda/bin/python
+GPU_SETUP := needs-gpu $(if $(filter .venv-cuda/%,$(GLUONLIKE_PYTHON)),.venv-cuda/has-$(CUDA_EXTRA))
+endif
 FRAMEWORKS ?= gluonlike,mxnet,mxnet-naive,pytorch,torch.compile,onnxruntime
 GLUONLIKE_PYTHON ?= $(BIN)/python
 MXNET_PYTHON ?= .venv-mxnet/bin/python
@@ -46,8 +76,9 @@ BENCH_PYTHONS := $(GLUONLIKE_PYTHON) \
 	$(if $(findstring mxnet,$(FRAMEWORKS)),$(MXNET_PYTHON)) \
 	$(if $(findstring torch,$(FRAMEWORKS))$(findstring onnx,$(FRAMEWORKS)),$(TORCH_PYTHON))
 
-bench: $(patsubst %/bin/python,%/has-package,$(filter .venv/% .venv-mxnet/% .venv-torch/%,$(BENCH_PYTHONS)))
-	@$(GLUONLIKE_PYTHON) -m benchmarks $(WORKLOADS) --frameworks $(FRAMEWORKS) \
+bench: $(GPU_SETUP) \
+	$(patsubst %/bin/python,%/has-package,$(filter .venv/% .venv-mxnet/% .venv-torch/%,$(BENCH_PYTHONS)))
+	@$(GLUONLIKE_PYTHON) -m benchmarks $(WORKLOADS) --device $(DEVICE) --frameworks $(FRAMEWORKS) \
 		--mxnet-python $(MXNET_PYTHON) --torch-python $(TORCH_PYTHON) $(BENCH_OPTIONS)
 
 .venv-%/has-package: benchmarks/requirements/%.txt
