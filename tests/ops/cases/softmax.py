@@ -32,10 +32,11 @@ CASES = [
     ),
     case("SoftmaxActivation", normal(2, 3, 2), mode="channel"),
     case("_sparse_cross_entropy", normal(2, 3, 5), indices(5, 2, 3)).expecting(outputs=cross_entropy),
-    case("_sparse_cross_entropy", normal(2, 3, 5), indices(5, 6).astype("int32")).expecting(
+    case("_sparse_cross_entropy", normal(2, 3, 5), indices(5, 2, 3, 1).astype("int32")).expecting(
         outputs=cross_entropy
     ),
     case("_sparse_cross_entropy", normal(2, 5), fixed(values(-1, 4))).expecting(outputs=cross_entropy),
     case("_sparse_cross_entropy", normal(37, 1001), indices(1001, 37)).large(),
     case("_sparse_cross_entropy", normal(2, 5), indices(5, 3)).fails("ShapeError", "one label per row"),
+    case("_sparse_cross_entropy", normal(2, 3, 5), indices(5, 3, 2)).fails("ShapeError", "one label per row"),
 ]
