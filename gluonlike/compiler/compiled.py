@@ -7,7 +7,8 @@ from typing import Any
 from gluonlike.compiler.plan import Plan
 from gluonlike.compiler.recording import PlanEntry
 from gluonlike.core.context import Context, array_namespace
-from gluonlike.core.devices import activated
+from gluonlike.core.devices import activated, has_used_gpu
+from gluonlike.core.dispatch import require_device
 from gluonlike.core.graph import Graph
 from gluonlike.core.state import state
 from gluonlike.core.tape import link_of
@@ -29,6 +30,8 @@ class CompiledGraph:
 
     def __call__(self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context) -> list[Any]:
         """The outputs, as arrays of class `kind` on `ctx`."""
+        if has_used_gpu():
+            require_device(self.name, inputs, ctx)
         recording = state.recording
         tracked = tuple([p for p, tensor in enumerate(inputs) if link_of(tensor)]) if recording else ()
         types = tuple([tensor.type for tensor in inputs])

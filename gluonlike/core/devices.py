@@ -20,6 +20,8 @@ __all__ = [
     "array_namespace",
     "array_on",
     "empty",
+    "forget_gpus",
+    "has_used_gpu",
     "synchronize",
     "to_device",
     "to_host",
@@ -112,6 +114,10 @@ def synchronize() -> None:
     for ctx in tuple(_used_gpus):
         array_namespace(ctx).cuda.Device(ctx.device_id).synchronize()
     range_flags.report()
+
+
+def has_used_gpu() -> bool:
+    return bool(_used_gpus)
 
 
 def forget_gpus() -> None:

@@ -42,7 +42,8 @@ def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
         if len(_calls) >= _CACHE_LIMIT:
             _calls.clear()
         op.check_input_count(len(inputs))
-        call = _calls[signature] = _prepare(op, [tensor.type for tensor in inputs], _device(op, inputs))
+        require_device(op.name, inputs, ctx := inputs[0]._ctx)
+        call = _calls[signature] = _prepare(op, [tensor.type for tensor in inputs], ctx)
     return call(inputs)
 
 
@@ -84,14 +85,10 @@ def forget_prepared_calls() -> None:
     _calls.clear()
 
 
-def _device(op: "Op", inputs: Sequence[Tensor]) -> Context:
-    ctx = inputs[0]._ctx
+def require_device(user: str, inputs: Sequence[Tensor], ctx: Context) -> None:
     for tensor in inputs:
         if not tensor._ctx.shares_memory(ctx):
-            raise DeviceError(
-                f"{op.name} got arrays on {ctx} and {tensor._ctx}. Move one with as_in_context()."
-            )
-    return ctx
+            raise DeviceError(f"{user} got arrays on {ctx} and {tensor._ctx}. Move one with as_in_context().")
 
 
 def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:

@@ -4,24 +4,27 @@ A check raises a flag in device memory, and the next synchronisation reports it.
 """
 
 import threading
-from collections.abc import Callable
-from typing import TypeAlias
+from typing import Protocol
 
 from gluonlike.core.cupy_loader import load_cupy
 from gluonlike.core.types import FLOAT64, Array
 
-Complaint: TypeAlias = Callable[[float], None]
-"""Warns of, or raises for, an offending value. Equal complaints share a flag."""
+
+class Reporter(Protocol):
+    """Warns of, or raises for, an offending value. Equal ones share a flag."""
+
+    def __call__(self, value: float) -> None: ...
+
 
 _PAGE_LENGTH = 256
 """One transfer reads this many flags."""
 
 _lock = threading.RLock()
-_flags: dict[tuple[int, Complaint], Array] = {}
-_pages: dict[int, list[tuple[Array, list[Complaint]]]] = {}
+_flags: dict[tuple[int, Reporter], Array] = {}
+_pages: dict[int, list[tuple[Array, list[Reporter]]]] = {}
 
 
-def flag_for(complaint: Complaint) -> Array:
+def flag_for(complaint: Reporter) -> Array:
     """Two float64 on the current GPU: nonzero once raised, and an offending value. They never move."""
     cupy = load_cupy()
     key = device_id, _ = cupy.cuda.runtime.getDevice(), complaint
@@ -36,7 +39,7 @@ def flag_for(complaint: Complaint) -> Array:
         return _flags[key]
 
 
-def raise_flag(complaint: Complaint, condition: Array, value: Array) -> None:
+def raise_flag(complaint: Reporter, condition: Array, value: Array) -> None:
     """Complain of `value` later if `condition` holds. Both are single elements on the current GPU."""
     cupy, flag = load_cupy(), flag_for(complaint)
     cupy.copyto(flag[1:], value, where=condition & (flag[:1] == 0))

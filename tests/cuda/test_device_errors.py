@@ -5,7 +5,8 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import cli, nd, nn
-from gluonlike.core.errors import DeviceError
+from gluonlike.core.errors import DeviceError, TraceError
+from tests.frontend.control_flow.blocks import block
 
 
 def test_without_cupy_the_error_says_what_to_install(machine, monkeypatch):
@@ -52,6 +53,17 @@ def test_arrays_on_different_devices_are_not_combined(other, machine):
         here + there
     with pytest.raises(DeviceError, match="as_in_context"):
         mx.optimizer.SGD().update(0, here, there, None)
+
+
+@pytest.mark.parametrize("other", [mx.cpu(), mx.gpu(1)], ids=str)
+def test_nor_are_they_in_a_graph(other, machine):
+    here, there = nd.ones(2, mx.gpu()), nd.ones(2, other)
+    with pytest.raises(DeviceError, match="as_in_context"):
+        block(lambda F, x, y: x + y)(here, there)
+    with pytest.raises(DeviceError, match="as_in_context"):
+        block(lambda F, x: x + there)(here)
+    with pytest.raises(TraceError, match="one device"):
+        block(lambda F, x: x.as_in_context(other))(here)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import functools
 import pytest
 
 from gluonlike.core import context, errors, rng
+from gluonlike.core.state import override
 from gluonlike.frontend import autograd, nd
 from tests.ops import harness
 from tests.ops.case import evaluate
@@ -22,7 +23,11 @@ def hybridized(case):
     return functools.partial(block, nd.zeros(1))
 
 
-both_ways = pytest.mark.parametrize("way", [eager, hybridized])
+@pytest.fixture(params=["reference", "eager", "hybridized"])
+def way(request):
+    """From a case to the function that runs it."""
+    with override(use_kernels=request.param != "reference"):
+        yield hybridized if request.param == "hybridized" else eager
 
 
 def assert_matches_cpu(case, results):
@@ -34,7 +39,6 @@ def assert_matches_cpu(case, results):
         assert_same(case, results, expected)
 
 
-@both_ways
 @for_each(SMALL)
 def test_matches_the_cpu(case, way, gpu):
     with gpu:
@@ -42,7 +46,6 @@ def test_matches_the_cpu(case, way, gpu):
     assert_matches_cpu(case, results)
 
 
-@both_ways
 @for_each(SMALL)
 def test_never_waits_even_on_a_gpu_that_is_not_current(case, way, machine, monkeypatch):
     devices = []

@@ -40,6 +40,16 @@ def test_a_mistake_is_reported_once_as_on_the_cpu(mistake, synchronise, gpu):
     nd.waitall()
 
 
+def test_a_hybridized_block_reports_late_too(gpu):
+    layer = mx.nn.Embedding(3, 2)
+    layer.initialize(ctx=gpu)
+    layer.hybridize()
+    rows = layer(nd.array([7, 2], gpu))
+    with pytest.warns(RuntimeWarning, match="Embedding id 7 is outside the range 0 to 2"):
+        clipped, last = rows.asnumpy()
+    assert clipped.tolist() == last.tolist()
+
+
 def test_later_good_values_do_not_lower_a_flag(gpu):
     for index in 1, 5, 6, 2:
         nd.take(nd.ones(3, gpu), nd.array([index], gpu), mode="raise")

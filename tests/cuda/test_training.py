@@ -98,3 +98,9 @@ def test_control_flow_matches_the_cpu(function, hybridized, gpu):
     with gpu:
         found = portable.results_and_gradients(mx, blocks.block(function, hybridized))
     blocks.assert_all_close(found, portable.results_and_gradients(mx, blocks.block(function, False)))
+
+
+def test_foreach_does_not_wait(machine):
+    with mx.gpu(1):
+        blocks.block(portable.scan)(*map(nd.array, portable.INPUTS.values()))
+    assert machine.synchronisations == 0

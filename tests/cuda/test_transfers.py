@@ -68,6 +68,22 @@ def test_two_derivatives_flow_back_across_devices(machine):
     assert_array_equal(x.grad.asnumpy(), 6 * VALUES)
 
 
+@pytest.mark.parametrize("write", [nd.NDArray.copyto, lambda source, target: target.__setitem__(..., source)])
+def test_gradients_flow_back_from_an_array_written_on_another_device(write, machine):
+    source, target = nd.array(VALUES, mx.gpu(1)), nd.zeros((3, 4), mx.gpu(0))
+    source.attach_grad()
+    with autograd.record():
+        write(source, target)
+        (target * target).backward()
+    assert_array_equal(source.grad.asnumpy(), 2 * VALUES)
+
+
+def test_a_device_empties_its_own_cache(machine):
+    mx.cpu().empty_cache()
+    mx.gpu(1).empty_cache()
+    assert machine.emptied_caches == [1]
+
+
 def test_gradients_add_up_from_a_head_gradient_on_the_host(machine):
     x = nd.array(VALUES, mx.gpu(1))
     x.attach_grad("add")

@@ -28,7 +28,7 @@ class Machine:
         self.has_driver = True
         self.memory_limit = 1 << 32
         self.used = [0] * DEVICE_COUNT
-        self.pinned = []
+        self.pinned, self.emptied_caches = [], []
         self.synchronisations = self.uploads = self.downloads = self.peer_copies = 0
 
 
@@ -95,7 +95,7 @@ class Device:
 
 class MemoryPool:
     def free_all_blocks(self, stream=None):
-        """This pool caches nothing."""
+        machine.emptied_caches.append(getDevice())
 
 
 def is_memory_pinned(data):
