@@ -9,13 +9,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gluonlike.core.context import cpu
 from gluonlike.core.types import ArrayType
-from gluonlike.kernels.cpu.binding import in_slots
+from gluonlike.kernels.backend import backend_for
+from gluonlike.kernels.binding import in_slots
 from gluonlike.kernels.cpu.rows import launch_rows
-from gluonlike.kernels.cpu.strided import Strided
 from gluonlike.kernels.expression import record
-from gluonlike.kernels.jit.program import Program, ProgramBuilder
+from gluonlike.kernels.jit.program import Program
 from gluonlike.kernels.jit.target import NEON, host_targets
+from gluonlike.kernels.strided import Strided
 
 ROOT = Path(__file__).parents[2]
 
@@ -31,7 +33,10 @@ def for_targets(targets=TARGETS):
 def run_bound(bind, arrays, result_types):
     """Run what `bind(program, inputs, outputs)` launches, however small the arrays are."""
     types = [ArrayType(array.shape, array.dtype) for array in arrays]
-    places, builder = in_slots([*types, *result_types]), ProgramBuilder(len(types) + len(result_types))
+    places, builder = (
+        in_slots([*types, *result_types]),
+        backend_for(cpu()).builder(len(types) + len(result_types)),
+    )
     bind(builder, places[: len(types)], places[len(types) :])
     outputs = [np.full(type.shape, -12345, type.dtype) for type in result_types]
     Program(builder).run([*arrays, *outputs])

@@ -138,12 +138,14 @@ def test_the_caller_works_alone_if_no_thread_can_be_started():
 def test_ctrl_c_stops_a_long_program_midway_and_the_pool_goes_on():
     code = """
         from gluonlike.core.types import ArrayType
-        from gluonlike.kernels.cpu.binding import in_slots
+        from gluonlike.kernels.binding import in_slots
         from gluonlike.kernels.cpu.rows import launch_rows
-        from gluonlike.kernels.cpu.strided import Strided
+        from gluonlike.kernels.strided import Strided
         from gluonlike.kernels.expression import record
-        from gluonlike.kernels.jit.program import Program, ProgramBuilder
-        counters, builder = np.zeros(1 << 24, "float32"), ProgramBuilder(1)
+        from gluonlike.core.context import cpu
+        from gluonlike.kernels.backend import backend_for
+        from gluonlike.kernels.jit.program import Program
+        counters, builder = np.zeros(1 << 24, "float32"), backend_for(cpu()).builder(1)
         operands = [Strided.of(*in_slots([ArrayType(counters.shape)]))]
         increment = record(lambda m, x: x + 1, 1)
         for _ in range(2000):
