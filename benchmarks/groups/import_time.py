@@ -9,7 +9,15 @@ from benchmarks.session import Session
 
 LONGEST_SECONDS = 0.4
 
-PROGRAM = "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
+# gluonlike loads its parts on first use, so the clock also covers those that a training script needs.
+PROGRAM = """
+import time
+start = time.perf_counter()
+import {} as package
+if hasattr(package, "gluon"):
+    package.nd, package.sym, package.autograd, package.gluon.nn, package.gluon.rnn, package.gluon.Trainer
+print(time.perf_counter() - start)
+"""
 
 
 def run(session: Session) -> None:

@@ -20,6 +20,21 @@ PLAN_LIMIT = 64
 _clock = itertools.count()
 
 
+class Bundle:
+    """Inputs that stay the same arrays from call to call, such as a model's hundreds of parameters.
+
+    Gathering what a call needs of them once saves visiting each, which mostly misses the cache.
+    """
+
+    def __init__(self, tensors: Sequence[Tensor] = ()) -> None:
+        self.tensors = list(tensors)
+        self.arrays = [tensor._array for tensor in tensors]
+        self.types = frozenset(enumerate(tensor.type for tensor in tensors))  # It remembers its hash.
+
+
+_NO_BUNDLE = Bundle()
+
+
 class CompiledGraph:
     """A graph that can be called on arrays of any fitting types, in any mode, from any thread."""
 
@@ -28,25 +43,29 @@ class CompiledGraph:
         self.name = name
         self._plans: dict[Hashable, Plan] = {}
 
-    def __call__(self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context) -> list[Any]:
-        """The outputs, as arrays of class `kind` on `ctx`."""
+    def __call__(
+        self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context, rest: Bundle = _NO_BUNDLE
+    ) -> list[Any]:
+        """The outputs for `inputs` followed by `rest`, as arrays of class `kind` on `ctx`."""
+        types = tuple([tensor.type for tensor in inputs]), rest.types
+        arrays = [tensor._array for tensor in inputs] + rest.arrays
+        inputs = [*inputs, *rest.tensors]
         if has_used_gpu():
             require_device(self.name, inputs, ctx)
         recording = state.recording
         tracked = tuple([p for p, tensor in enumerate(inputs) if link_of(tensor)]) if recording else ()
-        types = tuple([tensor.type for tensor in inputs])
         key = types, tracked, recording, state.training, state.use_kernels, state.skipped_passes, ctx
         plan = self._plans.get(key)
         if plan is None:
             array_namespace(ctx)
-            plan = Plan(self.graph, types, tracked, ctx)
+            plan = Plan(self.graph, [tensor.type for tensor in inputs], tracked, ctx)
             # A new dictionary, so that other threads never see one change.
             recent = sorted(self._plans.items(), key=lambda item: item[1].last_used)[1 - PLAN_LIMIT :]
             self._plans = dict([*recent, (key, plan)])
         plan.last_used = next(_clock)
 
         with activated(ctx):
-            arrays = plan.run(inputs)
+            arrays = plan.run(inputs, arrays)
         results = arrays[len(inputs) + 1 : -1]
         outputs = [
             kind(array, ctx, type)

@@ -63,12 +63,11 @@ class Plan:
             types, differentiate(self._graph, heads, tracked, ctx).residuals if heads else []
         )
 
-    def run(self, inputs: Sequence[Tensor], seeds: Array | None = None) -> list[Array]:
-        """The array in each forward slot afterwards. `seeds` repeats the randomness of an earlier run."""
+    def run(self, inputs: Sequence[Tensor], arrays: list[Array], seeds: Array | None = None) -> list[Array]:
+        """Extend the inputs' `arrays` to every forward slot. `seeds` repeats an earlier run's randomness."""
         if seeds is None:
             keys = [rng.next_key() for _ in range(self._seeds)]
             seeds = self.backend.upload(np.array(keys, INT64)) if keys else _NOTHING
-        arrays = [tensor._array for tensor in inputs]
         arrays.append(seeds)
         arrays += map(self.backend.allocate, self.output_types)
         arrays.append(self.backend.allocate(self._kept) if self._kept.shape[0] else _NOTHING)

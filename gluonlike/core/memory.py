@@ -19,6 +19,8 @@ POOLED_FROM = 1 << 16
 
 _SLACK = 1.25
 """A block may be this much larger than the request, and the pool than the most ever in use."""
+_SPARE = 1 << 22
+"""The pool may always hold this much more, or small programs would keep evicting their own blocks."""
 
 
 class _Block:
@@ -55,18 +57,19 @@ class Pool:
         self._lent = 0
         self._most_lent = 0
 
-    def lend(self, type: ArrayType, size: int) -> Array:
+    def lend(self, type: ArrayType, size: int, briefly: bool = False) -> Array:
         # Not waiting for the lock also keeps a child usable that was forked while it was held.
         if not self._lock.acquire(blocking=False):
             return np.empty(*type)
         try:
             self._collect()
             index = bisect.bisect_left(self._free, size, key=_size_of)
-            if index < len(self._free) and self._free[index].size <= size * _SLACK:
+            if index < len(self._free) and (briefly or self._free[index].size <= size * _SLACK):
                 block = self._free.pop(index)
             else:
                 block = _Block(size)
-                self._shrink_to(max(self._most_lent, self._lent + size) * _SLACK - self._lent - size)
+                limit = max(self._most_lent, self._lent + size) * _SLACK + _SPARE
+                self._shrink_to(limit - self._lent - size)
             self._lent += block.size
             self._most_lent = max(self._most_lent, self._lent)
         finally:
@@ -97,7 +100,7 @@ def _size_of(block: _Block) -> int:
 pool = Pool()
 
 
-def allocate(type: ArrayType) -> Array:
-    """An uninitialized host array."""
+def allocate(type: ArrayType, briefly: bool = False) -> Array:
+    """An uninitialized host array. One that is needed only `briefly` may take up any larger block."""
     size = type.nbytes
-    return np.empty(*type) if size < POOLED_FROM else pool.lend(type, size)
+    return np.empty(*type) if size < POOLED_FROM else pool.lend(type, size, briefly)

@@ -5,6 +5,7 @@ that differ only in them share one kernel.
 """
 
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -17,8 +18,8 @@ REDUCTIONS = ("row_sum", "row_max")
 
 FUNCTIONS = frozenset(
     """input constant column row_sum row_max where add subtract multiply divide negative square abs sqrt
-    copysign sign maximum minimum exp expm1 log log1p sigmoid tanh isnan less less_equal greater
-    greater_equal equal not_equal logical_and logical_or logical_not logical_xor""".split()  # noqa: SIM905
+    copysign sign maximum minimum at_least at_most exp expm1 log log1p sigmoid tanh isnan less less_equal
+    greater greater_equal equal not_equal logical_and logical_or logical_not logical_xor""".split()  # noqa: SIM905
 )
 """What a code generator must be able to emit. A formula that uses anything else runs as the reference."""
 
@@ -107,7 +108,7 @@ class Recorder:
     """The math namespace `m` for terms. It records a function of any name."""
 
     def __init__(self) -> None:
-        self._constants: list[float] = []
+        self._values: dict[int, float] = {}
         self._instructions: dict[Instruction, int] = {}
         self._inputs = 0
 
@@ -116,18 +117,30 @@ class Recorder:
         return self._record(Instruction("input", (self._inputs - 1,)))
 
     def constant(self, value: float) -> Term:
-        self._constants.append(float(value))
-        return self._record(Instruction("constant", (len(self._constants) - 1,)))
+        term = self._record(Instruction("constant", (len(self._values),)))
+        self._values[term.position] = float(value)
+        return term
 
     def apply(self, function: str, *operands: Any) -> Term:
         return self._record(Instruction(function, tuple(self._position(operand) for operand in operands)))
+
+    def maximum(self, x: Any, y: Any) -> Term:
+        return self.apply("at_least" if self._is_number(y) else "maximum", x, y)
+
+    def minimum(self, x: Any, y: Any) -> Term:
+        return self.apply("at_most" if self._is_number(y) else "minimum", x, y)
+
+    def _is_number(self, operand: Any) -> bool:
+        """Whether this is a constant other than NaN. Bounding by one takes a single instruction."""
+        value = self._values.get(operand.position, math.nan) if isinstance(operand, Term) else operand
+        return not math.isnan(value)
 
     def __getattr__(self, function: str) -> Callable[..., Term]:
         return functools.partial(self.apply, function)
 
     def finish(self, results: Sequence[Any]) -> Formula:
         positions = tuple(map(self._position, results))
-        return Formula(Expression(tuple(self._instructions), positions), tuple(self._constants))
+        return Formula(Expression(tuple(self._instructions), positions), tuple(self._values.values()))
 
     def _position(self, operand: Any) -> int:
         return (operand if isinstance(operand, Term) else self.constant(operand)).position

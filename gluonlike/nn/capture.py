@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from gluonlike.compiler.compiled import CompiledGraph
+from gluonlike.compiler.compiled import Bundle, CompiledGraph
 from gluonlike.core.context import Context
 from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Graph
 from gluonlike.core.operand import Operand
 from gluonlike.core.tensor import Tensor
 from gluonlike.frontend.nd import NDArray
+from gluonlike.nn import changes
 from gluonlike.nn.call_key import arrays_hidden_in
-from gluonlike.nn.parameter import parameter_behind
+from gluonlike.nn.parameter import Parameter, parameter_behind
 from gluonlike.nn.structure import arrays_in, leaves, map_arrays
 from gluonlike.nn.tracing import BlockTrace, Call, Forward, device_of
 
@@ -37,20 +38,32 @@ class Capture:
         self._positions = list(arguments.values())
         self._parameters: list[Any] = list(parameters.values())
         self._constants = list(constants.values())
+        self._externals: tuple[int | None, Bundle] = None, Bundle()
         self.compiled = CompiledGraph(
             Graph([*arguments, *parameters, *constants], positions, trace.nodes), name
         )
 
     def run(self, arrays: list[Tensor]) -> Any:
         """The block's result, given the distinct arrays among the arguments."""
-        ctx = self.ctx
         inputs = [arrays[position] for position in self._positions]
-        inputs += [parameter.data(ctx) for parameter in self._parameters]
-        inputs += self._constants
-        outputs = self.compiled(inputs, NDArray, ctx)
+        outputs = self.compiled(inputs, NDArray, self.ctx, self._current_externals())
         if self._is_one_array:
             return outputs[0]
         return map_arrays(lambda output: outputs[output.position], self._result)
+
+    def _current_externals(self) -> Bundle:
+        """The parameters' arrays and the constants. A `data()` that a user overrides is asked each time."""
+        fetched_at, bundle = self._externals
+        if fetched_at != (now := changes.latest):
+            tensors = [*(parameter.data(self.ctx) for parameter in self._parameters), *self._constants]
+            fresh = Bundle(tensors)
+            if fresh.types == bundle.types:
+                fresh.types = bundle.types  # The same object compares at once.
+            is_plain = all(
+                getattr(each.data, "__func__", None) is Parameter.data for each in self._parameters
+            )
+            self._externals = (now if is_plain else None), (bundle := fresh)
+        return bundle
 
 
 class _Output(Operand):

@@ -129,6 +129,11 @@ class Parameter:
         else:
             self._deferred_init = plan
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in ("_data", "_ctx_map", "data", "__class__"):  # Captures hold on to what `data()` gave.
+            changes.note()
+
     def data(self, ctx: Context | None = None) -> NDArray:
         """The copy on `ctx`, by default the only one or that on the current device.
 

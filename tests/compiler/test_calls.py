@@ -186,4 +186,4 @@ def test_new_sequence_lengths_compile_nothing_and_memory_levels_off(monkeypatch)
     (early, _), (late, held) = memory_after(lengths[:PLAN_LIMIT]), memory_after(lengths[PLAN_LIMIT:])
     assert [variant.function.name for variant in function.LOADED[loaded:]] == []
     assert late - early < 0.1 * (early - start)
-    assert held < 2 * longest_needs
+    assert held < 2 * longest_needs + memory._SPARE

@@ -58,6 +58,8 @@ STRUCTURAL = {
     "constant": (lambda m, x: m.constant(1e39), lambda x: np.inf),
     "column": (lambda m, x: m.column(), lambda x: np.arange(x.shape[1])),
     "where": (lambda m, x: m.where(x, 1, 2), lambda x: np.where(x, 1, 2)),
+    "at_least": (lambda m, x: m.maximum(x, -3), lambda x: np.maximum(x, -3)),
+    "at_most": (lambda m, x: m.minimum(x, m.constant(-3)), lambda x: np.minimum(x, -3)),
     "row_sum": (lambda m, x: m.row_sum(x), lambda x: x.sum(1, keepdims=True)),
     "row_max": (lambda m, x: m.row_max(x), lambda x: x.max(1, keepdims=True)),
 }
@@ -74,3 +76,7 @@ def test_structural_functions_ignore_the_lanes_beyond_a_row(name, columns):
 
 def test_every_function_of_an_expression_is_tested_here():
     assert {*ELEMENTARY, *UNARY, *BINARY, *STRUCTURAL} == FUNCTIONS
+
+
+def test_a_bound_of_nan_gives_nan():
+    assert np.isnan(run_formula(lambda m, x: m.maximum(x, np.nan), SPECIAL)).all()

@@ -15,6 +15,8 @@ from gluonlike.ops.matrix import MatMul
 from gluonlike.ops.primitives import Join, Narrow
 
 _MOST_GATES = 6
+_NARROWEST = 5
+"""An epilogue runs along the channels of a pixel. With fewer, a loop of its own fills vectors better."""
 
 
 def fuse_epilogues(graph: Graph) -> Graph:
@@ -24,6 +26,8 @@ def fuse_epilogues(graph: Graph) -> Graph:
         if (loop := _opened(node)) is None:
             continue
         body, outputs, domain = loop
+        if domain[-1] < _NARROWEST and len(domain) > 2:
+            continue
         # The latest product is the one that a recurrence waits for.
         for value in sorted(set(node.inputs), key=lambda value: -value.node.serial):
             if _is_private_product(value, node, used_by) and _is_read_as_gates(value, body, domain):

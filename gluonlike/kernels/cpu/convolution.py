@@ -8,7 +8,8 @@ import math
 from collections.abc import Sequence
 
 from gluonlike.core.types import Shape
-from gluonlike.kernels.binding import implements
+from gluonlike.kernels.binding import ceil_div, implements
+from gluonlike.kernels.cpu import winograd
 from gluonlike.kernels.cpu.offsets import Gathered, Grid
 from gluonlike.kernels.cpu.panels import Weights
 from gluonlike.kernels.cpu.product import launch_product
@@ -45,21 +46,23 @@ def _padded(program: ProgramBuilder, image: Strided, windows: Sequence[Sequence[
     """The image, at the same indices, with zeros wherever the windows reach beyond it."""
     batch, *sizes, channels = image.shape
     reaches = [[axis.reach for axis in axes] for axes in zip(*windows, strict=True)]
-    lows, highs = [min(low for low, _ in r) for r in reaches], [max(high for _, high in r) for r in reaches]
-    if min(lows) >= 0 and all(high < size for high, size in zip(highs, sizes, strict=True)):
+    margins = [
+        (max(0, *(-low for low, _ in ends)), max(0, *(high + 1 - size for _, high in ends)))
+        for ends, size in zip(reaches, sizes, strict=True)
+    ]
+    if not any(map(any, margins)):
         return image
     # Pixels a large power of two apart would compete for the same few cache sets.
-    shape = (
-        batch,
-        *(high - low + 1 for low, high in zip(lows, highs, strict=True)),
-        channels + 16 * (channels % 128 == 0),
-    )
-    copy = Strided.contiguous(program.scratch(math.prod(shape)), *shape).narrow(4, 0, channels)
-    shift = Geometry.of((), (), tuple(-low for low in lows))
-    launch_windows(program, "sum", image, shift, Epilogue(PLAIN, [], [copy], copy.shape))
-    return copy._replace(
-        address=copy.address + -sum(low * s for low, s in zip(lows, copy.strides[1:4], strict=True))
-    )
+    pitch = channels + 16 * (channels % 128 == 0)
+    shape = batch, *(size + sum(margin) for size, margin in zip(sizes, margins, strict=True)), pitch
+    inside = Strided.contiguous(program.scratch(math.prod(shape)), *shape).narrow(4, 0, channels)
+    for axis, (size, (before, after)) in enumerate(zip(sizes, margins, strict=True), 1):
+        for start, length in (0, before), (before + size, after):
+            if length:
+                program.backend.fill(program, 0, inside.narrow(axis, start, length))
+        inside = inside.narrow(axis, before, size)
+    program.backend.copy(program, image, inside)
+    return inside
 
 
 def _windows(image: Strided, axes: Sequence[Axis]) -> Gathered:
@@ -101,6 +104,9 @@ def launch_convolution(
     if _is_depthwise(op, weights):
         launch_windows(program, "dot", image, geometry, epilogue, _taps_first(program, weights))
         return
+    if op.groups == 1 and winograd.pays(program, image, geometry, epilogue):
+        winograd.launch_winograd(program, image, weights, geometry, epilogue, transposed=False)
+        return
     axes = geometry.windows(as_image(epilogue.writes[0], epilogue.domain))
     filters, depth = weights.type.shape[0] // op.groups, math.prod(weights.type.shape[1:])
     for group, channels in enumerate(_padded(program, image, [axes]).split(op.groups)):
@@ -122,8 +128,14 @@ def launch_transposed_convolution(
             program, "dot", result, geometry, epilogue, _taps_first(program, weights), transposed=True
         )
         return
+    if op.groups == 1 and winograd.pays(program, result, geometry, epilogue):
+        winograd.launch_winograd(program, result, weights, geometry, epilogue, transposed=True)
+        return
     image = as_image(epilogue.writes[0], epilogue.domain)
     phases = list(geometry.phases(image))
+    if op.groups == 1 and _is_mostly_waste(result, weights, phases):
+        _multiply_then_scatter(program, result, weights, geometry, epilogue)
+        return
     matrices = iter(_phase_weights(program, weights, op.groups, geometry, phases))
     for group, filters in enumerate(
         _padded(program, result, [phase.axes for phase in phases]).split(op.groups)
@@ -133,6 +145,28 @@ def launch_transposed_convolution(
             places = _pixel_numbers(geometry, phase, image.shape) if len(phases) > 1 else None
             windows = _simplest(_windows(filters, phase.axes))
             launch_product(program, windows, next(matrices), epilogue.formula, reads, writes, places)
+
+
+def _is_mostly_waste(result: Strided, weights: Located, phases: Sequence[Phase]) -> bool:
+    """Whether gathering would mostly multiply padding, or leave most lanes idle for lack of channels."""
+    channels, lanes = weights.type.shape[1], current_target().lanes
+    gathered = sum(math.prod(axis.windows * len(axis.taps) for axis in phase.axes) for phase in phases)
+    useful = math.prod(result.shape[1:4]) * ceil_div(math.prod(weights.type.shape[1:]), lanes)
+    return gathered * ceil_div(channels, lanes) >= 2 * useful
+
+
+def _multiply_then_scatter(
+    program: ProgramBuilder, result: Strided, weights: Located, geometry: Geometry, epilogue: Epilogue
+) -> None:
+    """One plain product gives what each window sends through every tap. Each pixel then adds up its share."""
+    (filters, channels, *_), taps = weights.type.shape, math.prod(geometry.kernel)
+    matrix = Weights(program.scratch(weights.type.size), filters, taps * channels, transposed=False)
+    launch_transposes(program, weights.address, matrix.address, filters, channels, taps)
+    pixels = math.prod(result.shape[:4])
+    shares = Strided.contiguous(program.scratch(pixels * matrix.columns), pixels, matrix.columns)
+    launch_product(program, Strided.contiguous(result.address, pixels, filters), matrix, PLAIN, [], [shares])
+    image = Strided.contiguous(shares.address, *result.shape[:4], matrix.columns).narrow(4, 0, channels)
+    launch_windows(program, "pick", image, geometry, epilogue, transposed=True)
 
 
 def _pixel_numbers(geometry: Geometry, phase: Phase, image: Shape) -> Grid:

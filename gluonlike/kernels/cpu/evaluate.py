@@ -21,6 +21,8 @@ _OF_NUMBERS: dict[str, Callable[..., Any]] = {
     "greater_equal": operator.ge,
     "equal": operator.eq,
     "not_equal": operator.ne,
+    "at_least": lambda x, bound: (bound > x).select(bound, x),
+    "at_most": lambda x, bound: (bound < x).select(bound, x),
     "isnan": lambda x: x != x,
     "square": lambda x: x * x,
     "abs": lambda x: x.call("fabs"),

@@ -12,6 +12,8 @@ from gluonlike.kernels.jit.function import Arguments, kernel
 from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.values import Int, Pointer
 
+LOOKAHEAD = 16
+"""A product prefetches the row this far on, so tables have that many spare entries, of any value."""
 _AXES = 4
 
 
@@ -53,7 +55,7 @@ class Grid(NamedTuple):
                 fill_offsets.variant(), destination, self.start, *(number for axis in axes for number in axis)
             )
 
-        return program.shared(self, 2 * self.size, fill)
+        return program.shared(self, 2 * (self.size + LOOKAHEAD), fill)
 
 
 class Gathered(NamedTuple):

@@ -1,5 +1,6 @@
 """Matrix products with an epilogue: loops around the micro-kernel."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -29,6 +30,9 @@ _CACHED_FLOATS = 1 << 16
 """An operand of this size stays in the second-level cache while the other streams past."""
 _TRANSPOSED_ROWS = 96
 _TASKS_PER_THREAD = 16
+_CACHE_LINE = 16
+_SHARED_FLOATS = 1 << 22
+"""Up to this size, a packed matrix stays in the last-level cache for all threads to read."""
 
 Right = Literal["packed", "rows", "transposed"]
 """How B comes. Unless it is packed, each task packs a panel just before using it."""
@@ -70,7 +74,7 @@ def multiply(
     sums = k.local_array(gates * _BLOCK_ROWS * sums_stride)
     scratch += k.thread * scratch_size
 
-    first_row, end_row = _share(rows, k.task % row_tasks, row_tasks, k.lanes if left == "transposed" else 1)
+    first_row, end_row = share(rows, k.task % row_tasks, row_tasks, k.lanes if left == "transposed" else 1)
     if left == "transposed":
         padded = (depth + k.lanes - 1) // k.lanes * k.lanes + k.lanes
         transpose(k, a + first_row, a_stride, depth, end_row - first_row, scratch, padded)
@@ -79,7 +83,24 @@ def multiply(
         for line in range(MAX_HEIGHT):
             row_offsets.word(line).store_int(a_stride * line)
 
-    def multiply_block(block: Int, height: Int, panel: Panel, weights: Pointer, totals: Pointer) -> None:
+    def places_of(row: Int, panel: Panel) -> list[Pointer]:
+        place = row if places is None else places.word(row).load_int()
+        return [
+            pointer + (place * stride + (panel.first_column if is_spread else 0))
+            for pointer, stride, is_spread in operands
+        ]
+
+    def prefetch_operands(first: Int, end: Int, panel: Panel, gate: Int) -> None:
+        """What the epilogue will touch arrives while the tile is computed. Each gate fetches a share."""
+        for share in k.cases(gate + 1, gates):
+            for row in k.range(first, end):
+                for pointer in list(itertools.compress(places_of(row, panel), spread))[share - 1 :: gates]:
+                    for line in range(0, sums_stride, _CACHE_LINE):
+                        (pointer + line).prefetch()
+
+    def multiply_block(
+        block: Int, height: Int, panel: Panel, weights: Pointer, totals: Pointer, gate: Int
+    ) -> None:
         tiles = (height + MAX_HEIGHT - 1) // MAX_HEIGHT
         step = (panel.padded_columns + tiles - 1) // tiles
         # Once even for a depth of zero, to clear the sums.
@@ -87,24 +108,25 @@ def multiply(
             length = (depth - start).at_most(_BLOCK_DEPTH)
             part = weights + start * panel.padded_columns
             for tile in k.range(0, tiles):
-                top, bottom = _share(height, tile, tiles)
+                top, bottom = share(height, tile, tiles)
                 if gathers:
                     lines = a, row_offsets.word(block + top), column_offsets.word(start)
                 else:
                     lines = a + ((block + top) * a_stride + start), row_offsets, column_offsets
+                with k.when(start + length >= depth):
+                    prefetch_operands(block + top, block + bottom, panel, gate)
                 sizes, into = (bottom - top, panel.width, length), totals + top * sums_stride
                 # Between them, the tiles prefetch the weights that come next.
                 ahead = part + length * (panel.padded_columns + tile * step)
                 multiply_tile(k, *sizes, *lines, part, into, start, ahead, step, gathers=gathers)
 
     def finish_row(row: Int, panel: Panel, totals: Pointer) -> None:
-        place = row if places is None else places.word(row).load_int()
-        pointers = [totals + gate * _BLOCK_ROWS * sums_stride for gate in range(gates)]
-        for pointer, stride, is_spread in operands:
-            pointers.append(pointer + (place * stride + (panel.first_column if is_spread else 0)))
+        pointers = [totals + gate * _BLOCK_ROWS * sums_stride for gate in range(gates)] + places_of(
+            row, panel
+        )
         Row(k, epilogue, constants, pointers, [True] * gates + list(spread)).emit(0, panel.columns)
 
-    for index in k.range(*_share(panels, k.task // row_tasks, panel_tasks)):
+    for index in k.range(*share(panels, k.task // row_tasks, panel_tasks)):
         panel = Panel(k, index, panels, columns)
         weights = b + panel.first_column * depth * gates
         if right != "packed":
@@ -113,12 +135,14 @@ def multiply(
         for block, height in k.blocks(first_row, end_row, _BLOCK_ROWS):
             for gate in k.range(0, gates):
                 totals = sums + gate * _BLOCK_ROWS * sums_stride
-                multiply_block(block, height, panel, weights + gate * depth * panel.padded_columns, totals)
+                multiply_block(
+                    block, height, panel, weights + gate * depth * panel.padded_columns, totals, gate
+                )
             for row in k.range(0, height):
                 finish_row(block + row, panel, sums + row * sums_stride)
 
 
-def _share(total: Int, part: Int, parts: Int, unit: int = 1) -> tuple[Int, Int]:
+def share(total: Int, part: Int, parts: Int, unit: int = 1) -> tuple[Int, Int]:
     """The bounds of one of nearly equal parts."""
     units = (total + unit - 1) // unit
     return units * part // parts * unit, (units * (part + 1) // parts * unit).at_most(total)
@@ -143,15 +167,19 @@ def _divide(rows: int, depth: int, b: Weights, left: Order, work: float) -> Divi
         return Division(1, b.panels, b.gates * depth * max_width(current_target()) * lanes)
     if rows <= MAX_HEIGHT:
         return Division(1, min(b.panels, wanted, threads))
-    if rows > b.gates * b.columns or b.panels < threads:
-        # Mostly rows: give each task few enough that they are still cached for its next panel.
-        tiles = ceil_div(rows, MAX_HEIGHT)
-        tasks = max(
-            min(wanted, ceil_div(rows, _BLOCK_ROWS)),
-            min(wanted, threads),
-            ceil_div(rows * depth, _CACHED_FLOATS * 2),
+    if (
+        rows > b.gates * b.columns
+        or b.panels < threads
+        or (rows >= 2 * _BLOCK_ROWS and b.packed_size <= _CACHED_FLOATS)
+    ):
+        # Dividing by rows keeps each part of an image with one thread, layer after layer.
+        # Each task has few enough rows that they are still cached for its next panel, but enough to
+        # repay reading B.
+        cached = ceil_div(rows, max(2 * _BLOCK_ROWS, 2 * _CACHED_FLOATS // max(depth, 1)))
+        tasks = max(cached, min(wanted, max(threads, rows // _BLOCK_ROWS)))
+        return Division(
+            min(ceil_div(rows, MAX_HEIGHT), tasks if tasks == 1 else ceil_div(tasks, threads) * threads), 1
         )
-        return Division(min(tiles, tasks if tasks == 1 else ceil_div(tasks, threads) * threads), 1)
     panel_tasks = min(b.panels, wanted)
     return Division(
         1 if panel_tasks % threads == 0 else min(ceil_div(rows, MAX_HEIGHT), wanted, threads), panel_tasks
@@ -181,9 +209,8 @@ def launch_product(
         left, rest = "transposed", [a.strides[1]]
     else:
         left, rest = "rows", [a.strides[0]]
-    if not b.is_packed and (
-        left != "rows" or rows <= _FEW_ROWS or rows > b.gates * b.columns or b.panels < thread_count()
-    ):
+    is_tall = rows > b.gates * b.columns and b.packed_size <= _SHARED_FLOATS
+    if not b.is_packed and (left != "rows" or rows <= _FEW_ROWS or is_tall or b.panels < thread_count()):
         b = b.packed(program)
     right: Right = "packed" if b.is_packed else "transposed" if b.transposed else "rows"
 

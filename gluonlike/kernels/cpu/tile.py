@@ -1,5 +1,6 @@
 """The matrix micro-kernel, on which every product is built."""
 
+from gluonlike.kernels.cpu.offsets import LOOKAHEAD
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import routine
 from gluonlike.kernels.jit.target import Target
@@ -48,6 +49,7 @@ def multiply_tile(
                 for place, home in homes.items():
                     totals[0][place].value = k.load(home)
             lines = [a + row_offsets.word(row).load_int() for row in range(rows)]
+            later = a + row_offsets.word(LOOKAHEAD).load_int() if gathers else None
             whole = depth - depth % sets
             for start, stop, step in [(k.integer(0), whole, sets), (whole, depth, 1)][:sets]:
                 for first in k.range(start, stop, step):
@@ -55,6 +57,8 @@ def multiply_tile(
                     for offset, total in enumerate(totals[:step]):
                         index = first + offset
                         column = column_offsets.word(index).load_int() if gathers else index
+                        if later is not None:
+                            (later + column).prefetch(level=2)
                         weights = [k.load(panel + (index * vectors + v) * k.lanes) for v in range(vectors)]
                         for row, line in enumerate(lines):
                             element = k.broadcast(line + column)

@@ -1,118 +1,33 @@
-"""Kernels that slide a window over each channel on its own: pooling and depthwise convolution.
+"""Kernels that slide a window over each channel on its own: pooling and depthwise convolution."""
 
-They run along the channels of a pixel. A tap that falls outside the image reads a row of padding.
-"""
-
-import itertools
 import math
 import operator
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 
 from gluonlike.kernels.backend import Combine
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.evaluate import cycles_per_element, evaluate
+from gluonlike.kernels.cpu.walk import Tap, Walk
 from gluonlike.kernels.expression import Expression, Formula
 from gluonlike.kernels.geometry import Axis, Geometry, as_image
 from gluonlike.kernels.jit import vector_math
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments, kernel
-from gluonlike.kernels.jit.program import Argument, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Bool, Int, Pointer, Vector
 from gluonlike.kernels.producers import Epilogue
 from gluonlike.kernels.strided import Strided
 
-_MOST_UNROLLED = 25
+Mode = Combine | Literal["pick"]
+"""With "pick", a pixel holds one run of channels per tap, and each tap adds up its own."""
+
 _LOWEST = float(np.finfo(np.float32).min)
-
-
-class Tap(NamedTuple):
-    pixel: Pointer
-    is_inside: Bool
-    offset: Int
-    """Of the pixel, within the image."""
-    weight: Int
-    """Of this tap's row, within a (taps, channels) matrix."""
-
-
-class Walk:
-    """Emits the loops over the windows of some lines (batch, depth and height) of the result."""
-
-    def __init__(self, k: Builder, rest: Arguments, unrolled: int | None) -> None:
-        self._k, self._unrolled = k, unrolled
-        self._image, self._padding, self._table = (rest.pointer() for _ in range(3))
-        self._taps, self.channels, self.lines = (rest.integer() for _ in range(3))
-        self._sizes, self._counts, self._strides = ([rest.integer() for _ in range(3)] for _ in range(3))
-
-    @staticmethod
-    def arguments(
-        program: ProgramBuilder, image: Strided, axes: Sequence[Axis], kernel: Sequence[int], padding: float
-    ) -> tuple[list[Argument], int | None]:
-        """What `Walk` reads, and the number of taps if that is to be unrolled."""
-        batch, *sizes, channels = image.shape
-        taps = [
-            (
-                *(axis.start + index * axis.step for axis, (index, _) in zip(axes, tap, strict=True)),
-                weight * channels,
-            )
-            for tap in itertools.product(*(enumerate(axis.taps) for axis in axes))
-            for weight in [int(np.ravel_multi_index([entry for _, entry in tap], kernel))]
-        ]
-        rows = (
-            program.constant(np.full(channels, padding, np.float32)),
-            program.constant(np.array(taps, np.int64)),
-        )
-        counts = [axis.windows for axis in axes]
-        numbers = (
-            len(taps),
-            channels,
-            batch * counts[0] * counts[1],
-            *sizes,
-            *counts,
-            *(axis.stride for axis in axes),
-        )
-        return [image.address, *rows, *numbers], len(taps) if len(taps) <= _MOST_UNROLLED else None
-
-    def windows(self, first_line: Int, end_line: Int) -> Iterator[tuple[Sequence[Int], Any]]:
-        """A loop over each window's index (batch, depth, height, width) and a function giving its taps."""
-        k, (depths, heights, widths) = self._k, self._counts
-        for line in k.range(first_line, end_line):
-            index = line // (heights * depths), line // heights % depths, line % heights
-            lines = [self._line(index, k.integer(tap)) for tap in range(self._unrolled or 0)]
-            for x in k.range(0, widths):
-                unrolled = [self._tap(x, *each) for each in lines]
-
-                def taps(index: Any = index, x: Int = x, unrolled: list[Tap] = unrolled) -> Iterable[Tap]:
-                    if self._unrolled is not None:
-                        return unrolled
-                    return (self._tap(x, *self._line(index, tap)) for tap in k.range(0, self._taps))
-
-                yield (*index, x), taps
-
-    def _line(self, index: Sequence[Int], tap: Int) -> tuple[Int, Int, Int, Int]:
-        """For one tap: where its line starts, the line's width (0 if outside), its shift, and its weight."""
-        dz, dy, dx, weight = (self._table.word(tap * 4 + field).load_int() for field in range(4))
-        (depth, height, width), z, y = (
-            self._sizes,
-            index[1] * self._strides[0] + dz,
-            index[2] * self._strides[1] + dy,
-        )
-        is_inside = z.is_within(depth) & y.is_within(height)
-        return (
-            ((index[0] * depth + z) * height + y) * width * self.channels,
-            is_inside.select(width, 0),
-            dx,
-            weight,
-        )
-
-    def _tap(self, x: Int, start: Int, width: Int, dx: Int, weight: Int) -> Tap:
-        column = x * self._strides[2] + dx
-        is_inside, offset = column.is_within(width), start + column * self.channels
-        return Tap(is_inside.select(self._image + offset, self._padding), is_inside, offset, weight)
+_MOST_IN_REGISTERS = 9
 
 
 @kernel
@@ -122,7 +37,7 @@ def slide(
     lines_per_task: Int,
     rest: Arguments,
     *,
-    combine: Combine,
+    mode: Mode,
     unrolled: int | None,
     epilogue: Expression,
     spread: tuple[bool, ...],
@@ -130,28 +45,50 @@ def slide(
     walk = Walk(k, rest, unrolled)
     operands = [(rest.pointer(), [rest.integer() for _ in range(4)]) for _ in spread]
     constants = [rest.vector() for _ in range(epilogue.count("constant"))]
-    first = k.task * lines_per_task
-    for index, taps in walk.windows(first, (first + lines_per_task).at_most(walk.lines)):
-        pointers = [pointer + sum(map(operator.mul, index, strides)) for pointer, strides in operands]
-        start = k.variable(k.vector(_LOWEST if combine == "max" else 0))
-        if combine == "max":  # Only a window that lies wholly in padding gives the lowest finite value.
-            for tap in taps():
+
+    def start_of(taps: Iterable[Tap]) -> Vector:
+        start = k.variable(k.vector(_LOWEST if mode == "max" else 0))
+        if mode == "max":  # Only a window that lies wholly in padding gives the lowest finite value.
+            for tap in taps:
                 start.value = tap.is_inside.select(-math.inf, start.value)
-        for channel, mask in k.spans(0, walk.channels):
-            total = k.variable(start.value)
-            for tap in taps():
-                element = k.load(tap.pixel + channel, mask)
-                if combine == "dot":
-                    total.value = element.multiply_add(
-                        k.load(weights + tap.weight + channel, mask), total.value
-                    )
-                else:
-                    total.value = (vector_math.maximum if combine == "max" else operator.add)(
-                        total.value, element
-                    )
-            _finish(
-                k, epilogue, total.value, constants, list(zip(pointers, spread, strict=True)), channel, mask
-            )
+        return start.value
+
+    def weight_of(tap: Tap, channel: Int, mask: Bool | None) -> Vector | None:
+        return k.load(weights + tap.weight + channel, mask) if mode == "dot" else None
+
+    def combined(total: Vector, tap: Tap, weight: Vector | None, offset: Int, mask: Bool | None) -> Vector:
+        element = k.load((tap.pixel + tap.weight if mode == "pick" else tap.pixel) + offset, mask)
+        if weight is not None:
+            return element.multiply_add(weight, total)
+        return vector_math.maximum(total, element) if mode == "max" else total + element
+
+    def places(starts: Sequence[Pointer], x: Int) -> list[tuple[Pointer, bool]]:
+        pointers = (start + x * strides[3] for start, (_, strides) in zip(starts, operands, strict=True))
+        return list(zip(pointers, spread, strict=True))
+
+    # Interior windows need no checks. A few weights stay in registers if the loop runs along the line.
+    has_interior = unrolled is not None and 1 < unrolled <= _MOST_IN_REGISTERS and mode in ("dot", "pick")
+    first, end = walk.interior if has_interior else (k.integer(0), k.integer(0))
+    for line in walk.lines(k.task * lines_per_task, lines_per_task):
+        starts = [pointer + sum(map(operator.mul, line.index, strides)) for pointer, strides in operands]
+        for number in k.range(0, walk.counts[2] - (end - first)):
+            x = (number < first).select(number, number + (end - first))
+            taps, targets = line.taps_at(x), places(starts, x)
+            start = start_of(taps())
+            for channel, mask in k.spans(0, walk.channels):
+                total = k.variable(start)
+                for tap in taps():
+                    total.value = combined(total.value, tap, weight_of(tap, channel, mask), channel, mask)
+                _finish(k, epilogue, total.value, constants, targets, channel, mask)
+        if has_interior:
+            interior = line.interior_taps()
+            for channel, mask in k.spans(0, walk.channels):
+                held = [weight_of(tap, channel, mask) for tap in interior]
+                for x in k.range(first, end):
+                    result, offset = k.vector(0), x * walk.strides[2] * walk.pitch + channel
+                    for tap, weight in zip(interior, held, strict=True):
+                        result = combined(result, tap, weight, offset, mask)
+                    _finish(k, epilogue, result, constants, places(starts, x), channel, mask)
 
 
 def _finish(
@@ -178,7 +115,7 @@ def _finish(
 
 def launch_windows(
     program: ProgramBuilder,
-    combine: Combine,
+    combine: Mode,
     image: Strided,
     geometry: Geometry,
     epilogue: Epilogue,
@@ -209,7 +146,7 @@ def launch_windows(
 
 def _launch(
     program: ProgramBuilder,
-    combine: Combine,
+    mode: Mode,
     image: Strided,
     axes: Sequence[Axis],
     kernel: Sequence[int],
@@ -217,7 +154,7 @@ def _launch(
     operands: Sequence[Strided],
     weights: Address | None,
 ) -> None:
-    walk, unrolled = Walk.arguments(program, image, axes, kernel, -math.inf if combine == "max" else 0)
+    walk, unrolled = Walk.arguments(program, image, axes, kernel, -math.inf if mode == "max" else 0)
     for operand in operands:
         walk += operand.address, *operand.strides[:4]
     spread = tuple(operand.strides[4] == 1 or image.shape[4] == 1 for operand in operands)
@@ -225,7 +162,7 @@ def _launch(
     lines_per_task = ceil_div(lines, 4 * thread_count())
     taps = math.prod(len(axis.taps) for axis in axes)
     work = math.prod(operands[-1].shape) * (taps / 12 + cycles_per_element(epilogue.expression))
-    variant = slide.variant(combine=combine, unrolled=unrolled, epilogue=epilogue.expression, spread=spread)
+    variant = slide.variant(mode=mode, unrolled=unrolled, epilogue=epilogue.expression, spread=spread)
     tasks = ceil_div(lines, lines_per_task)
     program.launch(variant, weights or 0, lines_per_task, *walk, *epilogue.constants, tasks=tasks, work=work)
 
@@ -247,7 +184,7 @@ def correlate(
     first, sums = k.task * lines_per_task, sums + k.task * size
     for position, mask in k.spans(0, size):
         k.store(sums + position, k.vector(0), mask)
-    for index, taps in walk.windows(first, (first + lines_per_task).at_most(walk.lines)):
+    for index, taps in walk.windows(first, lines_per_task):
         pixel = grad + sum(map(operator.mul, index, strides))
         for channel, mask in k.spans(0, walk.channels):
             factor = k.load(pixel + channel, mask)
@@ -291,7 +228,7 @@ def route_to_maxima(
     strides = [rest.integer() for _ in range(4)]
     pieces = (walk.channels + channels_per_task - 1) // channels_per_task
     first, start = k.task // pieces * lines_per_image, k.task % pieces * channels_per_task
-    for index, taps in walk.windows(first, first + lines_per_image):
+    for index, taps in walk.windows(first, lines_per_image):
         pixel = grad + sum(map(operator.mul, index, strides))
         for channel, mask in k.spans(start, (start + channels_per_task).at_most(walk.channels)):
             peak = k.variable(k.vector(-math.inf))

@@ -18,6 +18,8 @@ _TEMPLATES = {
     "sign": "{0} > 0 ? 1.0f : {0} < 0 ? -1.0f : fabsf({0})",
     "maximum": "maximum({}, {})",
     "minimum": "minimum({}, {})",
+    "at_least": "{1} > {0} ? {1} : {0}",
+    "at_most": "{1} < {0} ? {1} : {0}",
     "exp": "expf({})",
     "expm1": "expm1f({})",
     "log": "logf({})",

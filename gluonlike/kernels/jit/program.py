@@ -171,7 +171,7 @@ class Program:
             arrays.append(_derived_array(derived, tensors[derived.source]))
         arrays += self._constants
         if self.arena:
-            arrays.append(allocate(self.arena))
+            arrays.append(allocate(self.arena, briefly=True))
         pool, ids, position = shared_pool(), self._pack_ids(*map(id, arrays)), scheduler.FIRST_LAUNCH
         while True:
             if self._is_parallel and pool.needs_waking:

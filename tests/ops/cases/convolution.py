@@ -67,6 +67,10 @@ CASES += [
     for large in [
         convolution((2, 3, 37, 41), (19, 3, 7, 7), stride=(2, 2), pad=(3, 3)),
         convolution((3, 35, 13, 15), (67, 35, 3, 3), pad=(1, 1)),
+        # Wide enough for Winograd's method, forward and backward, with blocks cut short at both edges.
+        convolution((2, 83, 21, 19), (131, 83, 3, 3), pad=(1, 1)),
+        convolution((1, 97, 17, 16), (149, 97, 3, 3), pad=(0, 3), no_bias=True),
+        deconvolution((5, 33, 1, 1), (33, 21, 4, 4)),
         convolution((2, 67, 9, 11), (131, 67, 1, 1), stride=(2, 2), no_bias=True),
         convolution((2, 37, 15, 13), (37, 1, 3, 3), num_group=37, pad=(1, 1)),
         convolution((2, 34, 53), (38, 17, 5), num_group=2, dilate=(2,)),

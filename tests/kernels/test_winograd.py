@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from gluonlike import nd, nn
+from gluonlike.kernels.cpu import winograd
+
+
+@pytest.fixture
+def convolve(monkeypatch):
+    """A 3x3 convolution in float32, which must go through Winograd's method, and the same in float64."""
+    launches, launch = [], winograd.launch_winograd
+    monkeypatch.setattr(winograd, "launch_winograd", lambda *a, **k: launches.append(launch(*a, **k)))
+
+    def both(image, weight):
+        block = nn.HybridLambda(
+            lambda F, x, w: F.Convolution(
+                x, w, kernel=(3, 3), pad=(1, 1), num_filter=len(weight), no_bias=True
+            )
+        )
+        block.hybridize()
+        results = [block(nd.array(image, dtype=t), nd.array(weight, dtype=t)) for t in ("float32", "float64")]
+        assert len(launches) == 1
+        return [result.asnumpy() for result in results]
+
+    return both
+
+
+def operands():
+    generator = np.random.default_rng(0)
+    image = np.maximum(generator.normal(size=(1, 256, 15, 14)), 0)
+    return image.astype("float32"), generator.normal(size=(130, 256, 3, 3)).astype("float32")
+
+
+def test_the_error_is_far_below_one_part_in_ten_thousand(convolve):
+    got, exact = convolve(*operands())
+    assert np.abs(got - exact).max() < 1e-5 * exact.std()
+
+
+def test_nan_reaches_only_the_windows_that_hold_it(convolve):
+    image, weight = operands()
+    image[0, 3, 5, 8] = np.nan
+    got, _ = convolve(image, weight)
+    expected = np.zeros(got.shape, bool)
+    expected[:, :, 4:7, 7:10] = True
+    np.testing.assert_array_equal(np.isnan(got), expected)
