@@ -65,7 +65,7 @@ class Row:
         for column, mask in self._spans(start, stop):
             values = self._evaluate([operand for _, (operand,) in reductions], column, mask)
             for total, value, (identity, combine) in zip(totals, values, combiners, strict=True):
-                total.value = combine(total.value, value if mask is None else mask.select(value, identity))
+                total.value = combine(value if mask is None else mask.select(value, identity), total.value)
         for position, total, (_, combine) in zip(positions, totals, combiners, strict=True):
             self.known[position] = total.value.fold(combine)
 

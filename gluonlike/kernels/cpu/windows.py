@@ -60,7 +60,7 @@ def slide(
         element = k.load((tap.pixel + tap.weight if mode == "pick" else tap.pixel) + offset, mask)
         if weight is not None:
             return element.multiply_add(weight, total)
-        return vector_math.maximum(total, element) if mode == "max" else total + element
+        return vector_math.maximum(element, total) if mode == "max" else total + element
 
     def places(starts: Sequence[Pointer], x: Int) -> list[tuple[Pointer, bool]]:
         pointers = (start + x * strides[3] for start, (_, strides) in zip(starts, operands, strict=True))

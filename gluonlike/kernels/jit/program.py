@@ -120,9 +120,8 @@ class ProgramBuilder:
             if source.buffer.slot is not None and source.buffer.slot < self.stable:
                 inner = ProgramBuilder(self.backend, 2)
                 fill(inner, Address(Buffer(0, 0), source.offset), Address(Buffer(0, 1)))
-                self.cached.append(
-                    Derived(source.buffer.slot, (source.offset, key), destination.buffer, Program(inner))
-                )
+                name = repr((source.offset, key))  # Unlike a tuple, a string remembers its hash.
+                self.cached.append(Derived(source.buffer.slot, name, destination.buffer, Program(inner)))
             else:
                 fill(self, source, destination)
         return self._derived[source, key]
