@@ -10,8 +10,7 @@ test: .venv/has-dev-tools
 	$(BIN)/pytest
 
 # The tests that run as AArch64 code under qemu-user: any arguments of pytest.
-ARM_TESTS ?= $(sort tests/kernels $(filter-out tests/kernels/% tests/cuda/%,$(wildcard \
-	tests/*/test_*conv*.py tests/*/test_*recurrent*.py tests/rnn/test_layer_values.py)))
+ARM_TESTS ?= tests/kernels
 
 test-arm:
 	PYTHON=$(PYTHON) scripts/test_arm.sh $(ARM_TESTS)

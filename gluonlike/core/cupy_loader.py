@@ -15,8 +15,8 @@ def load_cupy() -> Any:
     except ImportError as error:
         problem = "is not installed" if error.name == "cupy" else f"cannot be imported ({error})"
         raise DeviceError(
-            f"GPUs need CuPy, which {problem}. Run `pip install 'gluonlike[cuda13]'`, or "
-            "'gluonlike[cuda12]' if nvidia-smi shows CUDA 12, or use cpu()."
+            f"GPUs need CuPy, which {problem}. Run `pip install 'cupy-cuda13x[ctk]'`, or "
+            "'cupy-cuda12x[ctk]' if nvidia-smi shows CUDA 12, or use cpu()."
         ) from error
     try:
         cupy.cuda.runtime.getDeviceCount()

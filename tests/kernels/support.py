@@ -59,7 +59,7 @@ def run_python(code, **environment):
         env=os.environ | {name: str(value) for name, value in environment.items()},
         capture_output=True,
         text=True,
-        timeout=240,
+        timeout=1800,  # Emulated AArch64 is twenty times slower.
     )
     assert (process.returncode, process.stderr) == (0, ""), process.stdout[-300:]
     return process.stdout.strip()

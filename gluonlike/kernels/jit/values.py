@@ -6,7 +6,7 @@ from typing import Any, NoReturn, Self, TypeVar, overload
 import numpy as np
 from llvmlite import ir
 
-I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+I1, I32, I64 = (ir.IntType(bits) for bits in (1, 32, 64))
 F32, F64 = ir.FloatType(), ir.DoubleType()
 POINTER = ir.PointerType()
 
