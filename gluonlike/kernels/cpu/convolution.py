@@ -1,7 +1,7 @@
 """Direct convolution on channels-last images, and its two gradients.
 
 A product gathers each window from the padded image through tables of offsets, so no window is ever
-copied. Depthwise filters, which have no sum over channels, use the window kernels instead.
+copied. `depthwise` and `winograd` take the cases that suit them.
 """
 
 import math
@@ -9,13 +9,12 @@ from collections.abc import Sequence
 
 from gluonlike.core.types import Shape
 from gluonlike.kernels.binding import ceil_div, implements
-from gluonlike.kernels.cpu import winograd
+from gluonlike.kernels.cpu import depthwise, winograd
 from gluonlike.kernels.cpu.offsets import Gathered, Grid
 from gluonlike.kernels.cpu.panels import Weights
 from gluonlike.kernels.cpu.product import launch_product
-from gluonlike.kernels.cpu.sums import launch_column_sums
 from gluonlike.kernels.cpu.transpose import launch_transposes
-from gluonlike.kernels.cpu.windows import launch_correlation, launch_windows
+from gluonlike.kernels.cpu.windows import launch_windows
 from gluonlike.kernels.geometry import Axis, Geometry, Phase, as_image
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
@@ -36,10 +35,6 @@ _PIXELS_AT_ONCE = 2048
 
 def _geometry(op: Sliding, weights: Located) -> Geometry:
     return Geometry.of(weights.type.shape[2:], op.stride, op.pad, op.dilate)
-
-
-def _is_depthwise(op: Sliding, weights: Located) -> bool:
-    return weights.type.shape[:2] == (op.groups, 1)
 
 
 def _padded(program: ProgramBuilder, image: Strided, windows: Sequence[Sequence[Axis]]) -> Strided:
@@ -85,24 +80,14 @@ def _group_of(arrays: Sequence[Strided], group: int, groups: int) -> list[Stride
     return [array.narrow(1, group * array.shape[1] // groups, array.shape[1] // groups) for array in arrays]
 
 
-def _taps_first(program: ProgramBuilder, weights: Located) -> Address:
-    """Depthwise weights as a (taps, channels) matrix."""
-    channels, size = weights.type.shape[0], weights.type.size
-
-    def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
-        launch_transposes(program, source, destination, 1, channels, size // channels)
-
-    return program.derive(weights.address, ("taps first", weights.type), size, fill)
-
-
 @produces(Convolve, "cpu", _EAGER_FROM)
 def launch_convolution(
     program: ProgramBuilder, op: Convolve, inputs: Sequence[Located], epilogue: Epilogue
 ) -> None:
     image, weights = as_image(inputs[0]), inputs[1]
     geometry = _geometry(op, weights)
-    if _is_depthwise(op, weights):
-        launch_windows(program, "dot", image, geometry, epilogue, _taps_first(program, weights))
+    if depthwise.applies(op.groups, weights):
+        depthwise.launch_depthwise(program, image, weights, geometry, epilogue, transposed=False)
         return
     if op.groups == 1 and winograd.pays(program, image, geometry, epilogue):
         winograd.launch_winograd(program, image, weights, geometry, epilogue, transposed=False)
@@ -123,10 +108,8 @@ def launch_transposed_convolution(
 ) -> None:
     result, weights = as_image(inputs[0]), inputs[1]
     geometry = _geometry(op, weights)
-    if _is_depthwise(op, weights):
-        launch_windows(
-            program, "dot", result, geometry, epilogue, _taps_first(program, weights), transposed=True
-        )
+    if depthwise.applies(op.groups, weights):
+        depthwise.launch_depthwise(program, result, weights, geometry, epilogue, transposed=True)
         return
     if op.groups == 1 and winograd.pays(program, result, geometry, epilogue):
         winograd.launch_winograd(program, result, weights, geometry, epilogue, transposed=True)
@@ -226,14 +209,12 @@ def bind_weight_gradient(
 ) -> None:
     (image, grad), (out,) = map(as_image, inputs), outputs
     geometry = _geometry(op, out)
-    axes, taps = geometry.windows(grad), math.prod(geometry.kernel)
+    if depthwise.applies(op.groups, out):
+        depthwise.launch_weight_gradient(program, image, grad, out, geometry)
+        return
+    axes = geometry.windows(grad)
     filters, depth = out.type.shape[0] // op.groups, math.prod(out.type.shape[1:])
     transposed = program.scratch(out.type.size)
-    if _is_depthwise(op, out):
-        parts = launch_correlation(program, image, grad, axes, geometry.kernel)
-        launch_column_sums(program, PLAIN, parts.shape, [parts], [], [transposed])
-        launch_transposes(program, transposed, out.address, 1, taps, op.groups)
-        return
     totals = Strided.contiguous(transposed, op.groups, depth, filters)
     for group, (channels, grads) in enumerate(
         zip(_padded(program, image, [axes]).split(op.groups), grad.split(op.groups), strict=True)

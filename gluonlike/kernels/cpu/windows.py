@@ -11,7 +11,7 @@ from gluonlike.kernels.backend import Combine
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.evaluate import cycles_per_element, evaluate
 from gluonlike.kernels.cpu.walk import Tap, Walk
-from gluonlike.kernels.expression import Expression, Formula
+from gluonlike.kernels.expression import Expression
 from gluonlike.kernels.geometry import Axis, Geometry, as_image
 from gluonlike.kernels.jit import vector_math
 from gluonlike.kernels.jit.buffers import Address
@@ -38,6 +38,7 @@ def slide(
     rest: Arguments,
     *,
     mode: Mode,
+    group: int,
     unrolled: int | None,
     epilogue: Expression,
     spread: tuple[bool, ...],
@@ -53,13 +54,21 @@ def slide(
                 start.value = tap.is_inside.select(-math.inf, start.value)
         return start.value
 
-    def weight_of(tap: Tap, channel: Int, mask: Bool | None) -> Vector | None:
-        return k.load(weights + tap.weight + channel, mask) if mode == "dot" else None
+    def weights_of(tap: Tap, channel: Int, mask: Bool | None) -> list[Vector]:
+        rows = (weights + (tap.weight * group + walk.channels * member) for member in range(group))
+        return [k.load(row + channel, mask) for row in rows] if mode == "dot" else []
 
-    def combined(total: Vector, tap: Tap, weight: Vector | None, offset: Int, mask: Bool | None) -> Vector:
+    def combined(
+        total: Vector, tap: Tap, factors: Sequence[Vector], offset: Int, mask: Bool | None
+    ) -> Vector:
         element = k.load((tap.pixel + tap.weight if mode == "pick" else tap.pixel) + offset, mask)
-        if weight is not None:
-            return element.multiply_add(weight, total)
+        if len(factors) == 1:
+            return element.multiply_add(factors[0], total)
+        if factors:  # Summed apart from the total, so that the taps need not wait for each other.
+            share = k.vector(0)
+            for member, factor in zip(members(element, group), factors, strict=True):
+                share = member.multiply_add(factor, share)
+            return total + share
         return vector_math.maximum(element, total) if mode == "max" else total + element
 
     def places(starts: Sequence[Pointer], x: Int) -> list[tuple[Pointer, bool]]:
@@ -67,7 +76,7 @@ def slide(
         return list(zip(pointers, spread, strict=True))
 
     # Interior windows need no checks. A few weights stay in registers if the loop runs along the line.
-    has_interior = unrolled is not None and 1 < unrolled <= _MOST_IN_REGISTERS and mode in ("dot", "pick")
+    has_interior = mode in ("dot", "pick") and 1 < (unrolled or 0) * group <= _MOST_IN_REGISTERS
     first, end = walk.interior if has_interior else (k.integer(0), k.integer(0))
     for line in walk.lines(k.task * lines_per_task, lines_per_task):
         starts = [pointer + sum(map(operator.mul, line.index, strides)) for pointer, strides in operands]
@@ -78,17 +87,23 @@ def slide(
             for channel, mask in k.spans(0, walk.channels):
                 total = k.variable(start)
                 for tap in taps():
-                    total.value = combined(total.value, tap, weight_of(tap, channel, mask), channel, mask)
+                    total.value = combined(total.value, tap, weights_of(tap, channel, mask), channel, mask)
                 _finish(k, epilogue, total.value, constants, targets, channel, mask)
         if has_interior:
             interior = line.interior_taps()
             for channel, mask in k.spans(0, walk.channels):
-                held = [weight_of(tap, channel, mask) for tap in interior]
+                held = [weights_of(tap, channel, mask) for tap in interior]
                 for x in k.range(first, end):
                     result, offset = k.vector(0), x * walk.strides[2] * walk.pitch + channel
-                    for tap, weight in zip(interior, held, strict=True):
-                        result = combined(result, tap, weight, offset, mask)
+                    for tap, factors in zip(interior, held, strict=True):
+                        result = combined(result, tap, factors, offset, mask)
                     _finish(k, epilogue, result, constants, places(starts, x), channel, mask)
+
+
+def members(channels: Vector, group: int) -> list[Vector]:
+    """For each position in a group of channels, that member of every group, spread over its group's lanes."""
+    picks = ([lane - lane % group + member for lane in range(channels.lanes)] for member in range(group))
+    return [channels.shuffle(channels, lanes) for lanes in picks]
 
 
 def _finish(
@@ -121,95 +136,34 @@ def launch_windows(
     epilogue: Epilogue,
     weights: Address | None = None,
     transposed: bool = False,
+    group: int = 1,
 ) -> None:
-    """Combine each window of `image`, or with `transposed` all the windows that each pixel lies in.
-
-    `weights` is a (taps, channels) matrix.
-    """
-    operands = [as_image(array, epilogue.domain) for array in (*epilogue.reads, *epilogue.writes)]
-    if not transposed:
-        _launch(
-            program,
-            combine,
-            image,
-            geometry.windows(operands[-1]),
-            geometry.kernel,
-            epilogue.formula,
-            operands,
-            weights,
+    """`Backend.windows`. With a `group`, that many neighbouring channels mix: see `depthwise`."""
+    whole = [as_image(array, epilogue.domain) for array in (*epilogue.reads, *epilogue.writes)]
+    parts: list[tuple[Sequence[Axis], list[Strided]]]
+    if transposed:
+        parts = [
+            (phase.axes, [geometry.pixels_of(phase, array) for array in whole])
+            for phase in geometry.phases(whole[-1])
+        ]
+    else:
+        parts = [(geometry.windows(whole[-1]), whole)]
+    expression, constants = epilogue.formula
+    spread = tuple(array.strides[4] == 1 or image.shape[4] == 1 for array in whole)
+    for axes, operands in parts:
+        walk, unrolled = Walk.arguments(
+            program, image, axes, geometry.kernel, -math.inf if combine == "max" else 0
         )
-        return
-    for phase in geometry.phases(operands[-1]):
-        pixels = [geometry.pixels_of(phase, operand) for operand in operands]
-        _launch(program, combine, image, phase.axes, geometry.kernel, epilogue.formula, pixels, weights)
-
-
-def _launch(
-    program: ProgramBuilder,
-    mode: Mode,
-    image: Strided,
-    axes: Sequence[Axis],
-    kernel: Sequence[int],
-    epilogue: Formula,
-    operands: Sequence[Strided],
-    weights: Address | None,
-) -> None:
-    walk, unrolled = Walk.arguments(program, image, axes, kernel, -math.inf if mode == "max" else 0)
-    for operand in operands:
-        walk += operand.address, *operand.strides[:4]
-    spread = tuple(operand.strides[4] == 1 or image.shape[4] == 1 for operand in operands)
-    lines = math.prod(operands[-1].shape[:3])
-    lines_per_task = ceil_div(lines, 4 * thread_count())
-    taps = math.prod(len(axis.taps) for axis in axes)
-    work = math.prod(operands[-1].shape) * (taps / 12 + cycles_per_element(epilogue.expression))
-    variant = slide.variant(mode=mode, unrolled=unrolled, epilogue=epilogue.expression, spread=spread)
-    tasks = ceil_div(lines, lines_per_task)
-    program.launch(variant, weights or 0, lines_per_task, *walk, *epilogue.constants, tasks=tasks, work=work)
-
-
-@kernel
-def correlate(
-    k: Builder,
-    grad: Pointer,
-    sums: Pointer,
-    size: Int,
-    lines_per_task: Int,
-    rest: Arguments,
-    *,
-    unrolled: int | None,
-) -> None:
-    """Each task adds, for every tap, its pixels times their windows' gradients to its own matrix."""
-    walk = Walk(k, rest, unrolled)
-    strides = [rest.integer() for _ in range(4)]
-    first, sums = k.task * lines_per_task, sums + k.task * size
-    for position, mask in k.spans(0, size):
-        k.store(sums + position, k.vector(0), mask)
-    for index, taps in walk.windows(first, lines_per_task):
-        pixel = grad + sum(map(operator.mul, index, strides))
-        for channel, mask in k.spans(0, walk.channels):
-            factor = k.load(pixel + channel, mask)
-            for tap in taps():
-                total = sums + tap.weight + channel
-                k.store(
-                    total, k.load(tap.pixel + channel, mask).multiply_add(factor, k.load(total, mask)), mask
-                )
-
-
-def launch_correlation(
-    program: ProgramBuilder, image: Strided, grad: Strided, axes: Sequence[Axis], kernel: Sequence[int]
-) -> Strided:
-    """Partial gradients of depthwise weights, (parts, taps * channels), which add up to the whole."""
-    walk, unrolled = Walk.arguments(program, image, axes, kernel, 0)
-    lines, size = math.prod(grad.shape[:3]), math.prod(kernel) * image.shape[4]
-    lines_per_task = ceil_div(lines, 32)
-    tasks = ceil_div(lines, lines_per_task)
-    sums = program.scratch(tasks * size)
-    work = math.prod(grad.shape) * math.prod(kernel) / 8
-    variant = correlate.variant(unrolled=unrolled)
-    program.launch(
-        variant, grad.address, sums, size, lines_per_task, *walk, *grad.strides[:4], tasks=tasks, work=work
-    )
-    return Strided.contiguous(sums, tasks, size)
+        for operand in operands:
+            walk += operand.address, *operand.strides[:4]
+        lines, taps = math.prod(operands[-1].shape[:3]), math.prod(len(axis.taps) for axis in axes)
+        lines_per_task = ceil_div(lines, 4 * thread_count())
+        tasks = ceil_div(lines, lines_per_task)
+        work = math.prod(operands[-1].shape) * (taps * group / 12 + cycles_per_element(expression))
+        variant = slide.variant(
+            mode=combine, group=group, unrolled=unrolled, epilogue=expression, spread=spread
+        )
+        program.launch(variant, weights or 0, lines_per_task, *walk, *constants, tasks=tasks, work=work)
 
 
 @kernel

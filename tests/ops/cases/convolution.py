@@ -70,6 +70,9 @@ CASES += [
         # Wide enough for Winograd's method, forward and backward, with blocks cut short at both edges.
         convolution((2, 83, 21, 19), (131, 83, 3, 3), pad=(1, 1)),
         convolution((1, 97, 17, 16), (149, 97, 3, 3), pad=(0, 3), no_bias=True),
+        convolution((2, 44, 9, 13), (44, 4, 3, 3), num_group=11, pad=(1, 1), stride=(1, 2)),
+        convolution((1, 24, 70), (24, 8, 27), num_group=3, pad=(5,)),
+        deconvolution((2, 38, 7, 9), (38, 2, 2, 2), num_group=19, stride=(2, 3)),
         deconvolution((5, 33, 1, 1), (33, 21, 4, 4)),
         convolution((2, 67, 9, 11), (131, 67, 1, 1), stride=(2, 2), no_bias=True),
         convolution((2, 37, 15, 13), (37, 1, 3, 3), num_group=37, pad=(1, 1)),

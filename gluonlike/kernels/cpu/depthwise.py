@@ -1,0 +1,105 @@
+"""Convolution whose groups are so small that a vector spans several. Depthwise is the case of size 1.
+
+It runs along the channels, as pooling does. Weights are arranged as (taps, group size, channels): for each
+tap, what every output channel takes from the first, second, ... input channel of its own group.
+"""
+
+import math
+import operator
+
+from gluonlike.kernels.binding import ceil_div
+from gluonlike.kernels.cpu.walk import Walk
+from gluonlike.kernels.cpu.windows import launch_windows, members
+from gluonlike.kernels.geometry import Geometry
+from gluonlike.kernels.jit.buffers import Address
+from gluonlike.kernels.jit.builder import Builder
+from gluonlike.kernels.jit.function import Arguments, kernel
+from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.target import current_target
+from gluonlike.kernels.jit.values import Int, Pointer
+from gluonlike.kernels.producers import PLAIN, Epilogue
+from gluonlike.kernels.strided import Strided
+
+_MOST_PARTS = 32
+
+
+def applies(groups: int, weights: Located) -> bool:
+    filters, size = weights.type.shape[:2]
+    lanes = current_target().lanes
+    return filters == groups * size and size < lanes and lanes % size == 0 and (groups > 1 or size == 1)
+
+
+def _arranged(weights: Located, address: Address, transposed: bool = False) -> Strided:
+    """The stored weights, seen in the order that the kernels use."""
+    filters, size, *kernel = weights.type.shape
+    stored = Strided.contiguous(address, filters // size, size, size, math.prod(kernel))
+    return stored.permute((3, 1, 0, 2) if transposed else (3, 2, 0, 1))
+
+
+def launch_depthwise(
+    program: ProgramBuilder,
+    image: Strided,
+    weights: Located,
+    geometry: Geometry,
+    epilogue: Epilogue,
+    transposed: bool,
+) -> None:
+    def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
+        arranged = _arranged(weights, source, transposed)
+        program.backend.copy(program, arranged, Strided.contiguous(destination, *arranged.shape))
+
+    rows = program.derive(weights.address, ("depthwise", weights.type, transposed), weights.type.size, fill)
+    launch_windows(program, "dot", image, geometry, epilogue, rows, transposed, group=weights.type.shape[1])
+
+
+@kernel
+def correlate(
+    k: Builder,
+    grad: Pointer,
+    sums: Pointer,
+    size: Int,
+    lines_per_task: Int,
+    rest: Arguments,
+    *,
+    unrolled: int | None,
+    group: int,
+) -> None:
+    """Each task adds its pixels times their windows' gradients to its own copy of the weights' gradient."""
+    walk = Walk(k, rest, unrolled)
+    strides = [rest.integer() for _ in range(4)]
+    sums += k.task * size
+    for position, mask in k.spans(0, size):
+        k.store(sums + position, k.vector(0), mask)
+    for index, taps in walk.windows(k.task * lines_per_task, lines_per_task):
+        pixel = grad + sum(map(operator.mul, index, strides))
+        for channel, mask in k.spans(0, walk.channels):
+            factor = k.load(pixel + channel, mask)
+            for tap in taps():
+                for number, member in enumerate(members(k.load(tap.pixel + channel, mask), group)):
+                    total = sums + (tap.weight * group + walk.channels * number) + channel
+                    k.store(total, member.multiply_add(factor, k.load(total, mask)), mask)
+
+
+def launch_weight_gradient(
+    program: ProgramBuilder, image: Strided, grad: Strided, out: Located, geometry: Geometry
+) -> None:
+    walk, unrolled = Walk.arguments(program, image, geometry.windows(grad), geometry.kernel, 0)
+    lines, size, group = math.prod(grad.shape[:3]), out.type.size, out.type.shape[1]
+    lines_per_task = ceil_div(lines, _MOST_PARTS)
+    tasks = ceil_div(lines, lines_per_task)
+    parts, total = Strided.contiguous(program.scratch(tasks * size), tasks, size), program.scratch(size)
+    variant, work = correlate.variant(unrolled=unrolled, group=group), math.prod(grad.shape[:4]) * size / 8
+    program.launch(
+        variant,
+        grad.address,
+        parts.address,
+        size,
+        lines_per_task,
+        *walk,
+        *grad.strides[:4],
+        tasks=tasks,
+        work=work,
+    )
+    program.backend.loop(program, PLAIN, parts.shape, [parts], [], [total])
+    arranged = _arranged(out, out.address)
+    program.backend.copy(program, Strided.contiguous(total, *arranged.shape), arranged)
