@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from gluonlike.compiler.bundle import Bundle
 from gluonlike.compiler.plan import Plan
 from gluonlike.compiler.recording import PlanEntry
 from gluonlike.core.context import Context, array_namespace
@@ -18,18 +19,6 @@ PLAN_LIMIT = 64
 """Plans per graph. The one that has gone unused longest makes room."""
 
 _clock = itertools.count()
-
-
-class Bundle:
-    """Inputs that stay the same arrays from call to call, such as a model's hundreds of parameters.
-
-    Gathering what a call needs of them once saves visiting each, which mostly misses the cache.
-    """
-
-    def __init__(self, tensors: Sequence[Tensor] = ()) -> None:
-        self.tensors = list(tensors)
-        self.arrays = [tensor._array for tensor in tensors]
-        self.types = frozenset(enumerate(tensor.type for tensor in tensors))  # It remembers its hash.
 
 
 _NO_BUNDLE = Bundle()
@@ -58,14 +47,14 @@ class CompiledGraph:
         plan = self._plans.get(key)
         if plan is None:
             array_namespace(ctx)
-            plan = Plan(self.graph, [tensor.type for tensor in inputs], tracked, ctx)
+            plan = Plan(self.graph, [tensor.type for tensor in inputs], tracked, len(rest.tensors), ctx)
             # A new dictionary, so that other threads never see one change.
             recent = sorted(self._plans.items(), key=lambda item: item[1].last_used)[1 - PLAN_LIMIT :]
             self._plans = dict([*recent, (key, plan)])
         plan.last_used = next(_clock)
 
         with activated(ctx):
-            arrays = plan.run(inputs, arrays)
+            arrays = plan.run(inputs, arrays, rest)
         results = arrays[len(inputs) + 1 : -1]
         outputs = [
             kind(array, ctx, type)

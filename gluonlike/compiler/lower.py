@@ -1,6 +1,6 @@
 """From an optimized graph to a program: every value gets an address, and every node its launches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 from gluonlike.core.context import Context, array_namespace
@@ -15,9 +15,14 @@ from gluonlike.kernels.jit.program import HostCall, Located, ProgramBuilder
 from gluonlike.kernels.strided import Strided
 from gluonlike.ops.compiled import Constant
 
+_LARGEST_KEPT = 1 << 13
+
 
 class Lowering:
-    """Adds the graph's nodes to `builder`. Values in `placed` are computed at those addresses."""
+    """Adds the graph's nodes to `builder`. Values in `placed` are computed at those addresses.
+
+    Nodes in `earlier` go to those builders instead, whose programs have run by then.
+    """
 
     def __init__(
         self,
@@ -26,6 +31,7 @@ class Lowering:
         inputs: Sequence[Address],
         ctx: Context,
         placed: Mapping[Value, Address] = {},
+        earlier: Mapping[Node, ProgramBuilder] = {},
     ) -> None:
         self._builder, self._ctx, self._placed = builder, ctx, placed
         self.addresses = dict(zip(map(Value, graph.inputs), inputs, strict=True))
@@ -33,7 +39,9 @@ class Lowering:
         """How each node is computed: by which kernel, by the reference, or not at all."""
         for node in graph.nodes:
             assert node.op is not None
-            self.choices[node] = self._add(node, node.op)
+            self.choices[node] = self._add(node, node.op, earlier.get(node, builder)) + ", cached" * (
+                node in earlier
+            )
 
     def deliver(self, value: Value, destination: Address) -> None:
         """Have `value` end up at `destination`, by being produced there if possible."""
@@ -56,7 +64,7 @@ class Lowering:
     def _located(self, value: Value) -> Located:
         return Located(self.addresses[value]._replace(dtype=value.type.dtype), value.type)
 
-    def _add(self, node: Node, op: Op) -> str:
+    def _add(self, node: Node, op: Op, builder: ProgramBuilder) -> str:
         inputs = list(map(self._located, node.inputs))
         types = [value.type for value in node.inputs]
         if (offset := op.view_offset(*types)) is not None:
@@ -66,12 +74,12 @@ class Lowering:
             self.addresses[value] = self._placed.get(value) or Address(Buffer(value.type.nbytes))
         outputs = list(map(self._located, node.outputs))
         if isinstance(op, Constant) and Value(node) not in self._placed:
-            self.addresses[Value(node)] = self._builder.constant(op.value.array)
+            self.addresses[Value(node)] = builder.constant(op.value.array)
             return "constant"
         if isinstance(kernel := find_kernel(op, types, self._ctx), Binding):
-            kernel.bind(self._builder, op, inputs, outputs)
+            kernel.bind(builder, op, inputs, outputs)
             return f"kernel {kernel.name}"
-        self._builder.call(
+        builder.call(
             HostCall(
                 _through_reference(op, array_namespace(self._ctx), [array.type for array in outputs]),
                 inputs + outputs,
@@ -96,3 +104,16 @@ def root_of(value: Value) -> Value:
     ) is not None:
         value = value.node.inputs[0]
     return value
+
+
+def small_functions_of(variables: Iterable[Node], graph: Graph, excluded: Container[Value]) -> set[Node]:
+    """The nodes that depend on `variables` alone, with results small enough for each plan to keep."""
+    known, found = set(variables), set()
+    for node in graph.nodes:
+        is_small = all(
+            0 < value.type.size <= _LARGEST_KEPT and value not in excluded for value in node.outputs
+        )
+        if is_small and node.inputs and all(source in known for source, _ in node.inputs):
+            known.add(node)
+            found.add(node)
+    return found

@@ -30,6 +30,7 @@ FOR_KERNELS: Sequence[Pass] = (fuse_loops, fuse_epilogues)
 
 PASS_NAMES = (
     *dict.fromkeys(each.__name__ for each in (*BEFORE_DIFFERENTIATION, *AFTER_DIFFERENTIATION, *FOR_KERNELS)),
+    "fold_parameters",
     "reuse_buffers",
 )
 

@@ -2,6 +2,9 @@
 
 Both kinds see the same first slots: the inputs, the random seeds, the outputs, and one buffer that
 keeps what backward needs. That buffer belongs to the call, so calls can overlap freely.
+
+In prediction it holds instead the small values that depend on parameters alone, such as BatchNorm's
+scale and shift. A setup program computes those, once per change of a parameter.
 """
 
 from collections.abc import Sequence
@@ -10,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gluonlike.compiler import pipeline
+from gluonlike.compiler.bundle import Bundle
 from gluonlike.compiler.differentiate import dependencies, differentiate
 from gluonlike.compiler.listing import listing
-from gluonlike.compiler.lower import Lowering, root_of
+from gluonlike.compiler.lower import Lowering, root_of, small_functions_of
 from gluonlike.compiler.specialize import specialize
 from gluonlike.core import rng
 from gluonlike.core.context import Context
@@ -40,9 +44,9 @@ class BackwardProgram(NamedTuple):
 
 class Plan:
     def __init__(
-        self, graph: Graph, types: Sequence[ArrayType], tracked: Sequence[int], ctx: Context
+        self, graph: Graph, types: Sequence[ArrayType], tracked: Sequence[int], bundled: int, ctx: Context
     ) -> None:
-        """`tracked` are the inputs that may be asked for a gradient."""
+        """`tracked` inputs may be asked for a gradient. The last `bundled` inputs come as a `Bundle`."""
         self.ctx = ctx
         self.backend = backend_for(ctx)
         self.last_used = 0
@@ -58,19 +62,32 @@ class Plan:
         self.output_types = [value.type for value in specialized.outputs]
         self._graph = pipeline.run_passes(specialized, pipeline.BEFORE_DIFFERENTIATION, self._skipped)
         self._backward: dict[tuple[tuple[int, ...], tuple[int, ...]], BackwardProgram] = {}
+        # Weights that are being trained change before any cache could pay.
+        self._is_prediction = not any(self.sources)
+        self._bundled = specialized.inputs[len(types) - bundled : len(types)] if self._is_prediction else []
+        self._prepared: tuple[object, Array] = None, None
         heads = [index for index, sources in enumerate(self.sources) if sources]
         self._compile_forward(
             types, differentiate(self._graph, heads, tracked, ctx).residuals if heads else []
         )
 
-    def run(self, inputs: Sequence[Tensor], arrays: list[Array], seeds: Array | None = None) -> list[Array]:
+    def run(
+        self,
+        inputs: Sequence[Tensor],
+        arrays: list[Array],
+        bundle: Bundle | None = None,
+        seeds: Array | None = None,
+    ) -> list[Array]:
         """Extend the inputs' `arrays` to every forward slot. `seeds` repeats an earlier run's randomness."""
         if seeds is None:
             keys = [rng.next_key() for _ in range(self._seeds)]
             seeds = self.backend.upload(np.array(keys, INT64)) if keys else _NOTHING
         arrays.append(seeds)
         arrays += map(self.backend.allocate, self.output_types)
-        arrays.append(self.backend.allocate(self._kept) if self._kept.shape[0] else _NOTHING)
+        if self._setup is not None and bundle is not None:
+            arrays.append(self._prepared_for(bundle, self._setup, arrays))
+        else:
+            arrays.append(self.backend.allocate(self._kept) if self._kept.shape[0] else _NOTHING)
         self._forward.run(arrays.copy(), inputs)
         return arrays
 
@@ -82,6 +99,14 @@ class Plan:
 
     def describe(self) -> str:
         return "\n\n".join([self._listing, *(backward.listing for backward in self._backward.values())])
+
+    def _prepared_for(self, bundle: Bundle, setup: Runnable, arrays: list[Array]) -> Array:
+        stamp, (known, prepared) = bundle.stamp(), self._prepared
+        if stamp is not known:
+            prepared = self.backend.allocate(self._kept)
+            setup.run([*arrays, prepared])
+            self._prepared = stamp, prepared
+        return prepared
 
     def _compile_forward(self, types: Sequence[ArrayType], residuals: Sequence[Value]) -> None:
         count = len(self.output_types)
@@ -96,16 +121,22 @@ class Plan:
         for value, address in zip(graph.outputs, outputs, strict=False):
             if root_of(value).type.size == value.type.size:
                 placed.setdefault(root_of(value), address)
+        static = (
+            set() if "fold_parameters" in self._skipped else small_functions_of(self._bundled, graph, placed)
+        )
         kept_size = 0
-        for root in map(root_of, graph.outputs[count:]):
+        for root in map(
+            root_of, [*graph.outputs[count:], *(v for n in graph.nodes if n in static for v in n.outputs)]
+        ):
             if root.node.op and root not in placed:
                 placed[root] = kept.plus_bytes(kept_size)
                 kept_size += aligned(root.type.nbytes)
         self._kept = ArrayType((kept_size,), BYTE)
 
-        # Weights that are being trained change before a cache could pay.
-        builder = self.backend.builder(len(slots), stable=0 if any(self.sources) else len(types))
-        lowering = Lowering(builder, graph, inputs, self.ctx, placed)
+        builder = self.backend.builder(len(slots), stable=len(types) if self._is_prediction else 0)
+        setup = self.backend.builder(len(slots))
+        lowering = Lowering(builder, graph, inputs, self.ctx, placed, dict.fromkeys(static, setup))
+        self._setup = self._link(setup) if setup.steps else None
         for value, address in zip(graph.outputs, outputs, strict=False):
             lowering.deliver(value, address)
         self._forward = self._link(builder)

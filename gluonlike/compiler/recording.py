@@ -80,7 +80,9 @@ class PlanEntry(Entry):
         if slot < count or self._plan.input_masks[slot - count - 1] & changed:
             raise AutogradError(overwritten(self._name, self._arrays[slot].shape))
         with activated(self._plan.ctx):
-            self._arrays[slot] = self._plan.run(self._inputs, self._arrays[:count], self._arrays[count])[slot]
+            self._arrays[slot] = self._plan.run(
+                self._inputs, self._arrays[:count], seeds=self._arrays[count]
+            )[slot]
         del self._versions[slot]
 
     def _was_overwritten(self, slot: int) -> bool:

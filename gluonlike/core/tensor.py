@@ -10,6 +10,9 @@ from gluonlike.core.types import Array, ArrayType
 if TYPE_CHECKING:
     from gluonlike.core.tape import Link
 
+watched_changes = [0]
+"""Counts the changes to all watched storage. While it stands still, none needs to be looked at."""
+
 
 class Storage:
     """What all views of one piece of memory share."""
@@ -20,12 +23,18 @@ class Storage:
     """Whether a recording has ever kept this memory for its backward pass."""
     escaped = False
     """Whether outside code holds a writable view, so that `version` cannot be trusted."""
+    watched = False
     derived: dict[Any, Array] | None = None
     """Arrays computed from the current contents, such as packed weights."""
 
     def mark_written(self) -> None:
         self.version += 1
         self.derived = None
+        watched_changes[0] += self.watched
+
+    def mark_escaped(self) -> None:
+        self.escaped = True
+        watched_changes[0] += self.watched
 
 
 class Tensor(Operand):

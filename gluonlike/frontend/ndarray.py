@@ -121,7 +121,7 @@ class NDArray(Tensor, ArrayMethods):
         if not self._ctx.is_host:
             raise ArgumentError(f"NumPy cannot share the memory of an array on {self._ctx}. Use asnumpy().")
         shared = np.asarray(self._array.view(), dtype, copy=False)
-        self._storage.escaped = True
+        self._storage.mark_escaped()
         self._storage.mark_written()
         return shared
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from gluonlike.compiler.compiled import Bundle, CompiledGraph
+from gluonlike.compiler.bundle import Bundle
+from gluonlike.compiler.compiled import CompiledGraph
 from gluonlike.core.context import Context
 from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Graph

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gluonlike import nd
+from gluonlike import nd, nn
 from gluonlike.compiler import PASS_NAMES, without_passes
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.state import override
@@ -66,7 +66,7 @@ def test_a_pass_does_its_job_and_can_be_switched_off(name):
 
 
 def test_every_pass_is_tested_here():
-    assert {*JOBS, "reuse_buffers"} == set(PASS_NAMES)
+    assert {*JOBS, "fold_parameters", "reuse_buffers"} == set(PASS_NAMES)
 
 
 def test_the_environment_switches_passes_off(monkeypatch):
@@ -184,3 +184,13 @@ def test_a_very_long_graph_needs_no_recursion():
         return y / 1500
 
     checked(chain, (2, 3))
+
+
+@pytest.mark.parametrize("skipped", [(), ("fold_parameters",)])
+def test_functions_of_parameters_are_cached_in_prediction(skipped):
+    layer = nn.BatchNorm(in_channels=3)
+    layer.initialize()
+    layer.hybridize()
+    with without_passes(*skipped):
+        layer(nd.ones((2, 3)))
+    assert (", cached" in layer.explain()) == (not skipped)
