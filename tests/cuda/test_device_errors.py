@@ -12,7 +12,7 @@ from tests.frontend.control_flow.blocks import block
 def test_without_cupy_the_error_says_what_to_install(machine, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     assert mx.context.num_gpus() == 0
-    with pytest.raises(DeviceError, match=r"gpu\(0\).*CuPy, which is not installed.*gluonlike\[cuda13\]"):
+    with pytest.raises(DeviceError, match=r"gpu\(0\).*CuPy, which is not installed.*cupy-cuda13x"):
         nd.zeros(1, mx.gpu())
 
 

@@ -21,6 +21,7 @@ from gluonlike.kernels.producers import PLAIN, Epilogue
 from gluonlike.kernels.strided import Strided
 
 _MOST_PARTS = 32
+_SUMS = 4
 
 
 def applies(groups: int, weights: Located) -> bool:
@@ -70,14 +71,25 @@ def correlate(
     sums += k.task * size
     for position, mask in k.spans(0, size):
         k.store(sums + position, k.vector(0), mask)
-    for index, taps in walk.windows(k.task * lines_per_task, lines_per_task):
-        pixel = grad + sum(map(operator.mul, index, strides))
-        for channel, mask in k.spans(0, walk.channels):
-            factor = k.load(pixel + channel, mask)
-            for tap in taps():
-                for number, member in enumerate(members(k.load(tap.pixel + channel, mask), group)):
-                    total = sums + (tap.weight * group + walk.channels * number) + channel
-                    k.store(total, member.multiply_add(factor, k.load(total, mask)), mask)
+    # Several taps at once where one has too few sums to keep the multiply-add units busy.
+    together = max(count for count in range(1, max(1, _SUMS // group) + 1) if (unrolled or 1) % count == 0)
+    for line in walk.lines(k.task * lines_per_task, lines_per_task):
+        start = grad + sum(map(operator.mul, line.index, strides))
+        for first in k.range(0, walk.taps, together):
+            taps = [line.follow(first + number) for number in range(together)]
+            for channel, mask in k.short_spans(0, walk.channels):
+                totals = [[k.variable(k.vector(0)) for _ in range(group)] for _ in taps]
+                for x in k.range(0, walk.counts[2]):
+                    factor = k.load(start + (x * strides[3] + channel), mask)
+                    for tap, row in zip(taps, totals, strict=True):
+                        for member, total in zip(
+                            members(k.load(tap(x).pixel + channel, mask), group), row, strict=True
+                        ):
+                            total.value = member.multiply_add(factor, total.value)
+                for tap, row in zip(taps, totals, strict=True):
+                    for number, total in enumerate(row):
+                        home = sums + (tap(k.integer(0)).weight * group + walk.channels * number + channel)
+                        k.store(home, k.load(home, mask) + total.value, mask)
 
 
 def launch_weight_gradient(

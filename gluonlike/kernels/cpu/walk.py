@@ -88,6 +88,11 @@ class Line:
         taps = [self._tap(x, *source) for source in self._unrolled]
         return lambda: taps
 
+    def follow(self, tap: Int) -> Callable[[Int], Tap]:
+        """One tap, as a function of the window's position in the line."""
+        source = self._source(tap)
+        return lambda x: self._tap(x, *source)
+
     def interior_taps(self) -> list[Tap]:
         """The taps of window 0, unchecked. Moved along the line, they serve every interior window."""
         walk, taps = self._walk, []

@@ -27,7 +27,8 @@ Mode = Combine | Literal["pick"]
 """With "pick", a pixel holds one run of channels per tap, and each tap adds up its own."""
 
 _LOWEST = float(np.finfo(np.float32).min)
-_MOST_IN_REGISTERS = 9
+_MOST_HELD = 72
+"""Vectors of weights. Those that find no register lie together on the stack."""
 
 
 @kernel
@@ -75,8 +76,8 @@ def slide(
         pointers = (start + x * strides[3] for start, (_, strides) in zip(starts, operands, strict=True))
         return list(zip(pointers, spread, strict=True))
 
-    # Interior windows need no checks. A few weights stay in registers if the loop runs along the line.
-    has_interior = mode in ("dot", "pick") and 1 < (unrolled or 0) * group <= _MOST_IN_REGISTERS
+    # Interior windows need no checks. The weights stay at hand if the loop runs along the line.
+    has_interior = mode in ("dot", "pick") and 1 < (unrolled or 0) * group <= _MOST_HELD
     first, end = walk.interior if has_interior else (k.integer(0), k.integer(0))
     for line in walk.lines(k.task * lines_per_task, lines_per_task):
         starts = [pointer + sum(map(operator.mul, line.index, strides)) for pointer, strides in operands]
