@@ -3,7 +3,7 @@
 Run it after changing a case, with Python 3.11 in an environment of its own:
 
     pip install mxnet==1.9.1 numpy==1.23.5
-    python scripts/record_mxnet.py
+    python scripts/record_mxnet.py [FAMILY...]
 """
 
 import functools
@@ -23,7 +23,7 @@ import mxnet as mx
 
 from tests.ops import recording
 from tests.ops.case import Case, evaluate
-from tests.ops.cases import CASES
+from tests.ops.cases import FAMILIES
 
 
 def operator(name: str) -> Any:
@@ -48,17 +48,21 @@ def run(case: Case) -> Any:
         sys.exit(f"MXNet cannot run {case.id}. State its result with expecting().\n{error}")
 
 
-def main() -> None:
-    cases = [case for case in CASES if case.is_recorded]
+def record(family: str) -> None:
+    cases = [case for case in FAMILIES[family] if case.is_recorded]
+    if not cases:
+        return
     recording.save(
+        recording.FOLDER / f"{family}.npz",
         {
             "version": mx.__version__,
             "parameters": {case.op: parameter_names(case.op) for case in cases},
             "results": {case.id: run(case) for case in cases},
-        }
+        },
     )
-    print(f"Recorded {len(cases)} cases from MXNet {mx.__version__} in {recording.PATH}.")
+    print(f"Recorded {len(cases)} cases of {family} from MXNet {mx.__version__}.")
 
 
 if __name__ == "__main__":
-    main()
+    for family in sys.argv[1:] or FAMILIES:
+        record(family)

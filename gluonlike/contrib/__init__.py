@@ -1,5 +1,9 @@
-"""The names of `mxnet.contrib`."""
+"""The names of `mxnet.contrib`. Submodules are imported when they are first used."""
 
-from gluonlike.contrib import text
+from typing import Any
 
-__all__ = ["text"]
+from gluonlike.core.aliases import lazy_attribute
+
+
+def __getattr__(name: str) -> Any:
+    return lazy_attribute(__name__, name, {})

@@ -25,7 +25,7 @@ from tests.ops.harness import (
     run_reference,
 )
 
-MXNET = recording.load()
+MXNET = recording.load_families()
 BAD = [case for case in CASES if case.error]
 
 

@@ -1,5 +1,9 @@
-"""The names of `mxnet.gluon.contrib`."""
+"""The names of `mxnet.gluon.contrib`. Submodules are imported when they are first used."""
 
-from gluonlike.gluon.contrib import data, nn, rnn
+from typing import Any
 
-__all__ = ["data", "nn", "rnn"]
+from gluonlike.core.aliases import lazy_attribute
+
+
+def __getattr__(name: str) -> Any:
+    return lazy_attribute(__name__, name, {})

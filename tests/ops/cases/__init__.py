@@ -3,8 +3,8 @@
 import importlib
 import pkgutil
 
-CASES = [
-    case
+FAMILIES = {
+    module.name: importlib.import_module(f"{__name__}.{module.name}").CASES
     for module in pkgutil.iter_modules(__path__)
-    for case in importlib.import_module(f"{__name__}.{module.name}").CASES
-]
+}
+CASES = [case for cases in FAMILIES.values() for case in cases]

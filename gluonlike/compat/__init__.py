@@ -1,0 +1,1 @@
+"""What old MXNet programs need beyond Gluon: the `mxnet` alias, Module, iterators and test helpers."""
