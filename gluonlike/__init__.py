@@ -35,6 +35,7 @@ _MODULES = {
     "gluonlike.callback": "gluonlike.compat.callback",
     "gluonlike.context": "gluonlike.core.context",
     "gluonlike.executor": "gluonlike.frontend.executor",
+    "gluonlike.gluon.data.vision": "gluonlike.data.vision",
     "gluonlike.gluon.loss": "gluonlike.training.loss",
     "gluonlike.gluon.model_zoo": "gluonlike.model_zoo",
     "gluonlike.gluon.nn": "gluonlike.nn",
@@ -72,9 +73,11 @@ _MODULES = {
 """MXNet's dotted paths, and the modules behind them."""
 
 _MEMBERS = {
+    "AttrScope": "gluonlike.frontend.attribute",
     "Context": "gluonlike.core.context",
     "MXNetError": "gluonlike.core.errors",
     "Trainer": "gluonlike.training",
+    "alias_mxnet": "gluonlike.compat.alias",
     "cpu": "gluonlike.core.context",
     "cpu_pinned": "gluonlike.core.context",
     "current_context": "gluonlike.core.context",
