@@ -3,6 +3,7 @@
 from gluonlike.data import text
 from gluonlike.data.dataset import ArrayDataset, Dataset, SimpleDataset
 from gluonlike.data.loader import DataLoader, default_batchify_fn
+from gluonlike.data.records import RecordFileDataset
 from gluonlike.data.sampler import (
     BatchSampler,
     FilterSampler,
@@ -20,6 +21,7 @@ __all__ = [
     "FilterSampler",
     "IntervalSampler",
     "RandomSampler",
+    "RecordFileDataset",
     "Sampler",
     "SequentialSampler",
     "SimpleDataset",

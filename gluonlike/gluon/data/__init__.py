@@ -1,8 +1,11 @@
 """The names of `mxnet.gluon.data`."""
 
+from typing import Any
+
+from gluonlike.core.aliases import lazy_attribute
 from gluonlike.gluon.data import dataloader, dataset, sampler
 from gluonlike.gluon.data.dataloader import DataLoader
-from gluonlike.gluon.data.dataset import ArrayDataset, Dataset, SimpleDataset
+from gluonlike.gluon.data.dataset import ArrayDataset, Dataset, RecordFileDataset, SimpleDataset
 from gluonlike.gluon.data.sampler import (
     BatchSampler,
     FilterSampler,
@@ -18,6 +21,7 @@ __all__ = [
     "Dataset",
     "FilterSampler",
     "RandomSampler",
+    "RecordFileDataset",
     "Sampler",
     "SequentialSampler",
     "SimpleDataset",
@@ -25,3 +29,7 @@ __all__ = [
     "dataset",
     "sampler",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    return lazy_attribute(__name__, name, {})
