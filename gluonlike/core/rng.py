@@ -55,20 +55,21 @@ def advance(position: int) -> tuple[int, int]:
     return position, _mix(position) >> 1
 
 
-def own_stream() -> override:
-    """A scope that takes one key, however many are drawn inside it."""
+def own_stream(key: int | None = None) -> override:
+    """A scope in which all draws of this thread follow from one key: by default a fresh one."""
 
     def keys(position: int) -> Iterator[int]:
         while True:
             position, key = advance(position)
             yield key
 
-    return override(random_stream=keys(next_key()))
+    return override(random_stream=keys(next_key() if key is None else key))
 
 
 def numpy_generator() -> "np.random.Generator":
     """A fresh generator for host-side work such as shuffling."""
-    return np.random.default_rng(_draw(_DATA))
+    stream = state.random_stream
+    return np.random.default_rng(_draw(_DATA) if isinstance(stream, int) else next(stream))
 
 
 def initializing() -> override:

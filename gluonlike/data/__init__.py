@@ -1,6 +1,7 @@
 """Datasets, samplers and batching. Text for language models is in `gluonlike.data.text`."""
 
-from gluonlike.data import text
+from gluonlike.data import batchify, text
+from gluonlike.data.buckets import FixedBucketSampler
 from gluonlike.data.dataset import ArrayDataset, Dataset, SimpleDataset
 from gluonlike.data.loader import DataLoader, default_batchify_fn
 from gluonlike.data.records import RecordFileDataset
@@ -12,6 +13,7 @@ from gluonlike.data.sampler import (
     Sampler,
     SequentialSampler,
 )
+from gluonlike.data.workers import WorkerError, WorkerTimeout
 
 __all__ = [
     "ArrayDataset",
@@ -19,12 +21,16 @@ __all__ = [
     "DataLoader",
     "Dataset",
     "FilterSampler",
+    "FixedBucketSampler",
     "IntervalSampler",
     "RandomSampler",
     "RecordFileDataset",
     "Sampler",
     "SequentialSampler",
     "SimpleDataset",
+    "WorkerError",
+    "WorkerTimeout",
+    "batchify",
     "default_batchify_fn",
     "text",
 ]

@@ -3,47 +3,31 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.core.context import cpu_pinned
+from gluonlike.core.errors import ArgumentError
+from gluonlike.data.batchify import default_batchify_fn as default_batchify_fn
+from gluonlike.data.batchify import moved_to
+from gluonlike.data.checks import check_count
 from gluonlike.data.sampler import BatchSampler, Indexable, RandomSampler, SequentialSampler, SizedIterable
-from gluonlike.frontend import nd
-
-
-def default_batchify_fn(data: Sequence[Any]) -> Any:
-    """Stack samples along a new first axis. Tuples are stacked field by field, and give a list.
-
-    NumPy's dtypes are kept, so Python's ints become int64 and its floats float64.
-    """
-    if isinstance(data[0], nd.NDArray):
-        return nd.stack(*data)
-    if isinstance(data[0], tuple):
-        if any(not isinstance(sample, tuple) or len(sample) != len(data[0]) for sample in data):
-            raise ShapeError(
-                f"Cannot batch the samples: the first has {len(data[0])} fields, but not all do."
-            )
-        return [default_batchify_fn(field) for field in zip(*data, strict=True)]
-    try:
-        batch = np.asarray(data)
-    except ValueError as error:
-        raise ShapeError(
-            "Cannot batch samples of different shapes. Pad or crop them, or pass a batchify_fn that does."
-        ) from error
-    if batch.dtype.kind not in "biuf":
-        raise DTypeError(
-            f"Cannot batch samples such as {data[0]!r:.60}: they are not numbers. "
-            "Convert them with Dataset.transform, or pass a batchify_fn."
-        )
-    return nd.array(batch, dtype=batch.dtype)
+from gluonlike.data.workers import Prefetcher, ProcessWorker, Recipe, ThreadWorker
 
 
 class DataLoader:
-    """Iterates over `dataset` in batches of `batch_size`, in the calling process.
+    """Iterates over `dataset` in batches of `batch_size`.
 
     Samples come in order, at random with `shuffle`, or as `sampler` draws them. `last_batch` is as in
     `BatchSampler`. A `batch_sampler`, which yields lists of indices, replaces those four arguments.
     `batchify_fn` turns a list of samples into a batch, and defaults to `default_batchify_fn`.
+    `pin_memory` puts batches on `cpu_pinned(pin_device_id)`.
+
+    With `num_workers`, each pass has that many processes, or threads with `thread_pool`. They stay
+    `prefetch` batches ahead (by default two each), and have `timeout` seconds for a batch that is due.
+    `auto_reload` starts each pass before it is asked for.
     """
+
+    # For loaders that were pickled, and subclasses that were written, before there were workers.
+    _num_workers = 0
+    _pin_memory = auto_reload = False
 
     def __init__(
         self,
@@ -54,6 +38,13 @@ class DataLoader:
         last_batch: str | None = None,
         batch_sampler: SizedIterable[Sequence[int]] | None = None,
         batchify_fn: Callable[[list[Any]], Any] | None = None,
+        num_workers: int = 0,
+        pin_memory: bool = False,
+        pin_device_id: int = 0,
+        prefetch: int | None = None,
+        thread_pool: bool = False,
+        timeout: float | None = 120,
+        auto_reload: bool = False,
     ) -> None:
         if batch_sampler is None:
             if batch_size is None:
@@ -68,13 +59,54 @@ class DataLoader:
                 "A batch_sampler decides the batches alone: leave out batch_size, shuffle, sampler and "
                 "last_batch."
             )
+        check_count("num_workers", max(0, num_workers), minimum=0)
+        if timeout is not None and not timeout > 0:
+            raise ArgumentError(f"timeout must be a positive number of seconds or None, but got {timeout!r}.")
         self._dataset = dataset
         self._batch_sampler = batch_sampler
         self._batchify_fn = batchify_fn or default_batchify_fn
+        self._num_workers = max(0, num_workers)
+        self._pin_memory = pin_memory
+        self._pin_device_id = pin_device_id
+        self._prefetch = 2 * self._num_workers if prefetch is None else max(0, int(prefetch))
+        self._thread_pool = thread_pool
+        self._timeout = timeout
+        self.auto_reload = auto_reload
+        self._next_pass: Prefetcher | None = None
+        if auto_reload:
+            self.refresh()
 
     def __iter__(self) -> Iterator[Any]:
-        for indices in self._batch_sampler:
-            yield self._batchify_fn([self._dataset[index] for index in indices])
+        for batch in self._batches():
+            yield moved_to(batch, cpu_pinned(self._pin_device_id)) if self._pin_memory else batch
+        if self.auto_reload and self._next_pass is None:
+            self.refresh()
 
     def __len__(self) -> int:
         return len(self._batch_sampler)
+
+    def refresh(self) -> None:
+        """Have the workers begin the next pass now, in place of any that they have begun."""
+        self.clean()
+        if self._num_workers:
+            self._next_pass = self._start_pass()
+
+    def clean(self) -> None:
+        """End the workers that `refresh` or `auto_reload` started, and drop their batches."""
+        if self._next_pass is not None:
+            self._next_pass.close()
+            self._next_pass = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_next_pass": None}
+
+    def _batches(self) -> Iterator[Any]:
+        if not self._num_workers:
+            return (self._batchify_fn([self._dataset[i] for i in indices]) for indices in self._batch_sampler)
+        begun, self._next_pass = self._next_pass, None
+        return iter(begun or self._start_pass())
+
+    def _start_pass(self) -> Prefetcher:
+        recipe = Recipe(self._dataset, self._batchify_fn)
+        kind = ThreadWorker if self._thread_pool else ProcessWorker
+        return Prefetcher(recipe, self._batch_sampler, kind, self._num_workers, self._prefetch, self._timeout)

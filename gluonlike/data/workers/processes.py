@@ -1,0 +1,92 @@
+"""Workers that are processes, as their parent sees them."""
+
+import contextlib
+import multiprocessing
+import pickle
+import signal
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from gluonlike.data.workers import serving, transport
+from gluonlike.data.workers.base import POLL_SECONDS, Outcome, Recipe, Task, WorkerError
+
+
+class ProcessWorker:
+    """A process with a pipe of its own, so that its death can block nobody else."""
+
+    def __init__(self, recipe: Recipe, number: int) -> None:
+        context = _context()
+        self._connection, far_end = context.Pipe()
+        self._process = context.Process(target=serving.serve, args=(recipe, far_end), daemon=True)
+        try:
+            with far_end, _interrupts_deferred():
+                self._process.start()
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise WorkerError(
+                f"Workers that start by {context.get_start_method()!r} need a dataset and a batchify_fn that "
+                f"can be pickled: {error}. Define functions at the top of a module, or pass thread_pool=True."
+            ) from error
+        except KeyboardInterrupt:
+            if self._process.pid is not None:
+                self.stop(patience=0)
+            raise
+        self.name = f"DataLoader worker {number} (pid {self._process.pid})"
+
+    def submit(self, task: Task | None) -> None:
+        with contextlib.suppress(ConnectionError):  # A death is reported once its batch is due.
+            self._connection.send(task)
+
+    def outcome(self) -> Outcome | None:
+        try:
+            if not self._connection.poll(POLL_SECONDS):
+                return None
+            pickled, buffers = transport.receive(self._connection)
+        except (EOFError, OSError) as error:
+            self._process.join(1)
+            if self._process.exitcode is None:
+                raise WorkerError(f"Cannot receive a batch from {self.name}: {error!r}.") from error
+            raise death_of(self.name, self._process.exitcode) from None
+        outcome: Outcome = pickle.loads(pickled, buffers=buffers)
+        return outcome
+
+    def check_alive(self) -> None:
+        if self._process.exitcode is not None:
+            raise death_of(self.name, self._process.exitcode)
+
+    def stop(self, patience: float) -> None:
+        self._process.join(patience)
+        self._process.kill()
+        self._process.join()
+        self._process.close()
+        self._connection.close()
+
+
+def death_of(name: str, exit_code: int) -> WorkerError:
+    cause = f"exited with status {exit_code}"
+    remedy = "Pass num_workers=0 to debug the dataset."
+    if exit_code < 0:
+        names = {int(known): known.name for known in signal.Signals}
+        cause = f"was killed by {names.get(-exit_code, f'signal {-exit_code}')}"
+    if cause.endswith("SIGKILL"):
+        remedy = "The system does that when memory runs out: lower num_workers, prefetch or batch_size."
+    return WorkerError(f"{name} {cause}. {remedy}")
+
+
+def _context() -> Any:
+    # Old scripts have lambdas for transforms and no `__main__` guard, which only `fork` allows.
+    chosen = multiprocessing.get_start_method(allow_none=True)
+    return multiprocessing.get_context(chosen or ("fork" if sys.platform == "linux" else None))
+
+
+@contextlib.contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """A child inherits the mask, which shields it from Ctrl-C until it can ignore that."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)

@@ -1,0 +1,89 @@
+"""What runs inside a worker process."""
+
+import gc
+import multiprocessing
+import os
+import pickle
+import queue
+import random
+import signal
+import threading
+import traceback
+from multiprocessing.connection import wait
+from typing import Any
+
+import numpy as np
+
+from gluonlike.core import rng
+from gluonlike.core.context import cpu
+from gluonlike.core.state import override
+from gluonlike.data.workers.base import Outcome, Recipe, Task, WorkerError
+from gluonlike.data.workers.transport import Parcel
+from gluonlike.kernels.jit.pool import shared_pool
+from gluonlike.kernels.jit.threads import thread_count
+
+
+def serve(recipe: Recipe, connection: Any) -> None:
+    """Answer each task with a parcel, until None arrives."""
+    _leave_the_parent_behind()
+    tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(connection, tasks), daemon=True).start()
+    # A fork inherits the scopes that were open around the loop.
+    with cpu(), override(recording=False, training=False, trace=None, random_stream=0):
+        while (task := tasks.get()) is not None:
+            parcel = _work(recipe, task)
+            try:
+                parcel.send(connection)
+            except ConnectionError:
+                return
+
+
+def _leave_the_parent_behind() -> None:
+    # Ctrl-C reaches the whole group of processes. The parent reports it, and ends the workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    gc.freeze()  # Collecting would copy the parent's pages, and run its finalizers a second time.
+    if thread_count() > 1:
+        # The workers themselves fill the cores. The count must stay, as inherited packed weights depend on it.
+        shared_pool().needs_waking = False
+
+
+def _listen(connection: Any, tasks: "queue.SimpleQueue[Task | None]") -> None:
+    """Take tasks at once, so that the parent never blocks on a full pipe, and die when the parent does."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    try:
+        while parent.sentinel not in wait([connection, parent.sentinel]):
+            tasks.put(connection.recv())
+    except (EOFError, ConnectionError):
+        pass
+    except BaseException:
+        traceback.print_exc()
+    os._exit(1)
+
+
+def _work(recipe: Recipe, task: Task) -> Parcel:
+    rng.seed(task.seed)
+    random.seed(task.seed)
+    np.random.seed(divmod(task.seed, 1 << 32))
+    try:
+        batch = recipe.make(task.indices)
+    except Exception as error:
+        return Parcel(Outcome(error=_portable(error)))
+    try:
+        return Parcel(Outcome(batch))
+    except Exception as error:
+        message = (
+            f"A batch cannot be sent between processes: {error}. Return arrays, or pass thread_pool=True."
+        )
+        return Parcel(Outcome(error=WorkerError(message)))
+
+
+def _portable(error: Exception) -> Exception:
+    """A copy of `error` that survives pickling, with its traceback as a note."""
+    try:
+        copy: Exception = pickle.loads(pickle.dumps(error))
+    except Exception:
+        copy = WorkerError(f"{type(error).__name__}: {error}")
+    copy.add_note(f"In the worker:\n{''.join(traceback.format_exception(error)).rstrip()}")
+    return copy
