@@ -29,6 +29,8 @@ from tests.ops.cases import FAMILIES
 def operator(name: str) -> Any:
     if name.startswith("_contrib_"):
         return getattr(mx.nd.contrib, name.removeprefix("_contrib_"))
+    if name.startswith("_image_"):
+        return getattr(mx.nd.image, name.removeprefix("_image_"))
     return getattr(mx.nd.op, name, None) or getattr(mx.nd._internal, name)
 
 
