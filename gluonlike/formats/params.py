@@ -8,15 +8,19 @@ import math
 import os
 import struct
 from collections.abc import Mapping, Sequence
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gluonlike.core.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault, visible_start
 
 Array = NDArray[Any]
+
+MAX_RANK = 32
+MAX_ARRAYS = 1_000_000
 
 _FILE_MAGIC = struct.pack("<Q", 0x112)
 _VERSION_1, _VERSION_2, _VERSION_3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
@@ -25,16 +29,8 @@ _SPARSE_KINDS = {1: "row_sparse", 2: "csr"}
 _CPU = 1
 _DTYPE_NAMES = ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")  # By code.
 _BFLOAT16 = 12
-_MAX_RANK = 32
+_MAX_EXTENT = 2**56  # NumPy refuses huge sizes even beside a zero.
 _SMALLEST_RECORD = 20  # Version 0 with one empty dimension.
-
-_LOOKALIKES = {
-    b"version https://git-lfs": "it is a Git LFS pointer. Fetch the real file with `git lfs pull`",
-    b"<": "it is an HTML or XML page, probably left by a failed download. Download it again",
-    b"{": "it is JSON, perhaps the model's symbol file. Pass the .params file",
-    b"PK\x03\x04": "it is a zip archive. If it holds a .params file, unpack it first",
-    b"\x1f\x8b": "it is compressed with gzip. Unpack it first",
-}
 
 
 def read_params(path: StrPath) -> list[Array] | dict[str, Array]:
@@ -48,43 +44,73 @@ def read_params(path: StrPath) -> list[Array] | dict[str, Array]:
         return _Reader(file if file.seekable() else io.BytesIO(file.read()), os.fspath(path)).read_file()
 
 
+def parse_params(content: bytes, name: str) -> list[Array] | dict[str, Array]:
+    """`read_params`, from a file's bytes. Errors call them `name`."""
+    return _Reader(io.BytesIO(content), name).read_file()
+
+
 def write_params(path: StrPath, arrays: Sequence[Array] | Mapping[str, Array]) -> None:
     """Write a list or a dict of arrays that MXNet can load. If that fails, the old file stays whole.
 
     The format has no scalars, so an array of shape () is stored with shape (1,).
     """
-    labelled = list(arrays.items() if isinstance(arrays, Mapping) else enumerate(arrays))
-    names = [_encode_name(name) for name in arrays] if isinstance(arrays, Mapping) else []
+    labelled = storable(arrays)
+    names = [name.encode() for name in arrays] if isinstance(arrays, Mapping) else []
     with atomic_write(path) as file:
         file.write(_FILE_MAGIC + struct.pack("<QQ", 0, len(labelled)))
-        for label, array in labelled:
-            _write_array(file, np.atleast_1d(array), label)
+        for _, array in labelled:
+            _write_array(file, np.atleast_1d(array))
         file.write(struct.pack("<Q", len(names)))
         for name in names:
             file.write(struct.pack("<Q", len(name)) + name)
 
 
-def _encode_name(name: object) -> bytes:
-    if not isinstance(name, str):
-        raise ArgumentError(f"Arrays are saved under names that are strings, but got the key {name!r}.")
-    return name.encode()
+def storable(arrays: Sequence[Array] | Mapping[str, Array]) -> list[tuple[object, Array]]:
+    """Each array, little-endian and contiguous, with its name or position. Refuses what cannot be read back."""
+    if len(arrays) > MAX_ARRAYS:
+        raise ArgumentError(f"Cannot save {len(arrays):,} arrays in one file, the limit is {MAX_ARRAYS:,}.")
+    labelled: list[tuple[object, Array]] = []
+    for label, array in arrays.items() if isinstance(arrays, Mapping) else enumerate(arrays):
+        if isinstance(arrays, Mapping) and not isinstance(label, str):
+            raise ArgumentError(f"Arrays are saved under names that are strings, but got the key {label!r}.")
+        if array.dtype.name not in _DTYPE_NAMES:
+            raise DTypeError(
+                f"Cannot save array {label!r}: the file cannot hold {array.dtype.name}. "
+                f"Convert it to one of {', '.join(_DTYPE_NAMES)}."
+            )
+        if array.ndim > MAX_RANK:
+            raise ShapeError(f"Cannot save array {label!r}: it has {array.ndim} axes, the limit is {MAX_RANK}.")
+        labelled.append((label, np.asarray(array, array.dtype.newbyteorder("<"), order="C")))
+    return labelled
 
 
-def _write_array(file: BinaryIO, array: Array, label: object) -> None:
-    if array.dtype.name not in _DTYPE_NAMES:
-        raise DTypeError(
-            f"Cannot save array {label!r}: a .params file cannot hold {array.dtype.name}. "
-            f"Convert it to one of {', '.join(_DTYPE_NAMES)}."
-        )
-    if array.ndim > _MAX_RANK:
-        raise ShapeError(f"Cannot save array {label!r}: it has {array.ndim} axes, the limit is {_MAX_RANK}.")
+def widen_bfloat16(bits: Array) -> Array:
+    widened = bits.astype(np.uint32)
+    widened <<= 16
+    return widened.view(np.float32)
+
+
+def _write_array(file: BinaryIO, array: Array) -> None:
     file.write(struct.pack(f"<Iii{array.ndim}q", _VERSION_2, _DENSE, array.ndim, *array.shape))
     file.write(struct.pack("<iii", _CPU, 0, _DTYPE_NAMES.index(array.dtype.name)))
-    file.write(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).data)
+    file.write(array.reshape(-1).data)
+
+
+class _Record(NamedTuple):
+    """Where an array's values lie in a file."""
+
+    offset: int
+    shape: tuple[int, ...]
+    code: int
+
+    @property
+    def stored_dtype(self) -> np.dtype[Any]:
+        name = "uint16" if self.code == _BFLOAT16 else _DTYPE_NAMES[self.code]
+        return np.dtype("uint8" if name == "bool" else name).newbyteorder("<")
 
 
 class _Reader:
-    """Reads one file, and believes no count or size that the rest of the file cannot hold."""
+    """Reads one file. It checks every count and size against the file before it allocates any array."""
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._file = file
@@ -96,44 +122,36 @@ class _Reader:
         self._check_magic()
         _reserved, count = self._unpack("<QQ", "the header")
         self._require(count * _SMALLEST_RECORD, f"its list of {count:,} arrays")
-        arrays = [self._read_array(f"array {number} of {count}") for number in range(1, count + 1)]
-        (name_count,) = self._unpack("<Q", "the list of names")
-        if name_count == 0:
-            return arrays
-        if name_count != count:
-            raise self._error(f"it has {count:,} arrays but {name_count:,} names, so it is damaged")
-        named: dict[str, Array] = {}
-        for array in arrays:
-            name = self._read_name()
-            if name in named:
-                raise self._error(f"two arrays are named {name!r}")
-            named[name] = array
-        return named
+        if count > MAX_ARRAYS:
+            raise self._error(f"it has {count:,} arrays, and the limit is {MAX_ARRAYS:,}")
+        records = [self._scan_record(f"array {number} of {count}") for number in range(1, count + 1)]
+        names = self._read_names(count)
+        arrays = [self._read_values(record) for record in records]
+        return dict(zip(names, arrays, strict=True)) if names else arrays
 
     def _check_magic(self) -> None:
-        start = self._file.read(256)
-        if not start:
-            raise self._error("it is empty. Save or download it again")
-        if not _FILE_MAGIC.startswith(start[: len(_FILE_MAGIC)]):
-            for signature, fault in _LOOKALIKES.items():
-                if start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(signature):
-                    raise self._error(fault)
-            raise self._error(f"it is not an MXNet .params file (it starts with {start[:8]!r})")
+        head = self._file.read(HEAD_SIZE)
+        if not head or not _FILE_MAGIC.startswith(head[: len(_FILE_MAGIC)]):
+            if visible_start(head).startswith(b"{"):
+                raise self._error("it is JSON, perhaps the model's symbol file. Pass the .params file")
+            raise self._error(
+                lookalike_fault(head) or f"it is not an MXNet .params file (it starts with {head[:8]!r})"
+            )
         self._file.seek(0)
         self._unpack("<Q", "the header")
 
-    def _read_array(self, what: str) -> Array:
+    def _scan_record(self, what: str) -> _Record:
         shape = self._read_shape(what)
         _device_type, _device_id, code = self._unpack("<iii", what)
-        if code == _BFLOAT16:
-            widened = self._read_values(shape, "uint16", what).astype(np.uint32)
-            widened <<= 16
-            return widened.view(np.float32)
-        if not 0 <= code < len(_DTYPE_NAMES):
+        if code != _BFLOAT16 and not 0 <= code < len(_DTYPE_NAMES):
             raise self._error(f"{what} has the unknown type code {code}, so the file is damaged")
-        if _DTYPE_NAMES[code] == "bool":
-            return self._read_values(shape, "uint8", what).astype(bool)
-        return self._read_values(shape, _DTYPE_NAMES[code], what)
+        record = _Record(self._file.tell(), shape, code)
+        size = math.prod(shape) * record.stored_dtype.itemsize
+        self._require(size, f"{what}, of shape {shape},")
+        if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > _MAX_EXTENT:
+            raise self._error(f"{what} has the impossible shape {shape}, so the file is damaged")
+        self._file.seek(size, os.SEEK_CUR)
+        return record
 
     def _read_shape(self, what: str) -> tuple[int, ...]:
         (version,) = self._unpack("<I", what)
@@ -145,7 +163,7 @@ class _Reader:
             rank, dimension_format = version, "I"
         if rank == (-1 if version == _VERSION_3 else 0):
             raise self._error(f"{what} has no shape or values: it was saved before it was initialized")
-        if not 0 <= rank <= _MAX_RANK:
+        if not 0 <= rank <= MAX_RANK:
             raise self._error(f"{what} claims {rank:,} axes, so the file is damaged")
         return self._unpack(f"<{rank}{dimension_format}", what)
 
@@ -159,16 +177,25 @@ class _Reader:
         if storage != _DENSE:
             raise self._error(f"{what} has the unknown storage type {storage}, so the file is damaged")
 
-    def _read_values(self, shape: tuple[int, ...], dtype_name: str, what: str) -> Array:
-        stored_dtype = np.dtype(dtype_name).newbyteorder("<")
-        self._require(math.prod(shape) * stored_dtype.itemsize, f"{what}, of shape {shape},")
-        try:
-            values = np.empty(shape, stored_dtype)
-        except ValueError:  # A negative size, or huge ones beside a zero.
-            raise self._error(f"{what} has the impossible shape {shape}, so the file is damaged") from None
+    def _read_values(self, record: _Record) -> Array:
+        values = np.empty(record.shape, record.stored_dtype)
+        self._file.seek(record.offset)
         if self._file.readinto(values.reshape(-1).data) != values.nbytes:  # type: ignore[attr-defined]
             raise self._error("it shrank while it was being read")
-        return values.astype(dtype_name, copy=False).view(dtype_name)
+        if record.code == _BFLOAT16:
+            return widen_bfloat16(values)
+        return values.astype(_DTYPE_NAMES[record.code], copy=False).view(_DTYPE_NAMES[record.code])
+
+    def _read_names(self, array_count: int) -> list[str]:
+        (count,) = self._unpack("<Q", "the list of names")
+        if count not in (0, array_count):
+            raise self._error(f"it has {array_count:,} arrays but {count:,} names, so it is damaged")
+        names: dict[str, None] = {}
+        for _ in range(count):
+            if (name := self._read_name()) in names:
+                raise self._error(f"two arrays are named {name!r}")
+            names[name] = None
+        return list(names)
 
     def _read_name(self) -> str:
         (length,) = self._unpack("<Q", "a name")

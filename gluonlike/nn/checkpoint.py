@@ -5,7 +5,7 @@ from typing import Any
 
 from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.files import StrPath
-from gluonlike.formats.params import write_params
+from gluonlike.formats.array_files import write_arrays
 from gluonlike.nn.errors import CheckpointError
 from gluonlike.nn.parameter import Parameter
 from gluonlike.nn.placement import Contexts, as_contexts, to_numpy
@@ -18,7 +18,7 @@ def save(filename: StrPath, parameters: Mapping[str, Parameter], deduplicate: bo
         for key, parameter in parameters.items():
             first_keys.setdefault(parameter, key)
         parameters = {key: parameter for parameter, key in first_keys.items()}
-    write_params(filename, {key: parameter._values() for key, parameter in parameters.items()})
+    write_arrays(filename, {key: parameter._values() for key, parameter in parameters.items()})
 
 
 def load(

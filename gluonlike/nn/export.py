@@ -1,15 +1,14 @@
 """Writing a block as MXNet's pair of files: a graph and its parameters."""
 
-import os
 import warnings
 from collections.abc import Iterable
 
 from gluonlike.core.errors import ArgumentError
-from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.files import StrPath
 from gluonlike.core.graph import Node
 from gluonlike.core.state import override
 from gluonlike.core.types import DTYPE_CODES, Array
-from gluonlike.formats.params import write_params
+from gluonlike.formats.model_files import ArrayFormat, write_model
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn.parameter import parameter_behind
 from gluonlike.nn.placement import to_numpy
@@ -17,7 +16,7 @@ from gluonlike.nn.structure import arrays_in
 from gluonlike.nn.tracing import BlockTrace, Call, Forward, Rehearsal, device_of
 
 
-def export(forward: Forward, example: Call, path: StrPath, epoch: int) -> tuple[str, str]:
+def export(forward: Forward, example: Call, path: StrPath, epoch: int, format: ArrayFormat = "params") -> tuple[str, str]:
     """Trace `forward` on `example` and save it. Returns the names of the two files."""
     with override(training=False, recording=False):
         trace = Rehearsal(device_of(example))
@@ -34,16 +33,8 @@ def export(forward: Forward, example: Call, path: StrPath, epoch: int) -> tuple[
     arrays = _stored_arrays(trace, trace.variables_used([value.node for value in outputs]))
     symbol = Symbol.from_values(outputs)
     auxiliary = set(symbol.list_auxiliary_states())
-    graph = symbol.tojson()
-
-    graph_file, params_file = f"{os.fspath(path)}-symbol.json", f"{os.fspath(path)}-{epoch:04d}.params"
-    # Nested, so that the old graph stays beside the old parameters if the new ones cannot be written.
-    with atomic_write(graph_file) as file:
-        file.write(graph.encode())
-        file.flush()
-        keyed = {f"{'aux' if name in auxiliary else 'arg'}:{name}": array for name, array in arrays.items()}
-        write_params(params_file, keyed)
-    return graph_file, params_file
+    keyed = {f"{'aux' if name in auxiliary else 'arg'}:{name}": array for name, array in arrays.items()}
+    return write_model(path, epoch, symbol.tojson(), keyed, format)
 
 
 def _stored_arrays(trace: BlockTrace, used: set[Node]) -> dict[str, Array]:

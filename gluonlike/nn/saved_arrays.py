@@ -6,12 +6,12 @@ from typing import Any
 
 from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
-from gluonlike.formats.params import read_params
+from gluonlike.formats.array_files import read_arrays
 from gluonlike.nn.errors import CheckpointError
 
 
 def read_named(filename: StrPath) -> dict[str, Array]:
-    arrays = read_params(filename)
+    arrays = read_arrays(filename)
     if isinstance(arrays, dict):
         return arrays
     if arrays:

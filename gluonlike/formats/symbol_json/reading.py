@@ -1,17 +1,19 @@
 """Reading the graphs of every MXNet version since 0.8."""
 
+import contextlib
 import dataclasses
 import graphlib
-import json
 import os
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
+from gluonlike.core.attributes import coerce
 from gluonlike.core.errors import FormatError, MXNetError
 from gluonlike.core.files import StrPath
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.op import REGISTRY, Op
-from gluonlike.formats.symbol_json import subgraphs
+from gluonlike.formats.symbol_json import limits, subgraphs
+from gluonlike.formats.symbol_json.text import parse, read_text
 from gluonlike.formats.symbol_json.variables import (
     HINT_KEYS,
     annotation_key,
@@ -30,17 +32,28 @@ _NOT_ATTRIBUTES = ("num_args", "ctx", "is_int")
 
 def load(path: StrPath) -> Graph:
     """The graph in a file. Raises `FormatError` if the file is damaged or of another kind."""
-    return loads(Path(path).read_bytes(), f"'{os.fspath(path)}'")
+    source = f"'{os.fspath(path)}'"
+    with _faults_of(source), open(path, "rb") as file:
+        text = read_text(file)
+    return loads(text, source)
 
 
 def loads(text: str | bytes, source: str = "the JSON text") -> Graph:
     """The graph in `text`, whose inputs are its variables. Errors call the text `source`."""
+    with _faults_of(source):
+        document = parse(text)
+        outline = _outline(document, depth=0)
+        _check_operators(list(outline.all_records()))
+        outputs = _build(outline, _version(document)).outputs
+    return Graph([node for node in ancestors(value.node for value in outputs) if node.op is None], outputs)
+
+
+@contextlib.contextmanager
+def _faults_of(source: str) -> Iterator[None]:
     try:
-        document = _parse(text)
-        outputs = _build(document, _version(document)).outputs
+        yield
     except FormatError as fault:
         raise FormatError(f"Cannot read a graph from {source}: {fault}.") from None
-    return Graph([node for node in ancestors(value.node for value in outputs) if node.op is None], outputs)
 
 
 @dataclasses.dataclass
@@ -51,43 +64,54 @@ class _Record:
     name: str
     attributes: dict[str, str]
     inputs: list[tuple[int, int]]
-    subgraphs: Any
+    subgraphs: list["_Outline"]
 
 
-def _parse(text: str | bytes) -> dict[str, Any]:
-    if not text.strip():
-        raise FormatError("it is empty")
-    if text[:2] == b"\x12\x01":
-        raise FormatError("it holds arrays. Pass the -symbol.json file")
-    try:
-        document = json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
-        raise FormatError(f"it is not JSON, or is cut short ({error})") from None
-    if not isinstance(document, dict) or not isinstance(document.get("nodes"), list):
-        raise FormatError("it is JSON, but has no list of nodes")
-    return document
+@dataclasses.dataclass
+class _Outline:
+    """A graph as the file describes it. Its references lead to nodes that exist."""
+
+    records: list[_Record]
+    heads: list[tuple[int, int]]
+
+    def all_records(self) -> Iterator[_Record]:
+        for record in self.records:
+            yield record
+            for subgraph in record.subgraphs:
+                yield from subgraph.all_records()
 
 
-def _build(document: dict[str, Any], version: int) -> Graph:
-    """The graph, with every variable in the file's order."""
+def _outline(document: dict[str, Any], depth: int) -> _Outline:
     count = len(document["nodes"])
-    records = [_record(entry, position, count) for position, entry in enumerate(document["nodes"])]
+    limits.check_size(count, depth)
+    records = [_record(entry, position, count, depth) for position, entry in enumerate(document["nodes"])]
     heads = _references(document.get("heads"), "the graph's outputs", count)
     if not heads:
         raise FormatError("it has no outputs")
+    return _Outline(records, heads)
+
+
+def _check_operators(records: list[_Record]) -> None:
     used = {record.op for record in records} - {"null", *subgraphs.SUBGRAPH_COUNTS}
     if unknown := sorted(name for name in used if name not in REGISTRY or not REGISTRY[name].in_mxnet):
         raise FormatError(f"it uses operators that gluonlike does not have: {', '.join(unknown)}")
-    nodes: dict[int, Node] = {}
-    for position in _inputs_first(records):
-        record = records[position]
-        inputs = [_value(nodes[source], output) for source, output in record.inputs]
+    limits.check_counts((record.name, record.attributes) for record in records if record.op != "null")
+
+
+def _build(outline: _Outline, version: int) -> Graph:
+    """The graph, with every variable in the file's order."""
+    results: dict[int, list[Value]] = {}
+    for position in _inputs_first(outline.records):
+        record = outline.records[position]
+        inputs = [_value(results[source], output) for source, output in record.inputs]
         try:
-            nodes[position] = _node(record, inputs, version)
-        except MXNetError as error:
+            results[position] = _node(record, inputs, version).outputs
+        except (MXNetError, ValueError, OverflowError) as error:
             raise FormatError(f"at node {record.name!r}, {str(error).removesuffix('.')}") from None
-    variables = [nodes[position] for position in range(count) if nodes[position].op is None]
-    return Graph(variables, [_value(nodes[source], output) for source, output in heads])
+        if not results[position]:
+            raise FormatError(f"node {record.name!r} has no outputs")
+    variables = [results[at][0].node for at, record in enumerate(outline.records) if record.op == "null"]
+    return Graph(variables, [_value(results[source], output) for source, output in outline.heads])
 
 
 def _version(document: dict[str, Any]) -> int:
@@ -99,7 +123,7 @@ def _version(document: dict[str, Any]) -> int:
     return _OLDEST_VERSION
 
 
-def _record(entry: Any, position: int, count: int) -> _Record:
+def _record(entry: Any, position: int, count: int, depth: int) -> _Record:
     match entry:
         case {"op": str(op), "name": str(name), "inputs": inputs}:
             attributes: dict[str, str] = {}
@@ -108,7 +132,7 @@ def _record(entry: Any, position: int, count: int) -> _Record:
                     raise FormatError(f"the attributes of node {name!r} are not all strings")
                 attributes |= section
             references = _references(inputs, f"the inputs of node {name!r}", count)
-            return _Record(op, name, attributes, references, entry.get("subgraphs"))
+            return _Record(op, name, attributes, references, _subgraphs(entry.get("subgraphs", []), name, depth))
     raise FormatError(f"node {position} lacks an operator, a name or a list of inputs")
 
 
@@ -136,10 +160,11 @@ def _inputs_first(records: list[_Record]) -> list[int]:
         raise FormatError(f"node {records[error.args[1][0]].name!r} depends on itself") from None
 
 
-def _value(node: Node, output: int) -> Value:
-    if output >= len(node.outputs):
-        raise FormatError(f"it uses output {output} of node {node.name!r}, which has {len(node.outputs)}")
-    return Value(node, output)
+def _value(results: list[Value], output: int) -> Value:
+    if output >= len(results):
+        name = results[0].node.name
+        raise FormatError(f"it uses output {output} of node {name!r}, which has {len(results)}")
+    return results[output]
 
 
 def _node(record: _Record, inputs: list[Value], version: int) -> Node:
@@ -147,11 +172,13 @@ def _node(record: _Record, inputs: list[Value], version: int) -> Node:
     if record.op == "null":
         if inputs:
             raise FormatError("a variable has inputs")
+        _check_shape(texts.get("__shape__"))
         return Node(None, name=record.name, annotations=texts)
     annotations = {key: texts.pop(key) for key in list(texts) if key.startswith("__")}
     for_inputs = {key: texts.pop(key) for key in list(texts) if key.endswith(HINT_KEYS)}
     if record.op in subgraphs.SUBGRAPH_COUNTS:
-        op, inputs = subgraphs.restore(record.op, texts, _subgraphs(record.subgraphs, version), inputs)
+        bodies = [_build(subgraph, version) for subgraph in record.subgraphs]
+        op, inputs = subgraphs.restore(record.op, texts, bodies, inputs)
     else:
         op = _operator(REGISTRY[record.op], texts, version)
     if version < _WITH_AUXILIARY_INPUTS:
@@ -164,12 +191,19 @@ def _node(record: _Record, inputs: list[Value], version: int) -> Node:
     return Node(op, inputs, record.name, annotations=annotations)
 
 
-def _subgraphs(documents: Any, version: int) -> list[Graph]:
+def _check_shape(text: str | None) -> None:
+    try:
+        coerce(text, tuple[int, ...] | None)
+    except ValueError:
+        raise FormatError(f"the shape {text!r} does not hold integers") from None
+
+
+def _subgraphs(documents: Any, name: str, depth: int) -> list[_Outline]:
     if not isinstance(documents, list) or not all(
         isinstance(each, dict) and isinstance(each.get("nodes"), list) for each in documents
     ):
-        raise FormatError("its subgraphs are missing, or are no list of graphs")
-    return [_build(document, version) for document in documents]
+        raise FormatError(f"the subgraphs of node {name!r} are no list of graphs")
+    return [_outline(document, depth + 1) for document in documents]
 
 
 def _operator(op_class: type[Op], texts: dict[str, str], version: int) -> Op:

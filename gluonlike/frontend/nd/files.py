@@ -1,4 +1,4 @@
-"""Saving and loading arrays in MXNet's format."""
+"""Saving and loading arrays in MXNet's format, or as safetensors."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,23 +8,38 @@ from gluonlike.core.devices import array_on, to_host
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
-from gluonlike.formats.params import read_params, write_params
+from gluonlike.formats.array_files import read_arrays, write_arrays
+from gluonlike.formats.params import parse_params
 from gluonlike.frontend.ndarray import NDArray
 
 
 def save(fname: StrPath, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:
-    """Write an array, a list of them or a dict of them. If that fails, the old file stays whole."""
+    """Write an array, a list of them or a dict of them. If that fails, the old file stays whole.
+
+    A name that ends in `.safetensors` chooses that format.
+    """
     if isinstance(data, Mapping):
-        write_params(fname, {name: _values(array) for name, array in data.items()})
+        write_arrays(fname, {name: _values(array) for name, array in data.items()})
     else:
-        write_params(
+        write_arrays(
             fname, [_values(array) for array in (data if isinstance(data, list | tuple) else [data])]
         )
 
 
 def load(fname: StrPath) -> Any:
     """The arrays in a file, on the current context: a dict if they have names, and else a list."""
-    stored, ctx = read_params(fname), current_context()
+    return _on_current_context(read_arrays(fname))
+
+
+def load_frombuffer(buf: bytes) -> Any:
+    """`load`, from the bytes of a `.params` file."""
+    if not isinstance(buf, bytes | bytearray | memoryview):
+        raise TypeError(f"load_frombuffer expects a file's bytes, but got {type(buf).__name__}.")
+    return _on_current_context(parse_params(buf, "the buffer"))
+
+
+def _on_current_context(stored: list[Array] | dict[str, Array]) -> Any:
+    ctx = current_context()
     if isinstance(stored, dict):
         return {name: NDArray(array_on(values, cpu(), ctx), ctx) for name, values in stored.items()}
     return [NDArray(array_on(values, cpu(), ctx), ctx) for values in stored]

@@ -1,0 +1,46 @@
+"""A model as MXNet's pair of files: `PREFIX-symbol.json`, and `PREFIX-0003.params` for each epoch."""
+
+import os
+from collections.abc import Mapping
+from typing import Literal, TypeAlias, TypeVar, get_args
+
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.types import Array
+from gluonlike.formats.array_files import write_arrays
+
+ArrayFormat: TypeAlias = Literal["params", "safetensors"]
+_Item = TypeVar("_Item")
+
+
+def graph_path(prefix: StrPath) -> str:
+    return f"{os.fspath(prefix)}-symbol.json"
+
+
+def arrays_path(prefix: StrPath, epoch: int, format: ArrayFormat | None = None) -> str:
+    """The file of an epoch. Without a format it is the `.params` one, unless only the other exists."""
+    if format is None:
+        paths = [arrays_path(prefix, epoch, each) for each in get_args(ArrayFormat)]
+        return next(filter(os.path.exists, paths), paths[0])
+    if format not in get_args(ArrayFormat):
+        raise ArgumentError(f"format must be 'params' or 'safetensors', but got {format!r}.")
+    return f"{os.fspath(prefix)}-{int(epoch):04d}.{format}"
+
+
+def with_kinds(arguments: Mapping[str, _Item], auxiliary: Mapping[str, _Item]) -> dict[str, _Item]:
+    """The keys that a model's file has: `arg:` or `aux:`, then the name."""
+    kinds = {"arg": arguments, "aux": auxiliary}
+    return {f"{kind}:{name}": item for kind, named in kinds.items() for name, item in named.items()}
+
+
+def write_model(
+    prefix: StrPath, epoch: int, graph: str, arrays: Mapping[str, Array], format: ArrayFormat
+) -> tuple[str, str]:
+    """Write the graph's JSON text and the arrays. Returns the names of the two files."""
+    graph_file, arrays_file = graph_path(prefix), arrays_path(prefix, epoch, format)
+    # Nested, so that the old graph stays beside the old arrays if the new ones cannot be written.
+    with atomic_write(graph_file) as file:
+        file.write(graph.encode())
+        file.flush()
+        write_arrays(arrays_file, arrays)
+    return graph_file, arrays_file
