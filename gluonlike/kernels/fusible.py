@@ -7,6 +7,7 @@ from gluonlike.core.op import Op
 from gluonlike.core.types import FLOAT16, FLOAT32, ArrayType, DType
 from gluonlike.kernels.expression import FUNCTIONS, functions_in
 from gluonlike.ops.elementwise import Elementwise, RowWise
+from gluonlike.ops.int8_primitives import Decode
 from gluonlike.ops.primitives import Broadcast, Fill, SumOver
 
 _GENERATED = FLOAT32, FLOAT16
@@ -20,6 +21,8 @@ def formula_for(
     op: Op, types: Sequence[ArrayType], dtypes: Collection[DType] = _GENERATED
 ) -> Callable[..., Any] | None:
     """`formula(m, *inputs)`, if a kernel can be generated from it for inputs of these types."""
+    if isinstance(op, Decode):
+        types = op.result_types(types)
     if any(type.dtype not in dtypes or not type.size or not type.ndim for type in types):
         return None
     if isinstance(op, Elementwise | RowWise):

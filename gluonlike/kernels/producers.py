@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from gluonlike.core.op import Op
 from gluonlike.core.types import Shape
-from gluonlike.kernels.binding import Devices, implements
+from gluonlike.kernels.binding import Devices, Predicate, all_generated, implements
 from gluonlike.kernels.expression import Formula, record
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.kernels.strided import Strided, merge_axes
@@ -46,7 +46,9 @@ PRODUCERS: dict[type[Op], Launch] = {}
 """Those that take fused loops, which only the host's do."""
 
 
-def produces(operator: type[Op], on: Devices, eager_from: int) -> Callable[[Launch], Launch]:
+def produces(
+    operator: type[Op], on: Devices, eager_from: int, when: Predicate = all_generated
+) -> Callable[[Launch], Launch]:
     """Register `launch(program, op, inputs, epilogue)` as the operator's kernel, alone and fused."""
 
     def register(launch: Launch) -> Launch:
@@ -56,7 +58,7 @@ def produces(operator: type[Op], on: Devices, eager_from: int) -> Callable[[Laun
             launch(program, op, inputs, Epilogue(PLAIN, [], [Strided.of(outputs[0])], outputs[0].type.shape))
 
         bind.__name__ = launch.__name__.removeprefix("launch_")
-        implements(operator, on=on, eager_from=eager_from)(bind)
+        implements(operator, on=on, when=when, eager_from=eager_from)(bind)
         if on != "gpu":
             PRODUCERS[operator] = launch
         return launch

@@ -47,13 +47,13 @@ class Convolution(Op, name="Convolution"):
         if weight.ndim == data.ndim:
             _require_channels(self, data, weight.shape[images.channel_axis(self.layout)] * self.num_group)
         _check_parameters(data, (weight, *bias), shapes)
-        space = _convolve(self).output_space(images.space_of(data, self.layout), self.kernel)
+        space = sliding_of(self).output_space(images.space_of(data, self.layout), self.kernel)
         if min(space) < 1:
             raise images.misfit(self.kernel, data)
         return data.with_shape(*images.arrange(data.shape[0], self.num_filter, space, self.layout))
 
     def expand(self, data: Operand, weight: Operand, *bias: Operand) -> Any:
-        return _apply(_convolve(self), self.layout, data, weight, *bias)
+        return _apply(sliding_of(self), self.layout, data, weight, *bias)
 
 
 class Deconvolution(Op, name="Deconvolution"):
@@ -100,7 +100,7 @@ class Deconvolution(Op, name="Deconvolution"):
         return _apply(self._transpose(data.type), self.layout, data, weight, *bias)
 
     def _transpose(self, data: ArrayType) -> ConvolveDataGradient:
-        stride, dilate, pad, groups = _convolve(self).geometry
+        stride, dilate, pad, groups = sliding_of(self).geometry
         given = images.space_of(data, self.layout)
         reach = tuple(
             (size - 1) * step + gap * (width - 1) + 1
@@ -135,7 +135,7 @@ class Deconvolution(Op, name="Deconvolution"):
 _Either: TypeAlias = Convolution | Deconvolution
 
 
-def _convolve(op: _Either) -> Convolve:
+def sliding_of(op: _Either) -> Convolve:
     rank = len(op.kernel)
     return Convolve(
         images.per_axis("stride", op.stride, rank, least=1),

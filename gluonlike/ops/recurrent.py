@@ -110,11 +110,11 @@ class RecurrentStack(StackOptions, name="_recurrent_stack", in_mxnet=False):
     def expand(self, data: Any, *others: Operand) -> Any:
         given: dict[str, Any] = dict(zip(self.input_names()[1:], others, strict=True))
         shapes = self.state_shapes(data.shape[1])
-        lengths = []
+        lengths = {}
         if self.use_sequence_length:
             # Masking checks the lengths, and keeps whatever pads the input out of the gradients.
             data = _mxnet("SequenceMask", use_sequence_length=True)(data, given["sequence_length"])
-            lengths = [_mxnet("Cast", dtype=accumulating(data.type.dtype))(given["sequence_length"])]
+            lengths["lengths"] = _mxnet("Cast", dtype=accumulating(data.type.dtype))(given["sequence_length"])
         finals: list[list[Any]] = []
         for layer in range(self.num_layers):
             if layer:
@@ -129,18 +129,18 @@ class RecurrentStack(StackOptions, name="_recurrent_stack", in_mxnet=False):
                     self.clip(),
                     self.lstm_state_clip_nan,
                 )
-                weights = [
-                    given[f"{side}{layer}_{name}"]
-                    for name in sweep.input_names()
-                    if name.endswith(("weight", "bias"))
-                ]
+                prefix = f"{side}{layer}_"
+                weights = {
+                    n.removeprefix(prefix): array for n, array in given.items() if n.startswith(prefix)
+                }
                 states = [
                     view(Narrow(0, len(finals), 1)(given[name]), shape[1:])
                     if self.has_state
                     else filled(data, 0, data.type.with_shape(*shape[1:]))
                     for name, shape in shapes.items()
                 ]
-                output, *final = sweep(data, *weights, *states, *lengths)
+                operands = {"data": data, **dict(zip(("hidden", "memory"), states, strict=False)), **lengths}
+                output, *final = self.run_sweep(sweep, operands, weights)
                 outputs.append(output)
                 finals.append(final)
             data = Join(2)(*outputs)
@@ -148,6 +148,10 @@ class RecurrentStack(StackOptions, name="_recurrent_stack", in_mxnet=False):
             return data
         by_state = zip(zip(*finals, strict=True), shapes.values(), strict=True)
         return [data, *(view(Join(0)(*parts), shape) for parts, shape in by_state)]
+
+    def run_sweep(self, sweep: Sweep, given: Mapping[str, Operand], weights: Mapping[str, Operand]) -> Any:
+        inputs = {**given, **weights}
+        return sweep(*(inputs[name] for name in sweep.input_names()))
 
     def for_export(self, data: Operand, *others: Operand) -> Any:
         given = dict(zip(self.input_names()[1:], others, strict=True))

@@ -1,6 +1,6 @@
 """One recurrent layer in one direction, over a whole sequence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from gluonlike.core.op import Gradients, Op
@@ -100,20 +100,26 @@ class Sweep(SweepOptions, name="_sweep", in_mxnet=False):
 
     def expand(self, *inputs: Operand) -> list[Any]:
         given = self.named(inputs)
+
+        def affine(rows: Operand, name: str) -> Any:
+            bias = [given[f"{name}_bias"]] if name != "h2r" else []
+            return MatMul(transpose_b=True, has_bias=bool(bias))(rows, given[f"{name}_weight"], *bias)
+
+        return self.unrolled(given, affine)
+
+    def unrolled(self, given: Mapping[str, Any], affine: Callable[[Operand, str], Any]) -> list[Any]:
+        """Step by step. `affine(rows, name)` applies the weights "i2h", "h2h" or "h2r"."""
         steps, batch, _ = given["data"].shape
-        affine = MatMul(transpose_b=True, has_bias=True)
-        projections = affine(_as_matrix(given["data"]), given["i2h_weight"], given["i2h_bias"])
+        projections = affine(_as_matrix(given["data"]), "i2h")
         gate_widths = [projections.shape[1] // self.cell.gates] * self.cell.gates
         states = [given[name] for name in self.output_names()[1:]]
         outputs = [filled(states[0], 0, states[0].type.with_shape(0, states[0].shape[1]))] * max(steps, 1)
         for time in self.times(steps):
             from_input = divide_axis(Narrow(0, time * batch, batch)(projections), 1, gate_widths)
-            from_state = divide_axis(
-                affine(states[0], given["h2h_weight"], given["h2h_bias"]), 1, gate_widths
-            )
+            from_state = divide_axis(affine(states[0], "h2h"), 1, gate_widths)
             hidden, memory, _ = self.cell.step(OperandMath, from_input, from_state, states[0], states[-1])
             if self.projected:
-                hidden = MatMul(transpose_b=True)(hidden, given["h2r_weight"])
+                hidden = affine(hidden, "h2r")
             advanced = [hidden, memory][: len(states)]
             if self.masked:
                 active = view(given["lengths"], (batch, 1)) >= time + 1

@@ -16,6 +16,7 @@ from gluonlike.kernels.expression import functions_in
 from gluonlike.kernels.fusible import formula_for, needs_whole_rows, sums_columns
 from gluonlike.ops.compiled import Fused
 from gluonlike.ops.elementwise import Elementwise
+from gluonlike.ops.int8_primitives import Encode
 from gluonlike.ops.primitives import Fill, Join, Narrow
 
 _MOST_NODES = 64
@@ -137,7 +138,7 @@ def _domains(graph: Graph, dtypes: Collection[DType]) -> dict[Node, Shape]:
     for node in graph.nodes:
         assert node.op is not None
         types, shape = [value.type for value in node.inputs], Value(node).type.shape
-        if Value(node).type.dtype not in dtypes:
+        if Value(node).type.dtype not in dtypes and not isinstance(node.op, Encode):
             continue
         if isinstance(node.op, Join):
             # Interleaved parts are stored straight into place. Contiguous ones need no help.

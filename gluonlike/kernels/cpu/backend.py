@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from gluonlike.core.memory import allocate
-from gluonlike.core.types import FLOAT32, INT32, Array, Shape
+from gluonlike.core.types import FLOAT32, INT32, UINT8, Array, Shape
 from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, Stage
 from gluonlike.kernels.cpu.panels import Weights
 from gluonlike.kernels.cpu.product import launch_product
@@ -22,7 +22,7 @@ from gluonlike.kernels.strided import Strided, merge_axes
 class CpuBackend(Backend):
     name = "cpu"
     dtypes = (FLOAT32,)
-    movable_dtypes = FLOAT32, INT32  # Loads and stores keep every bit.
+    movable_dtypes = FLOAT32, INT32, UINT8
     has_epilogues = True
 
     allocate = staticmethod(allocate)
@@ -74,18 +74,27 @@ class CpuBackend(Backend):
                 launch_product(program, factor, weights, stage.formula, reads, writes)
 
     def copy(self, program: ProgramBuilder, source: Strided, destination: Strided) -> None:
-        match merge_axes(destination.shape, [source, destination], keep_last=False):
-            case (*batch, columns, rows, 1), [reading, writing] if reading == (
-                *[rows * columns] * len(batch),
-                1,
-                columns,
-                0,
-            ) and writing == (*[rows * columns] * len(batch), rows, 1, 0):
-                launch_transposes(
-                    program, source.address, destination.address, math.prod(batch), rows, columns
-                )
-            case _:
-                super().copy(program, source, destination)
+        if destination.address.dtype == INT32:  # Moved as floats, they keep every bit.
+            source, destination = (
+                array._replace(address=array.address._replace(dtype=FLOAT32))
+                for array in (source, destination)
+            )
+        if source.address.dtype == destination.address.dtype and (
+            sizes := _as_transposes(source, destination)
+        ):
+            launch_transposes(program, source.address, destination.address, *sizes)
+        else:
+            super().copy(program, source, destination)
+
+
+def _as_transposes(source: Strided, destination: Strided) -> Shape | None:
+    """The number, rows and columns of the matrices that a copy transposes, if that is what it does."""
+    match merge_axes(destination.shape, [source, destination], keep_last=False):
+        case (*batch, columns, rows, 1), strides:
+            whole = [rows * columns] * len(batch)
+            if strides == [(*whole, 1, columns, 0), (*whole, rows, 1, 0)]:
+                return math.prod(batch), rows, columns
+    return None
 
 
 BACKENDS["cpu"] = CpuBackend()

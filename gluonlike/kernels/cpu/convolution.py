@@ -11,6 +11,7 @@ from gluonlike.core.types import Shape
 from gluonlike.kernels.binding import ceil_div, implements
 from gluonlike.kernels.cpu import depthwise, winograd
 from gluonlike.kernels.cpu.offsets import Gathered, Grid
+from gluonlike.kernels.cpu.padding import framed, margins_for
 from gluonlike.kernels.cpu.panels import Weights
 from gluonlike.kernels.cpu.product import launch_product
 from gluonlike.kernels.cpu.transpose import launch_transposes
@@ -39,28 +40,15 @@ def _geometry(op: Sliding, weights: Located) -> Geometry:
 
 def _padded(program: ProgramBuilder, image: Strided, windows: Sequence[Sequence[Axis]]) -> Strided:
     """The image, at the same indices, with zeros wherever the windows reach beyond it."""
-    batch, *sizes, channels = image.shape
-    reaches = [[axis.reach for axis in axes] for axes in zip(*windows, strict=True)]
-    margins = [
-        (max(0, *(-low for low, _ in ends)), max(0, *(high + 1 - size for _, high in ends)))
-        for ends, size in zip(reaches, sizes, strict=True)
-    ]
+    margins = margins_for(image, windows)
     if not any(map(any, margins)):
         return image
-    # Pixels a large power of two apart would compete for the same few cache sets.
-    pitch = channels + 16 * (channels % 128 == 0)
-    shape = batch, *(size + sum(margin) for size, margin in zip(sizes, margins, strict=True)), pitch
-    inside = Strided.contiguous(program.scratch(math.prod(shape)), *shape).narrow(4, 0, channels)
-    for axis, (size, (before, after)) in enumerate(zip(sizes, margins, strict=True), 1):
-        for start, length in (0, before), (before + size, after):
-            if length:
-                program.backend.fill(program, 0, inside.narrow(axis, start, length))
-        inside = inside.narrow(axis, before, size)
+    inside = framed(program, image, margins)
     program.backend.copy(program, image, inside)
     return inside
 
 
-def _windows(image: Strided, axes: Sequence[Axis]) -> Gathered:
+def windows_of(image: Strided, axes: Sequence[Axis]) -> Gathered:
     """A matrix with a row per window, whose columns run over channels and, within each, over taps."""
     pairs = list(zip(axes, image.strides[1:4], strict=True))
     rows = Grid(
@@ -76,7 +64,7 @@ def _simplest(matrix: Gathered) -> Strided | Gathered:
     return Strided(matrix.address, matrix.shape, (step, 1)) if step is not None and taps == 1 else matrix
 
 
-def _group_of(arrays: Sequence[Strided], group: int, groups: int) -> list[Strided]:
+def group_of(arrays: Sequence[Strided], group: int, groups: int) -> list[Strided]:
     return [array.narrow(1, group * array.shape[1] // groups, array.shape[1] // groups) for array in arrays]
 
 
@@ -98,8 +86,10 @@ def launch_convolution(
         matrix = Weights(weights.address + group * filters * depth, depth, filters, transposed=True).packed(
             program
         )
-        reads, writes = (_group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
-        launch_product(program, _simplest(_windows(channels, axes)), matrix, epilogue.formula, reads, writes)
+        reads, writes = (group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
+        launch_product(
+            program, _simplest(windows_of(channels, axes)), matrix, epilogue.formula, reads, writes
+        )
 
 
 @produces(ConvolveDataGradient, "cpu", _EAGER_FROM)
@@ -123,10 +113,10 @@ def launch_transposed_convolution(
     for group, filters in enumerate(
         _padded(program, result, [phase.axes for phase in phases]).split(op.groups)
     ):
-        reads, writes = (_group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
+        reads, writes = (group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
         for phase in phases:
             places = _pixel_numbers(geometry, phase, image.shape) if len(phases) > 1 else None
-            windows = _simplest(_windows(filters, phase.axes))
+            windows = _simplest(windows_of(filters, phase.axes))
             launch_product(program, windows, next(matrices), epilogue.formula, reads, writes, places)
 
 
@@ -219,7 +209,7 @@ def bind_weight_gradient(
     for group, (channels, grads) in enumerate(
         zip(_padded(program, image, [axes]).split(op.groups), grad.split(op.groups), strict=True)
     ):
-        _accumulate(program, _windows(channels, axes), grads, totals.at(group))
+        _accumulate(program, windows_of(channels, axes), grads, totals.at(group))
     launch_transposes(program, transposed, out.address, op.groups, depth, filters)
 
 

@@ -46,7 +46,7 @@ def launch_depthwise(
     transposed: bool,
 ) -> None:
     def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
-        arranged = _arranged(weights, source, transposed)
+        arranged = _arranged(weights, source._replace(dtype=weights.type.dtype), transposed)
         program.backend.copy(program, arranged, Strided.contiguous(destination, *arranged.shape))
 
     rows = program.derive(weights.address, ("depthwise", weights.type, transposed), weights.type.size, fill)

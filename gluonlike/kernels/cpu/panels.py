@@ -8,6 +8,7 @@ for the same columns of each gate side by side, so that one epilogue sees them a
 from typing import Literal, NamedTuple
 
 from gluonlike.kernels.binding import ceil_div
+from gluonlike.kernels.cpu.arithmetic import FLOATS, Arithmetic
 from gluonlike.kernels.cpu.offsets import Grid
 from gluonlike.kernels.cpu.tile import max_width
 from gluonlike.kernels.cpu.transpose import transpose
@@ -35,6 +36,10 @@ class Weights(NamedTuple):
     transposed: bool
     gates: int = 1
     is_packed: bool = False
+    arithmetic: Arithmetic = FLOATS
+    """Bytes come packed, and their `depth` counts runs."""
+    start: Address | None = None
+    """For bytes: the int32 from which each column's sum starts, in the order of the panels."""
 
     @property
     def vectors(self) -> int:
@@ -58,7 +63,7 @@ class Weights(NamedTuple):
         def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
             self._replace(address=source).pack_into(program, destination)
 
-        key = "panels", current_target().name, *self[1:]
+        key = "panels", current_target().name, *self[1:6]
         return self._replace(
             address=program.derive(self.address, key, self.packed_size, fill), is_packed=True
         )

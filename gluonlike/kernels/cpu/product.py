@@ -4,11 +4,14 @@ import itertools
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from gluonlike.kernels.binding import ceil_div
+from gluonlike.kernels.cpu.arithmetic import Arithmetic
 from gluonlike.kernels.cpu.evaluate import cycles_per_element
 from gluonlike.kernels.cpu.offsets import Gathered, Grid
 from gluonlike.kernels.cpu.panels import Order, Panel, Weights, pack_rows
-from gluonlike.kernels.cpu.rows import Row
+from gluonlike.kernels.cpu.rows import Row, elements_of
 from gluonlike.kernels.cpu.tile import MAX_HEIGHT, max_width, multiply_tile
 from gluonlike.kernels.cpu.transpose import transpose
 from gluonlike.kernels.expression import Expression, Formula
@@ -30,7 +33,7 @@ _CACHED_FLOATS = 1 << 16
 """An operand of this size stays in the second-level cache while the other streams past."""
 _TRANSPOSED_ROWS = 96
 _TASKS_PER_THREAD = 16
-_CACHE_LINE = 16
+_CACHE_LINE = 64
 _SHARED_FLOATS = 1 << 22
 """Up to this size, a packed matrix stays in the last-level cache for all threads to read."""
 
@@ -58,17 +61,23 @@ def multiply(
     gates: int,
     epilogue: Expression,
     spread: tuple[bool, ...],
+    elements: tuple[str, ...],
     scatters: bool,
+    arithmetic: Arithmetic,
+    has_start: bool,
 ) -> None:
     """One task's rows of A times its panels of B. It first copies its part of a transposed A into rows."""
-    gathers = left == "gathered"
+    a, b, gathers = a.of(arithmetic.left), b.of(arithmetic.right), left == "gathered"
     if gathers:
         row_offsets, column_offsets = rest.pointer(), rest.pointer()
     else:
         row_offsets = column_offsets = k.local_array(2 * MAX_HEIGHT)
         a_stride = rest.integer()
     places = rest.pointer() if scatters else None
-    operands = [(rest.pointer(), rest.integer(), is_spread) for is_spread in spread]
+    starts = rest.pointer() if has_start else None
+    operands = [
+        (rest.pointer().of(each), rest.integer(), wide) for each, wide in zip(elements, spread, strict=True)
+    ]
     constants = [rest.vector() for _ in range(epilogue.count("constant"))]
     sums_stride = max_width(k.target) * k.lanes
     sums = k.local_array(gates * _BLOCK_ROWS * sums_stride)
@@ -95,7 +104,7 @@ def multiply(
         for share in k.cases(gate + 1, gates):
             for row in k.range(first, end):
                 for pointer in list(itertools.compress(places_of(row, panel), spread))[share - 1 :: gates]:
-                    for line in range(0, sums_stride, _CACHE_LINE):
+                    for line in range(0, sums_stride, _CACHE_LINE // np.dtype(pointer.element).itemsize):
                         (pointer + line).prefetch()
 
     def multiply_block(
@@ -103,6 +112,12 @@ def multiply(
     ) -> None:
         tiles = (height + MAX_HEIGHT - 1) // MAX_HEIGHT
         step = (panel.padded_columns + tiles - 1) // tiles
+        if starts is not None:
+            first = starts + (panel.first_column * gates + gate * panel.padded_columns)
+            for column in k.range(0, panel.padded_columns, k.lanes):
+                initial = k.load(first + column)
+                for row in k.range(0, height):
+                    k.store(totals + (row * sums_stride + column), initial)
         # Once even for a depth of zero, to clear the sums.
         for start in k.range(0, depth.at_least(1), _BLOCK_DEPTH):
             length = (depth - start).at_most(_BLOCK_DEPTH)
@@ -112,19 +127,26 @@ def multiply(
                 if gathers:
                     lines = a, row_offsets.word(block + top), column_offsets.word(start)
                 else:
-                    lines = a + ((block + top) * a_stride + start), row_offsets, column_offsets
+                    lines = (
+                        a + ((block + top) * a_stride + start * arithmetic.run),
+                        row_offsets,
+                        column_offsets,
+                    )
                 with k.when(start + length >= depth):
                     prefetch_operands(block + top, block + bottom, panel, gate)
                 sizes, into = (bottom - top, panel.width, length), totals + top * sums_stride
                 # Between them, the tiles prefetch the weights that come next.
                 ahead = part + length * (panel.padded_columns + tile * step)
-                multiply_tile(k, *sizes, *lines, part, into, start, ahead, step, gathers=gathers)
+                resume = 1 if has_start else start
+                multiply_tile(
+                    k, *sizes, *lines, part, into, resume, ahead, step, gathers=gathers, arithmetic=arithmetic
+                )
 
     def finish_row(row: Int, panel: Panel, totals: Pointer) -> None:
-        pointers = [totals + gate * _BLOCK_ROWS * sums_stride for gate in range(gates)] + places_of(
-            row, panel
+        products = [totals.of(arithmetic.sums) + gate * _BLOCK_ROWS * sums_stride for gate in range(gates)]
+        Row(k, epilogue, constants, products + places_of(row, panel), [True] * gates + list(spread)).emit(
+            0, panel.columns
         )
-        Row(k, epilogue, constants, pointers, [True] * gates + list(spread)).emit(0, panel.columns)
 
     for index in k.range(*share(panels, k.task // row_tasks, panel_tasks)):
         panel = Panel(k, index, panels, columns)
@@ -215,6 +237,7 @@ def launch_product(
     right: Right = "packed" if b.is_packed else "transposed" if b.transposed else "rows"
 
     rest += [places.table(program)] if places else []
+    rest += [b.start] if b.start else []
     spread = []
     for operand in *inputs, *outputs:
         row_stride, column_stride = operand.strides_in((rows, b.columns))
@@ -227,7 +250,10 @@ def launch_product(
         gates=b.gates,
         epilogue=expression,
         spread=tuple(spread),
+        elements=elements_of([*inputs, *outputs]),
         scatters=bool(places),
+        arithmetic=b.arithmetic,
+        has_start=bool(b.start),
     )
     work = b.gates * max(rows, 2) * b.vectors * depth / 2 + rows * b.columns * cycles_per_element(expression)
     row_tasks, panel_tasks, scratch = _divide(rows, depth, b, left, work)

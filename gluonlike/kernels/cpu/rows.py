@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from gluonlike.core.types import Shape
@@ -22,6 +22,11 @@ _COMBINERS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
     "row_max": (-math.inf, vector_math.maximum),
 }
 _TASKS_PER_THREAD = 4
+
+
+def elements_of(arrays: Iterable[Strided]) -> tuple[str, ...]:
+    """The option from which a kernel types its pointers to these."""
+    return tuple(array.address.dtype.name for array in arrays)
 
 
 class Row:
@@ -97,10 +102,11 @@ def map_rows(
     *,
     expression: Expression,
     spread: tuple[bool, ...],
+    elements: tuple[str, ...],
     row_axes: int,
 ) -> None:
     inner_sizes = [rest.integer() for _ in range(row_axes - 1)]
-    operands = [(rest.pointer(), [rest.integer() for _ in range(row_axes)]) for _ in spread]
+    operands = [(rest.pointer().of(each), [rest.integer() for _ in range(row_axes)]) for each in elements]
     constants = [rest.vector() for _ in range(expression.count("constant"))]
     pieces = (columns + columns_per_task - 1) // columns_per_task
     first_row, first_column = k.task // pieces * rows_per_task, k.task % pieces * columns_per_task
@@ -141,6 +147,11 @@ def launch_rows(
     for operand, (*row_strides, _) in zip([*inputs, *outputs], strides, strict=True):
         arguments += operand.address, *row_strides
     spread = tuple(operand[-1] == 1 or columns == 1 for operand in strides)
-    variant = map_rows.variant(expression=expression, spread=spread, row_axes=len(row_shape))
+    variant = map_rows.variant(
+        expression=expression,
+        spread=spread,
+        elements=elements_of([*inputs, *outputs]),
+        row_axes=len(row_shape),
+    )
     tasks = ceil_div(rows, rows_per_task) * ceil_div(columns, columns_per_task)
     program.launch(variant, *arguments, *constants, tasks=tasks, work=work)

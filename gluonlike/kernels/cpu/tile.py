@@ -1,5 +1,8 @@
 """The matrix micro-kernel, on which every product is built."""
 
+import functools
+
+from gluonlike.kernels.cpu.arithmetic import FLOATS, Arithmetic
 from gluonlike.kernels.cpu.offsets import LOOKAHEAD
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import routine
@@ -32,12 +35,14 @@ def multiply_tile(
     ahead_step: Int,
     *,
     gathers: bool,
+    arithmetic: Arithmetic = FLOATS,
 ) -> None:
     """`sums = A @ panel`, or `+=` if `resume`, for `height` rows of A and a panel `width` vectors wide.
 
     A row of A is contiguous unless the variant `gathers`. Rows of `sums` are `max_width` vectors apart.
     Meanwhile, memory from `ahead` on is prefetched.
     """
+    a, panel, ahead = a.of(arithmetic.left), panel.of(arithmetic.right), ahead.of(arithmetic.right)
     for rows in k.cases(height, MAX_HEIGHT):
         for vectors in k.cases(width, max_width(k.target)):
             places = [(row, vector) for row in range(rows) for vector in range(vectors)]
@@ -56,15 +61,19 @@ def multiply_tile(
                     (ahead + first * ahead_step).prefetch(level=2)
                     for offset, total in enumerate(totals[:step]):
                         index = first + offset
-                        column = column_offsets.word(index).load_int() if gathers else index
+                        column = column_offsets.word(index).load_int() if gathers else index * arithmetic.run
                         if later is not None:
                             (later + column).prefetch(level=2)
-                        weights = [k.load(panel + (index * vectors + v) * k.lanes) for v in range(vectors)]
+                        weights = [
+                            arithmetic.load_weights(k, panel + (index * vectors + v) * k.lanes)
+                            for v in range(vectors)
+                        ]
                         for row, line in enumerate(lines):
-                            element = k.broadcast(line + column)
+                            element = k.broadcast((line + column).of("float32"))
                             for v, weight in enumerate(weights):
-                                total[row, v].value = element.multiply_add(weight, total[row, v].value)
+                                total[row, v].value = arithmetic.multiply_add(
+                                    k, element, weight, total[row, v].value
+                                )
             for place, home in homes.items():
-                first_set, *others = (total[place].value for total in totals)
-                k.store(home, sum(others, first_set))
+                k.store(home, functools.reduce(arithmetic.add, (total[place].value for total in totals)))
             k.return_(0)

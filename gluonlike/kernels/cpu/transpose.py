@@ -20,8 +20,11 @@ def transpose(
     columns: Int,
     target: Pointer,
     target_stride: Int,
+    *,
+    element: str = "float32",
 ) -> None:
     """`target[j, i] = source[i, j]` for a source of `rows` by `columns`."""
+    source, target = source.of(element), target.of(element)
     for row, height in k.blocks(0, rows, k.lanes):
         for column, width in k.blocks(0, columns, k.lanes):
             origin = source + (row * source_stride + column)
@@ -52,10 +55,18 @@ def _transposed(square: list[Vector]) -> list[Vector]:
 
 @kernel
 def transpose_bands(
-    k: Builder, source: Pointer, target: Pointer, rows: Int, columns: Int, count: Int, tasks: Int
+    k: Builder,
+    source: Pointer,
+    target: Pointer,
+    rows: Int,
+    columns: Int,
+    count: Int,
+    tasks: Int,
+    *,
+    element: str,
 ) -> None:
     """`count` bands, each a few lines along the longer side of one of the matrices."""
-    is_tall = rows >= columns
+    source, target, is_tall = source.of(element), target.of(element), rows >= columns
     length = is_tall.select(rows, columns)
     bands = (length + _BAND - 1) // _BAND
     for band in k.range(count * k.task // tasks, count * (k.task + 1) // tasks):
@@ -64,7 +75,7 @@ def transpose_bands(
         row, column = is_tall.select(first, 0), is_tall.select(0, first)
         height, width = is_tall.select(size, rows), is_tall.select(columns, size)
         origin, destination = matrix + row * columns + column, matrix + column * rows + row
-        transpose(k, source + origin, columns, height, width, target + destination, rows)
+        transpose(k, source + origin, columns, height, width, target + destination, rows, element=element)
 
 
 def launch_transposes(
@@ -74,5 +85,13 @@ def launch_transposes(
     tasks = min(count, 8 * thread_count())
     work = batch * rows * columns / 2
     program.launch(
-        transpose_bands.variant(), source, target, rows, columns, count, tasks, tasks=tasks, work=work
+        transpose_bands.variant(element=target.dtype.name),
+        source,
+        target,
+        rows,
+        columns,
+        count,
+        tasks,
+        tasks=tasks,
+        work=work,
     )

@@ -34,9 +34,9 @@ Taps = Callable[[], Iterable[Tap]]
 class Walk:
     """A kernel's view of an image and its windows, which lie in lines: one per batch, depth and height."""
 
-    def __init__(self, k: Builder, rest: Arguments, unrolled: int | None) -> None:
+    def __init__(self, k: Builder, rest: Arguments, unrolled: int | None, element: str = "float32") -> None:
         self.k, self.unrolled = k, unrolled
-        self.image, self.padding, self.table = (rest.pointer() for _ in range(3))
+        self.image, self.padding, self.table = (rest.pointer().of(element) for _ in range(3))
         self.taps, self.channels, self.pitch, self.line_count = (rest.integer() for _ in range(4))
         self.sizes, self.counts, self.strides = ([rest.integer() for _ in range(3)] for _ in range(3))
         self.interior = rest.integer(), rest.integer()

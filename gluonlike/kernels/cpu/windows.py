@@ -7,9 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from gluonlike.core.types import UINT8
 from gluonlike.kernels.backend import Combine
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.evaluate import cycles_per_element, evaluate
+from gluonlike.kernels.cpu.rows import elements_of
 from gluonlike.kernels.cpu.walk import Tap, Walk
 from gluonlike.kernels.expression import Expression
 from gluonlike.kernels.geometry import Axis, Geometry, as_image
@@ -43,16 +45,20 @@ def slide(
     unrolled: int | None,
     epilogue: Expression,
     spread: tuple[bool, ...],
+    elements: tuple[str, ...],
 ) -> None:
-    walk = Walk(k, rest, unrolled)
-    operands = [(rest.pointer(), [rest.integer() for _ in range(4)]) for _ in spread]
+    walk = Walk(k, rest, unrolled, elements[0])
+    operands = [(rest.pointer().of(each), [rest.integer() for _ in range(4)]) for each in elements[1:]]
     constants = [rest.vector() for _ in range(epilogue.count("constant"))]
 
+    is_coded = walk.image.element == "uint8"
+
     def start_of(taps: Iterable[Tap]) -> Vector:
-        start = k.variable(k.vector(_LOWEST if mode == "max" else 0))
-        if mode == "max":  # Only a window that lies wholly in padding gives the lowest finite value.
-            for tap in taps:
-                start.value = tap.is_inside.select(-math.inf, start.value)
+        if mode != "max" or is_coded:
+            return k.vector(0)
+        start = k.variable(k.vector(_LOWEST))
+        for tap in taps:  # Only a window that lies wholly in padding gives the lowest finite value.
+            start.value = tap.is_inside.select(-math.inf, start.value)
         return start.value
 
     def weights_of(tap: Tap, channel: Int, mask: Bool | None) -> list[Vector]:
@@ -70,7 +76,9 @@ def slide(
             for member, factor in zip(members(element, group), factors, strict=True):
                 share = member.multiply_add(factor, share)
             return total + share
-        return vector_math.maximum(element, total) if mode == "max" else total + element
+        if mode != "max":
+            return total + element
+        return (element > total).select(element, total) if is_coded else vector_math.maximum(element, total)
 
     def places(starts: Sequence[Pointer], x: Int) -> list[tuple[Pointer, bool]]:
         pointers = (start + x * strides[3] for start, (_, strides) in zip(starts, operands, strict=True))
@@ -151,10 +159,10 @@ def launch_windows(
         parts = [(geometry.windows(whole[-1]), whole)]
     expression, constants = epilogue.formula
     spread = tuple(array.strides[4] == 1 or image.shape[4] == 1 for array in whole)
+    elements = elements_of([image, *whole])
+    padding = -math.inf if combine == "max" and image.address.dtype != UINT8 else 0
     for axes, operands in parts:
-        walk, unrolled = Walk.arguments(
-            program, image, axes, geometry.kernel, -math.inf if combine == "max" else 0
-        )
+        walk, unrolled = Walk.arguments(program, image, axes, geometry.kernel, padding)
         for operand in operands:
             walk += operand.address, *operand.strides[:4]
         lines, taps = math.prod(operands[-1].shape[:3]), math.prod(len(axis.taps) for axis in axes)
@@ -162,7 +170,12 @@ def launch_windows(
         tasks = ceil_div(lines, lines_per_task)
         work = math.prod(operands[-1].shape) * (taps * group / 12 + cycles_per_element(expression))
         variant = slide.variant(
-            mode=combine, group=group, unrolled=unrolled, epilogue=expression, spread=spread
+            mode=combine,
+            group=group,
+            unrolled=unrolled,
+            epilogue=expression,
+            spread=spread,
+            elements=elements,
         )
         program.launch(variant, weights or 0, lines_per_task, *walk, *constants, tasks=tasks, work=work)
 

@@ -13,7 +13,7 @@ import numpy as np
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.panels import Panel, Weights
 from gluonlike.kernels.cpu.product import share
-from gluonlike.kernels.cpu.rows import Row
+from gluonlike.kernels.cpu.rows import Row, elements_of
 from gluonlike.kernels.cpu.tile import MAX_HEIGHT, max_width, multiply_tile
 from gluonlike.kernels.cpu.transpose import launch_transposes
 from gluonlike.kernels.expression import Expression
@@ -80,10 +80,13 @@ def convolve_patches(
     *,
     epilogue: Expression,
     spread: tuple[bool, ...],
+    elements: tuple[str, ...],
 ) -> None:
     height, width, channels, top, left, out_height, out_width, columns = (rest.integer() for _ in range(8))
     patches, patch_tasks, panels, panel_tasks, scratch_size = (rest.integer() for _ in range(5))
-    operands = [(rest.pointer(), rest.integer(), is_spread) for is_spread in spread]
+    operands = [
+        (rest.pointer().of(each), rest.integer(), wide) for each, wide in zip(elements, spread, strict=True)
+    ]
     constants = [rest.vector() for _ in range(epilogue.count("constant"))]
 
     first, end = share(patches, k.task % patch_tasks, patch_tasks)
@@ -215,7 +218,9 @@ def launch_winograd(
         arguments += operand.address, operand.strides[0]
         spread.append(operand.strides[1] == 1 or columns == 1)
     expression, constants = epilogue.formula
-    variant = convolve_patches.variant(epilogue=expression, spread=tuple(spread))
+    variant = convolve_patches.variant(
+        epilogue=expression, spread=tuple(spread), elements=elements_of([*epilogue.reads, *epilogue.writes])
+    )
     program.launch(
         variant,
         *arguments,

@@ -1,5 +1,5 @@
-"""CUDA kernels for float32 and float16. Importing this package registers them, without importing CuPy."""
+"""CUDA kernels for floats and 8-bit codes. Importing this package registers them, without importing CuPy."""
 
-from gluonlike.kernels.cuda import backend, convolution, dropout, matrix
+from gluonlike.kernels.cuda import backend, convolution, dropout, int8, matrix
 
-__all__ = ["backend", "convolution", "dropout", "matrix"]
+__all__ = ["backend", "convolution", "dropout", "int8", "matrix"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gluonlike.core.types import FLOAT16, FLOAT32, Array, ArrayType
+from gluonlike.core.types import FLOAT16, FLOAT32, UINT8, Array, ArrayType
 from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, Stage
 from gluonlike.kernels.cuda import persistent
 from gluonlike.kernels.cuda.loops import launch_loop
@@ -16,7 +16,8 @@ from gluonlike.kernels.strided import Strided
 
 class CudaBackend(Backend):
     name = "gpu"
-    dtypes = movable_dtypes = FLOAT32, FLOAT16
+    dtypes = FLOAT32, FLOAT16
+    movable_dtypes = *dtypes, UINT8
     has_epilogues = False
 
     loop = staticmethod(launch_loop)

@@ -8,7 +8,7 @@ import functools
 import textwrap
 from typing import Any
 
-from gluonlike.core.types import FLOAT16, FLOAT32, INT64
+from gluonlike.core.types import FLOAT16, FLOAT32, INT8, INT64, UINT8
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cuda.program import cupy
 from gluonlike.kernels.jit.buffers import Address
@@ -18,7 +18,13 @@ THREADS = 256
 _MOST_BLOCKS = 1 << 16
 """Kernels loop over whatever a grid of this size does not cover."""
 
-_C_TYPES = {FLOAT32: "float", FLOAT16: "__half", INT64: "long long"}
+_C_TYPES = {
+    FLOAT32: "float",
+    FLOAT16: "__half",
+    INT64: "long long",
+    UINT8: "unsigned char",
+    INT8: "signed char",
+}
 
 _HALF = """#include <cuda_fp16.h>
 __device__ __forceinline__ float get(const __half* at) { return __half2float(*at); }
@@ -27,6 +33,8 @@ __device__ __forceinline__ void put(__half* at, float value) { *at = __float2hal
 _PRELUDE = """typedef long long Index;
 __device__ __forceinline__ float get(const float* at) { return *at; }
 __device__ __forceinline__ void put(float* at, float value) { *at = value; }
+__device__ __forceinline__ float get(const unsigned char* at) { return *at; }
+__device__ __forceinline__ void put(unsigned char* at, float value) { *at = (unsigned char)value; }
 __device__ __forceinline__ float add(float x, float y) { return x + y; }
 __device__ __forceinline__ float maximum(float x, float y) { return x != x || x > y ? x : y; }
 __device__ __forceinline__ float minimum(float x, float y) { return x != x || x < y ? x : y; }

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gluonlike.core.types import INT64
+from gluonlike.core.types import INT64, UINT8
 from gluonlike.kernels.backend import Combine
 from gluonlike.kernels.cuda.evaluate import Emitter
 from gluonlike.kernels.cuda.source import CudaKernel, block, unravel
@@ -92,7 +92,8 @@ def launch_windows(
         element += f" * get({kernel.pointer('weights', weights)} + {kernel.TAP} * channels + c)"
     emitter = Emitter(kernel, epilogue.formula, ["total"])
     if combine == "max":
-        lowest = kernel.number("lowest", float(np.finfo(result.address.dtype).min))
+        dtype = result.address.dtype
+        lowest = kernel.number("lowest", 0 if dtype == UINT8 else float(np.finfo(dtype).min))
         start = f"float total = {lowest}; bool is_empty = true;"
         step = f"total = is_empty ? {element} : maximum(total, {element}); is_empty = false;"
     else:

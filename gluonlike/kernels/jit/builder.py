@@ -12,6 +12,7 @@ from llvmlite import ir
 
 from gluonlike.kernels.jit.target import Target
 from gluonlike.kernels.jit.values import (
+    ELEMENTS,
     F32,
     I32,
     I64,
@@ -149,19 +150,21 @@ class Builder:
 
     def load(self, address: Pointer, mask: Bool | None = None) -> Vector:
         """A vector. Lanes outside `mask` are zero, and their memory is not touched."""
+        kind = ir.VectorType(ELEMENTS[address.element], self.lanes)
         if mask is None:
-            return Vector(self.code, self.code.load(address.ir, typ=self.vector_type, align=1))
-        arguments = address.ir, I32(1), mask.ir, self.vector_type(None)
-        name = f"llvm.masked.load.v{self.lanes}f32.p0"
-        return Vector(self.code, intrinsic(self.code, name, self.vector_type, *arguments))
+            return address.widened(self.code.load(address.ir, typ=kind, align=1))
+        name = f"llvm.masked.load.v{self.lanes}{kind.element.intrinsic_name}.p0"
+        return address.widened(intrinsic(self.code, name, kind, address.ir, I32(1), mask.ir, kind(None)))
 
     def broadcast(self, address: Pointer) -> Vector:
-        """One float, in every lane."""
-        return Vector(self.code, splat(self.code, self.code.load(address.ir, typ=F32, align=1), self.lanes))
+        """One element, in every lane."""
+        element = self.code.load(address.ir, typ=ELEMENTS[address.element], align=1)
+        return address.widened(splat(self.code, element, self.lanes))
 
     def store(self, address: Pointer, value: Vector, mask: Bool | None = None) -> None:
+        elements = address.narrowed(value)
         if mask is None:
-            self.code.store(value.ir, address.ir, align=1)
+            self.code.store(elements, address.ir, align=1)
         else:
-            name = f"llvm.masked.store.v{self.lanes}f32.p0"
-            intrinsic(self.code, name, ir.VoidType(), value.ir, address.ir, I32(1), mask.ir)
+            name = f"llvm.masked.store.v{self.lanes}{elements.type.element.intrinsic_name}.p0"
+            intrinsic(self.code, name, ir.VoidType(), elements, address.ir, I32(1), mask.ir)

@@ -27,12 +27,21 @@ class Target(NamedTuple):
         """Whether a masked load or store is as cheap as a whole one."""
         return self.name == "avx512"
 
+    def has(self, feature: str) -> bool:
+        return f"+{feature}" in self.features.split(",")
+
+    def with_feature(self, feature: str) -> "Target":
+        return self._replace(features=f"{self.features},+{feature}")
+
 
 _X86_LEVELS = {
     "avx512": (16, 32, ("avx512f", "avx512vl", "avx512dq", "avx512bw", "avx2", "fma")),
     "avx2": (8, 16, ("avx2", "fma")),
     "sse2": (4, 16, ("sse2",)),
 }
+
+BYTE_PRODUCTS = {"avx512": "avx512vnni", "avx2": "avxvnni", "neon": "dotprod"}
+"""The optional feature with which each level multiplies bytes, four to a lane."""
 
 NEON = Target("neon", 4, 32, "aarch64-unknown-linux-gnu", "+neon")
 
@@ -44,16 +53,22 @@ def host_targets() -> list[Target]:
     import llvmlite.binding as llvm
 
     triple = llvm.get_process_triple()
+    try:
+        present = llvm.get_host_cpu_features()
+    except RuntimeError:  # LLVM cannot ask every system.
+        present = {"sse2": True}
     if platform.machine().lower() in ("aarch64", "arm64"):
-        return [NEON._replace(triple=triple)]
-    if not triple.startswith("x86_64"):
+        best, lesser = NEON._replace(triple=triple), []
+    elif triple.startswith("x86_64"):
+        best, *lesser = (
+            Target(name, lanes, registers, triple, ",".join(f"+{feature}" for feature in features))
+            for name, (lanes, registers, features) in _X86_LEVELS.items()
+            if all(present.get(feature) for feature in features)
+        )
+    else:
         return [Target("generic", 4, 16, triple, "")]
-    present = llvm.get_host_cpu_features()
-    return [
-        Target(name, lanes, registers, triple, ",".join(f"+{feature}" for feature in features))
-        for name, (lanes, registers, features) in _X86_LEVELS.items()
-        if all(present.get(feature) for feature in features)
-    ]
+    extra = BYTE_PRODUCTS.get(best.name, "")
+    return [best.with_feature(extra) if present.get(extra) else best, *lesser]
 
 
 def current_target() -> Target:

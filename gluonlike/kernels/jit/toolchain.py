@@ -23,6 +23,15 @@ def symbol_for(name: str, source: str, target: Target) -> str:
 
 
 def compile_object(source: str, target: Target) -> bytes:
+    return bytes(_machine(target).emit_object(_optimized(source, target)))
+
+
+def assembly(source: str, target: Target) -> str:
+    """The machine code as text, for tuning."""
+    return str(_machine(target).emit_assembly(_optimized(source, target)))
+
+
+def _optimized(source: str, target: Target) -> Any:
     machine = _machine(target)
     module = llvm.parse_assembly(source)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
@@ -31,7 +40,7 @@ def compile_object(source: str, target: Target) -> bytes:
     for name in _PASSES:
         getattr(passes, f"add_{name}_pass")()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    return bytes(machine.emit_object(module))
+    return module
 
 
 def load(symbol: str, source: str, target: Target) -> int:

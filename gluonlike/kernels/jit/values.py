@@ -6,9 +6,12 @@ from typing import Any, NoReturn, Self, TypeVar, overload
 import numpy as np
 from llvmlite import ir
 
-I1, I32, I64 = (ir.IntType(bits) for bits in (1, 32, 64))
+I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
 F32, F64 = ir.FloatType(), ir.DoubleType()
 POINTER = ir.PointerType()
+
+ELEMENTS = {"float32": F32, "int32": I32, "int16": I16, "int8": I8, "uint8": I8}
+"""What a pointer can step over."""
 
 V = TypeVar("V", bound="Value")
 
@@ -172,10 +175,35 @@ class Vector(Value):
 
 
 class Pointer(Value):
-    """An address. Adding to it steps over float32 elements."""
+    """An address. Adding to it steps over its elements, which loads and stores convert to and from floats."""
+
+    element = "float32"
+
+    def of(self, element: str) -> "Pointer":
+        """The same address, of another of the `ELEMENTS`."""
+        pointer = Pointer(self.code, self.ir)
+        pointer.element = element
+        return pointer
+
+    def wrap(self, value: Any) -> "Pointer":
+        return Pointer(self.code, value).of(self.element)
 
     def __add__(self, elements: Int | int) -> "Pointer":
-        return self._step(elements, F32)
+        return self._step(elements, ELEMENTS[self.element])
+
+    def widened(self, elements: Any) -> Vector:
+        """A vector of this pointer's elements, as floats."""
+        if self.element == "float32":
+            return Vector(self.code, elements)
+        convert = self.code.uitofp if self.element == "uint8" else self.code.sitofp
+        return Vector(self.code, convert(elements, ir.VectorType(F32, elements.type.count)))
+
+    def narrowed(self, values: Vector) -> Any:
+        """The reverse, for values that the elements can hold."""
+        if self.element == "float32":
+            return values.ir
+        convert = self.code.fptoui if self.element == "uint8" else self.code.fptosi
+        return convert(values.ir, ir.VectorType(ELEMENTS[self.element], values.lanes))
 
     def word(self, index: Int | int) -> "Pointer":
         """The address `index` 64-bit words further on."""
@@ -189,7 +217,7 @@ class Pointer(Value):
 
     def store_float(self, value: Vector) -> None:
         """Store the first lane."""
-        self.code.store(self.code.extract_element(value.ir, I32(0)), self.ir, align=1)
+        self.code.store(self.code.extract_element(self.narrowed(value), I32(0)), self.ir, align=1)
 
     def load_index(self, position: Int, dtype: np.dtype[Any]) -> Int:
         """Element `position` of an array of `dtype`, truncated. NaN counts as the lowest integer."""

@@ -105,7 +105,7 @@ class Loop:
         return self._terms[array]
 
 
-@implements(Fused, on="all")
+@implements(Fused, on="all", when=lambda op, types, backend: True)
 def bind_fused(
     program: ProgramBuilder, op: Fused, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:

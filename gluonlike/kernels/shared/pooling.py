@@ -7,7 +7,8 @@ from gluonlike.kernels.binding import implements
 from gluonlike.kernels.geometry import Geometry, as_image
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.kernels.producers import Epilogue, produces
-from gluonlike.ops.pooling_primitives import MaxPool, MaxPoolGradient, SumPool, SumPoolGradient
+from gluonlike.ops.int8_primitives import MaxPoolCodes
+from gluonlike.ops.pooling_primitives import MaxPool, MaxPoolGradient, SumPool, SumPoolGradient, Windowed
 
 _EAGER_FROM = 1 << 10
 
@@ -15,12 +16,15 @@ _EAGER_FROM = 1 << 10
 @produces(MaxPool, "all", _EAGER_FROM)
 @produces(SumPool, "all", _EAGER_FROM)
 def launch_pooling(
-    program: ProgramBuilder, op: MaxPool | SumPool, inputs: Sequence[Located], epilogue: Epilogue
+    program: ProgramBuilder, op: Windowed, inputs: Sequence[Located], epilogue: Epilogue
 ) -> None:
-    combine: Combine = "max" if isinstance(op, MaxPool) else "sum"
+    combine: Combine = "sum" if isinstance(op, SumPool) else "max"
     program.backend.windows(
         program, combine, as_image(inputs[0]), Geometry.of(op.kernel, op.stride, op.pad), epilogue
     )
+
+
+produces(MaxPoolCodes, "all", _EAGER_FROM, when=lambda op, types, backend: True)(launch_pooling)
 
 
 @produces(SumPoolGradient, "all", _EAGER_FROM)

@@ -24,6 +24,11 @@ Value shim_shuffle(Value value, int lane_mask, int line) {
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 inline int __float_as_int(float value) { return __builtin_bit_cast(int, value); }
 
+inline int __dp4a(int a, int b, int total) {
+    for (int bit = 0; bit < 32; bit += 8) total += (signed char)(a >> bit) * (signed char)(b >> bit);
+    return total;
+}
+
 #pragma GCC visibility push(default)
 extern "C" {
 float expf(float), expm1f(float), logf(float), log1pf(float), tanhf(float), sqrtf(float), erff(float);

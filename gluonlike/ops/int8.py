@@ -1,0 +1,173 @@
+"""The layers of a quantized graph. They name no device and no instruction set.
+
+Those with weights give float32, and the compiler makes whatever follows, up to the next `Encode`, the
+epilogue of their product. They have no gradient.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.op import REQUIRED, Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.types import FLOAT32, INT8, UINT8, ArrayType, Shape
+from gluonlike.ops import images
+from gluonlike.ops.checks import require_shape
+from gluonlike.ops.convolution import Convolution, sliding_of
+from gluonlike.ops.images import Layout
+from gluonlike.ops.int8_primitives import (
+    HIGHEST_CODE,
+    ConvolveCodes,
+    Decode,
+    Encode,
+    MaxPoolCodes,
+    RowScale,
+    check_zero_point,
+    require_dtype,
+)
+from gluonlike.ops.matrix import FullyConnected
+from gluonlike.ops.pooling import Pooling
+from gluonlike.ops.primitives import view
+from gluonlike.ops.recurrent import RecurrentStack
+from gluonlike.ops.reordering import move_axis
+from gluonlike.ops.sweep import Sweep
+
+SIGNED = 128
+"""The zero point of a range that is symmetric."""
+
+
+class Weighted(Op):
+    """A product with int8 weights, and a scale and a bias for each output channel."""
+
+    inputs = ("data", "weight", "scale", "bias")
+
+    def _check(self, original: Op, zero_point: int, *inputs: ArrayType) -> Any:
+        """The type of the result, which is that of the float operator."""
+        data, weight, scale, bias = inputs
+        require_dtype("data", data, UINT8, FLOAT32)
+        for name, given, dtype in (
+            ("weight", weight, INT8),
+            ("scale", scale, FLOAT32),
+            ("bias", bias, FLOAT32),
+        ):
+            require_dtype(name, given, dtype)
+        check_zero_point(zero_point)
+        if data.dtype == FLOAT32 and zero_point not in (0, SIGNED):
+            raise ArgumentError(
+                f"expects a zero_point of 0 or {SIGNED} for float data, but got {zero_point}."
+            )
+        require_shape("scale", scale, bias.shape)
+        return original.infer(ArrayType(data.shape), ArrayType(weight.shape), bias)
+
+
+class Int8Convolution(Weighted, name="_contrib_int8_convolution"):
+    """`scale * Convolution(data - zero_point, weight) + bias` for uint8 `data` and int8 `weight`.
+
+    float32 data is encoded first, each sample at its own scale: see `int8_dense`.
+    """
+
+    kernel: Shape
+    stride: Shape = ()
+    dilate: Shape = ()
+    pad: Shape = ()
+    num_filter: int = REQUIRED
+    num_group: int = 1
+    layout: Layout | None = None
+    zero_point: int = 0
+
+    @property
+    def _original(self) -> Convolution:
+        return Convolution(**{name: value for name, value in self.attributes.items() if name != "zero_point"})
+
+    def infer(self, *inputs: ArrayType) -> Any:
+        return self._check(self._original, self.zero_point, *inputs)
+
+    def expand(self, data: Operand, weight: Operand, scale: Operand, bias: Operand) -> Any:
+        product = ConvolveCodes(*sliding_of(self._original).geometry, self.zero_point)
+        filters = move_axis(weight, images.channel_axis(self.layout), 1)
+        result = _affine(product, images.to_channels_last(data, self.layout), filters, scale, bias)
+        return images.from_channels_last(result, self.layout)
+
+
+class Int8Dense(Weighted, name="_contrib_int8_dense"):
+    """`scale * ((data - zero_point) @ weight.T) + bias` for uint8 `data` and int8 `weight`.
+
+    float32 data is encoded first, each row at the scale that fits its largest magnitude. A `zero_point`
+    of 0 then states that no value is negative, and 128 that some may be.
+    """
+
+    num_hidden: int
+    flatten: bool = True
+    zero_point: int = 0
+
+    def infer(self, *inputs: ArrayType) -> Any:
+        return self._check(FullyConnected(self.num_hidden, flatten=self.flatten), self.zero_point, *inputs)
+
+    def expand(self, data: Operand, weight: Operand, scale: Operand, bias: Operand) -> Any:
+        batch = data.shape[:1] if self.flatten else data.shape[:-1]
+        rows = view(data, (math.prod(batch), weight.shape[1]))
+        result = _affine(ConvolveCodes((), (), (), 1, self.zero_point), rows, weight, scale, bias)
+        return view(result, (*batch, self.num_hidden))
+
+
+def _affine(product: ConvolveCodes, data: Operand, weight: Operand, scale: Operand, bias: Operand) -> Any:
+    if data.dtype == UINT8:
+        return product(data, weight) * scale + bias
+    samples = view(data, (data.shape[0], math.prod(data.shape[1:])))
+    steps = RowScale(HIGHEST_CODE - product.zero_point)(samples)
+    codes = view(Encode(1.0, product.zero_point)(samples / steps), data.shape)
+    return product(codes, weight) * view(steps, (data.shape[0], *[1] * (data.ndim - 1))) * scale + bias
+
+
+class Int8Pooling(Pooling, name="_contrib_int8_pooling"):
+    """Maximum or average `Pooling` of uint8 codes, to codes of the same scale and `zero_point`."""
+
+    zero_point: int = 0
+
+    def infer(self, data: ArrayType) -> ArrayType:
+        require_dtype("data", data, UINT8)
+        check_zero_point(self.zero_point)
+        if self.pool_type not in ("max", "avg"):
+            raise ArgumentError(f"expects pool_type to be 'max' or 'avg', but got {self.pool_type!r}.")
+        return ArrayType(super().infer(ArrayType(data.shape)).shape, UINT8)
+
+    def expand(self, data: Operand) -> Any:
+        if self.pool_type == "avg":
+            return Encode(1.0, self.zero_point)(super().expand(Decode(1.0, self.zero_point)(data)))
+        windows = self._windows(data.type)
+        pooled = MaxPoolCodes(*windows.geometry, windows.space)(images.to_channels_last(data, self.layout))
+        return images.from_channels_last(pooled, self.layout)
+
+
+class Int8Recurrent(RecurrentStack, name="_contrib_int8_rnn"):
+    """`RNN` with each weight as an input of its own, in int8, and after them all their rows' scales.
+
+    Data and states are float32, and are encoded row by row for each product.
+    """
+
+    inputs = ("*data",)
+
+    def _scale_names(self) -> dict[str, str]:
+        matrices = (name for name in self.weight_shapes(0) if name.endswith("weight"))
+        return {name: name.removesuffix("weight") + "scale" for name in matrices}
+
+    def input_names(self) -> tuple[str, ...]:
+        return *super().input_names(), *self._scale_names().values()
+
+    def infer(self, data: ArrayType, *others: ArrayType) -> list[ArrayType]:
+        given = dict(zip(self.input_names()[1:], others, strict=True))
+        require_dtype("data", data, FLOAT32)
+        for weight, scale in self._scale_names().items():
+            require_dtype(weight, given[weight], INT8)
+            require_shape(scale, given.pop(scale), given[weight].shape[:1])
+            given[weight] = ArrayType(given[weight].shape)
+        return RecurrentStack(**self.attributes).infer(data, *given.values())
+
+    def run_sweep(self, sweep: Sweep, given: Mapping[str, Operand], weights: Mapping[str, Operand]) -> Any:
+        def affine(rows: Operand, name: str) -> Any:
+            weight, scale = weights[f"{name}_weight"], weights[f"{name}_scale"]
+            bias = weights[f"{name}_bias"] if name != "h2r" else scale * 0
+            return Int8Dense(weight.shape[0], zero_point=SIGNED)(rows, weight, scale, bias)
+
+        return sweep.unrolled(given, affine)
