@@ -1,0 +1,1 @@
+"""Operators for object detection: boxes, anchors, suppression, and pooling over regions."""
