@@ -29,7 +29,7 @@ def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
     """The result of `op`, or a list of several. `name` is for the node, if one is made."""
     if state.trace is not None:
         return state.trace.apply(op, inputs, name)
-    key = [op.key, state.use_kernels]
+    key = [op.identity, state.use_kernels]
     for operand in inputs:
         if not isinstance(operand, Operand):
             kind = type(operand).__name__

@@ -70,7 +70,7 @@ class Op:
         given = self.defaults | dict(zip(self.fields, values, strict=False)) | named
         ordered = [given[field] for field in self.fields]
         # Floats compare by their text, which tells -0.0 from 0.0 and makes NaN equal itself.
-        self.key = (type(self), *[repr(value) if type(value) is float else value for value in ordered])
+        self.identity = (type(self), *[repr(value) if type(value) is float else value for value in ordered])
         self.__dict__.update(given)
 
     @classmethod
@@ -186,10 +186,10 @@ class Op:
         return dispatch.apply(self, inputs)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Op) and self.key == other.key
+        return isinstance(other, Op) and self.identity == other.identity
 
     def __hash__(self) -> int:
-        return hash(self.key)
+        return hash(self.identity)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # By name, because factories make classes that pickle cannot find.
