@@ -31,6 +31,8 @@ def operator(name: str) -> Any:
         return getattr(mx.nd.contrib, name.removeprefix("_contrib_"))
     if name.startswith("_image_"):
         return getattr(mx.nd.image, name.removeprefix("_image_"))
+    if name.startswith("_linalg_"):
+        return getattr(mx.nd.linalg, name.removeprefix("_linalg_"))
     return getattr(mx.nd.op, name, None) or getattr(mx.nd._internal, name)
 
 
