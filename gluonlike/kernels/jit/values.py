@@ -112,6 +112,10 @@ class Int(Value):
         """The low 32 bits, in every lane."""
         return Bits(self.code, splat(self.code, self.code.trunc(self.ir, I32), lanes))
 
+    def to_vector(self, lanes: int) -> "Vector":
+        """The nearest float, in every lane."""
+        return Vector(self.code, splat(self.code, self.code.sitofp(self.ir, F32), lanes))
+
     def to_pointer(self) -> "Pointer":
         return Pointer(self.code, self.code.inttoptr(self.ir, POINTER))
 
@@ -172,6 +176,11 @@ class Vector(Value):
 
     def reinterpret(self) -> Bits:
         return Bits(self.code, self.code.bitcast(self.ir, ir.VectorType(I32, self.lanes)))
+
+    def to_int(self) -> Int:
+        """The first lane, truncated and held within range. NaN gives 0."""
+        first = self.code.extract_element(self.ir, I32(0))
+        return Int(self.code, intrinsic(self.code, "llvm.fptosi.sat.i64.f32", I64, first))
 
 
 class Pointer(Value):
