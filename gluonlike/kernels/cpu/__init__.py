@@ -1,5 +1,29 @@
 """Kernels for float32 and 8-bit codes on the host. Importing this package registers them."""
 
-from gluonlike.kernels.cpu import backend, convolution, dropout, int8, lookup, matrix, sums
+from gluonlike.kernels.cpu import (
+    backend,
+    convolution,
+    dropout,
+    int8,
+    lookup,
+    matrix,
+    multibox,
+    region_averages,
+    region_maxima,
+    sums,
+    suppression,
+)
 
-__all__ = ["backend", "convolution", "dropout", "int8", "lookup", "matrix", "sums"]
+__all__ = [
+    "backend",
+    "convolution",
+    "dropout",
+    "int8",
+    "lookup",
+    "matrix",
+    "multibox",
+    "region_averages",
+    "region_maxima",
+    "sums",
+    "suppression",
+]

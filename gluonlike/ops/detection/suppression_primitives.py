@@ -63,13 +63,14 @@ class Suppress(Op, name="_suppress", in_mxnet=False):
         batch, places = batch_numbers(xp, rows), xp.arange(ranked.shape[1])
         candidates, is_open = rows[batch, ranked], ranked >= 0
         boxes = candidates[..., self.coord_start : self.coord_start + 4]
+        classes = xp.trunc(candidates[..., self.id_index])
         survivors = xp.full((len(rows), self.count), -1, INT64)
         for turn in range(min(self.count, len(places))):
             best = is_open.argmax(1)[:, None]
             survivors[:, turn : turn + 1] = xp.where(is_open[batch, best], ranked[batch, best], -1)
             loses = overlap(xp, boxes[batch, best], boxes, self.margin) > self.threshold
             if self.id_index >= 0:
-                loses &= candidates[..., self.id_index] == candidates[batch, best, self.id_index]
+                loses &= classes == classes[batch, best]
             is_open &= ~loses & (places > best)
         return survivors
 
