@@ -1,4 +1,4 @@
-"""Automatic names for graph nodes, as MXNet gives them: a prefix, a hint and a counter."""
+"""Automatic names for graph nodes, as MXNet gives them (a prefix, a hint and a counter), and scoped attributes."""
 
 import threading
 from collections import Counter
@@ -37,8 +37,15 @@ ARITHMETIC_HINTS = {
 """The stems for operators that Python's arithmetic applies, by operator name."""
 
 
+class _Current:
+    def __get__(self, instance: object, owner: type) -> "NameManager":
+        return current_names()
+
+
 class NameManager:
     """Numbers unnamed nodes per hint. `with manager:` makes it the current one."""
+
+    current = _Current()
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
@@ -52,11 +59,11 @@ class NameManager:
         return f"{hint}{self._counts[hint] - 1}"
 
     def __enter__(self) -> Self:
-        _managers.stack.append(self)
+        scoped.managers.append(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _managers.stack.pop()
+        scoped.managers.pop()
 
 
 class Prefix(NameManager):
@@ -70,13 +77,21 @@ class Prefix(NameManager):
         return self._prefix + super().get(name, hint)
 
 
-class _Managers(threading.local):
+class _Scoped(threading.local):
+    """What the `with` blocks of this thread have put in force, innermost last."""
+
     def __init__(self) -> None:
-        self.stack = [NameManager()]
+        self.managers = [NameManager()]
+        self.annotations: list[dict[str, str]] = [{}]
 
 
-_managers = _Managers()
+scoped = _Scoped()
 
 
 def current_names() -> NameManager:
-    return _managers.stack[-1]
+    return scoped.managers[-1]
+
+
+def operator_annotations() -> dict[str, str]:
+    """What `AttrScope` gives an operator's node. In a file, its other keys would pass for options."""
+    return {key: text for key, text in scoped.annotations[-1].items() if key.startswith("__")}

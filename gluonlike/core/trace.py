@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from gluonlike.core.context import Context
 from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Node, Value
-from gluonlike.core.naming import ARITHMETIC_HINTS, current_names
+from gluonlike.core.naming import ARITHMETIC_HINTS, current_names, operator_annotations
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
@@ -153,4 +153,5 @@ def compose(
         if not isinstance(operand, Symbolic):
             raise TraceError(f"{op.name} got both symbols and arrays. Use sym.var() for the arrays.")
         values.append(operand._value)
-    return visible_results(Node(op, values, automatic_name(op, name)), symbol_class)
+    node = Node(op, values, automatic_name(op, name), annotations=operator_annotations())
+    return visible_results(node, symbol_class)

@@ -5,6 +5,7 @@ from typing import Any
 
 from gluonlike.core.errors import ArgumentError, TraceError
 from gluonlike.core.graph import Node, Value, ancestors
+from gluonlike.core.naming import operator_annotations
 from gluonlike.core.op import Op
 from gluonlike.core.trace import Symbolic, automatic_name
 from gluonlike.formats.symbol_json.variables import HINT_KEYS, annotation_key, implicit_variable
@@ -16,9 +17,13 @@ def take_annotations(op_class: type[Op], named: dict[str, Any]) -> dict[str, str
     for key in [key for key in named if key in HINT_KEYS or key[:2] == "__"]:
         if key not in op_class.fields and (value := named.pop(key)) is not None:
             annotations[annotation_key(key)] = str(value)
+    return require_hidden(annotations, op_class.name)
+
+
+def require_hidden(annotations: dict[str, str], user: str = "An operator") -> dict[str, str]:
     for key in annotations:
         if not key.startswith("__"):  # A file could not tell it from an option of the operator.
-            raise ArgumentError(f"{op_class.name} got the attribute {key!r}. Spell it '__{key}__'.")
+            raise ArgumentError(f"{user} got the attribute {key!r}. Spell it '__{key}__'.")
     return annotations
 
 
@@ -32,7 +37,7 @@ def as_annotations(attr: Mapping[str, str] | None) -> dict[str, str]:
 def compose(op: Op, inputs: Sequence[Any], symbol_class: Any, name: str, annotations: dict[str, str]) -> Any:
     """One symbol for all the results of `op`. Each absent input becomes a new variable."""
     op.check_input_count(len(inputs))
-    name, values = automatic_name(op, name), []
+    name, values, annotations = automatic_name(op, name), [], operator_annotations() | annotations
     for index, operand in enumerate(inputs):
         if operand is None:
             values.append(Value(implicit_variable(op, name, op.input_names()[index], annotations)))

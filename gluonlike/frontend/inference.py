@@ -1,27 +1,20 @@
-"""Shapes and element types in a graph of free symbols."""
+"""Element types in a graph of free symbols, and the reports of inference. See also `shape_inference`."""
 
 import itertools
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from gluonlike.core.attributes import coerce
-from gluonlike.core.context import current_context
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node, Value, ancestors
-from gluonlike.core.trace import Trace
-from gluonlike.core.types import DTYPE_CODES, FLOAT32, INT32, INT64, ArrayType, DType, Shape, as_dtype
+from gluonlike.core.types import DTYPE_CODES, FLOAT32, INT32, INT64, ArrayType, DType, as_dtype
+from gluonlike.frontend.open_sizes import alike_inputs
 
 Report: TypeAlias = tuple[Any, Any, Any]
 """One list each for the arguments, the outputs and the auxiliary states."""
 
 _DTYPES = {str(code): dtype for dtype, code in DTYPE_CODES.items()}
-
-
-def declared_shape(variable: Node) -> Shape | None:
-    """The shape that a variable was given, in which 0 is an unknown size."""
-    text = variable.annotations.get("__shape__", "None")
-    return None if text == "None" else _as_shape(variable.name, text)
+_OF_ONE_TYPE = ("FullyConnected", "Convolution", "Deconvolution", "Concat", "stack", "dot", "batch_dot")
 
 
 def declared_dtype(variable: Node) -> DType | None:
@@ -29,56 +22,43 @@ def declared_dtype(variable: Node) -> DType | None:
     return _DTYPES.get(variable.annotations.get("__dtype__", ""))
 
 
-def infer_shapes(outputs: Sequence[Value], given: Mapping[str, Any]) -> dict[Value, Shape]:
-    """The shape of every value that follows from the variables' given and declared shapes."""
-    nodes = _in_program_order(outputs)
-    # Data seldom declares its element type, and must match that of the weights.
-    declared = (declared_dtype(node) for node in nodes if node.op is None)
-    usual_dtype = next((dtype for dtype in declared if dtype is not None and dtype.kind == "f"), FLOAT32)
-    twins: dict[Value, Value] = {}
-    with Trace(current_context()) as trace:
-        for node in nodes:
-            if node.op is None:
-                shape = _as_shape(node.name, given[node.name]) if node.name in given else declared_shape(node)
-                dtype = declared_dtype(node)
-                known = (
-                    ArrayType(shape, usual_dtype if dtype is None else dtype)
-                    if shape and all(shape)
-                    else None
-                )
-                twins[Value(node)] = trace.external(node.name, node.name, known, dtype)._value
-                continue
-            try:
-                twin = trace.add(node.op, [twins[value] for value in node.inputs], node.name)
-            except (ShapeError, DTypeError, ArgumentError) as error:
-                raise type(error)(f"At node {node.name!r}: {error}") from None
-            twins.update(zip(node.outputs, twin.outputs, strict=False))
-    return {value: twin.type.shape for value, twin in twins.items() if twin.node.types is not None}
-
-
 def infer_dtypes(
-    outputs: Sequence[Value], given: Mapping[str, Any], arguments: Mapping[Value, DType] = {}
+    outputs: Sequence[Value],
+    given: Mapping[str, Any],
+    arguments: Mapping[Value, DType] = {},
+    default: DType | None = None,
 ) -> dict[Value, DType]:
-    """The element type of every value that follows from the variables' given and declared ones."""
-    known = dict(arguments)
-    for node in _in_program_order(outputs):
+    """The element type of every value that follows from the variables' given and declared ones.
+
+    Variables that nothing decides get `default`, if there is one.
+    """
+    known, nodes = dict(arguments), in_program_order(outputs)
+    for node in nodes:
         if node.op is None:
             dtype = as_dtype(given[node.name]) if node.name in given else declared_dtype(node)
             known |= {} if dtype is None else {Value(node): dtype}
+    for node in nodes:
+        if node.op is None:
             continue
+        open_variables = [value for value in node.inputs if value.node.op is None and value not in known]
+        alike = node.inputs if node.op.name in _OF_ONE_TYPE else alike_inputs(node)
+        if (decided := next((value for value in alike if value in known), None)) is not None:
+            known |= {value: known[decided] for value in open_variables if value in alike}
+        if default is not None and node.inputs:
+            known.setdefault(node.inputs[0], default)
         if node.inputs and node.inputs[0] in known:
             dtype = node.op.parameter_dtype(ArrayType((), known[node.inputs[0]]))
-            known |= {value: dtype for value in node.inputs if value.node.op is None and value not in known}
+            known |= {value: dtype for value in open_variables if value not in known}
         if all(value in known for value in node.inputs):
             dtypes = _result_dtypes(node.op, [known[value] for value in node.inputs])
-            known.update(zip(node.outputs, dtypes, strict=False))
-    return known
+            known.update(zip(node.outputs, itertools.chain(dtypes, itertools.repeat(dtypes[0])), strict=False))
+    return known if default is None else dict.fromkeys(outputs, default) | known
 
 
 def complete(report: Report, names: Sequence[str], what: str) -> Report:
     """`report` if nothing in it is unknown. Otherwise this warns, and gives three Nones."""
     found = itertools.chain(*report)
-    if unknown := [name for name, value in zip(names, found, strict=True) if not value]:
+    if unknown := [name for name, value in zip(names, found, strict=True) if _is_unknown(value)]:
         listed = ", ".join(unknown[:10]) + (", ..." if len(unknown) > 10 else "")
         warnings.warn(f"Cannot infer the {what} of {listed}. Give more of the inputs' {what}s.", stacklevel=3)
         return None, None, None
@@ -95,15 +75,12 @@ def by_name(names: Sequence[str], positional: Sequence[Any], named: Mapping[str,
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _in_program_order(outputs: Sequence[Value]) -> list[Node]:
+def in_program_order(outputs: Sequence[Value]) -> list[Node]:
     return sorted(ancestors(value.node for value in outputs), key=lambda node: node.serial)
 
 
-def _as_shape(name: str, value: Any) -> Shape:
-    try:
-        return tuple(max(size, 0) for size in coerce(value, Shape))
-    except ValueError:
-        raise ArgumentError(f"The shape of {name!r} must hold integers, but is {value!r}.") from None
+def _is_unknown(shape_or_dtype: Any) -> bool:
+    return not shape_or_dtype or (isinstance(shape_or_dtype, tuple) and 0 in shape_or_dtype)
 
 
 def _result_dtypes(op: Any, inputs: Sequence[DType]) -> list[DType]:

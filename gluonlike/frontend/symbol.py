@@ -1,6 +1,6 @@
 """The symbol class."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +15,13 @@ from gluonlike.formats import symbol_json
 from gluonlike.formats.symbol_json.variables import annotation_key
 from gluonlike.formats.symbol_json.writing import attribute_texts
 from gluonlike.frontend import inference
-from gluonlike.frontend.composition import substitute
+from gluonlike.frontend.composition import as_annotations, require_hidden, substitute
+from gluonlike.frontend.executor import Executor, allocate
 from gluonlike.frontend.inference import Report
+from gluonlike.frontend.methods import require_dense
 from gluonlike.frontend.ndarray import NDArray
+from gluonlike.frontend.open_sizes import with_open_sizes_tied
+from gluonlike.frontend.shape_inference import infer_shapes
 from gluonlike.frontend.traced import TracedArray
 
 
@@ -37,8 +41,10 @@ class Symbol(TracedArray):
         """The text of one of the node's attributes, or None."""
         return attribute_texts(self._node).get(annotation_key(key)) if self._node else None
 
-    def list_attr(self) -> dict[str, str]:
+    def list_attr(self, recursive: bool = False) -> dict[str, str]:
         """The node's attributes."""
+        if recursive:
+            raise ArgumentError("list_attr describes one node. For the whole graph, call attr_dict().")
         return attribute_texts(self._node) if self._node else {}
 
     def attr_dict(self) -> dict[str, dict[str, str]]:
@@ -82,8 +88,8 @@ class Symbol(TracedArray):
         return inference.complete(self.infer_shape_partial(*shapes, **named), self._inferred_names(), "shape")
 
     def infer_shape_partial(self, /, *shapes: Any, **named: Any) -> Report:
-        """`infer_shape`, with `()` for each shape that stays unknown."""
-        known = inference.infer_shapes(self._outputs, self._by_name(shapes, named))
+        """`infer_shape`, with `()` for each shape and 0 for each size that stays unknown."""
+        known = infer_shapes(self._outputs, self._by_name(shapes, named))
         return self._report(known, ())
 
     def infer_type(self, /, *dtypes: Any, **named: Any) -> Report:
@@ -108,17 +114,70 @@ class Symbol(TracedArray):
                 raise TypeError(f"eval expects {name} to be an NDArray, but got {type(array).__name__}.")
         inputs = [arrays[node.name] for node in variables]
         ctx = ctx or (inputs[0].context if inputs else current_context())
-        return [
-            output.copyto(ctx) for output in replay(Graph(variables, self._outputs), inputs, NDArray, ctx)
-        ]
+        graph = Graph(variables, with_open_sizes_tied(self._outputs))
+        return [output.copyto(ctx) for output in replay(graph, inputs, NDArray, ctx)]
+
+    def bind(
+        self,
+        ctx: Context,
+        args: Any,
+        args_grad: Any = None,
+        grad_req: Any = "write",
+        aux_states: Any = None,
+        group2ctx: Mapping[str, Context] | None = None,
+        shared_exec: Executor | None = None,
+    ) -> Executor:
+        """An executor on these arrays, each kind given as a list or as a dict by name.
+
+        The whole graph runs on `ctx` and plans its own memory, so `group2ctx` and `shared_exec` are not needed.
+        """
+        return Executor(self, ctx, args, args_grad, grad_req, aux_states)
+
+    def simple_bind(
+        self,
+        ctx: Context,
+        grad_req: Any = "write",
+        type_dict: Mapping[str, Any] | None = None,
+        stype_dict: Mapping[str, str] | None = None,
+        group2ctx: Mapping[str, Context] | None = None,
+        shared_arg_names: Sequence[str] | None = None,
+        shared_exec: Executor | None = None,
+        shared_buffer: dict[str, NDArray] | None = None,
+        **kwargs: Any,
+    ) -> Executor:
+        """An executor on new arrays of zeros, whose shapes follow from those in the keywords.
+
+        It shares with `shared_exec` the auxiliary states, and the arguments in `shared_arg_names` with their
+        gradients. It takes arguments of the right shape from `shared_buffer`, and adds its other ones there.
+        """
+        for stype in (stype_dict or {}).values():
+            require_dense(stype)
+        buffers = {} if shared_buffer is None else shared_buffer
+        shared = {name: array for name, array in buffers.items() if kwargs.get(name, array.shape) == array.shape}
+        names, shared_grads = set(shared_arg_names or ()), {}
+        if shared_exec is not None:
+            shared |= shared_exec.aux_dict | {n: a for n, a in shared_exec.arg_dict.items() if n in names}
+            shared_grads = {name: grad for name, grad in shared_exec.grad_dict.items() if name in names}
+        executor = allocate(self, ctx, kwargs, type_dict or {}, grad_req, shared, shared_grads)
+        if shared_buffer is not None:
+            shared_buffer |= {name: array for name, array in executor.arg_dict.items() if name not in names}
+        return executor
+
+    def debug_str(self) -> str:
+        """The graph as text, with a line for each node."""
+        lines = []
+        for node in self._nodes():
+            inputs = ", ".join(self.from_values(node.inputs).list_outputs()) if node.inputs else "nothing"
+            lines.append(f"{node.name} = {node.op!r} of {inputs}" if node.op else f"{node.name}: variable")
+        return "\n".join([*lines, f"outputs: {', '.join(self.list_outputs())}"])
 
     def tojson(self, remove_amp_cast: bool = True) -> str:
         """The graph in MXNet's JSON format, by default without the casts of mixed precision."""
-        return symbol_json.dumps(self._outputs, remove_amp_cast)
+        return symbol_json.dumps(with_open_sizes_tied(self._outputs), remove_amp_cast)
 
     def save(self, fname: StrPath, remove_amp_cast: bool = True) -> None:
         """Write the graph to a file that `sym.load` and MXNet read."""
-        symbol_json.save(fname, self._outputs, remove_amp_cast)
+        symbol_json.save(fname, with_open_sizes_tied(self._outputs), remove_amp_cast)
 
     def __call__(self, /, *symbols: "Symbol", name: str | None = None, **named: "Symbol") -> Self:
         """A copy of the graph with symbols in place of variables, given in their order or by name."""
@@ -184,6 +243,13 @@ class Symbol(TracedArray):
         """The node that gives all the outputs, if one does."""
         first = self._values[0].node
         return first if all(value.node is first for value in self._values) else None
+
+    def _set_attr(self, **attributes: str) -> None:
+        """Annotate the node, for every symbol that has it. MXNet's users set `lr_mult` this way."""
+        if self._node is None:
+            raise ArgumentError(f"{self!r} has several nodes. Set attributes on one of them.")
+        given = as_annotations(attributes)
+        self._node.annotations = self._node.annotations | (require_hidden(given) if self._node.op else given)
 
     def _nodes(self) -> list[Node]:
         return ancestors(value.node for value in self._outputs)

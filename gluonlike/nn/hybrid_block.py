@@ -1,18 +1,21 @@
 """Blocks that can be compiled."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 from gluonlike.core.context import current_context
 from gluonlike.core.errors import ArgumentError, MXNetError, TraceError
 from gluonlike.core.files import StrPath
-from gluonlike.core.state import state
+from gluonlike.core.state import override, state
 from gluonlike.core.trace import Symbolic
+from gluonlike.formats.model_files import ArrayFormat
 from gluonlike.frontend import nd, sym
 from gluonlike.nn.block import Block
 from gluonlike.nn.capture_cache import CaptureCache
 from gluonlike.nn.errors import DeferredInitializationError
 from gluonlike.nn.export import export
+from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.structure import arrays_in
 from gluonlike.nn.tracing import Call, Composition, Rehearsal, device_of
@@ -31,6 +34,7 @@ class HybridBlock(Block):
     """
 
     _has_hybrid_forward = False
+    _op_hook: OpHook | None = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -46,23 +50,74 @@ class HybridBlock(Block):
         if not self._has_hybrid_forward:
             raise NotImplementedError(f"{type(self).__name__} must define forward() or hybrid_forward().")
         if self._active and state.trace is None:
-            return self._captures.call(self, self._interpret, args, kwargs)
+            return self._captures.call(self, self._interpret, args, kwargs, self._op_hook)
         return self._interpret(args, kwargs)
 
     def hybrid_forward(self, *args: Any, **kwargs: Any) -> Any:
         """Compute the outputs from `F`, the inputs and the parameters."""
         raise NotImplementedError(f"{type(self).__name__} must define forward() or hybrid_forward().")
 
-    def hybridize(self, active: bool = True, backend: str | None = None, **kwargs: Any) -> None:
+    def hybridize(
+        self,
+        active: bool = True,
+        backend: str | None = None,
+        clear: bool = True,
+        static_alloc: bool = False,
+        static_shape: bool = False,
+        inline_limit: int = 2,
+        forward_bulk_size: int | None = None,
+        backward_bulk_size: int | None = None,
+        **kwargs: Any,
+    ) -> None:
         """Compile this block at its next call, or with `active=False` go back to running it step by step.
 
-        MXNet's tuning hints, such as `static_alloc` and `static_shape`, are accepted and not needed.
+        Without `clear`, graphs that are already compiled stay. The options after it are MXNet's tuning
+        hints, which are accepted and not needed.
         """
         if backend is not None:
             raise ArgumentError(f"There is no backend {backend!r}. Leave it out to use gluonlike's compiler.")
         self._active = active
-        self._clear_cached_op()
-        super().hybridize(active, **kwargs)
+        if clear:
+            self._clear_cached_op()
+        options = {
+            "clear": clear,
+            "static_alloc": static_alloc,
+            "static_shape": static_shape,
+            "inline_limit": inline_limit,
+            "forward_bulk_size": forward_bulk_size,
+            "backward_bulk_size": backward_bulk_size,
+        }
+        # A child's override may take only the options that its author uses.
+        chosen = {name: value for name, value in options.items() if value != _OPTIONS[name].default}
+        super().hybridize(active, **chosen, **kwargs)
+
+    def optimize_for(
+        self,
+        x: Any,
+        *args: Any,
+        backend: str | None = None,
+        clear: bool = False,
+        static_alloc: bool = False,
+        static_shape: bool = False,
+        inline_limit: int = 2,
+        forward_bulk_size: int | None = None,
+        backward_bulk_size: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """Hybridize, and compile for predicting on inputs like these. `export` can follow at once."""
+        hints = static_alloc, static_shape, inline_limit, forward_bulk_size, backward_bulk_size
+        HybridBlock.hybridize(self, True, backend, clear, *hints, **kwargs)
+        with override(recording=False, training=False):
+            self(x, *args)
+
+    def register_op_hook(self, callback: Callable[..., Any] | None, monitor_all: bool = False) -> None:
+        self._op_hook = None if callback is None else OpHook(callback, monitor_all)
+        super().register_op_hook(callback, monitor_all)
+
+    def infer_type(self, *args: Any) -> None:
+        """Raise unless the parameters' element types, which only `cast` changes, suit these inputs."""
+        call = Call(args, {})
+        Rehearsal(device_of(call)).run(self._interpret, call)
 
     def infer_shape(self, *args: Any, **kwargs: Any) -> None:
         """Complete the shapes of the parameters from those of the inputs.
@@ -78,16 +133,19 @@ class HybridBlock(Block):
             if not self._reg_params or self._lacks_shapes():
                 raise
 
-    def export(self, path: StrPath, epoch: int = 0, remove_amp_cast: bool = True) -> tuple[str, str]:
+    def export(
+        self, path: StrPath, epoch: int = 0, remove_amp_cast: bool = True, *, format: ArrayFormat = "params"
+    ) -> tuple[str, str]:
         """Write `path-symbol.json` and `path-0000.params` for `SymbolBlock.imports`, and return their names.
 
         The graph is that of the latest hybridized call, in prediction mode. Its input is called `data`,
         or `data0`, `data1` and so on if there are several. `remove_amp_cast` finds nothing to remove:
-        gluonlike inserts no casts, and those that the code makes are part of its result.
+        gluonlike inserts no casts, and those that the code makes are part of its result. With
+        `format="safetensors"` the parameters go to `path-0000.safetensors`.
         """
         if self._captures.example is None:
             raise MXNetError(f"To export {self._title()}, first call hybridize() and run it on a batch.")
-        return export(self._interpret, self._captures.example, path, epoch)
+        return export(self._interpret, self._captures.example, path, epoch, format)
 
     def trace_reasons(self) -> list[str]:
         """For each time that this block was traced after the first, a sentence on why."""
@@ -107,7 +165,7 @@ class HybridBlock(Block):
         if self._has_hybrid_forward:
             return self.forward(*args, **kwargs)
         if self._active and state.trace is None:
-            return self._captures.call(self, self._interpret, args, kwargs)
+            return self._captures.call(self, self._interpret, args, kwargs, self._op_hook)
         return self._interpret(args, kwargs)
 
     def _interpret(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -160,3 +218,6 @@ class HybridBlock(Block):
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved, _captures=CaptureCache())
+
+
+_OPTIONS = inspect.signature(HybridBlock.hybridize).parameters

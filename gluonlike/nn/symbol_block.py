@@ -4,15 +4,16 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core import attributes
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.naming import NameManager
 from gluonlike.core.replay import replay
-from gluonlike.core.types import DTYPE_CODES
 from gluonlike.frontend import nd, sym
 from gluonlike.frontend.control_flow.operators import uses
+from gluonlike.frontend.inference import declared_dtype
+from gluonlike.frontend.open_sizes import with_open_sizes_tied
+from gluonlike.frontend.shape_inference import declared_shape, infer_types
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.normalization import statistics_dtype
@@ -21,7 +22,6 @@ from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.placement import Contexts
 from gluonlike.nn.structure import arrays_in, map_arrays
 
-_DTYPES = {str(code): dtype for dtype, code in DTYPE_CODES.items()}
 _NORMALIZATION_INITIALIZERS = {"gamma": "ones", "beta": "zeros", "moving_mean": "zeros", "moving_var": "ones"}
 
 
@@ -40,7 +40,7 @@ class SymbolBlock(HybridBlock):
 
         values = _values_in(outputs)
         nodes = ancestors(value.node for value in values)
-        self._graph = Graph([node for node in nodes if node.op is None], values)
+        self._graph = Graph([node for node in nodes if node.op is None], with_open_sizes_tied(values))
         parameters = self._make_parameters()
         common = len(os.path.commonprefix(list(parameters)))  # noqa: RUF071 (characters, as in MXNet)
         self._reg_params = {name[common:]: parameter for name, parameter in parameters.items()}
@@ -72,11 +72,7 @@ class SymbolBlock(HybridBlock):
         return block
 
     def hybrid_forward(self, F: Any, /, *args: Any, **parameters: Any) -> Any:
-        inputs = list(arrays_in(args))
-        if len(inputs) != len(self._input_names):
-            raise ArgumentError(
-                f"expects the inputs ({', '.join(self._input_names)}), but got {len(inputs)}."
-            )
+        inputs = self._inputs_in(args)
         if unknown := parameters.keys() - self._reg_params.keys():
             raise ArgumentError(f"expects its inputs by position, but got the keywords {sorted(unknown)}.")
         operands = {name: parameters[keyword] for name, keyword in self._keywords.items()}
@@ -91,6 +87,17 @@ class SymbolBlock(HybridBlock):
 
         return map_arrays(results_of, self._outputs)
 
+    def infer_shape(self, *args: Any, **kwargs: Any) -> None:
+        """Complete the shapes of the parameters from those of the inputs."""
+        parameters = {name: self._params[name] for name in self._keywords}
+        inputs = {name: array.type for name, array in zip(self._input_names, self._inputs_in(args), strict=True)}
+        shapes = {name: each._shape for name, each in parameters.items() if each._shape}
+        shapes |= {name: tuple(size or 1 for size in type.shape) for name, type in inputs.items()}
+        dtypes = {name: each.dtype for name, each in [*parameters.items(), *inputs.items()]}
+        for value, type in infer_types(self._graph.outputs, shapes, dtypes).items():
+            if value.node.op is None and value.node.name in parameters:
+                parameters[value.node.name].shape = type.shape
+
     def cast(self, dtype: Any) -> None:
         """Convert the parameters to `dtype`. Those of batch normalization do not go below float32."""
         kept = {
@@ -102,6 +109,14 @@ class SymbolBlock(HybridBlock):
     def reset_ctx(self, ctx: Contexts) -> None:
         """Move all parameters to other devices."""
         self.collect_params().reset_ctx(ctx)
+
+    def _inputs_in(self, args: tuple[Any, ...]) -> list[Any]:
+        inputs = list(arrays_in(args))
+        if len(inputs) != len(self._input_names):
+            raise ArgumentError(
+                f"expects the inputs ({', '.join(self._input_names)}), but got {len(inputs)}."
+            )
+        return inputs
 
     def _make_parameters(self) -> dict[str, Parameter]:
         options = {node.name: _declared(node) for node in self._graph.inputs}
@@ -137,10 +152,5 @@ def _input_name(value: Value) -> str:
 
 def _declared(variable: Node) -> dict[str, Any]:
     """The options of the parameter that a variable describes."""
-    texts = variable.annotations
-    shape = attributes.coerce(texts.get("__shape__"), tuple[int, ...] | None)
-    return {
-        "shape": shape or None,
-        "dtype": _DTYPES.get(texts.get("__dtype__", "")),
-        "allow_deferred_init": True,
-    }
+    shape, dtype = declared_shape(variable), declared_dtype(variable)
+    return {"shape": shape or None, "dtype": dtype, "allow_deferred_init": True}

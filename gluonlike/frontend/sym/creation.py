@@ -7,6 +7,7 @@ from gluonlike.core.attributes import coerce, to_text
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
 from gluonlike.core.graph import Node, Value
+from gluonlike.core.naming import scoped
 from gluonlike.core.types import DTYPE_CODES, Shape, as_dtype
 from gluonlike.formats import symbol_json
 from gluonlike.frontend.composition import as_annotations
@@ -46,7 +47,7 @@ def var(
         "__storage_type__": None if stype is None else 0,
     }
     texts = {key: str(value) for key, value in annotations.items() if value is not None}
-    return Symbol(Value(Node(None, name=name, annotations=as_annotations(attr) | texts)))
+    return Symbol(Value(Node(None, name=name, annotations=scoped.annotations[-1] | as_annotations(attr) | texts)))
 
 
 def Group(symbols: Iterable[Symbol]) -> Symbol:
