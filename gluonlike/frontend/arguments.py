@@ -1,7 +1,7 @@
 """Sorting the arguments of an operator's function into inputs and attributes."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,9 +36,11 @@ def bind(op_class: type[Op], positional: Sequence[Any], named: dict[str, Any]) -
     return op, [given.get(name) for name in wanted]
 
 
-def name_arguments(op_class: type[Op], positional: Sequence[Any], named: dict[str, Any]) -> None:
-    """Add the positional arguments to `named`: first the inputs, then the attributes."""
-    names = op_class.inputs + op_class.fields
+def name_arguments(
+    op_class: type[Op], positional: Sequence[Any], named: dict[str, Any], common: tuple[str, ...] = ()
+) -> None:
+    """Add the positional arguments to `named`: first the inputs, then the attributes, then `common`."""
+    names = op_class.inputs + op_class.fields + common
     if len(positional) > len(names):
         raise TypeError(
             f"{op_class.name} takes {len(names)} positional arguments, but got {len(positional)}."
@@ -47,6 +49,25 @@ def name_arguments(op_class: type[Op], positional: Sequence[Any], named: dict[st
         if name in named:
             raise TypeError(f"{op_class.name} got {name} both by position and by name.")
         named[name] = value
+
+
+def common_options(for_symbols: bool) -> tuple[str, ...]:
+    """What every function takes after its operator's inputs and attributes, in MXNet's order."""
+    return ("name", "attr", "out") if for_symbols else ("out", "name")
+
+
+def also_named(**second_names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Let a function take keywords under second names: `also_named(left="lhs")`."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def renaming(*positional: Any, **named: Any) -> Any:
+            renamed = {name: named.pop(second) for name, second in second_names.items() if second in named}
+            return function(*positional, **named, **renamed)
+
+        return renaming
+
+    return decorate
 
 
 def operator_with(op_class: type[Op], attributes: Mapping[str, Any]) -> Op:

@@ -20,6 +20,9 @@ __all__ = [
     "greater_equal",
     "lesser",
     "lesser_equal",
+    "logical_and",
+    "logical_or",
+    "logical_xor",
     "maximum",
     "minimum",
     "modulo",
@@ -27,6 +30,7 @@ __all__ = [
     "multiply",
     "not_equal",
     "power",
+    "split_v2",
     "subtract",
     "true_divide",
 ]
@@ -84,14 +88,29 @@ lesser = _comparison("lesser", "<", operator.lt)
 lesser_equal = _comparison("lesser_equal", "<=", operator.le)
 
 
+def logical_and(lhs: Any, rhs: Any) -> Any:
+    """1 where both operands are nonzero, and 0 elsewhere."""
+    return commutative("logical_and", lambda x, y: int(bool(x and y)), lhs, rhs)
+
+
+def logical_or(lhs: Any, rhs: Any) -> Any:
+    """1 where either operand is nonzero, and 0 elsewhere."""
+    return commutative("logical_or", lambda x, y: int(bool(x or y)), lhs, rhs)
+
+
+def logical_xor(lhs: Any, rhs: Any) -> Any:
+    """1 where exactly one operand is nonzero, and 0 elsewhere."""
+    return commutative("logical_xor", lambda x, y: int(bool(x) != bool(y)), lhs, rhs)
+
+
 def maximum(lhs: Any, rhs: Any) -> Any:
     """The larger of each pair of elements, with broadcasting."""
-    return _extreme("maximum", max, lhs, rhs)
+    return commutative("maximum", max, lhs, rhs)
 
 
 def minimum(lhs: Any, rhs: Any) -> Any:
     """The smaller of each pair of elements, with broadcasting."""
-    return _extreme("minimum", min, lhs, rhs)
+    return commutative("minimum", min, lhs, rhs)
 
 
 def concatenate(arrays: Sequence[Any], axis: int = 0, always_copy: bool = True) -> Any:
@@ -99,6 +118,14 @@ def concatenate(arrays: Sequence[Any], axis: int = 0, always_copy: bool = True) 
     if len(arrays) == 1 and not always_copy:
         return arrays[0]
     return operator_function("concat")(*arrays, dim=axis)
+
+
+def split_v2(ary: Any, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
+    """That many equal pieces of an axis, or the pieces between those indices."""
+    split = operator_function("_split_v2")
+    if np.ndim(indices_or_sections) == 0:
+        return split(ary, (), axis, squeeze_axis, sections=indices_or_sections)
+    return split(ary, (0, *indices_or_sections), axis, squeeze_axis)
 
 
 def moveaxis(tensor: Any, source: int | Sequence[int], destination: int | Sequence[int]) -> Any:
@@ -110,7 +137,8 @@ def moveaxis(tensor: Any, source: int | Sequence[int], destination: int | Sequen
         raise ArgumentError(f"moveaxis cannot move {source} to {destination}: {error}.") from None
 
 
-def _extreme(name: str, of_numbers: Callable[[Any, Any], Any], lhs: Any, rhs: Any) -> Any:
+def commutative(name: str, of_numbers: Callable[[Any, Any], Any], lhs: Any, rhs: Any) -> Any:
+    """The form of the operator `name` that suits the operands, or `of_numbers` if neither is an array."""
     _check_operands(name, lhs, rhs)
     if isinstance(lhs, Operand) and isinstance(rhs, Operand):
         return operator_function(f"broadcast_{name}", title=f"_{name}")(lhs, rhs)

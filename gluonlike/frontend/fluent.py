@@ -22,7 +22,6 @@ class Fluent(Operand):
     argmin: Function
     argsort: Function
     broadcast_axes: Function
-    broadcast_like: Function
     cbrt: Function
     ceil: Function
     clip: Function
@@ -77,7 +76,6 @@ class Fluent(Operand):
     split: Function
     sqrt: Function
     square: Function
-    squeeze: Function
     sum: Function
     swapaxes: Function
     take: Function

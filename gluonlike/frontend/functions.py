@@ -14,7 +14,7 @@ from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic
-from gluonlike.frontend.arguments import bind, is_variadic, name_arguments
+from gluonlike.frontend.arguments import bind, common_options, is_variadic, name_arguments
 from gluonlike.frontend.composition import compose, take_annotations
 from gluonlike.frontend.signatures import LazySignature
 from gluonlike.frontend.writes import deliver, protect
@@ -76,8 +76,9 @@ def _without_options(op_class: type[Op]) -> Op | None:
 def _call(
     op_class: type[Op], kind: type, hint: Hint, positional: Sequence[Any], named: dict[str, Any]
 ) -> Any:
-    if not op_class.inputs:  # Its `ctx` may come by position.
-        name_arguments(op_class, positional, named)
+    is_long = len(positional) > len(op_class.inputs) + len(op_class.fields)
+    if not op_class.inputs or (is_long and not is_variadic(op_class)):  # `ctx` or `out` may be among them.
+        name_arguments(op_class, positional, named, common_options(issubclass(kind, Symbolic)))
         positional = ()
     out, name, ctx = named.pop("out", None), named.pop("name", None) or hint, named.pop("ctx", None)
     if not isinstance(name, str):

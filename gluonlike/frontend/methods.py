@@ -1,7 +1,7 @@
 """What arrays and traced symbols both do, written once so that they agree."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import REGISTRY, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, Array, DType, as_dtype
-from gluonlike.frontend.arguments import operator_with
+from gluonlike.frontend.arguments import also_named, operator_with
+from gluonlike.frontend.arithmetic import split_v2
 from gluonlike.frontend.fluent import Fluent
 from gluonlike.frontend.functions import operator_function
 from gluonlike.frontend.keys import parse_key
@@ -19,6 +20,8 @@ from gluonlike.frontend.writes import protect
 from gluonlike.ops.assignment import Assign, Duplicate
 from gluonlike.ops.primitives import View
 from gluonlike.ops.subscript import Entries, Gather, Subscript, select
+
+Bounds: TypeAlias = Sequence[int | None]
 
 
 def _in_place(arithmetic: Callable[[Any, Any], Any], saves_operands: bool) -> Callable[[Any, Any], Any]:
@@ -78,12 +81,39 @@ class ArrayMethods(Fluent):
             return self._viewed(REGISTRY["Flatten"](), **options)
         return operator_function("flatten")(self, **options)
 
+    def squeeze(self, axis: Any = None, inplace: bool = False, **options: Any) -> Any:
+        """A copy without the given axes of size 1, or without all of them. A view if `inplace` is set."""
+        if inplace:
+            return self._viewed(operator_with(REGISTRY["squeeze"], {"axis": axis}), **options)
+        return operator_function("squeeze")(self, axis=axis, **options)
+
+    def split_v2(self, *arguments: Any, **options: Any) -> Any:
+        """`F.split_v2` of this array."""
+        return split_v2(self, *arguments, **options)
+
+    @also_named(other="rhs")
+    def broadcast_like(self, other: Any, *axes: Any, **options: Any) -> Any:
+        """A copy repeated to the shape of `other`. The options are those of `F.broadcast_like`."""
+        return operator_function("broadcast_like")(self, other, *axes, **options)
+
     def broadcast_to(self, shape: Sequence[int], **options: Any) -> Any:
         """A copy repeated to `shape`, which may have more axes. A size of 0 keeps the array's own."""
         data = self
         for _ in range(len(shape) - self.ndim if self._is_typed else 0):
             data = data.expand_dims(0, inplace=True)
         return operator_function("broadcast_to")(data, shape=shape, **options)
+
+    def slice_assign(self, rhs: Any, begin: Bounds, end: Bounds, step: Bounds) -> Self:
+        """Write `rhs` over the part that `F.slice` would give. Returns the array itself."""
+        steps = step or [None] * len(begin)
+        if not len(begin) == len(end) == len(steps):
+            raise ArgumentError(f"Expected bounds of one length, but got {begin}, {end} and {step}.")
+        self[tuple(map(slice, begin, end, steps))] = rhs
+        return self
+
+    def slice_assign_scalar(self, value: float, begin: Bounds, end: Bounds, step: Bounds) -> Self:
+        """`slice_assign`, with one number for the whole part."""
+        return self.slice_assign(value, begin, end, step)
 
     def astype(self, dtype: Any, copy: bool = True, **options: Any) -> Any:
         """A copy with another element type. With `copy=False`, the array itself if it has that type."""
@@ -138,6 +168,9 @@ class ArrayMethods(Fluent):
         if indices:
             return Gather(entries)(self, *self._index_operands(indices))
         return self._viewed(Subscript(entries))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise NotImplementedError
 
     __iadd__ = _in_place(Operand.__add__, saves_operands=False)
     __isub__ = _in_place(Operand.__sub__, saves_operands=False)

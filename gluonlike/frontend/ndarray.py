@@ -13,6 +13,7 @@ from gluonlike.core.state import state
 from gluonlike.core.tape import GradReq, Leaf
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType
+from gluonlike.frontend.exporting import Exportable
 from gluonlike.frontend.keys import parse_key
 from gluonlike.frontend.methods import ArrayMethods, require_dense
 from gluonlike.frontend.transfers import beside, transfer
@@ -22,7 +23,7 @@ from gluonlike.ops.assignment import check_fits, without_leading_ones
 from gluonlike.ops.subscript import Entries, Subscript, native_key, selected_shape
 
 
-class NDArray(Tensor, ArrayMethods):
+class NDArray(Exportable, ArrayMethods):
     """An array of numbers on a device. Make one with `nd.array`, `nd.zeros` and their like.
 
     Contiguous slices, `reshape` and `detach` are views of the same memory. All else makes a copy.
@@ -30,6 +31,7 @@ class NDArray(Tensor, ArrayMethods):
 
     __slots__ = ()
 
+    writable = True
     _is_typed = True
 
     @property
@@ -113,17 +115,6 @@ class NDArray(Tensor, ArrayMethods):
 
     def __int__(self) -> int:
         return int(self.asscalar())
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        """A copy, unless NumPy is told `copy=False`."""
-        if copy is not False:
-            return np.array(to_host(self._array), dtype)
-        if not self._ctx.is_host:
-            raise ArgumentError(f"NumPy cannot share the memory of an array on {self._ctx}. Use asnumpy().")
-        shared = np.asarray(self._array.view(), dtype, copy=False)
-        self._storage.mark_escaped()
-        self._storage.mark_written()
-        return shared
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._from_values, (to_host(self._array), self.type.dtype, self._ctx)

@@ -6,7 +6,7 @@ from inspect import Parameter
 from typing import Any, Self
 
 from gluonlike.core.op import Op
-from gluonlike.frontend.arguments import is_variadic
+from gluonlike.frontend.arguments import common_options, is_variadic
 
 
 class LazySignature(inspect.Signature):
@@ -36,10 +36,8 @@ def _parameters(op_class: type[Op], for_symbols: bool) -> list[Parameter]:
     kind = Parameter.KEYWORD_ONLY if is_variadic(op_class) else Parameter.POSITIONAL_OR_KEYWORD
     for field, annotation in op_class.annotations().items():
         parameters.append(Parameter(field, kind, default=op_class.defaults.get(field), annotation=annotation))
-    common = ["out", "name", *([] if op_class.inputs else ["ctx"]), *(["attr"] if for_symbols else [])]
-    parameters += [
-        Parameter(name, Parameter.KEYWORD_ONLY, default=None)
-        for name in common
-        if name not in op_class.fields
-    ]
+    common = [name for name in common_options(for_symbols) if name not in op_class.fields]
+    parameters += [Parameter(name, kind, default=None) for name in common]
+    if not op_class.inputs and "ctx" not in op_class.fields:
+        parameters.append(Parameter("ctx", Parameter.KEYWORD_ONLY, default=None))
     return [*parameters, Parameter("kwargs", Parameter.VAR_KEYWORD)] if for_symbols else parameters

@@ -144,3 +144,23 @@ class HardSigmoid(Op, name="hard_sigmoid"):
         clipped = Clip(0.0, 1.0)(line)
         # The slope at both corners is 0.
         return Select()((line > 0) * (line < 1), line, unary.stop_gradient(clipped))
+
+
+class SmoothL1(Elementwise, name="smooth_l1"):
+    """`(scalar * x) ** 2 / 2` where `|x| < 1 / scalar ** 2`, and elsewhere the lines that continue it."""
+
+    saves = ("data",)
+    scalar: float = 1.0
+
+    def infer(self, *inputs: ArrayType) -> Any:
+        require_float(inputs[0])
+        return super().infer(*inputs)
+
+    def formula(self, m: Math, x: Number) -> Number:
+        curvature = self.scalar**2
+        corner = 1 / curvature if curvature else math.inf
+        parabola = x * x * m.constant(curvature / 2)
+        return m.where(m.abs(x) > m.constant(corner), m.abs(x) - m.constant(corner / 2), parabola)
+
+    def backward(self, grad: Operand, out: Operand, x: Operand) -> Gradients:
+        return grad * Clip(-1.0, 1.0)(x * self.scalar**2)

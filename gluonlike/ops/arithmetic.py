@@ -96,7 +96,7 @@ add = binary(
     (lambda g, x, y: g, lambda g, x, y: g),
     linear=True,
     broadcast="broadcast_add broadcast_plus",
-    same_shape="elemwise_add _plus _add _Plus",
+    same_shape="elemwise_add _plus _add _Plus _grad_add",
     scalar="_plus_scalar _PlusScalar",
 )
 subtract = binary(

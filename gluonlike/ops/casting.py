@@ -1,6 +1,6 @@
 """Changing the element type."""
 
-from typing import Any
+from typing import Any, Literal
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Gradients, Op
@@ -54,6 +54,15 @@ class CommonFloatCast(Op, name="amp_multicast"):
         common = choose((array.type.dtype for array in arrays if array.dtype in _MIXED), default=FLOAT32)
         results = [cast(array, common) if array.dtype in _MIXED else array for array in arrays]
         return results if len(results) > 1 else results[0]
+
+
+class CastStorage(Op, name="cast_storage"):
+    """A copy with the storage type `stype`. Every array is dense, so that is "default"."""
+
+    stype: Literal["default"]
+
+    def expand(self, data: Operand) -> Any:
+        return data
 
 
 def cast(data: Operand, dtype: DType) -> Any:

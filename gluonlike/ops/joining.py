@@ -1,17 +1,18 @@
 """Operators that make one array of several, or several of one."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import ArrayType
+from gluonlike.core.types import ArrayType, Shape
 from gluonlike.ops.arithmetic import add
 from gluonlike.ops.checks import normalize_axis, same_dtype
-from gluonlike.ops.primitives import Join, divide_axis, resized, view
-from gluonlike.ops.reshaping import ExpandDims, without_axes
+from gluonlike.ops.primitives import Join, Narrow, divide_axis, resized, view
+from gluonlike.ops.reshaping import ExpandDims, Squeeze, without_axes
 
 
 def _common_type(parts: Sequence[ArrayType]) -> ArrayType:
@@ -90,4 +91,35 @@ class Split(Op, name="SliceChannel", aliases=["split"]):
         if self.squeeze_axis:
             shape = without_axes(data.shape, [axis])
             pieces = [view(piece, shape) for piece in pieces]
+        return pieces if len(pieces) > 1 else pieces[0]
+
+
+class SplitAt(Op, name="_split_v2"):
+    """The pieces of an axis that start at `indices`, or else `sections` equal ones.
+
+    `squeeze_axis` removes the axis, if all pieces have length 1.
+    """
+
+    indices: Shape
+    axis: int = 1
+    squeeze_axis: bool = False
+    sections: int = 0
+
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(f"output{index}" for index in range(self.sections or len(self.indices)))
+
+    def expand(self, data: Operand) -> Any:
+        if self.sections or not self.indices:
+            split = Split(self.sections, self.axis, self.squeeze_axis)
+            split.infer(data.type)
+            return split.expand(data)
+        axis = normalize_axis(self.axis, data.ndim)
+        bounds = list(itertools.pairwise((*self.indices, data.shape[axis])))
+        if any(not 0 <= start <= end for start, end in bounds):
+            raise ShapeError(
+                f"expects ascending indices within axis {axis} of shape {data.shape}, but got {self.indices}."
+            )
+        pieces = [Narrow(axis, start, end - start)(data) for start, end in bounds]
+        if self.squeeze_axis:
+            pieces = [Squeeze((axis,))(piece) for piece in pieces]
         return pieces if len(pieces) > 1 else pieces[0]

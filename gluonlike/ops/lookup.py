@@ -11,13 +11,13 @@ from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, Shape
 from gluonlike.ops.casting import cast
-from gluonlike.ops.checks import normalize_axis, require_shape
-from gluonlike.ops.creation import new_type
+from gluonlike.ops.checks import normalize_axis, require_shape, same_dtype
+from gluonlike.ops.creation import new_type, positions
 from gluonlike.ops.indexing import Resolve, ScatterRows, TakeAlong, TakeRows, take_entries
 from gluonlike.ops.primitives import Narrow, resized, view
 from gluonlike.ops.reshaping import without_axes
 from gluonlike.ops.scattering import last_occurrences
-from gluonlike.ops.selection import Keep
+from gluonlike.ops.selection import Keep, Select
 
 
 class Embedding(Op, name="Embedding"):
@@ -82,6 +82,28 @@ class Pick(Op, name="pick", aliases=["choose_element_0index"]):
         return view(TakeAlong(axis)(data, view(resolve(index), kept)), kept if self.keepdims else dropped)
 
 
+class BatchTake(Op, name="batch_take"):
+    """From each row of the matrix `a`, the element that `indices` names. Indices are clipped."""
+
+    inputs = ("a", "indices")
+
+    def expand(self, a: Operand, indices: Operand) -> Any:
+        return view(TakeAlong(1)(a, _column_per_row(a, indices, "clip")), indices.shape)
+
+
+class FillElements(Op, name="fill_element_0index"):
+    """The matrix `lhs`, with `mhs[i]` in column `rhs[i]` of each row `i`."""
+
+    inputs = ("lhs", "mhs", "rhs")
+
+    def expand(self, matrix: Operand, values: Operand, indices: Operand) -> Any:
+        columns = _column_per_row(matrix, indices, "raise")
+        require_shape("mhs", values.type, indices.shape)
+        is_chosen = positions(matrix, range(matrix.shape[1])) == columns
+        dtype = same_dtype(matrix.type, values.type)
+        return Select()(cast(is_chosen, dtype), view(values, columns.shape), matrix)
+
+
 class OneHot(Op, name="one_hot"):
     """A new last axis of `depth` entries: `on_value` at the index if it is in range, else `off_value`."""
 
@@ -132,6 +154,14 @@ class IsLastOccurrence(Op, name="_is_last_occurrence", in_mxnet=False):
 
     def forward(self, xp: Any, data: Array) -> Array:
         return last_occurrences(xp, data) == xp.arange(len(data))
+
+
+def _column_per_row(matrix: Operand, indices: Operand, mode: Literal["clip", "raise"]) -> Any:
+    if matrix.ndim != 2 or indices.shape != matrix.shape[:1]:
+        raise ShapeError(
+            f"expects a matrix and one index per row, but got shapes {matrix.shape} and {indices.shape}."
+        )
+    return view(Resolve(matrix.shape[1], mode)(indices), (indices.size, 1))
 
 
 def _row_numbers(indices: Operand, shape: Shape) -> tuple[Any, Shape]:

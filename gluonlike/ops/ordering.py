@@ -38,6 +38,13 @@ class ArgMin(ArgMax, name="argmin"):
         return data.argmin(self.axis)
 
 
+class ArgMaxChannel(Op, name="argmax_channel"):
+    """`argmax` along axis 1."""
+
+    def expand(self, data: Operand) -> Any:
+        return ArgMax(axis=normalize_axis(1, data.ndim))(data)
+
+
 class Order(Op, name="_order", in_mxnet=False):
     """The int64 indices that sort each line along an axis. NaN counts as the largest value."""
 

@@ -10,8 +10,10 @@ from gluonlike.core.types import FLOAT64, INT64, Array, ArrayType, DType, Shape
 from gluonlike.ops import unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import normalize_axes
+from gluonlike.ops.comparison import equal
 from gluonlike.ops.primitives import Join, Narrow, SumOver, filled, resized, view
 from gluonlike.ops.reshaping import without_axes
+from gluonlike.ops.selection import Keep
 
 
 class ExtremeOver(Op, name="_extreme_over", in_mxnet=False):
@@ -81,6 +83,20 @@ class Product(Reduction, name="prod"):
         return data
 
 
+class NanSum(Sum, name="nansum"):
+    """`sum`, with NaN counted as 0."""
+
+    def reduce(self, data: Operand, axes: Shape) -> Any:
+        return super().reduce(_without_nan(data, 0.0), axes)
+
+
+class NanProduct(Product, name="nanprod"):
+    """`prod`, with NaN counted as 1."""
+
+    def reduce(self, data: Operand, axes: Shape) -> Any:
+        return super().reduce(_without_nan(data, 1.0), axes)
+
+
 class Max(Reduction, name="max", aliases=["max_axis"]):
     """The maximum over `axis`, over the other axes if `exclude` is set, or by default over all."""
 
@@ -126,6 +142,10 @@ def mean_over(data: Operand, axes: Shape) -> Any:
 def require_elements(data: ArrayType, axes: Shape) -> None:
     if any(data.shape[axis] == 0 for axis in axes):
         raise ShapeError(f"has no element to choose along an empty axis of shape {data.shape}.")
+
+
+def _without_nan(data: Operand, replacement: float) -> Any:
+    return Keep(replacement)(equal(data, data), data)
 
 
 def _chosen_axes(axis: Shape | None, ndim: int, exclude: bool) -> Shape:

@@ -56,7 +56,7 @@ class RowLogSoftmax(RowWise, name="_row_log_softmax", in_mxnet=False):
 
 
 class AlongAxis(Op):
-    """What softmax and its logarithm share."""
+    """What softmax and its relatives share."""
 
     axis: int = -1
     temperature: float | None = None
@@ -65,6 +65,10 @@ class AlongAxis(Op):
 
     def of_rows(self, rows: Operand, *length: Operand) -> Any:
         raise NotImplementedError
+
+    def refuse_lengths(self) -> None:
+        if self.use_length:
+            raise ArgumentError("takes no lengths, so use_length must be False.")
 
     def expand(self, data: Operand, *length: Operand) -> Any:
         if self.temperature == 0:
@@ -103,9 +107,16 @@ class LogSoftmax(AlongAxis, name="log_softmax"):
     """The logarithm of `softmax`, accurate where that is tiny."""
 
     def of_rows(self, rows: Operand, *length: Operand) -> Any:
-        if self.use_length:
-            raise ArgumentError("takes no lengths, so use_length must be False.")
+        self.refuse_lengths()
         return RowLogSoftmax()(rows)
+
+
+class Softmin(AlongAxis, name="softmin"):
+    """The `softmax` of `-data`."""
+
+    def of_rows(self, rows: Operand, *length: Operand) -> Any:
+        self.refuse_lengths()
+        return RowSoftmax()(-rows)
 
 
 class SoftmaxActivation(Op, name="SoftmaxActivation"):

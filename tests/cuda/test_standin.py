@@ -53,7 +53,12 @@ def real_parameters(real):
 @pytest.mark.parametrize(("path", "name", "ours"), list(offered()))
 def test_the_real_cupy_has_it_with_the_same_arguments(path, name, ours):
     pytest.importorskip("cupy", reason="needs the real CuPy: run `make test-cuda`")
-    real = importlib.import_module(path)
+    try:
+        real = importlib.import_module(path)
+    except ImportError as error:
+        if "libcublas" not in str(error):
+            raise
+        pytest.skip(f"{path} loads cuBLAS, which comes only with the cuda12 and cuda13 extras")
     for part in name.split("."):
         real = getattr(real, part)
     if isinstance(ours, functions.ufunc):

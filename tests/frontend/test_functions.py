@@ -50,7 +50,8 @@ def test_inputs_and_attributes_come_by_position_or_by_name():
     [
         (lambda x: nd.sum(x, axes=1), ArgumentError, "Did you mean 'axis'"),
         (lambda x: nd.sum(x, 1, axis=1), TypeError, "both by position and by name"),
-        (lambda x: nd.relu(x, 1), TypeError, "takes 1 positional"),
+        (lambda x: nd.relu(x, 1), TypeError, "Expected out to be an array"),
+        (lambda x: nd.relu(x, x, "name", 1), TypeError, "takes 3 positional"),
         (lambda x: nd.relu(np.ones(2)), TypeError, "nd.array"),
         (lambda x: nd.relu(), ArgumentError, "needs the input data"),
         (lambda x: nd.concat([x, x]), TypeError, r"\*list"),

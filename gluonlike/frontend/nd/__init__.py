@@ -12,6 +12,9 @@ from gluonlike.frontend.arithmetic import (
     greater_equal,
     lesser,
     lesser_equal,
+    logical_and,
+    logical_or,
+    logical_xor,
     maximum,
     minimum,
     modulo,
@@ -19,19 +22,26 @@ from gluonlike.frontend.arithmetic import (
     multiply,
     not_equal,
     power,
+    split_v2,
     subtract,
     true_divide,
 )
+from gluonlike.frontend.exporting import to_dlpack_for_read, to_dlpack_for_write
 from gluonlike.frontend.functions import Function, public_functions
-from gluonlike.frontend.nd import _internal, contrib, image, random
+from gluonlike.frontend.nd import _internal, contrib, image, linalg, random
+from gluonlike.frontend.nd.cached import CachedOp
 from gluonlike.frontend.nd.creation import arange, array, empty, eye, full, linspace, ones, zeros
-from gluonlike.frontend.nd.files import load, save
+from gluonlike.frontend.nd.files import load, load_frombuffer, save
+from gluonlike.frontend.nd.importing import from_dlpack, from_numpy
+from gluonlike.frontend.nd.wrappers import all_finite, histogram, onehot_encode
 from gluonlike.frontend.ndarray import NDArray
 
 __all__ = [
+    "CachedOp",
     "NDArray",
     "_internal",
     "add",
+    "all_finite",
     "arange",
     "array",
     "concatenate",
@@ -40,25 +50,37 @@ __all__ = [
     "empty",
     "equal",
     "eye",
+    "from_dlpack",
+    "from_numpy",
     "full",
     "greater",
     "greater_equal",
+    "histogram",
     "image",
     "lesser",
     "lesser_equal",
+    "linalg",
     "linspace",
     "load",
+    "load_frombuffer",
+    "logical_and",
+    "logical_or",
+    "logical_xor",
     "maximum",
     "minimum",
     "modulo",
     "moveaxis",
     "multiply",
     "not_equal",
+    "onehot_encode",
     "ones",
     "power",
     "random",
     "save",
+    "split_v2",
     "subtract",
+    "to_dlpack_for_read",
+    "to_dlpack_for_write",
     "true_divide",
     "waitall",
     "zeros",

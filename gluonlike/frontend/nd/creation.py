@@ -12,11 +12,14 @@ from gluonlike.core.types import FLOAT32, as_dtype
 from gluonlike.frontend.arguments import operator_with
 from gluonlike.frontend.functions import operator_function
 from gluonlike.frontend.methods import ArrayMethods, require_dense
+from gluonlike.frontend.nd.importing import copy_from_gpu, is_on_gpu
 from gluonlike.frontend.ndarray import NDArray, as_numbers
 
 
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> Any:
-    """A copy of a list, a NumPy array or an NDArray. Only an NDArray keeps its element type by default."""
+    """A copy of a list, or of an array of any library. Only an NDArray keeps its element type by default."""
+    if not isinstance(source_array, ArrayMethods) and is_on_gpu(source_array):
+        return array(copy_from_gpu(source_array), ctx, FLOAT32 if dtype is None else dtype)
     if isinstance(source_array, ArrayMethods):
         copy = source_array.copy() if dtype is None else source_array.astype(dtype)
         return copy.as_in_context(ctx or current_context())
@@ -49,10 +52,14 @@ def ones(shape: Any, ctx: Context | None = None, dtype: Any = None, **options: A
 
 
 def full(
-    shape: Any, val: float, ctx: Context | None = None, dtype: Any = None, out: Any = None, **options: Any
+    shape: Any, val: Any, ctx: Context | None = None, dtype: Any = np.float32, out: Any = None, **options: Any
 ) -> Any:
-    """An array in which every element is `val`."""
-    dtype = out.dtype if dtype is None and isinstance(out, ArrayMethods) else dtype
+    """An array filled with `val`: a number, or an array that is broadcast. `out` keeps its element type."""
+    dtype = out.dtype if isinstance(out, ArrayMethods) else dtype
+    if isinstance(val, ArrayMethods | list | tuple | np.ndarray) and np.shape(val):
+        result = zeros(shape, ctx, dtype, out=out, **options)
+        result[:] = val
+        return result
     return operator_function("_full", NDArray)(
         shape=shape, value=val, ctx=ctx, dtype=dtype, out=out, **options
     )
@@ -65,7 +72,7 @@ def arange(
     repeat: int = 1,
     infer_range: bool | None = None,
     ctx: Context | None = None,
-    dtype: Any = None,
+    dtype: Any = np.float32,
     **options: Any,
 ) -> Any:
     """Numbers `step` apart in `[start, stop)`, or in `[0, start)` without `stop`, each `repeat` times."""
@@ -88,7 +95,7 @@ def linspace(
     num: int,
     endpoint: bool = True,
     ctx: Context | None = None,
-    dtype: Any = None,
+    dtype: Any = np.float32,
     **options: Any,
 ) -> Any:
     """`num` evenly spaced numbers from `start` to `stop`, which is left out without `endpoint`."""

@@ -11,19 +11,22 @@ from gluonlike.frontend.arithmetic import (
     greater_equal,
     lesser,
     lesser_equal,
-    maximum,
-    minimum,
+    logical_and,
+    logical_or,
+    logical_xor,
     modulo,
     moveaxis,
     multiply,
     not_equal,
     power,
+    split_v2,
     subtract,
     true_divide,
 )
 from gluonlike.frontend.functions import Function, public_functions
+from gluonlike.frontend.graph_functions import histogram, hypot, maximum, minimum
 from gluonlike.frontend.nd import array, empty
-from gluonlike.frontend.sym import _internal, contrib, image, random
+from gluonlike.frontend.sym import _internal, contrib, image, linalg, random
 from gluonlike.frontend.sym.creation import (
     Group,
     arange,
@@ -55,12 +58,18 @@ __all__ = [
     "full",
     "greater",
     "greater_equal",
+    "histogram",
+    "hypot",
     "image",
     "lesser",
     "lesser_equal",
+    "linalg",
     "linspace",
     "load",
     "load_json",
+    "logical_and",
+    "logical_or",
+    "logical_xor",
     "maximum",
     "minimum",
     "modulo",
@@ -71,6 +80,7 @@ __all__ = [
     "pow",
     "power",
     "random",
+    "split_v2",
     "subtract",
     "true_divide",
     "var",

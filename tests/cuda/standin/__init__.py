@@ -10,7 +10,7 @@ from types import ModuleType
 import numpy as np
 import scipy.special
 
-from tests.cuda.standin import functions, hardware
+from tests.cuda.standin import functions, hardware, linalg
 from tests.cuda.standin.array import compute, ndarray, unwrap
 from tests.cuda.standin.hardware import machine
 
@@ -68,8 +68,10 @@ def _modules():
         "cupy.cuda.runtime": _named(hardware, "CUDARuntimeError getDevice getDeviceCount setDevice"),
         "cupy.lib": {},
         "cupy.lib.stride_tricks": {"as_strided": as_strided},
+        "cupy.linalg": _named(linalg, "cholesky det eigh inv qr slogdet svd"),
         "cupyx": {"empty_pinned": empty_pinned},
         "cupyx.scipy": {},
+        "cupyx.scipy.linalg": _named(linalg, "solve_triangular"),
         "cupyx.scipy.special": {
             "polygamma": polygamma,
             **{name: functions.ufunc(getattr(scipy.special, name)) for name in _SPECIAL},

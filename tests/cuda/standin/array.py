@@ -150,6 +150,14 @@ class ndarray:
     def __array__(self, dtype=None, copy=None):
         raise TypeError("Implicit conversion to a NumPy array is not allowed. Use `.get()`.")
 
+    def __dlpack__(self, **options):
+        """A view stands in for the capsule."""
+        unwrap(self, [])
+        return self.view()
+
+    def __dlpack_device__(self):
+        return 2, self.device.id
+
     def __len__(self):
         return len(self._values)
 
@@ -193,6 +201,8 @@ class ndarray:
     def repeat(self, repeats, axis=None): ...
     @_method
     def sum(self, axis=None, dtype=None, out=None, keepdims=False): ...
+    @_method
+    def prod(self, axis=None): ...
     @_method
     def cumsum(self, axis=None, dtype=None): ...
     @_method

@@ -74,6 +74,10 @@ def ix_(*args):
     return tuple(wrap(grid, args) for grid in np.ix_(*unwrap(args, [])))
 
 
+def from_dlpack(array):
+    return array.__dlpack__(stream=1)
+
+
 def get_default_memory_pool():
     return MemoryPool()
 
@@ -124,3 +128,9 @@ def take_along_axis(a, indices, axis): ...
 def may_share_memory(a, b): ...
 @like_numpy
 def result_type(*arrays_and_dtypes): ...
+@like_numpy
+def tril(m, k=0): ...
+@like_numpy
+def triu(m, k=0): ...
+@like_numpy
+def diagonal(a, offset=0, axis1=0, axis2=1): ...

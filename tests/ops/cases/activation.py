@@ -37,4 +37,6 @@ CASES = [
     case("Dropout", normal(3, 4), mode="always").random(),
     case("Dropout", normal(3, 4, 2), axes=(1,)).in_training().random(),
     case("Dropout", normal(3), p=1.5).fails("ArgumentError", "between 0 and 1"),
+    case("smooth_l1", normal(3, 4)),
+    case("smooth_l1", normal(3, 4), scalar=2),
 ]

@@ -39,4 +39,6 @@ CASES = [
     case("_sparse_cross_entropy", normal(37, 1001), indices(1001, 37)).large(),
     case("_sparse_cross_entropy", normal(2, 5), indices(5, 3)).fails("ShapeError", "one label per row"),
     case("_sparse_cross_entropy", normal(2, 3, 5), indices(5, 3, 2)).fails("ShapeError", "one label per row"),
+    case("softmin", normal(2, 3)),
+    case("softmin", normal(2, 3), axis=0, temperature=2),
 ]

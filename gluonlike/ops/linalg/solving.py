@@ -1,0 +1,99 @@
+"""Triangular systems and inverses."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.op import Gradients, Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.ranges import Complaint
+from gluonlike.core.types import Array, ArrayType
+from gluonlike.ops.linalg.matrices import (
+    Triangle,
+    identity_like,
+    nan_on_failure,
+    product,
+    require_solvable,
+    require_square,
+    transposed,
+)
+from gluonlike.ops.linalg.products import WithTriangle, scaled
+from gluonlike.ops.primitives import Broadcast
+
+_SINGULAR = Complaint(ArgumentError, "linalg.inverse got a singular matrix, which has no inverse.")
+
+
+class SolveTriangle(Op, name="_solve_triangle", in_mxnet=False):
+    """The `x` for which `t @ x == b`, where `t` is the lower or upper triangle of `a`."""
+
+    inputs = ("a", "b")
+    saves = ("a", "out")
+    lower: bool
+
+    def infer(self, a: ArrayType, b: ArrayType) -> ArrayType:
+        return b
+
+    def forward(self, xp: Any, a: Array, b: Array) -> Array:
+        if not b.size:
+            return b
+        if xp is not np:
+            return importlib.import_module("cupyx.scipy.linalg").solve_triangular(a, b, lower=self.lower)
+        # SciPy's `solve_triangular` refuses a zero on the diagonal, where MXNet and CuPy give infinity.
+        solve = importlib.import_module("scipy.linalg").get_blas_funcs("trsm", (a, b))
+        solutions = np.empty_like(b)
+        for index in np.ndindex(a.shape[:-2]):
+            solutions[index] = solve(1, a[index], b[index], lower=self.lower)
+        return solutions
+
+    def backward(self, grad: Operand, out: Operand, a: Operand, b: Operand) -> Gradients:
+        of_b = SolveTriangle(not self.lower)(transposed(a), grad)
+        return lambda: -Triangle(self.lower)(product(of_b, out, transpose_b=True)), of_b
+
+
+class Trsm(WithTriangle, name="_linalg_trsm", aliases=["linalg_trsm"]):
+    """The `X` for which `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
+
+    `T` is the lower or upper triangle of `A`, transposed if asked.
+    """
+
+    def expand(self, a: Operand, b: Operand) -> Any:
+        self.check(a, b)
+        require_solvable(a.type)
+        flips = self.transpose != self.rightside  # A system from the right is the transpose of one.
+        solve, triangle = SolveTriangle(self.lower != flips), transposed(a) if flips else a
+        solution = transposed(solve(triangle, transposed(b))) if self.rightside else solve(triangle, b)
+        return scaled(solution, self.alpha)
+
+
+class Potri(Op, name="_linalg_potri", aliases=["linalg_potri"]):
+    """The inverse of `L @ L.T`, where `L` is the lower triangle of `A`, such as a result of `potrf`."""
+
+    inputs = ("A",)
+
+    def expand(self, a: Operand) -> Any:
+        require_square(a.type)
+        require_solvable(a.type)
+        inverse = SolveTriangle(lower=True)(a, Broadcast(a.shape)(identity_like(a)))
+        return product(inverse, inverse, transpose_a=True)
+
+
+class Inverse(Op, name="_linalg_inverse", aliases=["linalg_inverse"]):
+    """The inverse of each square matrix. A singular one is an error."""
+
+    inputs = ("A",)
+    saves = ("out",)
+
+    def infer(self, a: ArrayType) -> ArrayType:
+        require_square(a)
+        require_solvable(a)
+        return a
+
+    def forward(self, xp: Any, a: Array) -> Array:
+        inverse = nan_on_failure(xp.linalg.inv, a)
+        _SINGULAR.unless(xp.isfinite(inverse).all() | ~xp.isfinite(a).all())
+        return inverse
+
+    def backward(self, grad: Operand, out: Operand, a: Operand) -> Gradients:
+        return -product(product(out, grad, transpose_a=True), out, transpose_b=True)
