@@ -1,0 +1,19 @@
+"""`mx.io`: the iterators of MXNet's Module API. New code is better served by `DataLoader`."""
+
+from gluonlike.compat.io.arrays import NDArrayIter
+from gluonlike.compat.io.base import DataBatch, DataDesc, DataIter
+from gluonlike.compat.io.image_records import ImageRecordIter, ImageRecordUInt8Iter
+from gluonlike.compat.io.tables import CSVIter
+from gluonlike.compat.io.wrappers import PrefetchingIter, ResizeIter
+
+__all__ = [
+    "CSVIter",
+    "DataBatch",
+    "DataDesc",
+    "DataIter",
+    "ImageRecordIter",
+    "ImageRecordUInt8Iter",
+    "NDArrayIter",
+    "PrefetchingIter",
+    "ResizeIter",
+]

@@ -1,0 +1,5 @@
+"""The names of `mxnet.contrib.io`."""
+
+from gluonlike.compat.io.wrappers import DataLoaderIter
+
+__all__ = ["DataLoaderIter"]
