@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gluonlike.core.errors import ArgumentError
-from gluonlike.frontend import autograd, nd, sym
+from gluonlike.frontend import autograd, base, nd, sym
 
 
 @pytest.fixture
@@ -100,3 +100,8 @@ def test_a_cached_op_runs_and_differentiates_a_symbol(x):
     assert listed(y[0]) == [3, 9, 15]
     with pytest.raises(ArgumentError, match=r"inputs \(a, b\), but got 1"):
         function(x)
+
+
+def test_mxnets_name_catches_a_symbol_used_as_a_value():
+    with pytest.raises(base.NotImplementedForSymbol):
+        bool(sym.var("a"))

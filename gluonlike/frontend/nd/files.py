@@ -19,10 +19,10 @@ def save(fname: StrPath, data: NDArray | Sequence[NDArray] | Mapping[str, NDArra
     A name that ends in `.safetensors` chooses that format.
     """
     if isinstance(data, Mapping):
-        write_arrays(fname, {name: _values(array) for name, array in data.items()})
+        write_arrays(fname, {name: host_values(array) for name, array in data.items()})
     else:
         write_arrays(
-            fname, [_values(array) for array in (data if isinstance(data, list | tuple) else [data])]
+            fname, [host_values(array) for array in (data if isinstance(data, list | tuple) else [data])]
         )
 
 
@@ -45,7 +45,7 @@ def _on_current_context(stored: list[Array] | dict[str, Array]) -> Any:
     return [NDArray(array_on(values, cpu(), ctx), ctx) for values in stored]
 
 
-def _values(array: Any) -> Array:
+def host_values(array: Any) -> Array:
     if not isinstance(array, NDArray):
         raise ArgumentError(f"save expects NDArrays, but got {type(array).__name__}. Use nd.array().")
     return to_host(array._array)
