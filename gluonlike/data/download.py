@@ -1,26 +1,33 @@
 """Checked downloads. A file appears under its name only when it is whole and has the right checksum."""
 
 import contextlib
+import gzip
 import hashlib
+import os
 import shutil
+import tarfile
 import tempfile
 import warnings
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 from gluonlike.core.errors import DownloadError
 from gluonlike.core.files import StrPath, atomic_write
 
 _TIMEOUT_SECONDS = 30
+_MXNET_STORE = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
 
 
 @dataclass(frozen=True)
 class Mirror:
-    """An address of a file, or of a zip archive that holds the file as `member`."""
+    """An address of a file, or of a `.zip` or `.tar.gz` archive that holds the file as `member`.
+
+    In a tar archive, `member` may be in any folder.
+    """
 
     url: str
     member: str | None = None
@@ -53,18 +60,33 @@ class _MirrorError(Exception):
     """One mirror failed, and the next may do better."""
 
 
+def mxnet_store_url(path: str) -> str:
+    """The address of `path` in MXNet's store, or in the copy of it that `MXNET_GLUON_REPO` names."""
+    return f"{(os.environ.get('MXNET_GLUON_REPO') or _MXNET_STORE).rstrip('/')}/{path}"
+
+
 def fetch(
     file: RemoteFile, folder: StrPath, *, companions: Sequence[RemoteFile] = (), progress: bool = True
 ) -> Path:
     """Return the path of `file` in `folder`. Unless it is there intact, try its mirrors in turn.
 
-    Those `companions` that come in the same archive are unpacked too, so it is downloaded only once.
+    Those `companions` that come in the same archive are unpacked too, so it is downloaded only once. An
+    archive that already lies in `folder` is tried first.
     `progress` shows a bar on standard error.
     """
     folder = Path(folder).expanduser()
     if file.is_in(folder):
         return folder / file.name
     failures = []
+    for mirror in file.mirrors:
+        if mirror.member and (path := folder / mirror.url.rpartition("/")[2]).is_file():
+            with open(path, "rb") as archive:
+                try:
+                    _unpack_all(mirror, file, companions, archive, folder)
+                except _MirrorError as error:
+                    failures.append(f"  {path}: {error}\n")
+                else:
+                    return folder / file.name
     for mirror in file.mirrors:
         try:
             _fetch_from(mirror, file, companions, folder, progress)
@@ -74,7 +96,7 @@ def fetch(
             return folder / file.name
     present = " The file now there has another checksum." if (folder / file.name).exists() else ""
     raise DownloadError(
-        f"Cannot download {file.name}:\n{''.join(failures)}"
+        f"Cannot download {file.name}:\n{''.join(dict.fromkeys(failures))}"
         f"Check the connection, or put a copy ({file.checksum}) in '{folder}'.{present}"
     )
 
@@ -89,13 +111,19 @@ def _fetch_from(
         if mirror.member is None:
             received.seek(0)
             _install(file, received, folder)
-            return
-        _unpack(file, received, mirror.member, folder)
-        for companion in companions:
-            for source in companion.mirrors:
-                if source.url == mirror.url and source.member and not (folder / companion.name).exists():
-                    with contextlib.suppress(_MirrorError):  # It is reported if somebody asks for it.
-                        _unpack(companion, received, source.member, folder)
+        else:
+            _unpack_all(mirror, file, companions, received, folder)
+
+
+def _unpack_all(
+    mirror: Mirror, file: RemoteFile, companions: Sequence[RemoteFile], archive: IO[bytes], folder: Path
+) -> None:
+    _unpack(file, archive, mirror, folder)
+    for companion in companions:
+        for source in companion.mirrors:
+            if source.url == mirror.url and source.member and not (folder / companion.name).exists():
+                with contextlib.suppress(_MirrorError):  # It is reported if somebody asks for it.
+                    _unpack(companion, archive, source, folder)
 
 
 def _receive(url: str, output: IO[bytes], progress: bool) -> None:
@@ -119,15 +147,33 @@ def _receive(url: str, output: IO[bytes], progress: bool) -> None:
             raise _MirrorError(error) from error
 
 
-def _unpack(file: RemoteFile, received: IO[bytes], member: str, folder: Path) -> None:
+def _unpack(file: RemoteFile, received: IO[bytes], mirror: Mirror, folder: Path) -> None:
+    kind, open_member = ("tar", _tar_member) if mirror.url.endswith(".tar.gz") else ("zip", _zip_member)
+    received.seek(0)
     try:
-        with zipfile.ZipFile(received) as archive:
-            if member not in archive.namelist():
-                raise _MirrorError(f"the archive does not hold {member}")
-            with archive.open(member) as content:
-                _install(file, content, folder)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise _MirrorError(f"it is not an intact zip archive ({error})") from error
+        with open_member(received, str(mirror.member)) as content:
+            _install(file, content, folder)
+    except (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise _MirrorError(f"it is not an intact {kind} archive ({error})") from error
+
+
+@contextlib.contextmanager
+def _zip_member(received: IO[bytes], member: str) -> Iterator[IO[bytes]]:
+    with zipfile.ZipFile(received) as archive:
+        if member not in archive.namelist():
+            raise _MirrorError(f"the archive does not hold {member}")
+        with archive.open(member) as content:
+            yield content
+
+
+@contextlib.contextmanager
+def _tar_member(received: IO[bytes], member: str) -> Iterator[IO[bytes]]:
+    with tarfile.open(fileobj=received, mode="r:gz") as archive:
+        entry = next((e for e in archive if e.isfile() and PurePosixPath(e.name).name == member), None)
+        if entry is None or (content := archive.extractfile(entry)) is None:
+            raise _MirrorError(f"the archive does not hold {member}")
+        with content:
+            yield content
 
 
 def _install(file: RemoteFile, content: IO[bytes], folder: Path) -> None:
