@@ -52,7 +52,7 @@ def decode_image(content: bytes, source: str, channels: Channels = "color", upri
                 image.draft("L", None)  # A JPEG holds its grey levels as they are.
             image.load()
             pixels = np.atleast_3d(_converted(image, channels))
-            orientation = _orientation(image) if upright else None
+            orientation = _orientation(image) if upright else 1
     except UnidentifiedImageError:
         raise FormatError(f"Cannot decode {source}: {_describe_unknown(content)}.") from None
     except Image.DecompressionBombError as error:
@@ -113,9 +113,9 @@ def _without_ink(image: "Image") -> "Image":
 
 def _orientation(image: "Image") -> Any:
     try:
-        return image.getexif().get(_ORIENTATION_TAG)
+        return image.getexif().get(_ORIENTATION_TAG, 1)
     except (SyntaxError, ValueError):  # Viewers show an image whose notes are damaged.
-        return None
+        return 1
 
 
 def _describe_unknown(content: bytes) -> str:

@@ -170,7 +170,7 @@ def _require_amounts(**amounts: float) -> None:
 def _is_grey(planes: Operand) -> bool:
     if (channels := planes.shape[0]) not in (1, 3):
         raise ShapeError(
-            f"expects an image with 1 or 3 channels on its last axis, but got {(*planes.shape[1:], channels)}."
+            f"expects 1 or 3 channels on the last axis, but got {(*planes.shape[1:], channels)}."
         )
     return channels == 1
 

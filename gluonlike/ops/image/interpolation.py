@@ -88,7 +88,7 @@ class Resample(Op, name="_resample_image", in_mxnet=False):
         return result if data.dtype.kind == "f" else saturated(xp, xp.rint(result), data.dtype)
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
-        return ResampleTransposed(*data.shape[-3:-1], self.method)(grad)
+        return ResampleTransposed(data.shape[-3], data.shape[-2], self.method)(grad)
 
 
 class ResampleTransposed(Resample, name="_resample_image_transposed", in_mxnet=False):
@@ -100,7 +100,7 @@ class ResampleTransposed(Resample, name="_resample_image_transposed", in_mxnet=F
         return (xp.asarray(rows.as_matrix(self.height).T) @ widened.swapaxes(-2, -3)).swapaxes(-2, -3)
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
-        return Resample(*data.shape[-3:-1], self.method)(grad)
+        return Resample(data.shape[-3], data.shape[-2], self.method)(grad)
 
 
 def saturated(xp: Any, values: Array, dtype: Any) -> Array:

@@ -21,7 +21,7 @@ class ToTensor(Op, name="_image_to_tensor"):
 
 
 class Normalize(Op, name="_image_normalize"):
-    """`(data - mean) / std` for shape ([batch,] channels, height, width), with one number or one a channel."""
+    """`(data - mean) / std` for shape ([batch,] channels, height, width). Either may vary by channel."""
 
     mean: tuple[float, ...] = (0.0,)
     std: tuple[float, ...] = (1.0,)
