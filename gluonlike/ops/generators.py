@@ -6,6 +6,10 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.types import Array, DType, Shape
+from gluonlike.ops.elementwise import array_math
+
+LARGEST_RATE = 1e15
+"""The largest Poisson mean whose counts float64 holds exactly, with room to spare."""
 
 
 def generator(xp: Any, seed: Array) -> Any:
@@ -14,7 +18,7 @@ def generator(xp: Any, seed: Array) -> Any:
 
 
 class CounterGenerator:
-    """SplitMix64, whose n-th word is a function of the key and n. It has three of NumPy's samplers."""
+    """SplitMix64, whose n-th word is a function of the key and n. It has some of NumPy's samplers."""
 
     def __init__(self, xp: Any, seed: Array) -> None:
         self._xp, self._key = xp, seed.view(xp.uint64)
@@ -37,6 +41,20 @@ class CounterGenerator:
         xp = self._xp
         radius = xp.sqrt(-2 * xp.log1p(-self.random(shape)))
         return (radius * xp.cos(math.tau * self.random(shape))).astype(dtype)
+
+    def standard_gamma(self, alpha: Array, shape: Shape) -> Array:
+        """By the inverse of the distribution function. Rejection would have to ask the host when to stop."""
+        return array_math(self._xp).gammaincinv(alpha, self.random(shape))
+
+    def poisson(self, rate: Array, shape: Shape) -> Array:
+        """The first count at which the distribution function exceeds a uniform draw, found bit by bit."""
+        xp, draws = self._xp, self.random(shape)
+        # Counts more than 10 deviations from the mean are rarer than any draw.
+        counts = xp.broadcast_to(xp.maximum(xp.floor(rate - 10 * xp.sqrt(rate)), 0), shape)
+        for bit in reversed(range(int(20 * math.sqrt(LARGEST_RATE)).bit_length())):
+            higher = counts + 2**bit
+            counts = xp.where(array_math(xp).pdtr(higher - 1, rate) <= draws, higher, counts)
+        return counts
 
     def integers(self, low: int, high: int, shape: Shape, dtype: DType) -> Array:
         """The span times a fraction of 128 bits, as 64 would favour some values of a wide span."""

@@ -26,7 +26,7 @@ _NOT_PROBABILITIES = Complaint(
 )
 
 
-def _float_type(shape: Shape, dtype: DType | None) -> ArrayType:
+def float_type(shape: Shape, dtype: DType | None) -> ArrayType:
     if dtype is not None and dtype.kind != "f":
         raise DTypeError(f"expects a floating-point dtype, but got {dtype}. Use randint for integers.")
     return new_type(shape, FLOAT32 if dtype is None else dtype)
@@ -107,7 +107,7 @@ class Uniform(Source, name="_random_uniform", aliases=["random_uniform", "unifor
     def infer(self) -> ArrayType:
         if not math.isfinite(self.high - self.low):
             raise ArgumentError(f"expects finite bounds, but got {self.low} and {self.high}.")
-        return _float_type(self.shape, self.dtype)
+        return float_type(self.shape, self.dtype)
 
     def expand(self) -> Any:
         return SeededUniform(*self.infer(), self.low, self.high)(effects.draw_seed())
@@ -125,7 +125,7 @@ class Normal(Source, name="_random_normal", aliases=["random_normal", "normal"])
     def infer(self) -> ArrayType:
         if not self.scale >= 0:
             raise ArgumentError(f"expects a scale of zero or more, but got {self.scale}.")
-        return _float_type(self.shape, self.dtype)
+        return float_type(self.shape, self.dtype)
 
     def expand(self) -> Any:
         return SeededNormal(*self.infer(), self.loc, self.scale)(effects.draw_seed())

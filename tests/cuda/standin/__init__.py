@@ -15,7 +15,7 @@ from tests.cuda.standin.array import compute, ndarray, unwrap
 from tests.cuda.standin.hardware import machine
 
 _FROM_NUMPY = "bool_ int8 int32 int64 uint8 uint32 uint64 float16 float32 float64 finfo iinfo inf nan pi"
-_SPECIAL = ("erf", "erfc", "erfinv", "gamma", "gammaln", "digamma")
+_SPECIAL = ("erf", "erfc", "erfinv", "gamma", "gammaln", "digamma", "gammaincinv", "pdtr")
 
 
 class RawKernel:

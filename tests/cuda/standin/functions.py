@@ -16,7 +16,7 @@ from tests.cuda.standin.hardware import MemoryPool, getDevice, is_memory_pinned,
 UFUNCS = """
     abs add arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt ceil cos cosh divide exp expm1 floor
     fmax fmin fmod hypot isfinite isinf isnan log log10 log1p log2 maximum minimum mod multiply negative power
-    rint sign sin sinh sqrt square subtract tan tanh trunc
+    nextafter rint sign sin sinh sqrt square subtract tan tanh trunc
 """
 _ATOMIC_TYPES = ("int32", "uint32", "uint64", "float16", "float32", "float64")
 
