@@ -24,6 +24,7 @@ import mxnet as mx
 from tests.ops import recording
 from tests.ops.case import Case, evaluate
 from tests.ops.cases import FAMILIES
+from tests.ops.custom_operator import register_softplus
 
 
 def operator(name: str) -> Any:
@@ -33,6 +34,8 @@ def operator(name: str) -> Any:
         return getattr(mx.nd.image, name.removeprefix("_image_"))
     if name.startswith("_linalg_"):
         return getattr(mx.nd.linalg, name.removeprefix("_linalg_"))
+    if name.startswith("_random_") and name.endswith("_like"):
+        return getattr(mx.nd.random, name.removeprefix("_random_"))
     return getattr(mx.nd.op, name, None) or getattr(mx.nd._internal, name)
 
 
@@ -68,5 +71,6 @@ def record(family: str) -> None:
 
 
 if __name__ == "__main__":
+    register_softplus(mx)
     for family in sys.argv[1:] or FAMILIES:
         record(family)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gluonlike.compiler.compiled import CompiledGraph
+from gluonlike.compiler.interpreted import callable_graph
 from gluonlike.core import devices
 from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.dispatch import as_list, require_device
@@ -51,7 +51,7 @@ class Executor:
         given = {node: array.type for node, array in zip(variables, inputs, strict=True)}
         types = propagate(in_program_order(heads), given, {})
         self.outputs = [_zeros(types[value], ctx) for value in heads]
-        self._compiled = CompiledGraph(Graph(variables, heads), symbol.name or "executor")
+        self._compiled = callable_graph(Graph(variables, heads), symbol.name or "executor")
         self._has_run = False
         self._recorded: tuple[list[NDArray], list[Leaf]] | None = None
 
@@ -111,7 +111,9 @@ class Executor:
             + _pairs(self.aux_dict, aux_params or {}, "auxiliary state", allow_extra_params)
         )
 
-    def reshape(self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any) -> "Executor":
+    def reshape(
+        self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any
+    ) -> "Executor":
         """An executor for other shapes of the named arguments, which shares this one's arrays.
 
         `partial_shaping` lets other arguments change shape too. `allow_up_sizing` lets an array grow, which
@@ -143,7 +145,9 @@ class Executor:
         # Aliases, so that the arrays' own places in a recording stay as they are.
         inputs = [array._alias(leaf) for array, leaf in zip(self.arg_arrays, leaves, strict=True)]
         with override(training=bool(training), recording=bool(recording), trace=None):
-            results = self._compiled(inputs + [array._alias() for array in self.aux_arrays], NDArray, self._ctx)
+            results = self._compiled(
+                inputs + [array._alias() for array in self.aux_arrays], NDArray, self._ctx
+            )
         return results, [leaf for leaf in leaves if leaf is not None]
 
     def _resized(self, array: NDArray | None, type: ArrayType) -> NDArray | None:
@@ -211,8 +215,12 @@ def _arrays(what: str, names: Sequence[str], given: Any, optional: bool = False)
         raise TypeError(f"{what} is a list or a dict of NDArrays, but got {type(given).__name__}.")
     arrays = [given.get(name) for name in names] if isinstance(given, Mapping) else list(given)
     if len(arrays) != len(names):
-        raise ArgumentError(f"{what} needs one array for each of ({', '.join(names)}), but has {len(arrays)}.")
-    if not optional and (missing := [name for name, array in zip(names, arrays, strict=True) if array is None]):
+        raise ArgumentError(
+            f"{what} needs one array for each of ({', '.join(names)}), but has {len(arrays)}."
+        )
+    if not optional and (
+        missing := [name for name, array in zip(names, arrays, strict=True) if array is None]
+    ):
         raise ArgumentError(f"{what} needs an array for {', '.join(missing)}.")
     for name, array in zip(names, arrays, strict=True):
         if not isinstance(array, NDArray | None):

@@ -85,6 +85,19 @@ def _call(
         raise ArgumentError(f"{op_class.name} expects name to be a string, but got {name!r}.")
     annotations = take_annotations(op_class, named)
     op, inputs = bind(op_class, positional, named)
+    return apply_bound(op, inputs, kind, out, name, ctx, annotations)
+
+
+def apply_bound(
+    op: Op,
+    inputs: Sequence[Any],
+    kind: type,
+    out: Any,
+    name: str,
+    ctx: Context | None,
+    annotations: dict[str, str],
+) -> Any:
+    """The rest of a function's work, once its arguments are sorted. An input that was not given is None."""
     for operand in inputs:
         if operand is not None:
             kind = type(operand)

@@ -12,6 +12,7 @@ import functools
 import numpy as np
 import pytest
 
+import gluonlike
 from gluonlike.core import dispatch, rng
 from gluonlike.core.op import REGISTRY
 from gluonlike.core.state import override
@@ -19,6 +20,9 @@ from gluonlike.frontend import autograd, nd, sym
 from gluonlike.nn import HybridBlock
 from tests.ops.case import evaluate
 from tests.ops.cases import CASES
+from tests.ops.custom_operator import register_softplus
+
+register_softplus(gluonlike)
 
 VALID = [case for case in CASES if not case.error]
 SMALL = [case for case in VALID if not case.is_large]

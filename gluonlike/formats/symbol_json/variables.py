@@ -9,7 +9,7 @@ HINT_KEYS = ("ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage
 """Annotations that users and old files spell without the double underscores."""
 
 _ZERO, _ONE = '["zero", {}]', '["one", {}]'
-_INITIALIZERS = {"gamma": _ONE, "beta": _ZERO, "moving_mean": _ZERO, "moving_var": _ONE}
+_INITIALIZERS = {"gamma": _ONE, "beta": _ZERO, "moving_mean": _ZERO, "moving_var": _ONE, "moving_avg": _ZERO}
 _SLOPE = '["Constant", {"value": 0.25}]'
 
 

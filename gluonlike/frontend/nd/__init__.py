@@ -26,6 +26,7 @@ from gluonlike.frontend.arithmetic import (
     subtract,
     true_divide,
 )
+from gluonlike.frontend.custom_operator import custom_function as _custom_function
 from gluonlike.frontend.exporting import to_dlpack_for_read, to_dlpack_for_write
 from gluonlike.frontend.functions import Function, public_functions
 from gluonlike.frontend.nd import _internal, contrib, image, linalg, random
@@ -38,6 +39,7 @@ from gluonlike.frontend.ndarray import NDArray
 
 __all__ = [
     "CachedOp",
+    "Custom",
     "NDArray",
     "_internal",
     "add",
@@ -91,6 +93,8 @@ def waitall() -> None:
     """Wait for all work on GPUs. On the host, operators finish before they return."""
     _devices.synchronize()
 
+
+Custom = _custom_function(NDArray)
 
 _operators = {name: function for name, function in public_functions(NDArray).items() if name not in __all__}
 globals().update(_operators)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from gluonlike.compiler.compiled import CompiledGraph
+from gluonlike.compiler.interpreted import callable_graph
 from gluonlike.core.context import current_context
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Graph, ancestors
@@ -22,7 +22,7 @@ class CachedOp:
         if not isinstance(sym, Symbol):
             raise TypeError(f"CachedOp expects a symbol, but got {type(sym).__name__}.")
         variables = [node for node in ancestors(value.node for value in sym._outputs) if node.op is None]
-        self._compiled = CompiledGraph(Graph(variables, sym._outputs), "CachedOp")
+        self._compiled = callable_graph(Graph(variables, sym._outputs), "CachedOp")
 
     def __call__(self, *arrays: NDArray, out: Any = None) -> Any:
         """The only output, or a list of several."""

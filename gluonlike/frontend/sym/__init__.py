@@ -23,6 +23,7 @@ from gluonlike.frontend.arithmetic import (
     subtract,
     true_divide,
 )
+from gluonlike.frontend.custom_operator import custom_function as _custom_function
 from gluonlike.frontend.functions import Function, public_functions
 from gluonlike.frontend.graph_functions import histogram, hypot, maximum, minimum
 from gluonlike.frontend.nd import array, empty
@@ -42,6 +43,7 @@ from gluonlike.frontend.sym.creation import (
 from gluonlike.frontend.symbol import Symbol
 
 __all__ = [
+    "Custom",
     "Group",
     "Symbol",
     "Variable",
@@ -89,6 +91,8 @@ __all__ = [
 
 Variable = var
 pow = power
+
+Custom = _custom_function(Symbol)
 
 _operators = {name: function for name, function in public_functions(Symbol).items() if name not in __all__}
 globals().update(_operators)

@@ -1,0 +1,192 @@
+"""The operator `Custom`, which runs what `operator.register` was given."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from gluonlike.compiler.interpreted import Opaque
+from gluonlike.core import dispatch
+from gluonlike.core.context import current_context
+from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError, TraceError
+from gluonlike.core.naming import Hint
+from gluonlike.core.operand import Operand
+from gluonlike.core.state import override, state
+from gluonlike.core.tape import Entry, Saved, any_tracked
+from gluonlike.core.tensor import Tensor
+from gluonlike.core.types import DTYPE_CODES, ArrayType, Shape, as_dtype
+from gluonlike.frontend.composition import take_annotations
+from gluonlike.frontend.control_flow.overriding import require_first_order
+from gluonlike.frontend.functions import Function, apply_bound
+from gluonlike.frontend.operator import CustomOp, CustomOpProp, registered
+from gluonlike.ops.assignment import Duplicate
+from gluonlike.ops.primitives import Fill, filled
+
+
+class Custom(Opaque, name="Custom"):
+    """Apply the operator that was registered as `op_type`.
+
+    Arrays are its arguments and then its auxiliary states, by position or by name. Other keywords go to
+    its `CustomOpProp`, as strings.
+    """
+
+    inputs = ("*data",)
+    op_type: str
+    options: tuple[tuple[str, str], ...] = ()
+
+    def __init__(self, op_type: str, options: tuple[tuple[str, str], ...] = ()) -> None:
+        super().__init__(op_type, options)
+        description = registered(op_type)(**dict(options))
+        vars(self).update(
+            identity=(*self.identity, type(description)),  # A name can be registered again.
+            auxiliary=tuple(description.list_auxiliary_states()),
+            _description=description,
+        )
+
+    @classmethod
+    def from_attributes(cls, given: Mapping[str, Any]) -> Self:
+        options = {key: str(value) for key, value in sorted(given.items())}
+        if "op_type" not in options:
+            raise ArgumentError("Custom needs op_type, the name that was given to operator.register.")
+        return cls(options.pop("op_type"), tuple(options.items()))
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return {"op_type": self.op_type, **dict(self.options)}
+
+    @property
+    def description(self) -> CustomOpProp:
+        description: CustomOpProp = vars(self)["_description"]
+        return description
+
+    def input_names(self) -> tuple[str, ...]:
+        return (*self.description.list_arguments(), *self.auxiliary)
+
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(self.description.list_outputs())
+
+    def parameter_shapes(self, *inputs: ArrayType | None) -> Mapping[str, Shape]:
+        known = [*inputs, *[None] * (len(self.input_names()) - len(inputs))]
+        shapes, _ = self._ask("infer_shape", [list(type.shape) if type else [] for type in known])
+        named = zip(self.input_names(), map(_as_shape, shapes), strict=True)
+        return {name: shape for name, shape in named if shape}
+
+    def infer(self, *inputs: ArrayType) -> list[ArrayType]:
+        shapes, output_shapes = self._ask("infer_shape", [list(type.shape) for type in inputs])
+        dtypes, output_dtypes = self._ask("infer_type", [type.dtype.type for type in inputs])
+        for name, given, shape, dtype in zip(self.input_names(), inputs, shapes, dtypes, strict=True):
+            if given.shape != _as_shape(shape):
+                raise ShapeError(
+                    f"{self.op_type!r} expects {name} of shape {_as_shape(shape)}, but got {given.shape}."
+                )
+            if given.dtype != as_dtype(dtype):
+                raise DTypeError(
+                    f"{self.op_type!r} expects {name} in {as_dtype(dtype)}, but got {given.dtype}."
+                )
+        outputs = zip(output_shapes, output_dtypes, strict=True)
+        return [ArrayType(_as_shape(shape) or (1,), as_dtype(dtype)) for shape, dtype in outputs]
+
+    def expand(self, *inputs: Tensor) -> Any:
+        if state.trace is not None:
+            raise TraceError(
+                f"The custom operator {self.op_type!r} cannot run inside compiled control flow or a traced "
+                "autograd.Function. Apply it outside, or do not hybridize this block."
+            )
+        kind, ctx = (type(inputs[0]), inputs[0]._ctx) if inputs else (state.array_class, current_context())
+        types, count = [tensor.type for tensor in inputs], len(inputs) - len(self.auxiliary)
+        arrays = [tensor._alias() for tensor in inputs]
+        with ctx, override(recording=False):
+            results = [dispatch.create(Fill(shape, 0.0, dtype), kind) for shape, dtype in self.infer(*types)]
+            shapes, codes = [list(type.shape) for type in types], [DTYPE_CODES[type.dtype] for type in types]
+            operator = self.description.create_operator(ctx, shapes, codes)
+            operator.forward(
+                is_train=state.training,
+                req=["write"] * len(results),
+                in_data=arrays[:count],
+                out_data=list(results),
+                aux=arrays[count:],
+            )
+        outputs = [result._alias() for result in results]
+        if state.recording and any_tracked(inputs[:count]):
+            _CustomEntry(repr(self), operator, inputs[:count], outputs, arrays[count:])
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def _ask(self, method: str, inputs: list[Any]) -> tuple[list[Any], list[Any]]:
+        """What `infer_shape` or `infer_type` says of all the inputs, and of the outputs."""
+        count = len(inputs) - len(self.auxiliary)
+        answer = [list(part) for part in getattr(self.description, method)(inputs[:count])]
+        arguments, outputs, states = (*answer, [], [], [])[:3]
+        expected = [count, len(self.output_names()), len(self.auxiliary)]
+        if (found := [len(arguments), len(outputs), len(states)]) != expected:
+            raise ArgumentError(
+                f"{type(self.description).__name__}.{method} must describe {expected} arguments, outputs and "
+                f"auxiliary states, but describes {found}."
+            )
+        return arguments + states, outputs
+
+
+class _CustomEntry(Entry):
+    def __init__(
+        self,
+        title: str,
+        operator: CustomOp,
+        arguments: Sequence[Tensor],
+        outputs: Sequence[Tensor],
+        states: list[Tensor],
+    ) -> None:
+        super().__init__(arguments, outputs)
+        self._title, self._operator, self._states = title, operator, states
+        self._arguments, self._outputs = list(map(Saved, arguments)), list(map(Saved, outputs))
+
+    def pullback(
+        self, grads: Sequence[Any], wanted: Sequence[bool], destinations: Sequence[Tensor | None]
+    ) -> list[Any]:
+        require_first_order(self._title)
+        like = self._outputs[0].tensor
+        results = [filled(saved.tensor, 0) for saved in self._arguments]
+        with like._ctx:
+            self._operator.backward(
+                req=["write" if needed else "null" for needed in wanted],
+                # Copies, because `backward` may work in place and a gradient can have other users.
+                out_grad=[
+                    filled(like, 0, type) if grad is None else Duplicate()(grad)
+                    for grad, type in zip(grads, self.output_types, strict=True)
+                ],
+                in_data=[saved.restore(self._title) for saved in self._arguments],
+                out_data=[saved.restore(self._title) for saved in self._outputs],
+                in_grad=list(results),
+                aux=self._states,
+            )
+        return [result if needed else None for result, needed in zip(results, wanted, strict=True)]
+
+    def release(self) -> None:
+        super().release()
+        self._operator, self._states, self._arguments, self._outputs = CustomOp(), [], [], []
+
+
+@functools.cache
+def custom_function(kind: type) -> Function:
+    """`Custom` as a function. Unlike another operator's, its inputs have the names that the user chose."""
+
+    def function(*data: Any, **kwargs: Any) -> Any:
+        out, name = kwargs.pop("out", None), kwargs.pop("name", None) or Hint("custom")
+        annotations = take_annotations(Custom, kwargs)
+        given = {key: kwargs.pop(key) for key in list(kwargs) if isinstance(kwargs[key], Operand)}
+        op = Custom.from_attributes(kwargs)
+        names = op.input_names()
+        if len(data) > len(names) or not given.keys() <= set(names[len(data) :]):
+            got = ", ".join([f"{len(data)} by position", *given])
+            raise ArgumentError(f"{op!r} takes the inputs ({', '.join(names)}), but got {got}.")
+        if not all(operand is None or isinstance(operand, Operand) for operand in data):
+            raise TypeError(
+                "Custom expects arrays by position. Convert with nd.array(), or pass options by name."
+            )
+        inputs = [*data, *map(given.get, names[len(data) :])]
+        return apply_bound(op, inputs, kind, out=out, name=name, ctx=None, annotations=annotations)
+
+    function.__name__ = function.__qualname__ = "Custom"
+    function.__doc__ = Custom.__doc__
+    return function
+
+
+def _as_shape(sizes: Any) -> Shape:
+    return tuple(int(size) for size in sizes)
