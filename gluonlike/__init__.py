@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gluonlike import gluon as gluon
     from gluonlike import nn as nn
     from gluonlike import rnn as rnn
+    from gluonlike.compat.alias import alias_mxnet as alias_mxnet
     from gluonlike.core.context import Context as Context
     from gluonlike.core.context import cpu as cpu
     from gluonlike.core.context import gpu as gpu
@@ -34,6 +35,11 @@ _MODULES = {
     "gluonlike.attribute": "gluonlike.frontend.attribute",
     "gluonlike.callback": "gluonlike.compat.callback",
     "gluonlike.context": "gluonlike.core.context",
+    "gluonlike.contrib.nd": "gluonlike.frontend.nd.contrib",
+    "gluonlike.contrib.ndarray": "gluonlike.frontend.nd.contrib",
+    "gluonlike.contrib.sym": "gluonlike.frontend.sym.contrib",
+    "gluonlike.contrib.symbol": "gluonlike.frontend.sym.contrib",
+    "gluonlike.engine": "gluonlike.compat.engine",
     "gluonlike.executor": "gluonlike.frontend.executor",
     "gluonlike.gluon.data.vision": "gluonlike.data.vision",
     "gluonlike.gluon.loss": "gluonlike.training.loss",
@@ -49,6 +55,7 @@ _MODULES = {
     "gluonlike.io": "gluonlike.compat.io",
     "gluonlike.kv": "gluonlike.training.kvstore",
     "gluonlike.kvstore": "gluonlike.training.kvstore",
+    "gluonlike.log": "gluonlike.compat.log",
     "gluonlike.lr_scheduler": "gluonlike.training.lr_scheduler",
     "gluonlike.metric": "gluonlike.training.metric",
     "gluonlike.mod": "gluonlike.compat.module",
@@ -63,14 +70,27 @@ _MODULES = {
     "gluonlike.random": "gluonlike.frontend.random",
     "gluonlike.recordio": "gluonlike.formats.recordio",
     "gluonlike.registry": "gluonlike.core.registry",
+    "gluonlike.rnd": "gluonlike.frontend.random",
     "gluonlike.runtime": "gluonlike.frontend.runtime",
     "gluonlike.sym": "gluonlike.frontend.sym",
     "gluonlike.symbol": "gluonlike.frontend.sym",
     "gluonlike.test_utils": "gluonlike.compat.test_utils",
+    "gluonlike.util": "gluonlike.compat.util",
     "gluonlike.visualization": "gluonlike.frontend.visualization",
     "gluonlike.viz": "gluonlike.frontend.visualization",
 }
 """MXNet's dotted paths, and the modules behind them."""
+
+_MERGED = {
+    "gluonlike.compat.io": ["io"],
+    "gluonlike.compat.module": ["base_module", "module"],
+    "gluonlike.frontend.image": ["detection", "image"],
+    "gluonlike.frontend.nd": ["ndarray", "op", "utils"],
+    "gluonlike.frontend.sym": ["op", "symbol"],
+    "gluonlike.training.kvstore": ["kvstore"],
+    "gluonlike.training.optimizer": ["optimizer"],
+}
+"""Submodules whose names MXNet also has in their package, such as `ndarray.ndarray`."""
 
 _MEMBERS = {
     "AttrScope": "gluonlike.frontend.attribute",
@@ -82,11 +102,18 @@ _MEMBERS = {
     "cpu_pinned": "gluonlike.core.context",
     "current_context": "gluonlike.core.context",
     "gpu": "gluonlike.core.context",
+    "is_np_array": "gluonlike.compat.util",
+    "is_np_shape": "gluonlike.compat.util",
 }
 """Top-level names, and the modules that define them."""
 
-ModuleAliases(_MODULES).install()
+ModuleAliases(_MODULES, _MERGED).install()
 
 
 def __getattr__(name: str) -> Any:
     return lazy_attribute(__name__, name, _MEMBERS)
+
+
+def __dir__() -> list[str]:
+    aliases = (path.split(".")[1] for path in _MODULES if path.count(".") == 1)
+    return sorted({"__version__", "contrib", "data", "gluon", "nn", "rnn", *aliases, *_MEMBERS})

@@ -4,9 +4,9 @@ import argparse
 from typing import NoReturn
 
 import gluonlike
-from gluonlike.cli import generate, info, train_lm
+from gluonlike.cli import generate, info, run, train_lm
 
-_COMMANDS = {"train-lm": train_lm, "generate": generate, "info": info}
+_COMMANDS = {"train-lm": train_lm, "generate": generate, "run": run, "info": info}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -16,7 +16,11 @@ class _Parser(argparse.ArgumentParser):
 
 def build_parser() -> argparse.ArgumentParser:
     """A parser whose result has the chosen command as `run`."""
-    parser = _Parser(prog="gluonlike", description="Train and sample language models.", allow_abbrev=False)
+    parser = _Parser(
+        prog="gluonlike",
+        description="Run MXNet programs, and train and sample language models.",
+        allow_abbrev=False,
+    )
     parser.add_argument("--version", action="version", version=f"gluonlike {gluonlike.__version__}")
     commands = parser.add_subparsers(title="commands", required=True)
     for name, module in _COMMANDS.items():

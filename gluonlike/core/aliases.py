@@ -3,7 +3,7 @@
 import importlib
 import importlib.util
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -12,11 +12,13 @@ from typing import Any
 class ModuleAliases:
     """An import hook under which an alias, and each submodule below it, is the very module it stands for.
 
-    Putting a package in `sys.modules` under a second name would run its submodules twice.
+    Putting a package in `sys.modules` under a second name would run its submodules twice. `merged` gives,
+    for a real module, the names of submodules that it stands for as well.
     """
 
-    def __init__(self, targets: Mapping[str, str]) -> None:
+    def __init__(self, targets: Mapping[str, str], merged: Mapping[str, Sequence[str]] | None = None) -> None:
         self._targets = targets
+        self._merged = merged or {}
 
     def install(self) -> None:
         sys.meta_path.insert(0, self)
@@ -34,7 +36,9 @@ class ModuleAliases:
         # An import yields whatever it finds in `sys.modules` after this.
         assert placeholder.__spec__ is not None
         alias, real_name = placeholder.__name__, placeholder.__spec__.loader_state
-        sys.modules[alias] = importlib.import_module(real_name)
+        real = sys.modules[alias] = importlib.import_module(real_name)
+        for child in self._merged.get(real_name, ()):
+            sys.modules[f"{alias}.{child}"] = vars(real).setdefault(child, real)
         # Importing a submodule binds it on its package, even over a function of that name, as in
         # `vision.alexnet`. So those that are loaded must not be imported again under the alias.
         for name, module in sys.modules.copy().items():
@@ -50,12 +54,19 @@ class ModuleAliases:
 
 
 def lazy_attribute(package: str, name: str, members: Mapping[str, str]) -> Any:
-    """For a package's `__getattr__`: `name` from the module that `members` gives, or else a submodule."""
+    """For a module's `__getattr__`: `name` from the module that `members` gives, or else a submodule."""
     if name in members:
         value = getattr(importlib.import_module(members[name]), name)
-    elif name.isidentifier() and not name.startswith("_") and importlib.util.find_spec(f"{package}.{name}"):
+    elif _is_submodule(package, name):
         value = importlib.import_module(f"{package}.{name}")
     else:
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
     setattr(sys.modules[package], name, value)
     return value
+
+
+def _is_submodule(package: str, name: str) -> bool:
+    is_possible = (
+        name.isidentifier() and not name.startswith("_") and "__path__" in vars(sys.modules[package])
+    )
+    return is_possible and importlib.util.find_spec(f"{package}.{name}") is not None

@@ -12,9 +12,15 @@ from gluonlike.core.errors import ArgumentError
 class _Scopes(threading.local):
     def __init__(self) -> None:
         self.stack: list[Context] = []
+        self.default: Context | None = None
 
 
 _scopes = _Scopes()
+
+
+class _DefaultContext:
+    def __get__(self, instance: object, owner: type) -> "Context":
+        return current_context()
 
 
 class Context:
@@ -25,6 +31,7 @@ class Context:
 
     devtype2str: ClassVar = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
     devstr2type: ClassVar = {name: code for code, name in devtype2str.items()}
+    default_ctx = _DefaultContext()
     _known: ClassVar[dict[tuple[str, int], Any]] = {}
 
     device_type: str
@@ -101,8 +108,14 @@ _DEFAULT = cpu()
 
 
 def current_context() -> Context:
-    """The innermost `with ctx:` of this thread, or else `cpu(0)`."""
-    return _scopes.stack[-1] if _scopes.stack else _DEFAULT
+    """The innermost `with ctx:` of this thread, or else its default, at first `cpu(0)`."""
+    return _scopes.stack[-1] if _scopes.stack else _scopes.default or _DEFAULT
+
+
+def set_default_context(ctx: Context) -> None:
+    """Choose this thread's device for new arrays outside any `with ctx:`."""
+    array_namespace(ctx)
+    _scopes.default = ctx
 
 
 def array_namespace(ctx: Context) -> Any:
