@@ -5,7 +5,13 @@ from typing import Any
 from gluonlike import nn
 from gluonlike.core.aliases import lazy_attribute
 from gluonlike.gluon.block import Block, HybridBlock, SymbolBlock
-from gluonlike.gluon.parameter import Constant, DeferredInitializationError, Parameter, ParameterDict
+from gluonlike.gluon.parameter import (
+    Constant,
+    DeferredInitializationError,
+    Parameter,
+    ParameterDict,
+    tensor_types,
+)
 
 __all__ = [
     "Block",
@@ -16,6 +22,7 @@ __all__ = [
     "ParameterDict",
     "SymbolBlock",
     "nn",
+    "tensor_types",
 ]
 
 _MEMBERS = {"Trainer": "gluonlike.training"}

@@ -1,6 +1,22 @@
 """The names of `mxnet.gluon.block`."""
 
-from gluonlike.nn import Block, HybridBlock, SymbolBlock
-from gluonlike.nn.structure import _flatten
+from gluonlike.nn import (
+    Block,
+    DeferredInitializationError,
+    HybridBlock,
+    Parameter,
+    ParameterDict,
+    SymbolBlock,
+)
+from gluonlike.nn.structure import _flatten, _regroup
 
-__all__ = ["Block", "HybridBlock", "SymbolBlock", "_flatten"]
+__all__ = [
+    "Block",
+    "DeferredInitializationError",
+    "HybridBlock",
+    "Parameter",
+    "ParameterDict",
+    "SymbolBlock",
+    "_flatten",
+    "_regroup",
+]

@@ -15,7 +15,14 @@ from gluonlike.nn.containers import (
 from gluonlike.nn.conv_layers import Conv1D, Conv1DTranspose, Conv2D, Conv2DTranspose, Conv3D, Conv3DTranspose
 from gluonlike.nn.errors import CheckpointError, DeferredInitializationError, UninitializedError
 from gluonlike.nn.hybrid_block import HybridBlock
-from gluonlike.nn.normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm
+from gluonlike.nn.normalization import (
+    BatchNorm,
+    BatchNormReLU,
+    GroupNorm,
+    InstanceNorm,
+    LayerNorm,
+    SyncBatchNorm,
+)
 from gluonlike.nn.parameter import Constant, Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.pixel_layers import PixelShuffle1D, PixelShuffle2D, PixelShuffle3D, ReflectionPad2D
@@ -44,6 +51,7 @@ __all__ = [
     "AvgPool2D",
     "AvgPool3D",
     "BatchNorm",
+    "BatchNormReLU",
     "Block",
     "CheckpointError",
     "Concurrent",
@@ -88,5 +96,6 @@ __all__ = [
     "Sequential",
     "Swish",
     "SymbolBlock",
+    "SyncBatchNorm",
     "UninitializedError",
 ]

@@ -2,8 +2,9 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from gluonlike.core.aliases import lazy_attribute
 from gluonlike.core.errors import ArgumentError
 from gluonlike.nn.activations import optional_activation
 from gluonlike.nn.hybrid_block import HybridBlock
@@ -124,3 +125,13 @@ def positive(layer: HybridBlock, option: str, size: Any) -> int:
     if not hasattr(size, "__index__") or size < 1:
         raise ArgumentError(f"{layer._title()} expects {option} to be a positive integer, but got {size!r}.")
     return operator.index(size)
+
+
+_ELSEWHERE = """Activation BatchNorm BatchNormReLU Block GroupNorm HybridLambda HybridSequential InstanceNorm
+Lambda LayerNorm Sequential"""
+"""What else MXNet has in its module of this name."""
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        return lazy_attribute(__name__, name, dict.fromkeys(_ELSEWHERE.split(), "gluonlike.nn"))

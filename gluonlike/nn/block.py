@@ -7,17 +7,19 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 from gluonlike.core.errors import ArgumentError, MXNetError
-from gluonlike.core.files import StrPath
+from gluonlike.core.files import StrPath, atomic_write
 from gluonlike.core.state import state
 from gluonlike.nn import changes, checkpoint
 from gluonlike.nn.errors import name_block
 from gluonlike.nn.hooks import HookHandle, Hooks
 from gluonlike.nn.initializer import InitializerLike
-from gluonlike.nn.parameter import Parameter
+from gluonlike.nn.outline import outline_of, require_outline
+from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.placement import Contexts
 from gluonlike.nn.saved_arrays import read_named, without_kinds
 from gluonlike.nn.scope import NameScope, new_scope
+from gluonlike.nn.summary import summarize
 from gluonlike.nn.tracing import Rehearsal
 
 _ABSENT = object()
@@ -31,6 +33,7 @@ class Block:
 
     _revision = 0
     """Changes whenever a graph captured from this block may have gone out of date."""
+    _in_summary = True
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         if not isinstance(prefix, str | None):
@@ -104,6 +107,18 @@ class Block:
         """
         return HookHandle().attach(self._forward_hooks, hook)
 
+    def register_op_hook(self, callback: Callable[..., Any] | None, monitor_all: bool = False) -> None:
+        """Call `callback(name, operator, array)` for each operator's results in hybridized blocks.
+
+        `monitor_all` adds the operators' inputs. The blocks run unoptimised until None takes its place.
+        """
+        for child in self._children.values():
+            child.register_op_hook(callback, monitor_all)
+
+    def summary(self, *inputs: Any) -> None:
+        """Predict on `inputs`, and print each layer's output shapes and number of parameters."""
+        print(summarize(self, inputs))
+
     def apply(self, fn: Callable[["Block"], Any]) -> Self:
         """Call `fn` on every block below this one, and then on this one."""
         for child in list(self._children.values()):
@@ -123,7 +138,7 @@ class Block:
 
     def initialize(
         self,
-        init: "InitializerLike | None" = None,
+        init: "InitializerLike | None" = DEFAULT_INITIALIZER,
         ctx: Contexts = None,
         verbose: bool = False,
         force_reinit: bool = False,
@@ -170,6 +185,19 @@ class Block:
         checkpoint.load(
             parameters, arrays, source, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source
         )
+
+    def save(self, prefix: StrPath) -> None:
+        """Write the parameters to `prefix-model.params`, and a list of the blocks to `prefix-model.json`."""
+        # Nested, so that the old list stays beside the old parameters if the new ones cannot be written.
+        with atomic_write(f"{os.fspath(prefix)}-model.json") as file:
+            file.write(outline_of(self))
+            file.flush()
+            self.save_parameters(f"{os.fspath(prefix)}-model.params")
+
+    def load(self, prefix: StrPath) -> None:
+        """Load what `save` wrote from a model that was built like this one."""
+        require_outline(self, f"{os.fspath(prefix)}-model.json")
+        self.load_parameters(f"{os.fspath(prefix)}-model.params")
 
     def save_params(self, filename: StrPath) -> None:
         """Save under the parameters' names less this block's prefix, as early versions of Gluon did."""

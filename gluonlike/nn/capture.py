@@ -12,6 +12,7 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.frontend.nd import NDArray
 from gluonlike.nn import changes
 from gluonlike.nn.call_key import arrays_hidden_in
+from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.parameter import Parameter, parameter_behind
 from gluonlike.nn.structure import arrays_in, leaves, map_arrays
 from gluonlike.nn.tracing import BlockTrace, Call, Forward, device_of
@@ -44,10 +45,14 @@ class Capture:
             Graph([*arguments, *parameters, *constants], positions, trace.nodes), name
         )
 
-    def run(self, arrays: list[Tensor]) -> Any:
+    def run(self, arrays: list[Tensor], op_hook: OpHook | None = None) -> Any:
         """The block's result, given the distinct arrays among the arguments."""
         inputs = [arrays[position] for position in self._positions]
-        outputs = self.compiled(inputs, NDArray, self.ctx, self._current_externals())
+        externals = self._current_externals()
+        if op_hook is None:
+            outputs = self.compiled(inputs, NDArray, self.ctx, externals)
+        else:
+            outputs = op_hook.run(self.compiled.graph, [*inputs, *externals.tensors], self.ctx)
         if self._is_one_array:
             return outputs[0]
         return map_arrays(lambda output: outputs[output.position], self._result)

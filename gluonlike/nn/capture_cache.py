@@ -17,6 +17,7 @@ from gluonlike.nn.block import Block
 from gluonlike.nn.call_key import key_of
 from gluonlike.nn.capture import Capture
 from gluonlike.nn.carried_state import require_no_carried_state
+from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.reasons import Facts, facts_of, reason
 from gluonlike.nn.structure import arrays_in, map_arrays
 from gluonlike.nn.tracing import Call, Forward, Rehearsal, device_of
@@ -51,7 +52,14 @@ class CaptureCache:
         self.example: Call | None = None
         """A call like the latest, with symbols for its arrays."""
 
-    def call(self, block: Block, forward: Forward, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def call(
+        self,
+        block: Block,
+        forward: Forward,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        op_hook: OpHook | None = None,
+    ) -> Any:
         """What `forward(args, kwargs)` returns, from a compiled graph."""
         if self._checked_at != changes.latest:
             self._check(block)
@@ -78,7 +86,7 @@ class CaptureCache:
         entry.last_used = next(_clock)
         self.example = entry.example
         try:
-            return entry.capture.run(arrays)
+            return entry.capture.run(arrays, op_hook)
         except (ShapeError, DTypeError) as error:
             raise _as_traced(forward, Call(args, kwargs)) or error from None
 

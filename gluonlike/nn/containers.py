@@ -12,6 +12,8 @@ from gluonlike.nn.hybrid_block import HybridBlock
 class _Stack(Block):
     """Children in a row, reached like the items of a list."""
 
+    _in_summary = False
+
     def add(self, *blocks: Block) -> None:
         """Append blocks."""
         for block in blocks:

@@ -1,12 +1,20 @@
 """Convolutional layers."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from gluonlike.core.aliases import lazy_attribute
 from gluonlike.core.errors import ArgumentError
 from gluonlike.nn.activations import optional_activation
 from gluonlike.nn.basic_layers import positive
+from gluonlike.nn.defaults import with_defaults
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.spatial import LAYOUTS_1D, LAYOUTS_2D, LAYOUTS_3D, Sizes, SpatialLayer
+
+_in_1d = with_defaults(layout="NCW")
+_in_2d = with_defaults(strides=(1, 1), padding=(0, 0), output_padding=(0, 0), dilation=(1, 1), layout="NCHW")
+_in_3d = with_defaults(
+    strides=(1, 1, 1), padding=(0, 0, 0), output_padding=(0, 0, 0), dilation=(1, 1, 1), layout="NCDHW"
+)
 
 
 class _Conv(SpatialLayer):
@@ -91,6 +99,7 @@ class _Conv(SpatialLayer):
         return f"{type(self).__name__}({', '.join(text for text, applies in shown.items() if applies)})"
 
 
+@_in_1d
 class Conv1D(_Conv):
     """`activation(correlate(x, weight) + bias)` for `x` of shape (batch, in_channels, width).
 
@@ -100,6 +109,7 @@ class Conv1D(_Conv):
     _layouts = LAYOUTS_1D
 
 
+@_in_2d
 class Conv2D(_Conv):
     """`activation(correlate(x, weight) + bias)` for `x` of shape (batch, in_channels, height, width).
 
@@ -109,6 +119,7 @@ class Conv2D(_Conv):
     _layouts = LAYOUTS_2D
 
 
+@_in_3d
 class Conv3D(_Conv):
     """`activation(correlate(x, weight) + bias)` for `x` of shape (batch, in_channels, depth, height, width).
 
@@ -164,6 +175,7 @@ class _ConvTranspose(_Conv):
         return int(self.weight.shape[0])
 
 
+@_in_1d
 class Conv1DTranspose(_ConvTranspose):
     """The transpose of `Conv1D`, for `x` of shape (batch, in_channels, width).
 
@@ -175,6 +187,7 @@ class Conv1DTranspose(_ConvTranspose):
     _layouts = LAYOUTS_1D
 
 
+@_in_2d
 class Conv2DTranspose(_ConvTranspose):
     """The transpose of `Conv2D`, for `x` of shape (batch, in_channels, height, width).
 
@@ -186,6 +199,7 @@ class Conv2DTranspose(_ConvTranspose):
     _layouts = LAYOUTS_2D
 
 
+@_in_3d
 class Conv3DTranspose(_ConvTranspose):
     """The transpose of `Conv3D`, for `x` of shape (batch, in_channels, depth, height, width).
 
@@ -195,3 +209,20 @@ class Conv3DTranspose(_ConvTranspose):
     """
 
     _layouts = LAYOUTS_3D
+
+
+_ELSEWHERE = {
+    **{
+        f"{kind}Pool{axes}D": "gluonlike.nn"
+        for kind in ("Max", "Avg", "GlobalMax", "GlobalAvg")
+        for axes in "123"
+    },
+    **dict.fromkeys(["Activation", "HybridBlock", "ReflectionPad2D"], "gluonlike.nn"),
+    "_Pooling": "gluonlike.nn.pooling_layers",
+}
+"""What else MXNet has in its module of this name."""
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        return lazy_attribute(__name__, name, _ELSEWHERE)

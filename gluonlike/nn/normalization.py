@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gluonlike.core.context import num_gpus
 from gluonlike.core.types import FLOAT16, FLOAT32, DType, as_dtype
 from gluonlike.nn.basic_layers import positive
 from gluonlike.nn.hybrid_block import HybridBlock
@@ -81,6 +82,62 @@ class BatchNorm(_Normalization):
         return F.BatchNorm(x, gamma, beta, running_mean, running_var, name="fwd", **self._kwargs)
 
 
+class BatchNormReLU(BatchNorm):
+    """`relu(BatchNorm(x))`, with the options and parameters of `BatchNorm`. The shape stays the same."""
+
+    def hybrid_forward(
+        self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
+    ) -> Any:
+        return F.contrib.BatchNormWithReLU(
+            x, gamma, beta, running_mean, running_var, name="fwd", **self._kwargs
+        )
+
+
+class SyncBatchNorm(BatchNorm):
+    """`BatchNorm` along axis 1, for a batch shared out among `num_devices`, by default all the GPUs.
+
+    It predicts with any number of devices. Statistics are not pooled between them, so it trains with one.
+    """
+
+    def __init__(
+        self,
+        in_channels: int = 0,
+        num_devices: int | None = None,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        center: bool = True,
+        scale: bool = True,
+        use_global_stats: bool = False,
+        beta_initializer: InitializerLike = "zeros",
+        gamma_initializer: InitializerLike = "ones",
+        running_mean_initializer: InitializerLike = "zeros",
+        running_variance_initializer: InitializerLike = "ones",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(
+            1,
+            momentum,
+            epsilon,
+            center,
+            scale,
+            use_global_stats,
+            beta_initializer,
+            gamma_initializer,
+            running_mean_initializer,
+            running_variance_initializer,
+            in_channels,
+            **kwargs,
+        )
+        del self._kwargs["axis"]
+        devices = max(num_gpus(), 1) if num_devices is None else positive(self, "num_devices", num_devices)
+        self._kwargs |= {"ndev": devices, "key": self.prefix}
+
+    def hybrid_forward(
+        self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
+    ) -> Any:
+        return F.contrib.SyncBatchNorm(x, gamma, beta, running_mean, running_var, name="fwd", **self._kwargs)
+
+
 class LayerNorm(_Normalization):
     """Normalizes along `axis`, separately at each position of the other axes. The shape stays the same.
 
@@ -96,9 +153,10 @@ class LayerNorm(_Normalization):
         beta_initializer: InitializerLike = "zeros",
         gamma_initializer: InitializerLike = "ones",
         in_channels: int = 0,
-        **kwargs: Any,
+        prefix: str | None = None,
+        params: Any = None,
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(prefix, params)
         self._kwargs = {"eps": epsilon, "axis": axis, "center": center, "scale": scale}
         self._axis, self._epsilon = axis, epsilon
         self.gamma = self._vector("gamma", in_channels, gamma_initializer, scale)

@@ -22,6 +22,8 @@ from gluonlike.nn.errors import DeferredInitializationError, UninitializedError
 from gluonlike.nn.initializer import InitDesc, Initializer, InitializerLike
 from gluonlike.nn.placement import Contexts, as_contexts, new_array, to_numpy
 
+DEFAULT_INITIALIZER = initializer.Uniform()
+
 _initializing = threading.RLock()
 
 
@@ -108,7 +110,7 @@ class Parameter:
         self,
         init: "InitializerLike | None" = None,
         ctx: Contexts = None,
-        default_init: "InitializerLike | None" = None,
+        default_init: "InitializerLike | None" = DEFAULT_INITIALIZER,
         force_reinit: bool = False,
     ) -> None:
         """Fill with the first of `init`, `self.init`, `default_init` and `Uniform()` that is given.

@@ -12,7 +12,7 @@ from gluonlike.core.files import StrPath
 from gluonlike.core.types import as_dtype
 from gluonlike.nn import checkpoint, initializer
 from gluonlike.nn.initializer import InitializerLike
-from gluonlike.nn.parameter import Constant, Parameter
+from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Constant, Parameter
 from gluonlike.nn.placement import Contexts, to_numpy
 from gluonlike.nn.saved_arrays import read_named, without_kinds
 
@@ -65,13 +65,14 @@ class ParameterDict:
 
     def initialize(
         self,
-        init: "InitializerLike | None" = None,
+        init: "InitializerLike | None" = DEFAULT_INITIALIZER,
         ctx: Contexts = None,
         verbose: bool = False,
         force_reinit: bool = False,
     ) -> None:
         """Initialize every parameter. `init`, by default `Uniform()`, serves those without their own."""
-        general = initializer.create(init or "uniform")
+        # The default is shared, and must not stay verbose.
+        general = initializer.create("uniform" if init is None or init is DEFAULT_INITIALIZER else init)
         if verbose:
             general.set_verbosity(True)
         for parameter in self.values():

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gluonlike.nn.defaults import with_defaults
 from gluonlike.nn.spatial import LAYOUTS_1D, LAYOUTS_2D, LAYOUTS_3D, Sizes, SpatialLayer
 
 
@@ -190,36 +191,42 @@ class _GlobalPooling(_Pooling):
         super().__init__(self._pool_type, 1, 1, 0, ceil_mode=True, layout=layout, global_pool=True, **kwargs)
 
 
+@with_defaults(layout="NCW")
 class GlobalMaxPool1D(_GlobalPooling):
     """Each channel's maximum: from (batch, channels, width) to (batch, channels, 1)."""
 
     _pool_type, _layouts = "max", LAYOUTS_1D
 
 
+@with_defaults(layout="NCHW")
 class GlobalMaxPool2D(_GlobalPooling):
     """Each channel's maximum: from (batch, channels, height, width) to (batch, channels, 1, 1)."""
 
     _pool_type, _layouts = "max", LAYOUTS_2D
 
 
+@with_defaults(layout="NCDHW")
 class GlobalMaxPool3D(_GlobalPooling):
     """Each channel's maximum: from (batch, channels, depth, height, width) to (batch, channels, 1, 1, 1)."""
 
     _pool_type, _layouts = "max", LAYOUTS_3D
 
 
+@with_defaults(layout="NCW")
 class GlobalAvgPool1D(_GlobalPooling):
     """Each channel's mean: from (batch, channels, width) to (batch, channels, 1)."""
 
     _pool_type, _layouts = "avg", LAYOUTS_1D
 
 
+@with_defaults(layout="NCHW")
 class GlobalAvgPool2D(_GlobalPooling):
     """Each channel's mean: from (batch, channels, height, width) to (batch, channels, 1, 1)."""
 
     _pool_type, _layouts = "avg", LAYOUTS_2D
 
 
+@with_defaults(layout="NCDHW")
 class GlobalAvgPool3D(_GlobalPooling):
     """Each channel's mean: from (batch, channels, depth, height, width) to (batch, channels, 1, 1, 1)."""
 

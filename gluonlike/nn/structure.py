@@ -48,3 +48,13 @@ def _flatten(args: Any, inout_str: str) -> tuple[list[Any], Any]:
         raise TypeError(f"The {inout_str} must be arrays in nested lists, but holds {args!r}.")
     parts = [_flatten(item, inout_str) for item in args]
     return [leaf for flat, _ in parts for leaf in flat], [form for _, form in parts]
+
+
+def _regroup(args: Any, fmt: Any) -> Any:
+    """The inverse of `_flatten`."""
+    remaining = iter(args)
+
+    def build(form: Any) -> Any:
+        return next(remaining) if isinstance(form, int) else [build(part) for part in form]
+
+    return build(fmt)

@@ -7,10 +7,15 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Shape
 from gluonlike.nn import Parameter, ParameterDict
 from gluonlike.nn.basic_layers import positive
+from gluonlike.nn.defaults import with_defaults
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.spatial import Sizes
 from gluonlike.rnn.gated import ElmanFormula, GatedCell, GRUFormula, LSTMFormula
 from gluonlike.rnn.states import StateInfo
+
+_in_1d = with_defaults(i2h_pad=(0,), i2h_dilate=(1,), h2h_dilate=(1,), conv_layout="NCW")
+_in_2d = with_defaults(i2h_pad=(0, 0), i2h_dilate=(1, 1), h2h_dilate=(1, 1), conv_layout="NCHW")
+_in_3d = with_defaults(i2h_pad=(0, 0, 0), i2h_dilate=(1, 1, 1), h2h_dilate=(1, 1, 1), conv_layout="NCDHW")
 
 
 class _ConvCell(GatedCell):
@@ -125,6 +130,7 @@ def _reaches(window: dict[str, Shape]) -> list[int]:
     return [dilate * (size - 1) for size, dilate in zip(window["kernel"], window["dilate"], strict=True)]
 
 
+@_in_1d
 class Conv1DRNNCell(_ConvCell, ElmanFormula):
     """`h' = activation(conv(x, W) + b + conv(h, U) + d)`.
 
@@ -134,6 +140,7 @@ class Conv1DRNNCell(_ConvCell, ElmanFormula):
     _axes, _formula = 1, "rnn"
 
 
+@_in_2d
 class Conv2DRNNCell(_ConvCell, ElmanFormula):
     """`h' = activation(conv(x, W) + b + conv(h, U) + d)`.
 
@@ -143,6 +150,7 @@ class Conv2DRNNCell(_ConvCell, ElmanFormula):
     _axes, _formula = 2, "rnn"
 
 
+@_in_3d
 class Conv3DRNNCell(_ConvCell, ElmanFormula):
     """`h' = activation(conv(x, W) + b + conv(h, U) + d)`.
 
@@ -152,6 +160,7 @@ class Conv3DRNNCell(_ConvCell, ElmanFormula):
     _axes, _formula = 3, "rnn"
 
 
+@_in_1d
 class Conv1DLSTMCell(_ConvCell, LSTMFormula):
     """The formula of `LSTMCell` with `i, f, g, o = split(conv(x, W) + b + conv(h, U) + d)`.
 
@@ -161,6 +170,7 @@ class Conv1DLSTMCell(_ConvCell, LSTMFormula):
     _axes, _formula = 1, "lstm"
 
 
+@_in_2d
 class Conv2DLSTMCell(_ConvCell, LSTMFormula):
     """The formula of `LSTMCell` with `i, f, g, o = split(conv(x, W) + b + conv(h, U) + d)`.
 
@@ -170,6 +180,7 @@ class Conv2DLSTMCell(_ConvCell, LSTMFormula):
     _axes, _formula = 2, "lstm"
 
 
+@_in_3d
 class Conv3DLSTMCell(_ConvCell, LSTMFormula):
     """The formula of `LSTMCell` with `i, f, g, o = split(conv(x, W) + b + conv(h, U) + d)`.
 
@@ -179,6 +190,7 @@ class Conv3DLSTMCell(_ConvCell, LSTMFormula):
     _axes, _formula = 3, "lstm"
 
 
+@_in_1d
 class Conv1DGRUCell(_ConvCell, GRUFormula):
     """The formula of `GRUCell` with `conv(x, W)` and `conv(h, U)` for its products.
 
@@ -188,6 +200,7 @@ class Conv1DGRUCell(_ConvCell, GRUFormula):
     _axes, _formula = 1, "gru"
 
 
+@_in_2d
 class Conv2DGRUCell(_ConvCell, GRUFormula):
     """The formula of `GRUCell` with `conv(x, W)` and `conv(h, U)` for its products.
 
@@ -197,6 +210,7 @@ class Conv2DGRUCell(_ConvCell, GRUFormula):
     _axes, _formula = 2, "gru"
 
 
+@_in_3d
 class Conv3DGRUCell(_ConvCell, GRUFormula):
     """The formula of `GRUCell` with `conv(x, W)` and `conv(h, U)` for its products.
 

@@ -7,6 +7,15 @@ from gluonlike.nn import (
     PixelShuffle1D,
     PixelShuffle2D,
     PixelShuffle3D,
+    SyncBatchNorm,
 )
 
-__all__ = ["Concurrent", "HybridConcurrent", "Identity", "PixelShuffle1D", "PixelShuffle2D", "PixelShuffle3D"]
+__all__ = [
+    "Concurrent",
+    "HybridConcurrent",
+    "Identity",
+    "PixelShuffle1D",
+    "PixelShuffle2D",
+    "PixelShuffle3D",
+    "SyncBatchNorm",
+]
