@@ -3,7 +3,7 @@
 from typing import Any
 
 from gluonlike.compiler.bundle import Bundle
-from gluonlike.compiler.compiled import CompiledGraph
+from gluonlike.compiler.interpreted import callable_graph
 from gluonlike.core.context import Context
 from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Graph
@@ -41,7 +41,7 @@ class Capture:
         self._parameters: list[Any] = list(parameters.values())
         self._constants = list(constants.values())
         self._externals: tuple[int | None, Bundle] = None, Bundle()
-        self.compiled = CompiledGraph(
+        self.compiled = callable_graph(
             Graph([*arguments, *parameters, *constants], positions, trace.nodes), name
         )
 
