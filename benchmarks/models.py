@@ -25,9 +25,17 @@ class Model(ABC):
         """The relative difference allowed between two frameworks' results."""
         return 0.05
 
+    def is_written_for(self, script: str) -> bool:
+        """Whether this module of `frameworks` can build it."""
+        return True
+
+    def unmet_need(self) -> str | None:
+        """Why it cannot run here, if it cannot."""
+        return None
+
     @abstractmethod
     def flops(self) -> int:
-        """The arithmetic that one step cannot avoid: for a network, that of its matrix products."""
+        """The arithmetic that a step cannot avoid, or 0 if unknown: for a network, its matrix products'."""
 
 
 def product_flops(rows: int, weights: int, *, trains: bool, weights_on_data: int = 0) -> int:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from benchmarks.detection_models import RegionPooling, Ssd, Suppression
 from benchmarks.image_models import Classifier, Generator
 from benchmarks.models import LanguageModel, Model, Perceptron, Recurrent, UnrolledCell
 
@@ -62,6 +63,14 @@ WORKLOADS = {
     ),
     "deconv-train": Workload(
         Generator(noise=100, widths=(512, 256, 128, 64), batch=64), FasterThanPeers(1.2)
+    ),
+    "ssd-infer": Workload(Ssd(), FasterThanPeers(2)),
+    "box-nms": Workload(Suppression(anchors=6132, classes=20, batch=1, topk=400), FasterThanPeers(1)),
+    "roi-pooling": Workload(
+        RegionPooling(interpolates=False, channels=512, size=(38, 50), regions=300), FasterThanPeers(1)
+    ),
+    "roi-align": Workload(
+        RegionPooling(interpolates=True, channels=512, size=(38, 50), regions=300), FasterThanPeers(1)
     ),
 }
 

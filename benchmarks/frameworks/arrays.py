@@ -33,6 +33,22 @@ def labels(count: int, *, classes: int) -> np.ndarray:
     return np.random.default_rng(3).integers(classes, size=count)
 
 
+def corners(*shape: int) -> np.ndarray:
+    """Boxes within the unit square, with sides from a twentieth to a half."""
+    sizes = 0.275 + 0.225 * uniform(*shape, 2, seed=4)
+    low = (1 - sizes) * np.abs(uniform(*shape, 2, seed=5))
+    return np.concatenate([low, low + sizes], -1)
+
+
+def detections(batch: int, classes: int, anchors: int) -> np.ndarray:
+    """Rows of class, score and corners. Each class has the same boxes, and a tenth score above 0.01."""
+    rows = np.empty((batch, classes, anchors, 6), np.float32)
+    rows[..., 0] = np.arange(classes)[:, None]
+    rows[..., 1] = np.abs(uniform(batch, classes, anchors, seed=6)) ** 44
+    rows[..., 2:] = corners(batch, 1, anchors)
+    return rows.reshape(batch, -1, 6)
+
+
 def parameter(position: int, shape: tuple[int, ...]) -> np.ndarray:
     """The starting value of a network's parameter, given its position among them."""
     values = uniform(*shape, seed=100 + position)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import image_models, layers, models
+from benchmarks import detection_models, image_models, layers, models
 from benchmarks.architectures import CLASSES, COLORS
 from benchmarks.frameworks import Step, arrays
 
@@ -239,6 +239,35 @@ def generator(model: image_models.Generator) -> Step:
     values = arrays.layer_parameters(model.layers)
     train = training_step(network, squared_error(), values, "adam", models.ADAM_RATE)
     return lambda: train(mx.nd.array(noise), mx.nd.array(images))
+
+
+@build.register
+def ssd(model: detection_models.Ssd) -> Step:
+    files = model.checkpoint
+    network = gluon.SymbolBlock.imports(f"{files}-symbol.json", ["data"], f"{files}-0000.params")
+    with np.load(files.parent / "ref.npz") as reference:
+        images = np.ascontiguousarray(reference["images"][:1].transpose(0, 3, 1, 2), np.float32)
+    network.hybridize(**STATIC)
+    if FUSING_BACKEND:
+        network.optimize_for(mx.nd.array(images), backend=FUSING_BACKEND, **STATIC)
+    return lambda: network(mx.nd.array(images)).asnumpy()
+
+
+@build.register
+def suppression(model: detection_models.Suppression) -> Step:
+    rows = mx.nd.array(arrays.detections(model.batch, model.classes, model.anchors))
+    options = {"overlap_thresh": 0.45, "valid_thresh": 0.01, "topk": model.topk, "id_index": 0}
+    return lambda: mx.nd.contrib.box_nms(rows, **options)[:, : model.topk].asnumpy()
+
+
+@build.register
+def region_pooling(model: detection_models.RegionPooling) -> Step:
+    features = mx.nd.array(arrays.inputs(1, model.channels, *model.size))
+    corners = arrays.corners(model.regions) * np.tile(model.size[::-1], 2) * model.stride
+    rois = mx.nd.array(np.pad(corners, [(0, 0), (1, 0)]))
+    pool = partial(mx.nd.contrib.ROIAlign, sample_ratio=2) if model.interpolates else mx.nd.ROIPooling
+    options = {"pooled_size": (model.bins, model.bins), "spatial_scale": 1 / model.stride}
+    return lambda: pool(features, rois, **options).asnumpy()
 
 
 @build.register

@@ -11,6 +11,12 @@ from benchmarks.workloads import WORKLOADS, CloseTo, FasterThanPeers
 
 
 def run(session: Session, names: Sequence[str]) -> None:
+    needs = {name: need for name in names if (need := WORKLOADS[name].model.unmet_need())}
+    names = [name for name in names if name not in needs]
+    for name, need in needs.items():
+        print(f"\nSkipped {name}: {need}.")
+    if not names:
+        return
     print_table(
         "Workloads",
         "Median time of a step. Ratio is the fastest peer's time over the row's. "
@@ -48,7 +54,7 @@ def measured_cells(model: Model, found: Measurement | None) -> list[str]:
         milliseconds(found.seconds),
         f"{found.peak_memory:.0f}",
         f"{found.memory_growth:.0f}",
-        number(model.flops() / found.seconds / 1e9),
+        number(model.flops() / found.seconds / 1e9) if model.flops() else "",
     ]
 
 
