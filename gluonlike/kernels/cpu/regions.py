@@ -53,12 +53,11 @@ class Regions:
         left, top, right, bottom = (
             clamped(k.broadcast(roi + field) * self._scale, -FARTHEST, FARTHEST) for field in range(1, 5)
         )
+        extents = [(top, bottom), (left, right)]
         for row in k.range(0, rows):
             for column in k.range(0, columns):
                 start = ((region * rows + row) * columns + column) * self.channels
-                yield Bin(
-                    (row, column), [(top, bottom), (left, right)], image, image.is_within(self._batch), start
-                )
+                yield Bin((row, column), extents, image, image.is_within(self._batch), start)
 
     def pixel(self, bin: Bin, y: Int, x: Int) -> Int:
         return ((bin.image * self.height + y) * self.width + x) * self.channels
@@ -75,11 +74,9 @@ def launch_over_regions(
 ) -> None:
     count, channels = rois.type.shape[0], images[3]
     share = ceil_div(channels, _CACHE_LINE * thread_count()) * _CACHE_LINE
-    description = rois.address, float(op.scale), count, *images, *op.bins, share
-    tasks, work = (
-        ceil_div(channels, share) if by_channel else count,
-        count * op.bins[0] * op.bins[1] * (channels + 100),
-    )
+    description: Sequence[Argument] = rois.address, float(op.scale), count, *images, *op.bins, share
+    tasks = ceil_div(channels, share) if by_channel else count
+    work = count * op.bins[0] * op.bins[1] * (channels + 100)
     program.launch(variant, *arguments, *description, tasks=tasks, work=work)
 
 

@@ -92,12 +92,12 @@ class MovedAnchors(Op, name="_moved_anchors", in_mxnet=False):
         return cls_prob.with_shape(cls_prob.shape[0], math.prod(cls_prob.shape[1:]) // 2, _FIELDS)
 
     def forward(self, xp: Any, cls_prob: Array, bbox_pred: Array, im_info: Array) -> Array:
-        batch, channels, height, width = cls_prob.shape
+        _, channels, height, width = cls_prob.shape
         scores = widened(cls_prob[:, channels // 2 :]).transpose(0, 2, 3, 1)[..., None]
         offsets = widened(bbox_pred).transpose(0, 2, 3, 1).reshape(*scores.shape[:-1], 4)
         info = widened(im_info)[:, None, None, None]
         image_size, least = xp.flip(info[..., :2], -1), info[..., 2:] * self.least_size
-        pixels = xp.asarray(np.stack(np.indices((height, width))[::-1], -1)[:, :, None], scores.dtype)
+        pixels = xp.asarray(np.dstack(np.meshgrid(range(width), range(height)))[:, :, None], scores.dtype)
         middles, sizes = pixels * self.stride + self.stride / 2, xp.asarray(self._sizes(), scores.dtype)
         if self.moves_corners:
             edges = geometry.corners_of(xp, middles, sizes) + offsets

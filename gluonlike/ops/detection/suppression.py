@@ -43,8 +43,9 @@ class BoxNms(Op, name="_contrib_box_nms", aliases=["_contrib_box_non_maximum_sup
         fields += [self.id_index] if self.id_index >= 0 else []
         if len(set(fields) & set(range(data.shape[-1]))) < len(fields):
             raise ArgumentError(
-                f"expects separate fields within rows of {data.shape[-1]}, but got "
-                f"coord_start={self.coord_start}, score_index={self.score_index} and id_index={self.id_index}."
+                f"expects separate fields in rows of {data.shape[-1]}, but got "
+                f"coord_start={self.coord_start}, score_index={self.score_index} "
+                f"and id_index={self.id_index}."
             )
         return data
 

@@ -46,7 +46,7 @@ class RankRows(Op, name="_rank_rows", in_mxnet=False):
 class Suppress(Op, name="_suppress", in_mxnet=False):
     """The first `count` of the `ranked` rows that no earlier survivor overlaps by more than `threshold`.
 
-    Boxes are corners, and `margin` widens them. Unless `id_index` is negative, only rows of one class compete.
+    Boxes are corners, which `margin` widens. With an `id_index`, only rows of one class compete.
     """
 
     inputs = ("rows", "ranked")

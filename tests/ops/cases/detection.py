@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from tests.ops.case import Input, between, case, fixed, indices, normal, positive, values
@@ -44,6 +46,23 @@ def regions(count, batch, size):
     return fixed(Input(f"regions({count},{batch},{size})", draw))
 
 
+# Kernels check no bounds, so these must not lead them astray, nor into a loop without end.
+WILD = np.nan, np.inf, -np.inf, 3e38, -3e38, 1e5, -1e5, 0, 1, 5.5, 11
+
+
+def wild(*shape):
+    return fixed(Input(f"wild{normal(*shape).text}", lambda random: random.choice(WILD, shape)))
+
+
+def wild_regions(count):
+    def draw(random):
+        return np.concatenate(
+            [random.choice([0, 1, 1, 3e38, -7], (count, 1)), wild(count, 4).draw(random)], 1
+        )
+
+    return fixed(Input(f"wild_regions({count})", draw))
+
+
 def nms(data, **options):
     return case("_contrib_box_nms", data, **options)
 
@@ -83,8 +102,9 @@ SUPPRESSION = [
     nms(fixed(scored(2, 0))).expecting(outputs=[np.zeros((2, 0, 6))]),
     nms(scored(3, 333, decimals=2), id_index=0, overlap_thresh=0.4).large(),
     nms(scored(2, 1001), topk=67, overlap_thresh=0.7).large(),
+    nms(wild(2, 99, 6), valid_thresh=-1e6, overlap_thresh=0).large(),
     nms(normal(3, 4)).fails("ShapeError", "a score and four coordinates"),
-    nms(normal(3, 5)).fails("ArgumentError", "within rows of 5, but got coord_start=2"),
+    nms(normal(3, 5)).fails("ArgumentError", "in rows of 5, but got coord_start=2"),
     nms(scored(3), id_index=1).fails("ArgumentError", "separate fields"),
     nms(scored(3).astype("int32")).fails("DTypeError", "floating-point"),
 ]
@@ -148,7 +168,7 @@ MULTIBOX = [
     target(labels(3, 1, 5), overlap_threshold=0.3, variances=(0.1, 0.2, 0.3, 0.4)),
     target(labels(3, 1, 5), overlap_threshold=0),
     target(labels(2, 1, 0), negative_mining_ratio=1.5, negative_mining_thresh=0.4, ignore_label=-7),
-    # MXNet honours the minimum only on a GPU, and fails if there are fewer negatives than it wants.
+    # MXNet ignores the minimum, and fails if there are fewer negatives than it wants.
     *(
         case(
             "_contrib_MultiBoxTarget",
@@ -220,6 +240,8 @@ def pool(name, data, rois, pooled_size=(2, 3), spatial_scale=1, **options):
 
 
 REGIONS = [
+    pool("ROIPooling", wild(2, 19, 5, 6), regions(9, 2, 5)).large(),
+    pool("ROIPooling", replace(indices(3, 2, 19, 5, 6), role="variable"), regions(9, 2, 5)).large(),
     *(
         each
         for name in ["ROIPooling", "_contrib_ROIAlign"]
@@ -236,6 +258,7 @@ REGIONS = [
                 outputs=[np.zeros((0, 3, 2, 3))], gradients=[np.zeros((2, 3, 7, 9))]
             ),
             pool(name, normal(2, 83, 13, 17), regions(37, 2, 30), (3, 5), 0.5).large(),
+            pool(name, normal(2, 19, 7, 9), wild_regions(99)).large(),
             pool(name, IMAGES, normal(2, 4)).fails("ShapeError", "rois of shape (regions, 5)"),
             pool(name, IMAGES, regions(2, 2, 8), (2,)).fails("ArgumentError", "pooled_size to be 2 sizes"),
         ]
@@ -245,7 +268,7 @@ REGIONS = [
     pool("_contrib_ROIAlign", IMAGES, regions(9, 2, 8), aligned=True),
     pool("_contrib_ROIAlign", IMAGES, ODD_REGIONS, sample_ratio=3),
     pool("_contrib_ROIAlign", normal(2, 12, 5, 4), regions(6, 2, 5), position_sensitive=True),
-    # A region without extent has no samples, of which MXNet's average is NaN.
+    # A region without extent has no samples. MXNet aborts.
     pool("_contrib_ROIAlign", IMAGES, fixed(values([0, 2, 2, 2, 2])), aligned=True).expecting(
         outputs=[np.zeros((1, 3, 2, 3))]
     ),
