@@ -90,7 +90,7 @@ def _assign(table: Array, keys: Array) -> Array:
         homes[(table <= keys[bucket]).all(axis=1)] = bucket
     if homes[sample := homes.argmin()] < 0:
         raise ArgumentError(
-            f"Sample {sample} has length {table[sample].squeeze()}, which fits no bucket. Add a larger key to "
-            "bucket_keys, or filter or cut the long samples."
+            f"Sample {sample} has length {table[sample].squeeze()}, which fits no bucket. Add a larger key "
+            "to bucket_keys, or filter or cut the long samples."
         )
     return homes

@@ -3,6 +3,7 @@
 from gluonlike.compat.io.arrays import NDArrayIter
 from gluonlike.compat.io.base import DataBatch, DataDesc, DataIter
 from gluonlike.compat.io.image_records import ImageRecordIter, ImageRecordUInt8Iter
+from gluonlike.compat.io.mnist import MNISTIter
 from gluonlike.compat.io.tables import CSVIter
 from gluonlike.compat.io.wrappers import PrefetchingIter, ResizeIter
 
@@ -13,6 +14,7 @@ __all__ = [
     "DataIter",
     "ImageRecordIter",
     "ImageRecordUInt8Iter",
+    "MNISTIter",
     "NDArrayIter",
     "PrefetchingIter",
     "ResizeIter",

@@ -109,7 +109,7 @@ class Geometry:
         degrees = draws.integers(-self.max_rotate_angle, self.max_rotate_angle, endpoint=True)
         angle = math.radians(self.rotate if self.rotate > 0 else degrees)
         shear = draws.uniform(-self.max_shear_ratio, self.max_shear_ratio)
-        scale, ratio = draws.uniform(*sorted(self._scales)), draws.uniform(*sorted(ratios))
+        scale, ratio = (draws.uniform(min(ends), max(ends)) for ends in (self._scales, ratios))
         across = 2 * scale / (1 + ratio)
         # These matrices map (row, column).
         stretch = np.array([[across * ratio, 0], [shear * across * ratio, across]])
@@ -130,7 +130,7 @@ class Geometry:
 
 @dataclass(frozen=True)
 class Colors:
-    """Random changes of colour. `random_h` counts in steps of 2 degrees, `random_s` and `random_l` in 255ths."""
+    """Random changes of colour. The unit of `random_h` is 2 degrees, and of the other two shifts 1/255."""
 
     brightness: float = 0
     contrast: float = 0

@@ -99,7 +99,8 @@ class ImageRecordUInt8Iter(ImageRecordIter):
     """`ImageRecordIter` with `dtype="uint8"`."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"dtype": "uint8"} | options)
+        options.setdefault("dtype", "uint8")
+        super().__init__(**options)
 
 
 def _in_threads(recipe: Recipe, batches: Array, key: int, threads: int, prefetch: int) -> Iterator[Any]:

@@ -88,10 +88,12 @@ def _read_table(path: StrPath, width: int, dtype: DType) -> Array | None:
         nonlocal place
         for number, line in numbered_lines(path):
             place = f"line {number:,} ({line!r:.60})"
+            if "," not in line:  # Beside another separator, a comma might be a decimal mark.
+                line = line.replace(";", ",").replace("\t", ",")
             # Spreadsheets write commas for the empty cells beside and below a table.
             if row := line.rstrip(", \t"):
                 if (count := row.count(",") + 1) != width:
-                    raise _error(path, f"{place} has {count} values, but the shape needs {width}. {_ADVICE}")
+                    raise _error(path, f"{place} has {count} cells, but the shape needs {width}. {_ADVICE}")
                 yield row
 
     remaining = rows()

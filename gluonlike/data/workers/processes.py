@@ -18,10 +18,12 @@ class ProcessWorker:
     def __init__(self, recipe: Recipe, number: int) -> None:
         context = _context()
         self._connection, far_end = context.Pipe()
-        self._process = context.Process(target=serving.serve, args=(recipe, far_end), daemon=True)
+        luggage = serving.Luggage(recipe)
+        self._process = context.Process(target=serving.serve, args=(luggage, far_end), daemon=True)
         try:
             with far_end, _interrupts_deferred():
                 self._process.start()
+            luggage.send_after(self._connection)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise WorkerError(
                 f"Workers that start by {context.get_start_method()!r} need a dataset and a batchify_fn that "

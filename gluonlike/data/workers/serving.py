@@ -1,5 +1,6 @@
 """What runs inside a worker process."""
 
+import contextlib
 import gc
 import multiprocessing
 import os
@@ -10,6 +11,7 @@ import signal
 import threading
 import traceback
 from multiprocessing.connection import wait
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 import numpy as np
@@ -23,9 +25,31 @@ from gluonlike.kernels.jit.pool import shared_pool
 from gluonlike.kernels.jit.threads import thread_count
 
 
-def serve(recipe: Recipe, connection: Any) -> None:
+class Luggage:
+    """A recipe on its way to a process. A fork inherits it, and any other child gets it through its pipe.
+
+    As an argument, a large dataset would block `Process.start` for ever if the child died while starting.
+    """
+
+    def __init__(self, recipe: Recipe | None) -> None:
+        self.recipe = recipe
+        self._pickled: memoryview | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Locks and shared values can be pickled only now, while the process starts.
+        self._pickled = ForkingPickler.dumps(self.recipe)
+        return Luggage, (None,)
+
+    def send_after(self, connection: Any) -> None:
+        if self._pickled is not None:
+            with contextlib.suppress(ConnectionError):  # A death is reported once a batch is due.
+                connection.send_bytes(self._pickled)
+
+
+def serve(luggage: Luggage, connection: Any) -> None:
     """Answer each task with a parcel, until None arrives."""
     _leave_the_parent_behind()
+    recipe = luggage.recipe or connection.recv()
     tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(connection, tasks), daemon=True).start()
     # A fork inherits the scopes that were open around the loop.
@@ -44,7 +68,7 @@ def _leave_the_parent_behind() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     gc.freeze()  # Collecting would copy the parent's pages, and run its finalizers a second time.
     if thread_count() > 1:
-        # The workers themselves fill the cores. The count must stay, as inherited packed weights depend on it.
+        # The workers fill the cores. The count itself must stay: inherited packed weights depend on it.
         shared_pool().needs_waking = False
 
 

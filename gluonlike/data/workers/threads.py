@@ -8,7 +8,7 @@ from gluonlike.data.workers.base import POLL_SECONDS, Outcome, Recipe, Task
 
 
 class ThreadWorker:
-    """A daemon thread. Those of `concurrent.futures` would keep a program with a stuck dataset from ending."""
+    """A daemon thread. Those of `concurrent.futures` would keep a stuck program from ending."""
 
     def __init__(self, recipe: Recipe, number: int) -> None:
         self.name = f"DataLoader thread {number}"

@@ -30,7 +30,7 @@ class _Pickler(pickle.Pickler):
 
 def _adopt(array: Array, ctx: Context) -> NDArray:
     # The received memory has no other owner, which saves the copy that unpickling an NDArray makes.
-    return NDArray(np.require(array, requirements="CAW"), ctx)
+    return NDArray(np.require(array, requirements=["C", "ALIGNED", "WRITEABLE"]), ctx)
 
 
 class Parcel:

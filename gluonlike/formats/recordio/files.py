@@ -55,7 +55,7 @@ class MXRecordIO:
         except TypeError:
             raise DTypeError(f"A record is bytes, but got {type(buf).__name__}. Encode it first.") from None
         with self._opened_for("w"):
-            self._position += _write_through(self._file, encode_record(record))
+            self._position += _append(self._file, encode_record(record))
 
     def read(self) -> bytes | None:
         """The next record, or None after the last."""
@@ -102,7 +102,8 @@ class MXRecordIO:
             self._attach()
 
     def _attach(self) -> None:
-        self._file: BinaryIO = open(self._path, "wb") if self.writable else open(self._path, "rb", 0)  # noqa: SIM115
+        # Unbuffered, because a forked child would write out its copy of a buffer.
+        self._file: BinaryIO = open(self._path, "wb" if self.writable else "rb", 0)  # noqa: SIM115
         self.pid = os.getpid()
         self.is_open = True
 
@@ -145,7 +146,7 @@ class MXIndexedRecordIO(MXRecordIO):
         self.idx: dict[Any, int] = {}
         self.keys: list[Any] = []
         if self.writable:
-            self._index_file = open(self.idx_path, "wb")  # noqa: SIM115
+            self._index_file = open(self.idx_path, "wb", 0)  # noqa: SIM115
             return
         with self._reader() as reader:
             for key, offset in read_index(self.idx_path, self.key_type, reader.size):
@@ -172,7 +173,7 @@ class MXIndexedRecordIO(MXRecordIO):
             key, offset = self.key_type(idx), self._position
             line = index_line(key, offset)
             self.write(buf)
-            _write_through(self._index_file, line)
+            _append(self._index_file, line)
             self._remember(key, offset)
 
     def _remember(self, key: Any, offset: int) -> None:
@@ -185,11 +186,14 @@ class MXIndexedRecordIO(MXRecordIO):
         return self.idx[key]
 
 
-def _write_through(file: BinaryIO, content: bytes) -> int:
-    # Nothing may stay in the buffer, which a forked child would write a second time.
+def _append(file: BinaryIO, content: bytes) -> int:
+    """Write all of `content`, or else leave the file as it was."""
+    written = 0
     try:
-        file.write(content)
-        file.flush()
+        while written < len(content):
+            written += file.write(content[written:])
     except OSError as error:
+        with contextlib.suppress(OSError):
+            file.truncate(file.seek(-written, os.SEEK_CUR))
         raise OSError(error.errno, error.strerror, file.name) from None
-    return len(content)
+    return written

@@ -9,9 +9,11 @@ import numpy as np
 
 from gluonlike.core.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from gluonlike.core.types import Array
+from gluonlike.formats.images import Channels, decode_image
 
 _HEADER = struct.Struct("<IfQQ")
 _LABEL = np.dtype("<f4")
+_CHANNELS: dict[int, Channels] = {-1: "stored", 0: "grey", 1: "color"}
 
 
 class IRHeader(NamedTuple):
@@ -80,21 +82,11 @@ def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, Array]:
 
     `iscolor` is 1 for three channels, 0 for gray, and -1 for the channels that are stored.
     """
-    from PIL import Image, ImageOps
-
-    if iscolor not in (-1, 0, 1):
+    if iscolor not in _CHANNELS:
         raise ArgumentError(f"iscolor must be -1, 0 or 1, but got {iscolor!r}.")
     header, content = unpack(s)
-    try:
-        image: Any = Image.open(io.BytesIO(content))
-        if iscolor == -1:
-            mode = "RGBA" if image.has_transparency_data else "L" if image.mode in "1L" else "RGB"
-        else:
-            image, mode = ImageOps.exif_transpose(image), "RGB" if iscolor else "L"
-        pixels = np.array(image.convert(mode))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise FormatError(f"Cannot decode the image of record {header.id}: {error}.") from None
-    return header, _swap_red_and_blue(pixels)
+    pixels = decode_image(content, f"the image with id {header.id}", _CHANNELS[iscolor], upright=iscolor >= 0)
+    return header, _swap_red_and_blue(pixels[..., 0].copy() if pixels.shape[2] == 1 else pixels)
 
 
 def _as_pixels(img: Any) -> Array:
