@@ -99,7 +99,9 @@ class BidirectionalCell(_Container, HybridRecurrentCell):
             steps.F.concat(*pair, dim=1, name=f"{self._output_prefix}t{time}")
             for time, pair in enumerate(pairs)
         ]
-        return steps.holding(outputs).masked(valid_length), [*left_states, *right_states]
+        joined = steps.holding(outputs)
+        joined.merged_name = f"{self._output_prefix}out"
+        return joined.masked(valid_length), [*left_states, *right_states]
 
     def __repr__(self) -> str:
         left, right = self._parts()

@@ -95,5 +95,6 @@ class GRUFormula(GatedCell):
         update = self._activate(F, "sigmoid", self._add(F, seen[1], recalled[1], "plus1"), "z_act")
         total = self._add(F, seen[2], self._multiply(F, reset, recalled[2], "mul0"), "plus2")
         candidate = self._activate(F, self._activation, total, "h_act")
-        written = self._multiply(F, 1 - update, candidate, "mul1")
+        share = F._internal._rminus_scalar(update, scalar=1, name=self._node("minus0"))
+        written = self._multiply(F, share, candidate, "mul1")
         return [self._add(F, written, self._multiply(F, update, states[0], "mul20"), "out")]

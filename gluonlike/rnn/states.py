@@ -3,6 +3,7 @@
 from typing import Any, TypeAlias
 
 from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.core.naming import NameManager
 from gluonlike.core.operand import Operand
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.types import Shape
@@ -48,5 +49,10 @@ def with_batch_of(inputs: Any, axis: int, state: Any) -> Any:
     if not isinstance(op, Zeros) or 0 not in op.shape:
         return state
     shape = [size or 1 for size in op.shape]
-    single = getattr(sym._internal, op.name)(**op.attributes | {"shape": shape}, name=state.name)
-    return sym.broadcast_like(single, inputs, lhs_axes=(op.shape.index(0),), rhs_axes=(axis,))
+    with NameManager():  # The name has its prefix already.
+        single = getattr(sym._internal, op.name)(
+            **op.attributes | {"shape": shape}, name=f"{state.name}_single"
+        )
+        return sym.broadcast_like(
+            single, inputs, lhs_axes=(op.shape.index(0),), rhs_axes=(axis,), name=state.name
+        )

@@ -12,6 +12,9 @@ from gluonlike.rnn.states import peek_shape
 class Steps:
     """Converts between the two forms on demand. `layout` names the axes of the one array."""
 
+    merged_name: str | None = None
+    """The name for the graph node that joins a list into one array."""
+
     def __init__(self, data: Any, length: int, layout: str) -> None:
         if layout.count("T") != 1 or layout.replace("T", "")[:1] != "N":
             raise ArgumentError(f"expects a layout such as 'NTC' or 'TNC', but got {layout!r}.")
@@ -37,7 +40,9 @@ class Steps:
         return [parts] if self.length == 1 else list(parts)
 
     def merged(self) -> Any:
-        return self.data if self.is_merged else self.F.stack(*self.data, axis=self.time_axis)
+        if self.is_merged:
+            return self.data
+        return self.F.stack(*self.data, axis=self.time_axis, name=self.merged_name)
 
     def in_form(self, merge: bool | None) -> Any:
         """One array, a list, or for None whichever is at hand."""

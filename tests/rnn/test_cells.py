@@ -34,7 +34,7 @@ def test_names_shapes_and_repr_are_mxnets(name):
     assert cell_cases.describe(cell) == recorded[f"{name}/description"].item()
     missing = set(recorded[f"{name}/nodes"].tolist()) - set(cell_cases.step_node_names(mx, cell))
     # MXNet's GRUCell spends two nodes on `1 - z`.
-    assert [node for node in missing if not node.endswith(("ones_like0", "minus0"))] == []
+    assert [node for node in missing if not node.endswith("ones_like0")] == []
 
 
 @pytest.mark.parametrize(
