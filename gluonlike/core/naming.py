@@ -1,4 +1,4 @@
-"""Automatic names for graph nodes, as MXNet gives them (a prefix, a hint and a counter), and scoped attributes."""
+"""What new graph nodes get from their scopes: MXNet's automatic names, and attributes."""
 
 import threading
 from collections import Counter

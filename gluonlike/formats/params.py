@@ -66,7 +66,7 @@ def write_params(path: StrPath, arrays: Sequence[Array] | Mapping[str, Array]) -
 
 
 def storable(arrays: Sequence[Array] | Mapping[str, Array]) -> list[tuple[object, Array]]:
-    """Each array, little-endian and contiguous, with its name or position. Refuses what cannot be read back."""
+    """Each array, little-endian and contiguous, with its name or position. Refuses what no file holds."""
     if len(arrays) > MAX_ARRAYS:
         raise ArgumentError(f"Cannot save {len(arrays):,} arrays in one file, the limit is {MAX_ARRAYS:,}.")
     labelled: list[tuple[object, Array]] = []
@@ -79,7 +79,9 @@ def storable(arrays: Sequence[Array] | Mapping[str, Array]) -> list[tuple[object
                 f"Convert it to one of {', '.join(_DTYPE_NAMES)}."
             )
         if array.ndim > MAX_RANK:
-            raise ShapeError(f"Cannot save array {label!r}: it has {array.ndim} axes, the limit is {MAX_RANK}.")
+            raise ShapeError(
+                f"Cannot save array {label!r}: it has {array.ndim} axes, the limit is {MAX_RANK}."
+            )
         labelled.append((label, np.asarray(array, array.dtype.newbyteorder("<"), order="C")))
     return labelled
 

@@ -70,9 +70,10 @@ def _read_bfloat16(path: StrPath) -> dict[str, Array]:
     """NumPy lacks this type, so the library gives it only as bytes."""
     import safetensors
 
+    content = safetensors.deserialize(Path(path).read_bytes())  # type: ignore[no-untyped-call]
     return {
         name: widen_bfloat16(np.frombuffer(stored["data"], "<u2")).reshape(stored["shape"])
-        for name, stored in safetensors.deserialize(Path(path).read_bytes())
+        for name, stored in content
         if stored["dtype"] == "BF16"
     }
 

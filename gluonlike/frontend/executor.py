@@ -1,5 +1,6 @@
 """A compiled graph together with the arrays that it reads and writes."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from gluonlike.core.dispatch import as_list, require_device
 from gluonlike.core.errors import ArgumentError, AutogradError, ShapeError
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.state import override
-from gluonlike.core.tape import Leaf
+from gluonlike.core.tape import Leaf, link_of
 from gluonlike.core.types import ArrayType
 from gluonlike.frontend import autograd
 from gluonlike.frontend.inference import in_program_order
@@ -88,13 +89,9 @@ class Executor:
         results, leaves = self._recorded or self._run(training=False, recording=True)
         if isinstance(out_grads, Mapping):
             out_grads = _arrays("out_grads", self._symbol.list_outputs(), out_grads)
-        grads = [] if out_grads is None else as_list(out_grads)
-        if leaves:
-            for leaf in leaves:
-                leaf.fresh = False
-            # Those left out at the end are loss heads, which need none.
-            padded = grads + [None] * (len(results) - len(grads))
-            autograd.backward(results, padded, retain_graph=True, train_mode=is_train)
+        for leaf in leaves:
+            leaf.fresh = False
+        backward_from(results, [] if out_grads is None else as_list(out_grads), is_train)
         for leaf in leaves:
             if not leaf.fresh and leaf.grad_req == "write":
                 leaf.grad._write(0)
@@ -183,6 +180,16 @@ def allocate(
         for node, request in zip(variables, requests, strict=False)
     ]
     return Executor(symbol, ctx, arrays[: len(requests)], grads, requests, arrays[len(requests) :])
+
+
+def backward_from(outputs: Sequence[NDArray], grads: Sequence[NDArray], train_mode: bool = True) -> None:
+    """A backward pass from those outputs that have a gradient. `grads` may leave out the last ones'."""
+    if len(grads) > len(outputs):
+        raise ArgumentError(f"The symbol has {len(outputs)} outputs, but got {len(grads)} gradients.")
+    pairs = [pair for pair in itertools.zip_longest(outputs, grads) if link_of(pair[0])]
+    if pairs:
+        heads, weights = map(list, zip(*pairs, strict=True))
+        autograd.backward(heads, weights, retain_graph=True, train_mode=train_mode)
 
 
 def gradient_requests(names: Sequence[str], grad_req: Any) -> list[Any]:

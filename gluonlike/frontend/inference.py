@@ -51,7 +51,9 @@ def infer_dtypes(
             known |= {value: dtype for value in open_variables if value not in known}
         if all(value in known for value in node.inputs):
             dtypes = _result_dtypes(node.op, [known[value] for value in node.inputs])
-            known.update(zip(node.outputs, itertools.chain(dtypes, itertools.repeat(dtypes[0])), strict=False))
+            known.update(
+                zip(node.outputs, itertools.chain(dtypes, itertools.repeat(dtypes[0])), strict=False)
+            )
     return known if default is None else dict.fromkeys(outputs, default) | known
 
 

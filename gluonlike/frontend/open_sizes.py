@@ -90,9 +90,9 @@ def _open_axes(node: Node) -> list[Axis]:
 
 
 def _tie(constant: Node, nodes: Sequence[Node]) -> None:
-    assert isinstance(op := constant.op, Zeros)
+    op: Any = constant.op
     axes = _open_axes(constant)
-    sources = [source for axis in axes if (source := size_source(nodes, constant, axis))]
+    sources = [found for axis in axes if (found := size_source(nodes, constant, axis))]
     if len(sources) < len(axes):
         return
     single = type(op)(**op.attributes | {"shape": tuple(size or 1 for size in op.shape)})

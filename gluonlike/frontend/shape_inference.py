@@ -49,7 +49,9 @@ def propagate(
     with Trace(current_context()) as trace:
         for node in nodes:
             if node.op is None:
-                twins[Value(node)] = trace.external(node.name, node.name, types.get(node), dtypes.get(node))._value
+                twins[Value(node)] = trace.external(
+                    node.name, node.name, types.get(node), dtypes.get(node)
+                )._value
                 continue
             try:
                 twin = trace.add(node.op, [twins[value] for value in node.inputs], node.name)
@@ -68,13 +70,19 @@ class _Problem:
         tied = with_open_sizes_tied(outputs)
         self._nodes = in_program_order(tied)
         variables = [node for node in self._nodes if node.op is None]
-        self._reported = dict(zip(outputs, tied, strict=True)) | {Value(node): Value(node) for node in variables}
+        self._reported = dict(zip(outputs, tied, strict=True)) | {
+            Value(node): Value(node) for node in variables
+        }
         known = infer_dtypes(tied, dtypes, default=usual)
         self._dtypes = {node: known[Value(node)] for node in variables}
         self.shapes = {
             node: shape
             for node in variables
-            if (shape := _as_shape(node.name, shapes[node.name]) if node.name in shapes else declared_shape(node))
+            if (
+                shape := _as_shape(node.name, shapes[node.name])
+                if node.name in shapes
+                else declared_shape(node)
+            )
         }
 
     def solve(self, stated: Mapping[Node, Shape]) -> dict[Value, ArrayType]:
@@ -97,12 +105,16 @@ class _Problem:
     def partial_shapes(self, whole: Mapping[Value, Shape]) -> dict[Value, Shape]:
         """The sizes that stay the same whatever the unknown sizes of the data are."""
         data = {node.inputs[0].node for node in self._nodes if node.inputs}
-        unknown = {node: shape for node, shape in self.shapes.items() if node in data and Value(node) not in whole}
+        unknown = {
+            node: shape for node, shape in self.shapes.items() if node in data and Value(node) not in whole
+        }
         if not unknown:
             return {}
         try:
             first, second = (
-                self.solve(self.shapes | {node: tuple(n or trial for n in shape) for node, shape in unknown.items()})
+                self.solve(
+                    self.shapes | {node: tuple(n or trial for n in shape) for node, shape in unknown.items()}
+                )
                 for trial in _TRIAL_SIZES
             )
         except MXNetError:  # The graph needs other sizes there.
@@ -113,18 +125,24 @@ class _Problem:
             if value in second and type.ndim == second[value].ndim
         }
 
-    def _from_users(self, known: Mapping[Value, ArrayType], stated: Mapping[Node, Shape]) -> dict[Node, Shape]:
+    def _from_users(
+        self, known: Mapping[Value, ArrayType], stated: Mapping[Node, Shape]
+    ) -> dict[Node, Shape]:
         """Shapes for further variables, from the values that they are combined with."""
         wanted: dict[Value, Shape] = {}
         for node in reversed(self._nodes):
             if node.op is not None and Value(node) not in known:
                 alike = node.inputs[:1] if keeps_shape(node.op) else alike_inputs(node)
-                shape = next((known[value].shape for value in alike if value in known), wanted.get(Value(node)))
+                shape = next(
+                    (known[value].shape for value in alike if value in known), wanted.get(Value(node))
+                )
                 wanted |= dict.fromkeys(alike, shape) if shape else {}
-        found = {}
+        found: dict[Node, Shape] = {}
         for node in self._dtypes:
             if Value(node) not in known:
-                shape = self._completed(node, stated[node], known) if node in stated else wanted.get(Value(node))
+                shape = (
+                    self._completed(node, stated[node], known) if node in stated else wanted.get(Value(node))
+                )
                 found |= {node: shape} if shape and all(shape) else {}
         return found
 
@@ -132,7 +150,7 @@ class _Problem:
         sizes = list(shape)
         for position in (position for position, size in enumerate(shape) if size == 0):
             source, axis = size_source(self._nodes, variable, Axis(position, len(shape))) or (None, 0)
-            if source in known and -known[source].ndim <= axis < known[source].ndim:
+            if source is not None and source in known and -known[source].ndim <= axis < known[source].ndim:
                 sizes[position] = known[source].shape[axis]
         return tuple(sizes)
 

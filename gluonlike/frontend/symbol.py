@@ -129,7 +129,7 @@ class Symbol(TracedArray):
     ) -> Executor:
         """An executor on these arrays, each kind given as a list or as a dict by name.
 
-        The whole graph runs on `ctx` and plans its own memory, so `group2ctx` and `shared_exec` are not needed.
+        The whole graph runs on `ctx` and plans its own memory, so it needs no `group2ctx` or `shared_exec`.
         """
         return Executor(self, ctx, args, args_grad, grad_req, aux_states)
 
@@ -153,7 +153,9 @@ class Symbol(TracedArray):
         for stype in (stype_dict or {}).values():
             require_dense(stype)
         buffers = {} if shared_buffer is None else shared_buffer
-        shared = {name: array for name, array in buffers.items() if kwargs.get(name, array.shape) == array.shape}
+        shared = {
+            name: array for name, array in buffers.items() if kwargs.get(name, array.shape) == array.shape
+        }
         names, shared_grads = set(shared_arg_names or ()), {}
         if shared_exec is not None:
             shared |= shared_exec.aux_dict | {n: a for n, a in shared_exec.arg_dict.items() if n in names}

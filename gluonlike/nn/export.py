@@ -16,7 +16,9 @@ from gluonlike.nn.structure import arrays_in
 from gluonlike.nn.tracing import BlockTrace, Call, Forward, Rehearsal, device_of
 
 
-def export(forward: Forward, example: Call, path: StrPath, epoch: int, format: ArrayFormat = "params") -> tuple[str, str]:
+def export(
+    forward: Forward, example: Call, path: StrPath, epoch: int, format: ArrayFormat = "params"
+) -> tuple[str, str]:
     """Trace `forward` on `example` and save it. Returns the names of the two files."""
     with override(training=False, recording=False):
         trace = Rehearsal(device_of(example))

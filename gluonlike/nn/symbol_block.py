@@ -90,7 +90,9 @@ class SymbolBlock(HybridBlock):
     def infer_shape(self, *args: Any, **kwargs: Any) -> None:
         """Complete the shapes of the parameters from those of the inputs."""
         parameters = {name: self._params[name] for name in self._keywords}
-        inputs = {name: array.type for name, array in zip(self._input_names, self._inputs_in(args), strict=True)}
+        inputs = {
+            name: array.type for name, array in zip(self._input_names, self._inputs_in(args), strict=True)
+        }
         shapes = {name: each._shape for name, each in parameters.items() if each._shape}
         shapes |= {name: tuple(size or 1 for size in type.shape) for name, type in inputs.items()}
         dtypes = {name: each.dtype for name, each in [*parameters.items(), *inputs.items()]}

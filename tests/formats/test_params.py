@@ -114,6 +114,8 @@ FAULTS = {
     "not an MXNet": b"plain words, and enough of them",
     "10,000,000 arrays": struct.pack("<3Q", 0x112, 0, 10_000_000) + ONE,
     "cut short": file_of(record(dense(10_000, 10_000))),
+    "array 2 of 2, of shape .9,.": file_of(record(dense(500_000), bytes(2_000_000)), record(dense(9))),
+    "a pickle": b"\x80\x04\x95" + bytes(30),
     "impossible shape": file_of(record(dense(-1, -1), bytes(4))),
     "type code 99": file_of(record(dense(1), bytes(4), code=99)),
     "sparse .csr": file_of(struct.pack("<Ii", V2, 2) + bytes(40)),

@@ -7,6 +7,7 @@ import pytest
 from gluonlike.core.errors import ArgumentError, ShapeError, TraceError
 from gluonlike.core.naming import NameManager, Prefix
 from gluonlike.frontend import nd, sym
+from gluonlike.frontend.attribute import AttrScope
 
 a, b = sym.var("a"), sym.var("b")
 
@@ -138,3 +139,35 @@ def test_deep_graphs_can_be_cloned(clone):
     for _ in range(1500):
         total += 1
     assert clone(total).eval(a=nd.zeros(1))[0].asscalar() == 1500
+
+
+def test_attribute_scopes_nest_and_reach_every_kind_of_node():
+    with AttrScope(lr_mult="2", __tag__="outer", group="4"), AttrScope(__tag__="inner"):
+        own = sym.var("own", lr_mult=3)
+        total = sym.FullyConnected(own, num_hidden=1, name="fc") + 1
+    assert own.list_attr() == {"__lr_mult__": "3", "__tag__": "inner", "group": "4"}
+    assert total.attr_dict()["fc_weight"] == {"__lr_mult__": "2", "__tag__": "inner"}
+    assert sym.load_json(total.tojson()).attr("lr_mult") == "2"
+    assert sym.var("later").list_attr() == {}
+    with pytest.raises(ArgumentError, match="strings"):
+        AttrScope(lr_mult=2)
+
+
+def test_an_attribute_can_be_set_later():
+    net = network()
+    net._set_attr(wd_mult="0")
+    assert net.attr_dict()["bn"] == {"__wd_mult__": "0"}
+
+
+def test_the_debug_text_has_a_line_per_node():
+    assert sym.relu(a, name="r").debug_str() == "a: variable\nr = relu() of a\noutputs: r_output"
+
+
+def test_a_declared_size_must_fit_the_inferred_one():
+    with pytest.raises(ShapeError, match=r"'w' has shape \(5, 0\), but the graph needs \(2, 3\)"):
+        sym.FullyConnected(a, sym.var("w", shape=(5, 0)), num_hidden=2).infer_shape(a=(1, 3))
+
+
+def test_zeros_stay_empty_where_nothing_gives_their_size():
+    (joined,) = sym.concat(a, sym.zeros((0, 2)), dim=0).eval(a=nd.ones((3, 2)))
+    assert joined.shape == (3, 2)

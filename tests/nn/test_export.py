@@ -56,3 +56,11 @@ def test_a_symbol_block_shares_a_backbone_and_infers_its_new_layers(tmp_path):
     assert block.params["base_weight"] is backbone.weight
     assert block.params["norm_moving_var"].grad_req == "null"
     assert {"arg:head_weight", "aux:norm_moving_var"} < nd.load(outer.export(tmp_path / "model")[1]).keys()
+
+
+def test_a_symbol_block_shapes_a_parameter_like_what_it_is_combined_with():
+    data = sym.var("data")
+    block = nn.SymbolBlock(data * sym.exp(sym.var("scale")), data)
+    block.initialize(init.Zero())
+    assert block(nd.array([[1, 2]])).asnumpy().tolist() == [[1, 2]]
+    assert block.params["scale"].shape == (1, 2)

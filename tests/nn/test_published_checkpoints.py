@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from gluonlike import nd, nn
+from gluonlike import io, mod, nd, nn, sym
+from gluonlike.core.errors import FormatError
 
 LSTM_STATES = [f"l{layer}_init_{state}" for layer in range(4) for state in "hc"]
 
@@ -61,3 +62,20 @@ def test_outputs_are_those_of_mxnet_without_fusion(real_data, name):
     outputs, _ = run(real_data, name)
     for output, (norm, projection) in zip(outputs, WITHOUT_FUSION[name], strict=True):
         assert fingerprint(output) == pytest.approx((norm, projection), abs=1e-4 * norm)
+
+
+def test_a_module_loads_a_checkpoint_of_2017_and_takes_any_batch(real_data):
+    prefix = real_data / "checkpoints" / "MobileFace_Identification_V1"
+    module = mod.Module.load(prefix, 0, label_names=None)
+    with np.load(f"{prefix}-ref.npz") as reference:
+        data, expected = reference["data"], reference["out0"]
+    module.forward(io.DataBatch([nd.array(np.concatenate([data, data]))]))
+    output = module.get_outputs()[0].asnumpy()
+    np.testing.assert_allclose(
+        output, np.concatenate([expected, expected]), atol=1e-4 * np.abs(expected).max()
+    )
+
+
+def test_a_graph_that_needs_a_plugin_names_its_operator(real_data):
+    with pytest.raises(FormatError, match=r"digit-symbol\.json.*does not have: WarpCTC\.$"):
+        sym.load(real_data / "checkpoints" / "digit-symbol.json")

@@ -132,7 +132,9 @@ def _record(entry: Any, position: int, count: int, depth: int) -> _Record:
                     raise FormatError(f"the attributes of node {name!r} are not all strings")
                 attributes |= section
             references = _references(inputs, f"the inputs of node {name!r}", count)
-            return _Record(op, name, attributes, references, _subgraphs(entry.get("subgraphs", []), name, depth))
+            return _Record(
+                op, name, attributes, references, _subgraphs(entry.get("subgraphs", []), name, depth)
+            )
     raise FormatError(f"node {position} lacks an operator, a name or a list of inputs")
 
 

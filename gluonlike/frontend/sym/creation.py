@@ -47,7 +47,9 @@ def var(
         "__storage_type__": None if stype is None else 0,
     }
     texts = {key: str(value) for key, value in annotations.items() if value is not None}
-    return Symbol(Value(Node(None, name=name, annotations=scoped.annotations[-1] | as_annotations(attr) | texts)))
+    return Symbol(
+        Value(Node(None, name=name, annotations=scoped.annotations[-1] | as_annotations(attr) | texts))
+    )
 
 
 def Group(symbols: Iterable[Symbol]) -> Symbol:
