@@ -58,6 +58,7 @@ CASES = [
     case("_contrib_DeformableConvolution", IMAGES, IMAGES, normal(2, 3, 2, 2), normal(2), **STRIDED).fails(
         "ShapeError", "offset of shape (2, 8, 3, 3)"
     ),
+    case("BilinearSampler", normal(3, 17, 19, 23), between(-1.2, 1.2, 3, 2, 21, 13)).large().within(1e-4),
     # MXNet has it only on a GPU.
     case(
         "_contrib_ModulatedDeformableConvolution",
