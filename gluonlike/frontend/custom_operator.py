@@ -35,7 +35,8 @@ class Custom(Opaque, name="Custom"):
 
     def __init__(self, op_type: str, options: tuple[tuple[str, str], ...] = ()) -> None:
         super().__init__(op_type, options)
-        description = registered(op_type)(**dict(options))
+        keywords: dict[str, Any] = dict(options)
+        description = registered(op_type)(**keywords)
         vars(self).update(
             identity=(*self.identity, type(description)),  # A name can be registered again.
             auxiliary=tuple(description.list_auxiliary_states()),

@@ -5,7 +5,7 @@ the first two states and ends in one of the last two. At each step it stays, mov
 blank between two different labels.
 """
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class _Lattice:
         return chances * (earned + to_earn - scores - mean)
 
     def _sweep(self, direction: int, scores: Array | None = None) -> tuple[Array, Array]:
-        """The log-probability and mean score of the part paths up to each state, or back to it from the end."""
+        """The log-probability and mean score of the paths to each state, from the start or from the end."""
         xp, shape = self._xp, self._emissions.shape
         is_entry = self._starts if direction > 0 else self._ends
         may_skip = self._skips_into if direction > 0 else self._shifted(self._skips_into, -2, False)
@@ -116,7 +116,8 @@ class PathLoss(Op, name="_ctc_path_loss", in_mxnet=False):
 class Occupancy(Op, name="_ctc_occupancy", in_mxnet=False):
     """The chance that a path is in each state at each time: the gradient of the log-likelihood."""
 
-    inputs = saves = PathLoss.inputs
+    inputs: ClassVar[tuple[str, ...]] = PathLoss.inputs
+    saves: ClassVar[tuple[str, ...]] = inputs
 
     def infer(self, emissions: ArrayType, *lattice: ArrayType) -> ArrayType:
         return emissions

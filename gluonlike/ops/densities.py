@@ -1,4 +1,4 @@
-"""Probability densities, differentiable in their parameters and, where those are continuous, in the samples."""
+"""Probability densities, differentiable in their parameters and in continuous samples."""
 
 import math
 from typing import Any

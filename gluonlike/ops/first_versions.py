@@ -21,7 +21,7 @@ class OldConvolution(Convolution, name="Convolution_v1"):
 
 
 class OldPooling(Op, name="Pooling_v1"):
-    """`Pooling`, in which the padding is zeros even for "max", and "avg" always divides by the whole kernel."""
+    """`Pooling` that pads with zeros even for "max", and always averages over the whole kernel."""
 
     kernel: Shape = ()
     pool_type: Literal["avg", "max", "sum"] = "max"
@@ -38,8 +38,10 @@ class OldPooling(Op, name="Pooling_v1"):
             return Pooling(**self.attributes)(data)
         for axis, pad in enumerate(self.pad, 2):
             data = Widen(axis, pad, data.shape[axis] + 2 * pad)(data)
-        kind = "max" if self.pool_type == "max" else "sum"
-        pooled = Pooling(**self.attributes | {"pool_type": kind, "pad": ()})(data)
+        kind: Literal["max", "sum"] = "max" if self.pool_type == "max" else "sum"
+        pooled = Pooling(self.kernel, kind, pooling_convention=self.pooling_convention, stride=self.stride)(
+            data
+        )
         return pooled / math.prod(self.kernel) if self.pool_type == "avg" else pooled
 
 

@@ -5,7 +5,7 @@ The gradient that arrives from above is ignored. Labels are read, and checked, o
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from gluonlike.core import effects
 from gluonlike.core.errors import ArgumentError, ShapeError
@@ -45,7 +45,7 @@ class ImposeGradient(Op, name="_impose_gradient", in_mxnet=False):
 
 
 class Head(Op):
-    inputs = ("data", "label")
+    inputs: ClassVar[tuple[str, ...]] = ("data", "label")
 
     def predict(self, data: Operand) -> Any:
         return data
@@ -174,7 +174,7 @@ class LinearRegressionOutput(Head, name="LinearRegressionOutput"):
 
 
 class LogisticRegressionOutput(LinearRegressionOutput, name="LogisticRegressionOutput"):
-    """The sigmoid, with the gradient of cross-entropy: `grad_scale * (result - label)` over a sample's size."""
+    """The sigmoid, with the gradient of log loss: `grad_scale * (result - label)` over a sample's size."""
 
     def predict(self, data: Operand) -> Any:
         return unary.sigmoid(data)

@@ -66,6 +66,6 @@ class UniqueZipfian(Source, name="_sample_unique_zipfian"):
     def expand(self) -> Any:
         if len(self.shape) != 2 or min(self.shape) < 1 or self.shape[1] > self.range_max:
             raise ArgumentError(
-                f"expects a shape (rows, count) with a count from 1 to {self.range_max}, but got {self.shape}."
+                f"expects shape (rows, count) with a count from 1 to {self.range_max}, but got {self.shape}."
             )
         return SeededZipfian(self.range_max, *self.shape)(effects.draw_seed())

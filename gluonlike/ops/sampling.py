@@ -1,7 +1,7 @@
 """Random arrays. Each operator draws a key, and hands it to a pure function."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def float_type(shape: Shape, dtype: DType | None) -> ArrayType:
 class Seeded(Op):
     """An array that is a pure function of a key."""
 
-    inputs = ("seed",)
+    inputs: ClassVar[tuple[str, ...]] = ("seed",)
     shape: Shape
     dtype: DType
 

@@ -1,0 +1,69 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from gluonlike.core.errors import AutogradError
+from gluonlike.frontend import autograd, nd
+
+
+def loss_and_gradient(scores, labels, *lengths, **options):
+    data = nd.array(scores, dtype=scores.dtype)
+    data.attach_grad()
+    with autograd.record():
+        loss = nd.ctc_loss(data, nd.array(labels), *map(nd.array, lengths), **options)
+    loss.backward()
+    return loss.asnumpy(), data.grad.asnumpy()
+
+
+def test_loss_sums_every_path_that_collapses_to_the_transcript():
+    scores = np.random.default_rng(0).standard_normal((5, 3))
+    chances, totals = softmax(scores, 1), {}
+    for path in itertools.product(range(3), repeat=5):
+        transcript = tuple(label for label, _ in itertools.groupby(path) if label)
+        totals[transcript] = totals.get(transcript, 0) + chances[range(5), path].prod()
+    labels = [[*transcript, *[0] * (7 - len(transcript))] for transcript in totals]
+    loss, _ = loss_and_gradient(scores[:, None].repeat(len(totals), 1), labels)
+    np.testing.assert_allclose(loss, -np.log(list(totals.values())))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_a_long_sequence_does_not_underflow(dtype):
+    # Each of the T (T + 1) / 2 paths of one label has the probability 10 ** -T.
+    loss, gradient = loss_and_gradient(np.zeros((400, 1, 10), dtype), [[3]])
+    assert loss.dtype == gradient.dtype == dtype
+    np.testing.assert_allclose(loss, 400 * np.log(10) - np.log(200 * 401), rtol=1e-3)
+    np.testing.assert_allclose(gradient[:, 0, 5], 0.1, rtol=1e-2)
+
+
+def test_a_transcript_without_a_path_warns_and_leaves_the_others_alone():
+    with pytest.warns(RuntimeWarning, match="cannot be spelled"):
+        loss, gradient = loss_and_gradient(np.zeros((2, 2, 3)), [[1, 1], [1, 2]])
+    np.testing.assert_allclose(loss, [0, np.log(9)])
+    np.testing.assert_allclose(gradient[:, 0], 0)
+    np.testing.assert_allclose(gradient[:, 1], 1 / 3 - np.eye(3)[1:])
+
+
+def test_padding_is_never_read():
+    scores = np.array([[[0.0, 0]], [[np.nan, np.inf]]])
+    options = {"use_data_lengths": True, "use_label_lengths": True}
+    loss, gradient = loss_and_gradient(scores, [[1, 99]], [1], [1], **options)
+    np.testing.assert_allclose(loss, np.log(2))
+    np.testing.assert_allclose(gradient[:, 0], [[0.5, -0.5], [0, 0]])
+
+
+def test_a_label_beyond_the_classes_warns():
+    with pytest.warns(RuntimeWarning, match="Class label 7"):
+        loss_and_gradient(np.zeros((2, 1, 3)), [[7]])
+
+
+def test_a_third_derivative_is_refused():
+    data = nd.zeros((2, 1, 3))
+    data.attach_grad()
+    with autograd.record():
+        result = nd.ctc_loss(data, nd.array([[1]]))
+        for _ in range(2):
+            result = autograd.grad(result * result, [data], create_graph=True)[0]
+    with pytest.raises(AutogradError, match="no third"):
+        result.backward()
