@@ -9,6 +9,7 @@ from gluonlike.compiler.passes.cleanup import fold_constants, merge_duplicates, 
 from gluonlike.compiler.passes.epilogues import fuse_epilogues
 from gluonlike.compiler.passes.fusion import fuse_loops, push_slices
 from gluonlike.compiler.passes.layouts import propagate_layouts
+from gluonlike.compiler.passes.padding import absorb_padding
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Graph
 from gluonlike.core.state import override, state
@@ -21,6 +22,7 @@ AFTER_DIFFERENTIATION: Sequence[Pass] = (
     simplify_views,
     fold_constants,
     merge_duplicates,
+    absorb_padding,
     gather_sums,
     push_slices,
     simplify_views,

@@ -63,16 +63,23 @@ class Convolve(Sliding, name="_convolve", in_mxnet=False):
 
     inputs = ("data", "weight")
     saves = inputs
+    surplus: Shape = ()
+    """How much more padding follows each axis than precedes it. Only the compiler sets this."""
 
     def infer(self, data: ArrayType, weight: ArrayType) -> ArrayType:
-        space = self.output_space(data.shape[1:-1], weight.shape[2:])
-        return data.with_shape(data.shape[0], *space, weight.shape[0])
+        return data.with_shape(data.shape[0], *self._result_space(data.shape, weight.shape), weight.shape[0])
+
+    def _result_space(self, data: Shape, weight: Shape) -> Shape:
+        sizes = itertools.zip_longest(data[1:-1], self.surplus, fillvalue=0)
+        return self.output_space(tuple(map(sum, sizes)), weight[2:])
 
     def forward(self, xp: Any, data: Array, weight: Array) -> Array:
         image, kernel = self._padded(xp, data), weight.shape[2:]
+        if self.surplus:
+            image = xp.pad(image, [(0, 0), *((0, max(more, 0)) for more in self.surplus), (0, 0)])
         matrices: Array = sum(
             self._image_matrices(image[window]) @ self._weight_matrices(weight[tap]).swapaxes(1, 2)
-            for tap, window in self._taps(kernel, self.output_space(data.shape[1:-1], kernel))
+            for tap, window in self._taps(kernel, self._result_space(data.shape, weight.shape))
         )
         return matrices.swapaxes(0, 1)
 

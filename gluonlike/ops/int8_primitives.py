@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.core.types import FLOAT32, UINT8, Array, ArrayType, DType
+from gluonlike.core.types import FLOAT32, UINT8, Array, ArrayType, DType, Shape
 from gluonlike.ops.convolution_primitives import Convolve, Sliding
 from gluonlike.ops.elementwise import Elementwise, Math, Number, RowWise
 from gluonlike.ops.pooling_primitives import Windowed
@@ -80,16 +80,17 @@ class ConvolveCodes(Sliding, name="_convolve_codes", in_mxnet=False):
 
     inputs = ("data", "weight")
     zero_point: int
+    surplus: Shape = ()
 
     def infer(self, data: ArrayType, weight: ArrayType) -> ArrayType:
         if (depth := math.prod(weight.shape[1:])) > LONGEST_SUM:
             raise ShapeError(f"adds up at most {LONGEST_SUM} products for a result, but got {depth}.")
-        return ArrayType(Convolve(*self.geometry).infer(data, weight).shape)
+        return ArrayType(Convolve(*self.geometry, self.surplus).infer(data, weight).shape)
 
     def forward(self, xp: Any, data: Array, weight: Array) -> Array:
         # float64 holds these sums exactly, and unlike the integer types it has fast products.
         steps = data.astype(xp.float64) - self.zero_point
-        return Convolve(*self.geometry).forward(xp, steps, weight.astype(xp.float64))
+        return Convolve(*self.geometry, self.surplus).forward(xp, steps, weight.astype(xp.float64))
 
 
 class MaxPoolCodes(Windowed, name="_max_pool_codes", in_mxnet=False):

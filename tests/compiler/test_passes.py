@@ -29,6 +29,12 @@ def rejoined(F, x):
     return F.concat(x[:1], x[1:], dim=0).tanh()
 
 
+def padded(F, x, weight):
+    """The weights get no gradient, for which the padded image would be kept."""
+    image = F.pad(x, "constant", (0, 0, 0, 0, 0, 1, 2, 1))
+    return F.Convolution(image, F.BlockGrad(weight), kernel=(3, 3), stride=(2, 1), num_filter=4, no_bias=True)
+
+
 def loops(block):
     return len(steps(block))
 
@@ -50,6 +56,7 @@ JOBS = {
         1,
         2,
     ),
+    "absorb_padding": (padded, [(2, 3, 6, 5), (4, 3, 3, 3)], lambda b: count(b)["join"], 0, 2),
     "gather_sums": (recurrence, [(3, 4), (4, 4)], products("backward"), 4 + 1, 4 + 4),
     "push_slices": (gated, [(3, 8), (3, 8)], loops, 1, 4),
     "fuse_loops": (lambda F, x: x.exp() / x.exp().sum(-1, keepdims=True), [(3, 4)], loops, 1, 3),

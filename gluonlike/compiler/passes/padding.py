@@ -1,0 +1,42 @@
+"""Letting a convolution supply the zeros of an explicit `Pad`, as models from TensorFlow have them."""
+
+from collections.abc import Sequence
+
+from gluonlike.compiler.passes.editing import call, new_node, rewrite
+from gluonlike.core.graph import Graph, Node, Value
+from gluonlike.ops.convolution_primitives import Convolve
+from gluonlike.ops.int8_primitives import ConvolveCodes
+from gluonlike.ops.primitives import Fill, Join, Permute
+
+
+def absorb_padding(graph: Graph) -> Graph:
+    """Only after differentiation: a convolution with uneven padding has no gradient rule."""
+    return rewrite(graph, _absorb)
+
+
+def _absorb(node: Node) -> Sequence[Value] | None:
+    op = node.op
+    if not isinstance(op, Convolve | ConvolveCodes):
+        return None
+    (image, weight), zero = node.inputs, op.zero_point if isinstance(op, ConvolveCodes) else 0
+    # A network's input is padded before it is made channels-last.
+    permute = image.node.op if isinstance(image.node.op, Permute) else None
+    axes, source = (permute.axes, image.node.inputs[0]) if permute else (range(image.type.ndim), image)
+    pad, surplus, inner = list(op.pad), list(op.surplus or [0] * len(op.pad)), source
+    while isinstance(join := inner.node.op, Join) and 0 <= (axis := axes.index(join.axis) - 1) < len(pad):
+        parts = inner.node.inputs
+        kept = [index for index, part in enumerate(parts) if not _is_all(part, zero)]
+        if len(kept) != 1 or not parts[kept[0]].type.size:
+            break
+        lengths = [part.type.shape[join.axis] for part in parts]
+        before, inner, after = sum(lengths[: kept[0]]), parts[kept[0]], sum(lengths[kept[0] + 1 :])
+        pad[axis] += before
+        surplus[axis] += after - before
+    if inner == source:
+        return None
+    padded = op.from_attributes(op.attributes | {"pad": tuple(pad), "surplus": tuple(surplus)})
+    return new_node(padded, [call(permute, inner) if permute else inner, weight], node.name).outputs
+
+
+def _is_all(value: Value, number: float) -> bool:
+    return isinstance(value.node.op, Fill) and value.node.op.value == number

@@ -1,0 +1,149 @@
+"""Writing the quantized graph."""
+
+import math
+
+from gluonlike.core.graph import Node, Value
+from gluonlike.core.op import REGISTRY, Op
+from gluonlike.core.types import FLOAT32, INT8, Array
+from gluonlike.ops.activation import Activation
+from gluonlike.ops.casting import Cast
+from gluonlike.ops.convolution import Convolution
+from gluonlike.ops.int8 import SIGNED, Int8Convolution, Int8Dense, Int8Pooling
+from gluonlike.ops.int8_primitives import HIGHEST_CODE, Decode, Encode
+from gluonlike.ops.lookup import Embedding
+from gluonlike.ops.pooling import Pooling
+from gluonlike.ops.repeating import Pad
+from gluonlike.ops.reshaping import Reshaping
+from gluonlike.ops.selection import Clip
+from gluonlike.quantization.calibration import Calibration, Coding
+from gluonlike.quantization.layers import Layer
+from gluonlike.quantization.model import Editor, Model
+from gluonlike.quantization.options import Options
+from gluonlike.quantization.plan import Plan
+from gluonlike.quantization.recurrent import quantize_recurrent
+from gluonlike.quantization.weights import round_weights
+
+_ADDITIONS = "elemwise_add", "broadcast_add", "add_n"
+
+
+class Rewriter:
+    """Every value has a float version, and some have codes as well. What nothing reads drops out."""
+
+    def __init__(self, model: Model, plan: Plan, calibration: Calibration, options: Options) -> None:
+        self._editor, self._plan, self._calibration, self._options = Editor(model), plan, calibration, options
+        self._per_channel = options.quantize_granularity == "channel-wise"
+        self._codes: dict[Value, tuple[Value, Coding]] = {}
+        self._rounded: dict[Value, Value] = {}
+
+    def run(self) -> Model:
+        editor = self._editor
+        for node in editor.graph.inputs:
+            self._encode_results(node)
+        for node, op in editor.nodes():
+            self._rewrite(node, op)
+            self._encode_results(node)
+        return editor.finish([editor.current[value] for value in editor.source.outputs])
+
+    def _rewrite(self, node: Node, op: Op) -> None:
+        editor = self._editor
+        inputs = [editor.current[value] for value in node.inputs]
+        if node.name in self._plan.excluded:
+            editor.replace(node, op, inputs)
+        elif node in self._plan.layers:
+            self._rewrite_layer(node, self._plan.layers[node])
+        elif node in self._plan.passing:
+            codes, coding = self._codes[node.inputs[0]]
+            editor.replace(node, _on_codes(op, coding.zero_point), [codes])
+            self._codes[Value(node)] = editor.current[Value(node)], coding
+            editor.current[Value(node)] = self._decoded(Value(node))
+        elif op.name in _ADDITIONS or isinstance(op, Pooling):
+            # Reading the codes that exist anyway saves storing the floats.
+            editor.replace(
+                node, op, [self._decoded(v) if v in self._codes else editor.current[v] for v in node.inputs]
+            )
+        elif not (self._rewrite_embedding(node, op) or quantize_recurrent(editor, node, self._per_channel)):
+            editor.replace(node, op, inputs)
+
+    def _encode_results(self, node: Node) -> None:
+        for value in node.outputs:
+            if coding := self._calibration.codings.get(value):
+                self._codes[value] = self._encoded(value, coding), coding
+
+    def _encoded(self, value: Value, coding: Coding) -> Value:
+        node, editor = value.node, self._editor
+        if value in self._codes and self._codes[value][1] == coding:
+            return self._codes[value][0]
+        if node.op and self._plan.joins_codes(node):
+            parts = [self._encoded(part, coding) for part in node.inputs]
+            return editor.call(node.op, parts, f"{node.name}_codes")
+        low, high = _bounds(node.op)
+        is_implied = (low, coding.zero_point) == (0, 0) and high >= HIGHEST_CODE * coding.scale * (1 - 1e-6)
+        source = node.inputs[0] if is_implied else value  # The clipping of the codes does a ReLU's work.
+        return editor.call(Encode(*coding), [editor.current[source]], f"{node.name}_codes")
+
+    def _decoded(self, value: Value) -> Value:
+        codes, coding = self._codes[value]
+        return self._editor.call(Decode(*coding), [codes], f"{value.node.name}_values")
+
+    def _rewrite_layer(self, node: Node, layer: Layer) -> None:
+        editor, source, bias = self._editor, node.inputs[0], layer.bias
+        weight, scales, error = self._weights(node, layer.weight)
+        if source in self._codes:
+            data, (step, zero_point) = self._codes[source]
+        else:
+            is_unsigned = self._options.quantized_dtype != "int8" and _is_never_negative(source)
+            data, step, zero_point = editor.current[source], 1.0, 0 if is_unsigned else SIGNED
+        if node in self._calibration.input_means:
+            bias = bias - layer.mean_output(error, self._calibration.input_means[node])
+        vectors = {"scale": scales * step, "int8_bias": bias}
+        inputs = [
+            editor.variable(f"{node.name}_{role}", array.astype(FLOAT32)) for role, array in vectors.items()
+        ]
+        kind = Int8Convolution if isinstance(layer.op, Convolution) else Int8Dense
+        attributes = {name: value for name, value in layer.op.attributes.items() if name in kind.fields}
+        editor.replace(node, kind(**attributes, zero_point=zero_point), [data, weight, *inputs])
+
+    def _rewrite_embedding(self, node: Node, op: Op) -> bool:
+        """The table is stored in int8, and the rows that are looked up are converted."""
+        if not isinstance(op, Embedding) or self._options.quantize_mode != "full":
+            return False
+        editor = self._editor
+        if (table := editor.source.constant(node.inputs[1])) is None or table.dtype != FLOAT32:
+            return False
+        ids, (weight, scales, _) = editor.current[node.inputs[0]], self._weights(node, table)
+        rows = editor.call(Embedding(op.input_dim, op.output_dim, INT8), [ids, weight], f"{node.name}_steps")
+        column = editor.variable(f"{node.name}_scale", scales.astype(FLOAT32)[:, None])
+        factors = editor.call(Embedding(op.input_dim, 1), [ids, column], f"{node.name}_factors")
+        editor.replace(
+            node,
+            REGISTRY["broadcast_mul"](),
+            [editor.call(Cast(FLOAT32), [rows], f"{node.name}_cast"), factors],
+        )
+        return True
+
+    def _weights(self, node: Node, values: Array) -> tuple[Value, Array, Array]:
+        """The int8 variable, its scales and the rounding error. Shared weights stay shared."""
+        rounded, key = round_weights(values, node.name, self._per_channel), node.inputs[1]
+        if key not in self._rounded:
+            self._rounded[key] = self._editor.variable(f"{node.name}_int8_weight", rounded.steps)
+        return self._rounded[key], rounded.scales, rounded.values - values
+
+
+def _on_codes(op: Op, zero_point: int) -> Op:
+    if isinstance(op, Pooling):
+        return Int8Pooling(**op.attributes, zero_point=zero_point)
+    return Pad(op.mode, op.pad_width, float(zero_point)) if isinstance(op, Pad) else op
+
+
+def _bounds(op: Op | None) -> tuple[float, float]:
+    """The range to which an operator clips its input, which is all that it does."""
+    if isinstance(op, Clip):
+        return op.a_min, op.a_max
+    is_relu = op is not None and (op.name == "relu" or (isinstance(op, Activation) and op.act_type == "relu"))
+    return 0 if is_relu else -math.inf, math.inf
+
+
+def _is_never_negative(value: Value) -> bool:
+    while isinstance(value.node.op, Pooling | Reshaping):
+        value = value.node.inputs[0]
+    return _bounds(value.node.op)[0] >= 0
