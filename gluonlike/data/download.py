@@ -7,9 +7,11 @@ import os
 import shutil
 import tarfile
 import tempfile
+import time
 import warnings
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -19,6 +21,7 @@ from gluonlike.core.errors import DownloadError
 from gluonlike.core.files import StrPath, atomic_write
 
 _TIMEOUT_SECONDS = 30
+_RETRY_PAUSES_SECONDS = 0.5, 2.0
 _MXNET_STORE = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
 
 
@@ -60,6 +63,10 @@ class _MirrorError(Exception):
     """One mirror failed, and the next may do better."""
 
 
+class _PassingError(_MirrorError):
+    """The connection failed or the server is busy, so the same mirror may do better later."""
+
+
 def mxnet_store_url(path: str) -> str:
     """The address of `path` in MXNet's store, or in the copy of it that `MXNET_GLUON_REPO` names."""
     return f"{(os.environ.get('MXNET_GLUON_REPO') or _MXNET_STORE).rstrip('/')}/{path}"
@@ -70,6 +77,7 @@ def fetch(
 ) -> Path:
     """Return the path of `file` in `folder`. Unless it is there intact, try its mirrors in turn.
 
+    Mirrors that fail in a way that may pass get two more turns.
     Those `companions` that come in the same archive are unpacked too, so it is downloaded only once. An
     archive that already lies in `folder` is tried first.
     `progress` shows a bar on standard error.
@@ -87,11 +95,18 @@ def fetch(
                     failures.append(f"  {path}: {error}\n")
                 else:
                     return folder / file.name
-    for mirror in file.mirrors:
+    turns = deque((mirror, 0) for mirror in file.mirrors)
+    while turns:
+        mirror, tries = turns.popleft()
+        if tries:
+            time.sleep(_RETRY_PAUSES_SECONDS[tries - 1])
         try:
             _fetch_from(mirror, file, companions, folder, progress)
         except _MirrorError as error:
-            failures.append(f"  {mirror.url}: {error}\n")
+            if isinstance(error, _PassingError) and tries < len(_RETRY_PAUSES_SECONDS):
+                turns.append((mirror, tries + 1))
+            else:
+                failures.append(f"  {mirror.url}: {error}\n")
         else:
             return folder / file.name
     present = " The file now there has another checksum." if (folder / file.name).exists() else ""
@@ -144,7 +159,9 @@ def _receive(url: str, output: IO[bytes], progress: bool) -> None:
         except OSError as error:
             if error.errno:  # The local disk failed: network errors come wrapped, with no number.
                 raise
-            raise _MirrorError(error) from error
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            may_pass = status is None or status in (408, 429) or status >= 500
+            raise (_PassingError if may_pass else _MirrorError)(error) from error
 
 
 def _unpack(file: RemoteFile, received: IO[bytes], mirror: Mirror, folder: Path) -> None:

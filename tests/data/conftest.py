@@ -16,6 +16,7 @@ def loopback_only(monkeypatch, tmp_path):
         return resolve(host, *args, **kwargs)
 
     monkeypatch.setattr(socket, "getaddrinfo", resolve_loopback)
+    monkeypatch.setattr("gluonlike.data.download._RETRY_PAUSES_SECONDS", (0, 0))
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setenv("MXNET_HOME", str(tmp_path / "mxnet"))
 
