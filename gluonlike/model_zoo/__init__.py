@@ -1,12 +1,18 @@
 """Ready-made models."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gluonlike.core.aliases import lazy_attribute
 from gluonlike.model_zoo import language_model
 
-__all__ = ["language_model"]
+if TYPE_CHECKING:
+    from gluonlike.model_zoo import model_store, pretrained, vision
+    from gluonlike.model_zoo.vision import get_model, get_model_list
+
+__all__ = ["get_model", "get_model_list", "language_model", "model_store", "pretrained", "vision"]
+
+_MEMBERS = dict.fromkeys(["get_model", "get_model_list"], "gluonlike.model_zoo.vision")
 
 
 def __getattr__(name: str) -> Any:
-    return lazy_attribute(__name__, name, {})
+    return lazy_attribute(__name__, name, _MEMBERS)

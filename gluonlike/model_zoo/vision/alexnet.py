@@ -5,8 +5,9 @@ from typing import Any
 from gluonlike import nn
 from gluonlike.core.context import Context
 from gluonlike.core.files import StrPath
-from gluonlike.model_zoo.vision.arguments import CPU, ROOT, refuse_pretrained
+from gluonlike.model_zoo.vision.arguments import CPU
 from gluonlike.model_zoo.vision.parts import Classifier, chain
+from gluonlike.model_zoo.vision.weights import with_weights
 
 
 class AlexNet(Classifier):
@@ -33,7 +34,8 @@ class AlexNet(Classifier):
             self.output = nn.Dense(classes)
 
 
-def alexnet(pretrained: bool = False, ctx: Context = CPU, root: StrPath = ROOT, **kwargs: Any) -> AlexNet:
+def alexnet(
+    pretrained: bool = False, ctx: Context = CPU, root: StrPath | None = None, **kwargs: Any
+) -> AlexNet:
     """An `AlexNet`, made with `kwargs`."""
-    refuse_pretrained(pretrained)
-    return AlexNet(**kwargs)
+    return with_weights(AlexNet(**kwargs), "alexnet", pretrained, ctx, root)

@@ -9,17 +9,8 @@ from gluonlike.core.errors import ArgumentError
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
-# The defaults of `ctx` and `root`, which only concern pretrained weights.
 CPU = cpu()
-ROOT = "~/.mxnet/models"
-
-
-def refuse_pretrained(pretrained: object) -> None:
-    if pretrained:
-        raise ArgumentError(
-            "gluonlike does not download pretrained weights. Build the model without pretrained=True, "
-            "then call its load_parameters() with a .params file saved by MXNet or gluonlike."
-        )
+"""The default of `ctx`, the device that pretrained weights are loaded onto."""
 
 
 def choose(family: str, option: str, value: Key, table: Mapping[Key, Value]) -> Value:

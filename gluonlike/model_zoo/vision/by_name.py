@@ -53,7 +53,11 @@ _MODELS: dict[str, Callable[..., nn.HybridBlock]] = {
 
 
 def get_model(name: str, **kwargs: Any) -> Any:
-    """A new, uninitialized model. `name` may be in any case; `kwargs` go to the model's constructor."""
+    """A new model. `name` may be in any case; `kwargs` go to the model's constructor.
+
+    It is uninitialized, unless `pretrained=True`. Then it has ImageNet weights on `ctx`, downloaded into
+    `root` if need be, the names of its outputs as `classes`, and `preprocess` to prepare an image for it.
+    """
     key = str(name).lower()
     if key in _MODELS:
         return _MODELS[key](**kwargs)

@@ -6,8 +6,9 @@ from typing import Any
 from gluonlike import nn
 from gluonlike.core.context import Context
 from gluonlike.core.files import StrPath
-from gluonlike.model_zoo.vision.arguments import CPU, ROOT, choose, refuse_pretrained
+from gluonlike.model_zoo.vision.arguments import CPU, choose
 from gluonlike.model_zoo.vision.parts import Classifier, branches, chain, convolution, norm_relu, stem
+from gluonlike.model_zoo.vision.weights import with_weights
 
 densenet_spec = {
     121: (64, 32, [6, 12, 24, 16]),
@@ -61,11 +62,11 @@ def _dense_layer(growth_rate: int, bn_size: int, dropout: float) -> nn.Block:
 
 
 def get_densenet(
-    num_layers: int, pretrained: bool = False, ctx: Context = CPU, root: StrPath = ROOT, **kwargs: Any
+    num_layers: int, pretrained: bool = False, ctx: Context = CPU, root: StrPath | None = None, **kwargs: Any
 ) -> DenseNet:
     """A `DenseNet` with 121, 161, 169 or 201 layers, made with `kwargs`."""
-    refuse_pretrained(pretrained)
-    return DenseNet(*choose("DenseNet", "num_layers", num_layers, densenet_spec), **kwargs)
+    net = DenseNet(*choose("DenseNet", "num_layers", num_layers, densenet_spec), **kwargs)
+    return with_weights(net, f"densenet{num_layers}", pretrained, ctx, root)
 
 
 def densenet121(**kwargs: Any) -> DenseNet:

@@ -6,8 +6,9 @@ from typing import Any
 from gluonlike import nn
 from gluonlike.core.context import Context
 from gluonlike.core.files import StrPath
-from gluonlike.model_zoo.vision.arguments import CPU, ROOT, refuse_pretrained
+from gluonlike.model_zoo.vision.arguments import CPU
 from gluonlike.model_zoo.vision.parts import Classifier, branches, chain, relu
+from gluonlike.model_zoo.vision.weights import with_weights
 
 
 class Inception3(Classifier):
@@ -42,11 +43,10 @@ class Inception3(Classifier):
 
 
 def inception_v3(
-    pretrained: bool = False, ctx: Context = CPU, root: StrPath = ROOT, **kwargs: Any
+    pretrained: bool = False, ctx: Context = CPU, root: StrPath | None = None, **kwargs: Any
 ) -> Inception3:
     """An `Inception3`, made with `kwargs`."""
-    refuse_pretrained(pretrained)
-    return Inception3(**kwargs)
+    return with_weights(Inception3(**kwargs), "inceptionv3", pretrained, ctx, root)
 
 
 def make_aux(classes: int) -> nn.HybridSequential:

@@ -5,8 +5,9 @@ from typing import Any
 from gluonlike import nn
 from gluonlike.core.context import Context
 from gluonlike.core.files import StrPath
-from gluonlike.model_zoo.vision.arguments import CPU, ROOT, refuse_pretrained
+from gluonlike.model_zoo.vision.arguments import CPU
 from gluonlike.model_zoo.vision.parts import Classifier, chain, convolution, norm_relu
+from gluonlike.model_zoo.vision.weights import with_weights
 
 _V1_STAGES = [(64, 1, 1), (128, 2, 2), (256, 2, 2), (512, 6, 2), (1024, 2, 2)]
 """Channels, number of separable convolutions, and the stride of the first."""
@@ -93,19 +94,28 @@ def _strides(first: int, depth: int) -> list[int]:
 
 
 def get_mobilenet(
-    multiplier: float, pretrained: bool = False, ctx: Context = CPU, root: StrPath = ROOT, **kwargs: Any
+    multiplier: float,
+    pretrained: bool = False,
+    ctx: Context = CPU,
+    root: StrPath | None = None,
+    **kwargs: Any,
 ) -> MobileNet:
     """A `MobileNet` of any width, made with `kwargs`."""
-    refuse_pretrained(pretrained)
-    return MobileNet(multiplier, **kwargs)
+    return with_weights(
+        MobileNet(multiplier, **kwargs), f"mobilenet{float(multiplier)}", pretrained, ctx, root
+    )
 
 
 def get_mobilenet_v2(
-    multiplier: float, pretrained: bool = False, ctx: Context = CPU, root: StrPath = ROOT, **kwargs: Any
+    multiplier: float,
+    pretrained: bool = False,
+    ctx: Context = CPU,
+    root: StrPath | None = None,
+    **kwargs: Any,
 ) -> MobileNetV2:
     """A `MobileNetV2` of any width, made with `kwargs`."""
-    refuse_pretrained(pretrained)
-    return MobileNetV2(multiplier, **kwargs)
+    net = MobileNetV2(multiplier, **kwargs)
+    return with_weights(net, f"mobilenetv2_{float(multiplier)}", pretrained, ctx, root)
 
 
 def mobilenet1_0(**kwargs: Any) -> MobileNet:

@@ -7,9 +7,10 @@ from gluonlike import nn
 from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
-from gluonlike.model_zoo.vision.arguments import CPU, ROOT, choose, refuse_pretrained
+from gluonlike.model_zoo.vision.arguments import CPU, choose
 from gluonlike.model_zoo.vision.parts import Classifier, chain, convolution, norm_relu, stem
 from gluonlike.model_zoo.vision.resnet_blocks import BasicBlockV1, BasicBlockV2, BottleneckV1, BottleneckV2
+from gluonlike.model_zoo.vision.weights import with_weights
 
 BlockType: TypeAlias = Callable[..., nn.HybridBlock]
 
@@ -97,16 +98,16 @@ _VERSIONS: dict[int, tuple[Callable[..., Classifier], dict[str, BlockType]]] = {
 def get_resnet(
     version: int,
     num_layers: int,
-    pretrained: bool = False,
+    pretrained: bool | str = False,
     ctx: Context = CPU,
-    root: StrPath = ROOT,
+    root: StrPath | None = None,
     **kwargs: Any,
 ) -> Classifier:
     """A `ResNetV1` or `ResNetV2` with 18, 34, 50, 101 or 152 layers, made with `kwargs`."""
-    refuse_pretrained(pretrained)
     network, blocks = choose("ResNet", "version", version, _VERSIONS)
     kind, layers, channels = choose("ResNet", "num_layers", num_layers, resnet_spec)
-    return network(blocks[kind], layers, channels, **kwargs)
+    net = network(blocks[kind], layers, channels, **kwargs)
+    return with_weights(net, f"resnet{num_layers}_v{version}", pretrained, ctx, root)
 
 
 def resnet18_v1(**kwargs: Any) -> Classifier:

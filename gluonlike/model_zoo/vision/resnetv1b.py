@@ -8,10 +8,11 @@ from gluonlike import nn
 from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
-from gluonlike.model_zoo.vision.arguments import CPU, ROOT, refuse_pretrained
+from gluonlike.model_zoo.vision.arguments import CPU
 from gluonlike.model_zoo.vision.parts import convolution, relu
 from gluonlike.model_zoo.vision.resnet import resnet_spec
 from gluonlike.model_zoo.vision.resnetv1b_blocks import BasicBlockV1b, BottleneckV1b, NormLayer, normalization
+from gluonlike.model_zoo.vision.weights import with_weights
 
 MakeNorm: TypeAlias = Callable[[int], nn.HybridBlock]
 
@@ -117,43 +118,45 @@ def _projection(number: int, channels: int, stride: int, average: bool, make_nor
     return layers
 
 
-def _standard(num_layers: int, pretrained: bool, options: dict[str, Any]) -> ResNetV1b:
-    refuse_pretrained(pretrained)
+def _standard(
+    num_layers: int, pretrained: bool | str, root: StrPath | None, ctx: Context, options: dict[str, Any]
+) -> ResNetV1b:
     kind, layers, _ = resnet_spec[num_layers]
     options.setdefault("name_prefix", "resnetv1b_")
-    return ResNetV1b(BasicBlockV1b if kind == "basic_block" else BottleneckV1b, layers, **options)
+    net = ResNetV1b(BasicBlockV1b if kind == "basic_block" else BottleneckV1b, layers, **options)
+    return with_weights(net, f"resnet{num_layers}_v1b", pretrained, ctx, root)
 
 
 def resnet18_v1b(
-    pretrained: bool = False, root: StrPath = ROOT, ctx: Context = CPU, **kwargs: Any
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
 ) -> ResNetV1b:
     """A `ResNetV1b` with 18 layers, made with `kwargs`."""
-    return _standard(18, pretrained, kwargs)
+    return _standard(18, pretrained, root, ctx, kwargs)
 
 
 def resnet34_v1b(
-    pretrained: bool = False, root: StrPath = ROOT, ctx: Context = CPU, **kwargs: Any
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
 ) -> ResNetV1b:
     """A `ResNetV1b` with 34 layers, made with `kwargs`."""
-    return _standard(34, pretrained, kwargs)
+    return _standard(34, pretrained, root, ctx, kwargs)
 
 
 def resnet50_v1b(
-    pretrained: bool = False, root: StrPath = ROOT, ctx: Context = CPU, **kwargs: Any
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
 ) -> ResNetV1b:
     """A `ResNetV1b` with 50 layers, made with `kwargs`."""
-    return _standard(50, pretrained, kwargs)
+    return _standard(50, pretrained, root, ctx, kwargs)
 
 
 def resnet101_v1b(
-    pretrained: bool = False, root: StrPath = ROOT, ctx: Context = CPU, **kwargs: Any
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
 ) -> ResNetV1b:
     """A `ResNetV1b` with 101 layers, made with `kwargs`."""
-    return _standard(101, pretrained, kwargs)
+    return _standard(101, pretrained, root, ctx, kwargs)
 
 
 def resnet152_v1b(
-    pretrained: bool = False, root: StrPath = ROOT, ctx: Context = CPU, **kwargs: Any
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
 ) -> ResNetV1b:
     """A `ResNetV1b` with 152 layers, made with `kwargs`."""
-    return _standard(152, pretrained, kwargs)
+    return _standard(152, pretrained, root, ctx, kwargs)

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 from gluonlike import nn
 from gluonlike.core.context import Context
 from gluonlike.core.files import StrPath
-from gluonlike.model_zoo.vision.arguments import CPU, ROOT, choose, refuse_pretrained
+from gluonlike.model_zoo.vision.arguments import CPU, choose
 from gluonlike.model_zoo.vision.parts import Classifier, branches, chain, relu
+from gluonlike.model_zoo.vision.weights import with_weights
 
 
 class _Design(NamedTuple):
@@ -46,11 +47,10 @@ def _unit(channels: int, kernel_size: int) -> nn.Block:
 
 
 def get_squeezenet(
-    version: str, pretrained: bool = False, ctx: Context = CPU, root: StrPath = ROOT, **kwargs: Any
+    version: str, pretrained: bool = False, ctx: Context = CPU, root: StrPath | None = None, **kwargs: Any
 ) -> SqueezeNet:
     """A `SqueezeNet` of version "1.0" or "1.1", made with `kwargs`."""
-    refuse_pretrained(pretrained)
-    return SqueezeNet(version, **kwargs)
+    return with_weights(SqueezeNet(version, **kwargs), f"squeezenet{version}", pretrained, ctx, root)
 
 
 def squeezenet1_0(**kwargs: Any) -> SqueezeNet:

@@ -8,8 +8,9 @@ from gluonlike import nn
 from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
-from gluonlike.model_zoo.vision.arguments import CPU, ROOT, choose, refuse_pretrained
+from gluonlike.model_zoo.vision.arguments import CPU, choose
 from gluonlike.model_zoo.vision.parts import Classifier, chain, norm_relu, relu
+from gluonlike.model_zoo.vision.weights import with_weights
 from gluonlike.nn.initializer import Xavier
 
 _FILTERS = [64, 128, 256, 512, 512]
@@ -60,11 +61,12 @@ def _unit(channels: int, batch_norm: bool) -> list[nn.Block]:
 
 
 def get_vgg(
-    num_layers: int, pretrained: bool = False, ctx: Context = CPU, root: StrPath = ROOT, **kwargs: Any
+    num_layers: int, pretrained: bool = False, ctx: Context = CPU, root: StrPath | None = None, **kwargs: Any
 ) -> VGG:
     """A `VGG` with 11, 13, 16 or 19 layers, made with `kwargs`."""
-    refuse_pretrained(pretrained)
-    return VGG(*choose("VGG", "num_layers", num_layers, vgg_spec), **kwargs)
+    net = VGG(*choose("VGG", "num_layers", num_layers, vgg_spec), **kwargs)
+    name = f"vgg{num_layers}_bn" if kwargs.get("batch_norm") else f"vgg{num_layers}"
+    return with_weights(net, name, pretrained, ctx, root)
 
 
 def _normalized_vgg(num_layers: int, batch_norm: bool = True, **kwargs: Any) -> VGG:

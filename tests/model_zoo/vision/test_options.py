@@ -28,12 +28,6 @@ def test_an_unknown_name_gets_advice(name, advice):
         vision.get_model(name)
 
 
-def test_every_model_refuses_to_be_pretrained():
-    for name in vision.get_model_list():
-        with pytest.raises(ArgumentError, match="load_parameters"):
-            vision.get_model(name, pretrained=True)
-
-
 def test_every_model_refuses_an_unknown_option():
     for name in vision.get_model_list():
         with pytest.raises(TypeError, match="use_se"):

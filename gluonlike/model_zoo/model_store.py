@@ -1,0 +1,37 @@
+"""The files of pretrained classifiers, by the name of the model."""
+
+import os
+
+from gluonlike.core.errors import ArgumentError
+from gluonlike.core.files import StrPath
+from gluonlike.model_zoo.pretrained.checksums import MXNET_SHA1, TIMM_SHA256
+from gluonlike.model_zoo.pretrained.files import purge, store_file
+from gluonlike.model_zoo.pretrained.timm import timm_file
+
+__all__ = ["get_model_file", "purge", "short_hash"]
+
+# GluonNLP adds its own models to this.
+_model_sha1 = MXNET_SHA1
+
+
+def get_model_file(name: str, root: StrPath | None = None) -> str:
+    """The path of a model's `.params` file in `root`. It is downloaded unless it is there intact.
+
+    Without `root`, a file in MXNet's folder is used, and new ones go to gluonlike's cache.
+    """
+    if name in TIMM_SHA256 and name not in _model_sha1:
+        return os.fspath(timm_file(name, root))
+    return os.fspath(store_file(name, _sha1(name), root))
+
+
+def short_hash(name: str) -> str:
+    """The eight digits in the name of a model's file in MXNet's store."""
+    return _sha1(name)[:8]
+
+
+def _sha1(name: str) -> str:
+    if name not in _model_sha1:
+        raise ArgumentError(
+            f"MXNet's store has no pretrained weights for {name!r}. It has {', '.join(_model_sha1)}."
+        )
+    return _model_sha1[name]

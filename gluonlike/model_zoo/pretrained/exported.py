@@ -1,0 +1,42 @@
+"""Loading an exported model together with its class names and preprocessing."""
+
+import os
+import re
+from pathlib import Path
+
+from gluonlike import nn
+from gluonlike.core.errors import FormatError
+from gluonlike.core.files import StrPath
+from gluonlike.formats.model_files import arrays_path, graph_path
+from gluonlike.frontend import sym
+from gluonlike.model_zoo.pretrained.description import describe
+from gluonlike.model_zoo.pretrained.meta import read_meta
+from gluonlike.nn.placement import Contexts
+
+
+def load_exported(prefix: StrPath, ctx: Contexts = None, epoch: int | None = None) -> nn.SymbolBlock:
+    """The model in the files of `export(prefix)` and `write_meta(prefix, ...)`. Its input must be `data`.
+
+    `prefix` may also be the name of the `-symbol.json` file. `epoch` defaults to the highest one there is.
+    """
+    prefix = os.fspath(prefix).removesuffix(graph_path(""))
+    labels = [name for name in sym.load(graph_path(prefix)).list_inputs() if name.endswith("_label")]
+    classes, preprocess = read_meta(prefix)
+    net = nn.SymbolBlock.imports(graph_path(prefix), "data")
+    # A graph from Module ends in a loss head, which takes labels that its output does not depend on.
+    for name in labels:
+        net.params[name].initialize("zeros", ctx)
+    weights = nn.ParameterDict()
+    weights.update({name: parameter for name, parameter in net.params.items() if name not in labels})
+    path = arrays_path(prefix, _last_epoch(prefix) if epoch is None else epoch)
+    weights.load(path, ctx, cast_dtype=True, dtype_source="saved")
+    return describe(net, classes, preprocess)
+
+
+def _last_epoch(prefix: str) -> int:
+    folder, name = os.path.split(prefix)
+    pattern = re.compile(rf"{re.escape(name)}-([0-9]{{4}}|[1-9][0-9]{{4,}})\.(params|safetensors)")
+    epochs = [int(match[1]) for path in Path(folder).iterdir() if (match := pattern.fullmatch(path.name))]
+    if not epochs:
+        raise FormatError(f"'{graph_path(prefix)}' has no weights beside it, such as '{name}-0000.params'.")
+    return max(epochs)

@@ -1,0 +1,81 @@
+"""The cache of weights.
+
+Every file is called `NAME-DIGITS.params`, where DIGITS start the SHA-1 of its content, as in MXNet's folder.
+Files appear whole or not at all, so processes share the cache without locks.
+"""
+
+import hashlib
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+from gluonlike.core.errors import DownloadError
+from gluonlike.core.files import StrPath, cache_folder
+from gluonlike.core.types import Array
+from gluonlike.data.download import Mirror, RemoteFile, fetch, mxnet_store_url
+from gluonlike.formats.params import write_params
+from gluonlike.frontend.base import data_dir
+
+Source: TypeAlias = RemoteFile | Callable[[Path], Path]
+"""A published file, or a function that gets one, given a temporary folder to put it in."""
+
+_DIGITS = "[0-9a-f]" * 8
+
+
+def store_file(name: str, sha1: str, root: StrPath | None = None) -> Path:
+    """A file of MXNet's and GluonCV's store: from `root`, by default from MXNet's folder, or downloaded."""
+    stem = f"{name}-{sha1[:8]}"
+    archive = Mirror(mxnet_store_url(f"gluon/models/{stem}.zip"), f"{stem}.params")
+    file = RemoteFile(f"{stem}.params", f"sha1:{sha1}", [archive])
+    if root is None and file.is_in(mxnet_folder := Path(data_dir(), "models").expanduser()):
+        return mxnet_folder / file.name
+    try:
+        return fetch(file, _folder(root))
+    except DownloadError as error:
+        raise DownloadError(
+            f"{error}\nMXNet's store may be gone for good, and MXNET_GLUON_REPO can name a copy of it. "
+            "The classifiers resnet18_v1b and resnet50_v1b do not need it: theirs is Hugging Face."
+        ) from None
+
+
+def converted_file(
+    name: str, source: Source, convert: Callable[[Path], Mapping[str, Array]], root: StrPath | None = None
+) -> Path:
+    """A `.params` file of the arrays that `convert` makes from `source`. Both are used only the first time.
+
+    `name` is the key in the cache, so it must change whenever the source or the conversion does.
+    """
+    folder = _folder(root)
+    for path in sorted(folder.glob(f"{name}-{_DIGITS}.params")):
+        if _is_intact(path):
+            return path
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+        original = fetch(source, folder) if isinstance(source, RemoteFile) else source(Path(scratch))
+        converted = Path(scratch, "converted.params")
+        write_params(converted, convert(original))
+        return converted.replace(folder / f"{name}-{_short_sha1(converted)}.params")
+
+
+def purge(root: StrPath | None = None) -> None:
+    """Delete the downloaded `.params` files in `root`, by default in gluonlike's cache.
+
+    Your own checkpoints stay. So does MXNet's folder unless it is named, as its files may be the last copies.
+    """
+    for path in _folder(root).glob(f"*-{_DIGITS}.params"):
+        if _is_intact(path):
+            path.unlink(missing_ok=True)
+
+
+def _folder(root: StrPath | None) -> Path:
+    return cache_folder() / "models" if root is None else Path(root).expanduser()
+
+
+def _is_intact(path: Path) -> bool:
+    return path.is_file() and path.stem.endswith(_short_sha1(path))
+
+
+def _short_sha1(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.sha1(usedforsecurity=False)).hexdigest()[:8]

@@ -1,0 +1,40 @@
+"""Checked downloads from Hugging Face."""
+
+import hashlib
+from pathlib import Path
+
+from gluonlike.core.errors import DownloadError
+
+
+def hub_file(repository: str, name: str, sha256: str | None, scratch: Path) -> Path:
+    """A file of a model: the one in Hugging Face's own cache, or else a download into `scratch`.
+
+    That cache is not written to, since it would keep a corrupt reply. Without `sha256`, the Hub is asked.
+    """
+    import huggingface_hub as hub
+
+    try:
+        sha256 = sha256 or hub.get_hf_file_metadata(hub.hf_hub_url(repository, name)).etag
+        cached = hub.try_to_load_from_cache(repository, name)
+        if isinstance(cached, str) and _sha256(cached) == sha256:
+            return Path(cached)
+        path = hub.hf_hub_download(repository, name, local_dir=scratch, force_download=True)
+    except Exception as error:  # The classes depend on which HTTP client this version of the library has.
+        if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno):
+            raise  # The fault is this machine's.
+        raise _failure(repository, name, error.__cause__ or error) from error
+    if (actual := _sha256(path)) != sha256:
+        raise _failure(repository, name, f"what arrived has the wrong checksum, sha256:{actual}")
+    return Path(path)
+
+
+def _sha256(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _failure(repository: str, name: str, cause: object) -> DownloadError:
+    return DownloadError(
+        f"Cannot download {name} of {repository} from Hugging Face:\n  {cause}\n"
+        "Check the connection, name a mirror in HF_ENDPOINT, or copy the cache of another machine."
+    )
