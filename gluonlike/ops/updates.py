@@ -29,20 +29,24 @@ class Rescale(Update, name="_rescale_step", in_mxnet=False):
         return data * factor
 
 
+def bounded(m: Math, value: Number, limit: float | None) -> Number:
+    return value if limit is None else m.minimum(m.maximum(value, -limit), limit)
+
+
 class GradientStep(Update):
+    """Takes a weight, its gradient, its state, and numbers from `lr` on. Replaces the weight and state."""
+
     clip_gradient: float | None = None
 
+    def output_names(self) -> tuple[str, ...]:
+        return "weight", *self.inputs[2 : self.inputs.index("lr")]
+
     def clipped(self, m: Math, grad: Number) -> Number:
-        if self.clip_gradient is None:
-            return grad
-        return m.minimum(m.maximum(grad, -self.clip_gradient), self.clip_gradient)
+        return bounded(m, grad, self.clip_gradient)
 
 
 class SGDStep(GradientStep, name="_sgd_step", in_mxnet=False):
     inputs = ("weight", "grad", "lr", "wd", "rescale_grad")
-
-    def output_names(self) -> tuple[str, ...]:
-        return ("weight",)
 
     def formula(
         self, m: Math, weight: Number, grad: Number, lr: Number, wd: Number, rescale: Number
@@ -53,13 +57,53 @@ class SGDStep(GradientStep, name="_sgd_step", in_mxnet=False):
 class MomentumStep(GradientStep, name="_momentum_step", in_mxnet=False):
     inputs = ("weight", "grad", "velocity", "lr", "wd", "rescale_grad", "momentum")
 
-    def output_names(self) -> tuple[str, ...]:
-        return "weight", "velocity"
-
     def formula(self, m: Math, weight: Number, grad: Number, velocity: Number, *numbers: Number) -> Any:
         lr, wd, rescale, momentum = numbers
         velocity = momentum * velocity - lr * (self.clipped(m, grad * rescale) + wd * weight)
         return weight + velocity, velocity
+
+
+class NesterovStep(GradientStep, name="_nesterov_step", in_mxnet=False):
+    """As in MXNet, the velocity decays the new weight rather than the old."""
+
+    inputs = MomentumStep.inputs
+
+    def formula(self, m: Math, weight: Number, grad: Number, velocity: Number, *numbers: Number) -> Any:
+        lr, wd, rescale, momentum = numbers
+        grad = self.clipped(m, grad * rescale)
+        weight = weight + momentum * momentum * velocity - (1 + momentum) * lr * (grad + wd * weight)
+        return weight, momentum * velocity - lr * (grad + wd * weight)
+
+
+class SignStep(GradientStep, name="_sign_step", in_mxnet=False):
+    inputs = SGDStep.inputs
+
+    def formula(self, m: Math, weight: Number, grad: Number, *numbers: Number) -> Number:
+        lr, wd, _ = numbers
+        return (1 - lr * wd) * weight - lr * m.sign(grad)
+
+
+class SignumStep(GradientStep, name="_signum_step", in_mxnet=False):
+    inputs = (*MomentumStep.inputs, "wd_lh")
+
+    def formula(self, m: Math, weight: Number, grad: Number, velocity: Number, *numbers: Number) -> Any:
+        lr, wd, rescale, momentum, decoupled_wd = numbers
+        velocity = momentum * velocity - (1 - momentum) * (self.clipped(m, grad * rescale) + wd * weight)
+        return (1 - lr * decoupled_wd) * weight + lr * m.sign(velocity), velocity
+
+
+class DelayedStep(GradientStep, name="_delayed_step", in_mxnet=False):
+    inputs = ("weight", "grad", "velocity", "previous", "lr", "wd", "rescale_grad", "momentum", "lamda")
+
+    def formula(
+        self, m: Math, weight: Number, grad: Number, velocity: Number, previous: Number, *numbers: Number
+    ) -> Any:
+        lr, wd, rescale, momentum, strength = numbers
+        grad = self.clipped(m, grad * rescale)
+        slope = grad + wd * weight + strength * grad * grad * (weight - previous)
+        velocity = momentum * velocity - lr * slope
+        # A product, because the old weight's own array is about to be overwritten.
+        return weight + velocity, velocity, weight * 1
 
 
 class AdamStep(GradientStep, name="_adam_step", in_mxnet=False):
@@ -69,9 +113,6 @@ class AdamStep(GradientStep, name="_adam_step", in_mxnet=False):
     beta1: float = 0.9
     beta2: float = 0.999
     epsilon: float = 1e-8
-
-    def output_names(self) -> tuple[str, ...]:
-        return "weight", "mean", "variance"
 
     def formula(
         self, m: Math, weight: Number, grad: Number, mean: Number, variance: Number, *numbers: Number

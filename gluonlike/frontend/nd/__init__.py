@@ -34,6 +34,7 @@ from gluonlike.frontend.nd.cached import CachedOp
 from gluonlike.frontend.nd.creation import arange, array, empty, eye, full, linspace, ones, zeros
 from gluonlike.frontend.nd.files import load, load_frombuffer, save
 from gluonlike.frontend.nd.importing import from_dlpack, from_numpy
+from gluonlike.frontend.nd.updates import multi_all_finite, reset_arrays
 from gluonlike.frontend.nd.wrappers import all_finite, histogram, onehot_encode
 from gluonlike.frontend.ndarray import NDArray
 
@@ -72,12 +73,14 @@ __all__ = [
     "minimum",
     "modulo",
     "moveaxis",
+    "multi_all_finite",
     "multiply",
     "not_equal",
     "onehot_encode",
     "ones",
     "power",
     "random",
+    "reset_arrays",
     "save",
     "split_v2",
     "subtract",
