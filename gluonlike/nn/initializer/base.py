@@ -3,18 +3,14 @@
 import json
 import logging
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.core import registry
 from gluonlike.frontend.nd import NDArray
 
 InitializerLike: TypeAlias = "Initializer | str"
-_Class = TypeVar("_Class", bound="type[Initializer]")
-
-_registry: dict[str, type["Initializer"]] = {}
-_PLURALS = {"zeros": "zero", "ones": "one"}
 
 
 class InitDesc(str):
@@ -45,6 +41,8 @@ class Initializer:
 
     def __call__(self, desc: str, arr: NDArray) -> None:
         """Fill `arr` with the initializer that `desc` carries, or else as the end of its name suggests."""
+        if isinstance(desc, InitDesc) and desc.global_init is None:
+            desc.global_init = self
         if chosen := getattr(desc, "attrs", {}).get("__init__"):
             create(chosen)._init_weight(desc, arr)
         else:
@@ -68,16 +66,33 @@ class Initializer:
         return getattr(self, "_kwargs", {})  # Subclasses often skip `super().__init__()`.
 
     def _init_by_name(self, name: str, arr: NDArray) -> None:
+        if not isinstance(name, InitDesc) and self._init_by_start(name, arr):
+            return
         for ending in "weight", "bias", "gamma", "beta":
             if name.endswith(ending):
                 getattr(self, f"_init_{ending}")(name, arr)
                 return
-        if name.endswith(("moving_mean", "running_mean")):
+        if name.endswith(("moving_mean", "running_mean", "moving_avg", "moving_inv_var", "_min")):
             self._init_zero(name, arr)
-        elif name.endswith(("moving_var", "running_var")):
+        elif name.endswith(("moving_var", "running_var", "_max")):
             self._init_one(name, arr)
         else:
             self._init_default(name, arr)
+
+    def _init_by_start(self, name: str, arr: NDArray) -> bool:
+        """MXNet's older rules, which hold only for a plain string. Returns whether one applied."""
+        if name.startswith("upsampling"):
+            self._init_bilinear(name, arr)
+        elif name.startswith("stn_loc") and name.endswith("weight"):
+            self._init_zero(name, arr)
+        elif name.startswith("stn_loc") and name.endswith("bias"):
+            arr[:] = np.eye(2, 3).ravel()  # The affine map that changes nothing.
+        else:
+            return False
+        return True
+
+    def _init_bilinear(self, name: str, arr: NDArray) -> None:
+        create("bilinear")._init_weight(name, arr)
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
         raise NotImplementedError(f"{type(self).__name__} must define _init_weight(self, name, array).")
@@ -107,25 +122,9 @@ class Initializer:
         return f"{type(self).__name__}({keywords})"
 
 
-def register(klass: _Class) -> _Class:
-    """A class decorator that lets an initializer be chosen by its lower-cased name."""
-    _registry[klass.__name__.lower()] = klass
-    return klass
-
-
-def create(initializer: InitializerLike, **kwargs: Any) -> Initializer:
-    """The initializer given, the one registered under a name, or the one that `dumps` described."""
-    if isinstance(initializer, Initializer):
-        if kwargs:
-            raise ArgumentError(f"{initializer!r} is already built, so it cannot take {sorted(kwargs)}.")
-        return initializer
-    if not isinstance(initializer, str):
-        raise ArgumentError(f"Expected an initializer such as init.Xavier() or 'zeros', got {initializer!r}.")
-    name, keywords = json.loads(initializer) if initializer.startswith("[") else (initializer, {})
-    name = _PLURALS.get(name.lower(), name.lower())
-    if name not in _registry:
-        raise ArgumentError(f"Unknown initializer {name!r}. Choose from {', '.join(sorted(_registry))}.")
-    return _registry[name](**keywords | kwargs)
+register = registry.get_register_func(Initializer, "initializer")
+alias = registry.get_alias_func(Initializer, "initializer")
+create = registry.get_create_func(Initializer, "initializer")
 
 
 def _root_mean_square(array: NDArray) -> str:

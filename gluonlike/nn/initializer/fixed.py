@@ -8,10 +8,11 @@ import numpy as np
 from gluonlike.core.errors import ShapeError
 from gluonlike.core.types import Array
 from gluonlike.frontend.nd import NDArray
-from gluonlike.nn.initializer.base import Initializer, register
+from gluonlike.nn.initializer.base import Initializer, alias, register
 
 
 @register
+@alias("zeros")
 class Zero(Initializer):
     """All zeros. Also called "zeros"."""
 
@@ -23,6 +24,7 @@ class Zero(Initializer):
 
 
 @register
+@alias("ones")
 class One(Initializer):
     """All ones. Also called "ones"."""
 
