@@ -10,7 +10,7 @@ import os
 import zipfile
 import zlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -33,38 +33,52 @@ class ArchiveFormat:
 
     def write(self, path: StrPath, data: Any) -> None:
         """Save `data`. If that fails, the old file stays whole."""
+        with atomic_write(path) as file:
+            self._write_to(file, data)
+
+    def read(self, path: StrPath) -> Any:
+        """What `write` saved. A file that is damaged, newer or of another kind raises `FormatError`."""
+        with open(path, "rb") as file:
+            return self._read_from(file, f"'{os.fspath(path)}'")
+
+    def dumps(self, data: Any) -> bytes:
+        """The bytes that `write` would save."""
+        self._write_to(file := io.BytesIO(), data)
+        return file.getvalue()
+
+    def loads(self, content: bytes, source: str) -> Any:
+        """`read`, from bytes that messages call `source`."""
+        return self._read_from(io.BytesIO(content), source)
+
+    def _write_to(self, file: BinaryIO, data: Any) -> None:
         arrays: dict[str, Array] = {}
         contents = {
             "format": f"gluonlike {self.name}",
             "version": self.version,
             "data": _encode(data, arrays),
         }
-        with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        with zipfile.ZipFile(file, "w") as archive:
             archive.writestr(zipfile.ZipInfo(_CONTENTS), json.dumps(contents))
             for name, array in arrays.items():
                 with archive.open(name, "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
 
-    def read(self, path: StrPath) -> Any:
-        """What `write` saved. A file that is damaged, newer or of another kind raises `FormatError`."""
-        with open(path, "rb") as file:
-            is_pickle = file.read(1) == b"\x80"
-            try:
-                with zipfile.ZipFile(file) as archive:
-                    contents = json.loads(archive.read(_CONTENTS))
-                    if contents["format"] != f"gluonlike {self.name}":
-                        problem = f"its format is {contents['format']!r}"
-                    elif contents["version"] > self.version:
-                        problem = f"it has format version {contents['version']}. Upgrade gluonlike"
-                    else:
-                        return _decode(contents["data"], archive)
-            except (*_SIGNS_OF_DAMAGE, OSError):
-                problem = (
-                    "it is a pickle, which can run code"
-                    if is_pickle
-                    else "it is damaged or another kind of file"
-                )
-        raise FormatError(f"Cannot read '{os.fspath(path)}' as gluonlike {self.name}: {problem}.")
+    def _read_from(self, file: BinaryIO, source: str) -> Any:
+        is_pickle = file.read(1) == b"\x80"
+        try:
+            with zipfile.ZipFile(file) as archive:
+                contents = json.loads(archive.read(_CONTENTS))
+                if contents["format"] != f"gluonlike {self.name}":
+                    problem = f"its format is {contents['format']!r}"
+                elif contents["version"] > self.version:
+                    problem = f"it has format version {contents['version']}. Upgrade gluonlike"
+                else:
+                    return _decode(contents["data"], archive)
+        except (*_SIGNS_OF_DAMAGE, OSError):
+            problem = (
+                "it is a pickle, which can run code" if is_pickle else "it is damaged or another kind of file"
+            )
+        raise FormatError(f"Cannot read {source} as gluonlike {self.name}: {problem}.")
 
 
 def _encode(value: Any, arrays: dict[str, Array]) -> Any:

@@ -5,8 +5,11 @@ import itertools
 import math
 
 from gluonlike.core.errors import ArgumentError
+from gluonlike.training.defaults import Default, chosen
 
 __all__ = ["CosineScheduler", "FactorScheduler", "LRScheduler", "MultiFactorScheduler", "PolyScheduler"]
+
+_BASE_LR = Default(0.01)
 
 
 class LRScheduler:
@@ -20,12 +23,12 @@ class LRScheduler:
 
     def __init__(
         self,
-        base_lr: float | None = None,
+        base_lr: float | None = _BASE_LR,
         warmup_steps: int = 0,
         warmup_begin_lr: float = 0,
         warmup_mode: str = "linear",
     ) -> None:
-        self._base_lr = base_lr
+        self._base_lr = base_lr = chosen(base_lr)
         self.warmup_steps = warmup_steps
         self.warmup_begin_lr = warmup_begin_lr
         self.warmup_mode = warmup_mode
@@ -38,7 +41,7 @@ class LRScheduler:
 
     @property
     def base_lr(self) -> float:
-        return 0.01 if self._base_lr is None else self._base_lr
+        return float(_BASE_LR) if self._base_lr is None else self._base_lr
 
     @base_lr.setter
     def base_lr(self, rate: float) -> None:
@@ -76,7 +79,7 @@ class FactorScheduler(LRScheduler):
         step: int,
         factor: float = 1,
         stop_factor_lr: float = 1e-8,
-        base_lr: float | None = None,
+        base_lr: float | None = _BASE_LR,
         warmup_steps: int = 0,
         warmup_begin_lr: float = 0,
         warmup_mode: str = "linear",
@@ -98,7 +101,7 @@ class MultiFactorScheduler(LRScheduler):
         self,
         step: list[int],
         factor: float = 1,
-        base_lr: float | None = None,
+        base_lr: float | None = _BASE_LR,
         warmup_steps: int = 0,
         warmup_begin_lr: float = 0,
         warmup_mode: str = "linear",
@@ -120,7 +123,7 @@ class _Annealing(LRScheduler):
     def __init__(
         self,
         max_update: int,
-        base_lr: float | None = None,
+        base_lr: float | None = _BASE_LR,
         final_lr: float = 0,
         warmup_steps: int = 0,
         warmup_begin_lr: float = 0,
@@ -144,7 +147,7 @@ class PolyScheduler(_Annealing):
     def __init__(
         self,
         max_update: int,
-        base_lr: float | None = None,
+        base_lr: float | None = _BASE_LR,
         pwr: float = 2,
         final_lr: float = 0,
         warmup_steps: int = 0,

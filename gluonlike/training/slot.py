@@ -1,5 +1,6 @@
 """What a trainer keeps for each parameter."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 from gluonlike.core.devices import activated, array_on
@@ -39,7 +40,7 @@ class Slot:
     def prepare(self, optimizer: Optimizer) -> Task:
         """Make the state, or bring it to the weight's context and element type."""
         weight, dtype = self.parameter.list_data()[0], self.parameter.dtype.name
-        if self.state_type is not None and self.state_type[0] != weight.shape:
+        if self.state_type is not None and not may_be_equal(self.state_type[0], weight.shape):
             raise ShapeError(
                 f"Parameter {self.parameter.name!r} has shape {weight.shape}, but the loaded trainer states "
                 f"are for shape {self.state_type[0]}. They belong to another model."
@@ -90,6 +91,15 @@ class Slot:
             "since the last step. Call backward() first. If this batch rightly leaves it unused, pass "
             "ignore_stale_grad=True."
         )
+
+
+def may_be_equal(first: Sequence[int] | None, second: Sequence[int] | None) -> bool:
+    """Whether two shapes agree wherever both are known."""
+    if first is None or second is None:
+        return True
+    return len(first) == len(second) and all(
+        a == b or 0 in (a, b) for a, b in zip(first, second, strict=True)
+    )
 
 
 def _after_cast(state: Any, old_dtype: str, weight: NDArray, multi_precision: bool) -> Any:

@@ -1,23 +1,19 @@
 """An optimizer and its states as plain data, and back."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError
-from gluonlike.training import lr_scheduler
-from gluonlike.training.nested import duplicate, is_plain
-from gluonlike.training.optimizer import Optimizer
-from gluonlike.training.slot import Slot
-
-_KEPT_APART = ("lr_scheduler", "param_dict", "_index_update_count")
+from gluonlike.frontend.nd import NDArray
+from gluonlike.training.nested import duplicate, is_plain, map_arrays
+from gluonlike.training.optimizer import Optimizer, description
+from gluonlike.training.slot import Slot, may_be_equal
 
 
 def take(optimizer: Optimizer, slots: Sequence[Slot]) -> dict[str, Any]:
-    """Attributes that are not plain data, such as functions, are left to the constructor."""
-    return {
-        "optimizer": _describe(optimizer),
-        "scheduler": None if optimizer.lr_scheduler is None else _describe(optimizer.lr_scheduler),
-        "parameters": [_describe_slot(slot, optimizer) for slot in slots],
+    return description.describe(optimizer) | {
+        "parameters": [_describe_slot(slot, optimizer) for slot in slots]
     }
 
 
@@ -29,19 +25,47 @@ def restore(optimizer: Optimizer, slots: Sequence[Slot], saved: Mapping[str, Any
             f"The states are those of {kind}, but the trainer has {type(optimizer).__name__}."
         )
     _check_same_model(slots, saved["parameters"])
-    optimizer.lr_scheduler = _restored_scheduler(optimizer.lr_scheduler, saved["scheduler"])
-    vars(optimizer).update(saved["optimizer"]["attributes"])
+    description.adopt(optimizer, saved)
     optimizer._index_update_count = {}
     for slot, entry in zip(slots, saved["parameters"], strict=True):
+        # What the optimizer keeps by index must meet the same parameter, however names sort now.
+        slot.index = entry.get("index", slot.index)
         slot.state, slot.state_type, slot.task = entry["state"], entry["state_type"], None
         if entry["updates"] is not None:
             optimizer._index_update_count[slot.index] = entry["updates"]
 
 
-def _describe(owner: object) -> dict[str, Any]:
-    attributes = getattr(owner, "__dict__", {})
-    plain = {name: value for name, value in attributes.items() if name not in _KEPT_APART and is_plain(value)}
-    return {"class": type(owner).__name__, "attributes": duplicate(plain)}
+def from_mxnet(slots: Sequence[Slot], saved: Mapping[str, Any]) -> dict[str, Any]:
+    """What `mxnet_states.loads` gave, in the form of `take`. MXNet knows a parameter only by its index."""
+    if "optimizer" not in saved:
+        raise ArgumentError("It is a pickle without an optimizer, so not one of MXNet's Trainer.")
+    states = saved["states"]
+    if strange := [index for index in states if index not in range(len(slots))]:
+        raise ArgumentError(
+            f"The states belong to another model: they have a parameter {strange[0]!r}, but the trainer "
+            f"has {len(slots)} parameters."
+        )
+    entries = [_mxnet_entry(slot, saved) for slot in slots]
+    _check_same_model(slots, entries)
+    trained = [slot for slot in slots if slot.parameter.grad_req != "null"]
+    if states and (absent := [slot.parameter.name for slot in trained if slot.index not in states]):
+        warnings.warn(f"MXNet's states hold nothing for {absent}, which start afresh.", stacklevel=3)
+    return {"optimizer": saved["optimizer"], "scheduler": saved["scheduler"], "parameters": entries}
+
+
+def _mxnet_entry(slot: Slot, saved: Mapping[str, Any]) -> dict[str, Any]:
+    state, shape, state_type = saved["states"].get(slot.index), None, None
+    arrays: list[NDArray] = []
+    map_arrays(arrays.append, state)
+    if arrays:
+        shape, dtype = arrays[0].shape, arrays[0].type.dtype.name
+        if saved["optimizer"]["attributes"].get("multi_precision") and slot.parameter.dtype.name == "float16":
+            dtype = "float16"
+        elif saved["optimizer"]["class"] == "GroupAdaGrad":
+            shape = shape[0], 0
+        state_type = shape, dtype
+    updates = saved["updates"].get(slot.index)
+    return {"name": slot.index, "shape": shape, "state": state, "state_type": state_type, "updates": updates}
 
 
 def _describe_slot(slot: Slot, optimizer: Optimizer) -> dict[str, Any]:
@@ -52,6 +76,7 @@ def _describe_slot(slot: Slot, optimizer: Optimizer) -> dict[str, Any]:
         )
     return {
         "name": slot.parameter.name,
+        "index": slot.index,
         "shape": slot.parameter.shape,
         "state": duplicate(slot.state),
         "state_type": slot.state_type,
@@ -66,29 +91,8 @@ def _check_same_model(slots: Sequence[Slot], entries: Sequence[Mapping[str, Any]
             f"The states are for {len(entries)} parameters, but the trainer has {len(slots)}."
         )
     for slot, entry in zip(slots, entries, strict=True):
-        if not _may_be_equal(slot.parameter.shape, entry["shape"]):
+        if not may_be_equal(slot.parameter.shape, entry["shape"]):
             raise ArgumentError(
                 f"The states belong to another model: {entry['name']!r} had shape {entry['shape']}, but "
                 f"{slot.parameter.name!r} has shape {slot.parameter.shape}."
             )
-
-
-def _may_be_equal(first: Sequence[int] | None, second: Sequence[int] | None) -> bool:
-    """Whether two shapes agree wherever both are known."""
-    if first is None or second is None:
-        return True
-    return len(first) == len(second) and all(
-        a == b or 0 in (a, b) for a, b in zip(first, second, strict=True)
-    )
-
-
-def _restored_scheduler(scheduler: Any, saved: Mapping[str, Any] | None) -> Any:
-    if saved is None:
-        return None
-    if (kind := saved["class"]) != type(scheduler).__name__:
-        if kind not in lr_scheduler.__all__:
-            raise ArgumentError(f"The states need an lr_scheduler of class {kind}. Give the optimizer one.")
-        scheduler = object.__new__(getattr(lr_scheduler, kind))
-    if saved["attributes"]:
-        vars(scheduler).update(saved["attributes"])
-    return scheduler

@@ -1,16 +1,19 @@
 """The trainer, which applies an optimizer to a model's parameters."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath
 from gluonlike.core.state import override, state
 from gluonlike.nn import Parameter, ParameterDict
+from gluonlike.training import mxnet_states, snapshot
 from gluonlike.training import optimizer as optimizers
-from gluonlike.training import snapshot
 from gluonlike.training.archive import ArchiveFormat
+from gluonlike.training.loss_scaler import LossScaler
 from gluonlike.training.optimizer import Optimizer
 from gluonlike.training.slot import Slot
 
@@ -45,6 +48,7 @@ class Trainer:
         self._optimizer.param_dict = dict(enumerate(self._params))
         self._scale = self._optimizer.rescale_grad
         self._has_kvstore = kvstore is not None
+        self._amp_loss_scaler: LossScaler | None = None
 
     @property
     def optimizer(self) -> Optimizer:
@@ -83,29 +87,45 @@ class Trainer:
 
     def get_states(self) -> dict[str, Any]:
         """A copy of all that the trainer remembers, as plain data and NumPy arrays."""
-        return {"scale": self._scale, **snapshot.take(self._optimizer, self._slots)}
+        states = {"scale": self._scale, **snapshot.take(self._optimizer, self._slots)}
+        if self._amp_loss_scaler:
+            states["loss_scaler"] = dataclasses.asdict(self._amp_loss_scaler)
+        return states
 
     def set_states(self, states: Mapping[str, Any]) -> None:
         """Continue from `get_states`. If they belong to another model or optimizer, nothing changes."""
         snapshot.restore(self._optimizer, self._slots, states)
         self._scale = states["scale"]
+        if "loss_scaler" in states:
+            self._amp_loss_scaler = LossScaler(**states["loss_scaler"])
+        self._params = [slot.parameter for slot in sorted(self._slots, key=lambda slot: slot.index)]
+        self._optimizer.param_dict = dict(enumerate(self._params))
 
     def save_states(self, fname: StrPath) -> None:
         """Write the optimizer's options, schedule and state. If that fails, the old file stays whole."""
         _STATES_FILE.write(fname, self.get_states())
 
     def load_states(self, fname: StrPath) -> None:
-        """Continue exactly from `save_states`. The saved learning rate and options replace the present."""
-        states = _STATES_FILE.read(fname)
+        """Continue exactly from `save_states`. The saved learning rate and options replace the present.
+
+        The files of MXNet's Trainer are read too, without running any code that they name.
+        """
+        content, source = Path(fname).read_bytes(), f"'{os.fspath(fname)}'"
         try:
-            self.set_states(states)
+            if mxnet_states.is_pickle(content):
+                saved = mxnet_states.loads(content, source, self._optimizer)
+                self.set_states({"scale": self._scale, **snapshot.from_mxnet(self._slots, saved)})
+            else:
+                self.set_states(_STATES_FILE.loads(content, source))
         except ArgumentError as error:
-            raise FormatError(f"Cannot load '{os.fspath(fname)}'. {error}") from None
+            raise FormatError(f"Cannot load {source}. {error}") from None
 
     def _rescale_for(self, batch_size: float) -> None:
         if not batch_size > 0:
             raise ArgumentError(f"Trainer expects a positive batch_size, but got {batch_size!r}.")
         self._optimizer.rescale_grad = self._scale / float(batch_size)
+        if self._amp_loss_scaler:
+            self._optimizer.rescale_grad /= self._amp_loss_scaler.in_gradients
 
     def _slots_to_update(self, ignore_stale_grad: bool) -> list[Slot]:
         slots = []
@@ -136,7 +156,8 @@ class Trainer:
             with override(recording=False):
                 self._update(slots)
             return
-        if slots:
+        scaler = self._amp_loss_scaler
+        if slots and (scaler is None or scaler.accept([slot.parameter.list_grad()[0] for slot in slots])):
             self._optimizer._update_all([slot.task or slot.prepare(self._optimizer) for slot in slots])
         for slot in slots:
             slot.finish()

@@ -1,4 +1,4 @@
-"""Clipping gradients, and spreading a batch over devices."""
+"""Clipping gradients, spreading a batch over devices, and the other helpers of `gluon.utils`."""
 
 import itertools
 import math
@@ -15,10 +15,14 @@ from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.state import override
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
+from gluonlike.nn.hooks import HookHandle as HookHandle
 from gluonlike.ops.checks import normalize_axis
 from gluonlike.ops.updates import Rescale
+from gluonlike.training.downloads import _get_repo_file_url as _get_repo_file_url
+from gluonlike.training.downloads import _get_repo_url as _get_repo_url
+from gluonlike.training.downloads import check_sha1, download, replace_file
 
-__all__ = ["clip_global_norm", "split_and_load", "split_data"]
+__all__ = ["check_sha1", "clip_global_norm", "download", "replace_file", "split_and_load", "split_data"]
 
 _RESCALE = Rescale()
 
@@ -104,3 +108,13 @@ def split_and_load(
         data = nd.array(data, ctx=ctx_list[0] if ctx_list[0].is_host else cpu())
     parts = [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
+
+
+def shape_is_known(shape: Sequence[int] | None) -> bool:
+    """Whether there are axes, and each has a size. 0 stands for a size that is yet to be inferred."""
+    return shape is not None and len(shape) > 0 and all(size > 0 for size in shape)
+
+
+def _indent(s_: str, numSpaces: int) -> str:
+    """`s_` with all lines but the first moved right. Other packages' `__repr__` methods import this."""
+    return s_.replace("\n", "\n" + " " * numSpaces)

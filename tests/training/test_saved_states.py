@@ -8,7 +8,7 @@ import gluonlike as mx
 from gluonlike import Trainer, nd, nn
 from gluonlike.core.errors import ArgumentError, FormatError, ShapeError
 from gluonlike.training.archive import ArchiveFormat
-from tests.training.scenarios import backward, small_network, weights
+from tests.training.scenarios import OPTIMIZERS, backward, small_network, weights
 
 
 def train(net, trainer, steps, ctx=None):
@@ -26,7 +26,17 @@ def saved(tmp_path):
     return tmp_path / "states"
 
 
-@pytest.mark.parametrize(("optimizer", "options"), [("sgd", {}), ("sgd", {"momentum": 0.9}), ("adam", {})])
+EVERY_OPTIMIZER = [
+    *OPTIMIZERS.items(),
+    *[(name, {}) for name in ("sgd", "adam", "sgld", "test")],
+    ("sgd", {"momentum": 0.9}),
+    ("dcasgd", {"momentum": 0.9}),
+    ("lbsgd", {"batch_scale": 2}),
+    ("rmsprop", {"centered": True}),
+]
+
+
+@pytest.mark.parametrize(("optimizer", "options"), EVERY_OPTIMIZER)
 def test_resuming_on_another_context_is_exact(tmp_path, optimizer, options):
     schedule = mx.lr_scheduler.CosineScheduler(8, base_lr=0.3, warmup_steps=2)
     net = small_network(mx)
@@ -46,12 +56,13 @@ def test_resuming_on_another_context_is_exact(tmp_path, optimizer, options):
     assert_array_equal(weights(other), weights(net))
 
 
-def test_states_follow_their_layers_when_names_sort_differently():
+@pytest.mark.parametrize("optimizer", ["adam", "nadam", "sgld"])
+def test_states_follow_their_layers_when_names_sort_differently(optimizer):
     def build(*prefixes):
         net = nn.Sequential()
         net.add(nn.Dense(4, in_units=3, prefix=prefixes[0]), nn.Dense(2, in_units=4, prefix=prefixes[1]))
         net.initialize(mx.init.One())
-        return net, Trainer(net.collect_params(), "adam")
+        return net, Trainer(net.collect_params(), optimizer)
 
     first, trainer = build("dense7_", "dense8_")
     second, resumed = build("dense9_", "dense10_")
@@ -77,6 +88,17 @@ def test_states_of_another_model_or_optimizer_are_refused(saved, sizes, optimize
     with pytest.raises(FormatError, match=f"{saved.name}.*{message}"):
         trainer.load_states(saved)
     assert trainer.learning_rate == 7
+
+
+def test_states_saved_without_indices_still_load():
+    net = small_network(mx)
+    trainer, resumed = (Trainer(net.collect_params(), "adam") for _ in range(2))
+    train(net, trainer, range(2))
+    states = trainer.get_states()
+    for entry in states["parameters"]:
+        del entry["index"]
+    resumed.set_states(states)
+    assert resumed.optimizer._index_update_count == dict.fromkeys(range(4), 2)
 
 
 def test_a_deferred_shape_is_checked_at_the_first_step(saved):

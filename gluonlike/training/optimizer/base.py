@@ -8,6 +8,7 @@ import numpy as np
 from gluonlike.core.errors import ArgumentError
 from gluonlike.frontend.nd import NDArray
 from gluonlike.nn import Parameter
+from gluonlike.training.defaults import chosen
 from gluonlike.training.lr_scheduler import LRScheduler
 
 Task: TypeAlias = tuple[Any, NDArray, NDArray, Any]
@@ -25,7 +26,10 @@ class Optimizer:
     """
 
     opt_registry: ClassVar[dict[str, type["Optimizer"]]] = {}
+    aggregate_num = 0
+    """If a subclass makes this positive, its updates get lists of up to so many weights of one type."""
     _default_learning_rate: ClassVar[float] = 0.01
+    _decaying: ClassVar[tuple[str, ...]] = ("_weight", "_gamma")
 
     def __init__(
         self,
@@ -44,7 +48,8 @@ class Optimizer:
         self.wd = wd
         self.clip_gradient = clip_gradient
         self.multi_precision = multi_precision
-        self.lr = self._default_learning_rate if learning_rate is None else learning_rate
+        learning_rate = chosen(learning_rate)
+        self.lr = float(self._default_learning_rate) if learning_rate is None else learning_rate
         self.lr_scheduler = lr_scheduler
         lacks_rate = isinstance(lr_scheduler, LRScheduler) and not lr_scheduler.has_base_lr
         if lr_scheduler is not None and (learning_rate is not None or lacks_rate):
@@ -83,6 +88,10 @@ class Optimizer:
             raise UserWarning("The optimizer's lr_scheduler sets the learning rate. Change its base_lr.")
         self.lr = lr
 
+    def set_lr_scale(self, args_lrscale: Any) -> None:
+        """Raises `DeprecationWarning`, as in MXNet."""
+        raise DeprecationWarning("Call set_lr_mult in place of set_lr_scale.")
+
     def set_lr_mult(self, args_lr_mult: Mapping[Any, float]) -> None:
         """Set factors on the learning rate, by index or name. A `Parameter` uses its own `lr_mult`."""
         self.lr_mult = self._from_symbol("__lr_mult__") | dict(args_lr_mult)
@@ -92,7 +101,7 @@ class Optimizer:
 
         Of the names in `param_idx2name`, only those ending in `_weight` or `_gamma` decay by default.
         """
-        exempt = {name: 0.0 for name in self.idx2name.values() if not name.endswith(("_weight", "_gamma"))}
+        exempt = {name: 0.0 for name in self.idx2name.values() if not name.endswith(self._decaying)}
         self.wd_mult: dict[Any, float] = exempt | self._from_symbol("__wd_mult__") | dict(args_wd_mult)
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
@@ -110,18 +119,31 @@ class Optimizer:
         """Change `weight` and `state` in place."""
         raise NotImplementedError(f"{type(self).__name__} must define update().")
 
-    def update_multi_precision(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
+    def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
         """`update`, with a state from `create_state_multi_precision`."""
-        if not self._needs_wide_copy(weight):
+        is_list = isinstance(weight, list | tuple)
+        if not self._needs_wide_copy(weight[0] if is_list else weight):
             self.update(index, weight, grad, state)
+            return
+        if is_list:
+            for task in zip(index, weight, grad, state, strict=True):
+                Optimizer.update_multi_precision(self, *task)
             return
         wide, own_state = state
         self.update(index, wide, grad.astype(np.float32), own_state)
         weight[:] = wide
 
     def _update_all(self, tasks: Sequence[Task]) -> None:
-        for task in tasks:
-            self.update_multi_precision(*task)
+        if self.aggregate_num < 1:
+            for task in tasks:
+                self.update_multi_precision(*task)
+            return
+        for kind in dict.fromkeys((task[1].dtype, task[1].context) for task in tasks):
+            alike = [task for task in tasks if (task[1].dtype, task[1].context) == kind]
+            for start in range(0, len(alike), self.aggregate_num):
+                self.update_multi_precision(
+                    *map(list, zip(*alike[start : start + self.aggregate_num], strict=True))
+                )
 
     def _needs_wide_copy(self, weight: NDArray) -> bool:
         return self.multi_precision and weight.dtype == np.float16

@@ -4,7 +4,9 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.errors import DeviceError, DTypeError, ShapeError
+from gluonlike.compiler.in_place import update_in_place
+from gluonlike.core.errors import ArgumentError, DeviceError, DTypeError, ShapeError
+from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.ops.updates import GradientStep
 from gluonlike.training.optimizer.base import Optimizer, Task
@@ -13,23 +15,28 @@ _PER_WEIGHT_HOOKS = ("update", "update_multi_precision", "_get_lr", "_get_wd")
 
 
 class FusedOptimizer(Optimizer):
-    """A subclass defines `_apply`. If one below it overrides `update`, that is called for each weight."""
+    """A subclass defines `_step` or `_apply`. If one below it overrides `update`, that gets each weight."""
 
     _is_fused = True
+    _divides_by_rate = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls._is_fused = all(getattr(cls, hook) is getattr(FusedOptimizer, hook) for hook in _PER_WEIGHT_HOOKS)
 
-    def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
-        for array in (grad, *(state if isinstance(state, tuple | list) else [state])):
-            if array is not None and array.type != weight.type:
+    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        if isinstance(weight, list | tuple):
+            for task in zip(index, weight, grad, state, strict=True):
+                FusedOptimizer.update(self, *task)
+            return
+        for array in (grad, *_arrays_in(state)):
+            if array.type != weight.type:
                 error = ShapeError if array.shape != weight.shape else DTypeError
                 raise error(
                     f"{type(self).__name__} expects a gradient and a state like the weight, "
                     f"{weight.type.dtype} {weight.shape}, but got {array.type.dtype} {array.shape}."
                 )
-            if array is not None and not array.context.shares_memory(weight.context):
+            if not array.context.shares_memory(weight.context):
                 raise DeviceError(
                     f"{type(self).__name__} got a weight on {weight.context}, but a gradient or state on "
                     f"{array.context}. Move one with as_in_context()."
@@ -47,11 +54,48 @@ class FusedOptimizer(Optimizer):
 
     def _apply(self, tasks: Sequence[Task], rates: Sequence[float], decays: Sequence[float]) -> None:
         """Update each task's weight, with its learning rate and weight decay."""
+        work = [
+            each for each in zip(tasks, rates, decays, strict=True) if each[1] or not self._divides_by_rate
+        ]
+        numbers = [self._numbers(task[0], rate, decay) for task, rate, decay in work]
+        self._run(self._step(), [task for task, _, _ in work], numbers)
+
+    def _step(self) -> GradientStep:
         raise NotImplementedError
+
+    def _numbers(self, index: Any, rate: float, decay: float) -> Sequence[float]:
+        """The inputs of the step that follow its arrays."""
+        return rate, decay, self.rescale_grad
+
+    def _run(self, step: GradientStep, tasks: Sequence[Task], numbers: Sequence[Sequence[float]]) -> None:
+        groups = [(weight, grad, *_arrays_in(state)) for _, weight, grad, state in tasks]
+        for group, own in zip(groups, numbers, strict=True):
+            if len(group) + len(own) != len(step.inputs):
+                raise ArgumentError(
+                    f"{type(self).__name__} got a state that was made under other options, such as "
+                    "another momentum. Make a new Trainer."
+                )
+        update_in_place(step, groups, numbers)
+
+    def _require_fractions(self, **options: float) -> None:
+        for name, value in options.items():
+            if not 0 <= value < 1:
+                raise ArgumentError(f"{type(self).__name__} expects {name} in [0, 1), but got {value}.")
+
+
+def zeros_like(weight: NDArray, count: int = 1) -> tuple[NDArray, ...]:
+    return tuple(nd.zeros(weight.shape, weight.context, weight.dtype) for _ in range(count))
+
+
+def positive_or_none(limit: float | None) -> float | None:
+    return float(limit) if limit is not None and limit > 0 else None
 
 
 @functools.lru_cache(maxsize=64)
-def step_operator(kind: type[GradientStep], clip_gradient: float | None, **attributes: float) -> GradientStep:
+def step_operator(kind: type[GradientStep], clip_gradient: float | None, **attributes: Any) -> GradientStep:
     """The operator for a step, made once. As in MXNet, only a positive `clip_gradient` clips."""
-    limit = float(clip_gradient) if clip_gradient is not None and clip_gradient > 0 else None
-    return kind(clip_gradient=limit, **attributes)
+    return kind(clip_gradient=positive_or_none(clip_gradient), **attributes)
+
+
+def _arrays_in(state: Any) -> list[NDArray]:
+    return [array for array in (state if isinstance(state, tuple | list) else [state]) if array is not None]

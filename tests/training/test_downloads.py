@@ -1,0 +1,35 @@
+import hashlib
+
+import pytest
+
+from gluonlike.core.errors import DownloadError
+from gluonlike.training.utils import check_sha1, download
+from tests.data.conftest import loopback_only, server  # noqa: F401
+
+CONTENT = b"weights" * 100
+SHA1 = hashlib.sha1(CONTENT).hexdigest()
+
+
+def test_a_file_is_fetched_only_when_it_is_missing_or_wrong(server, tmp_path):  # noqa: F811
+    server.files["net"], url, path = CONTENT, f"{server.url}/net", tmp_path / "net"
+    assert download(url, tmp_path) == download(url, path, sha1_hash=SHA1) == str(path)
+    assert server.requests == ["net"]
+    path.write_bytes(b"other")
+    assert not check_sha1(download(url, path), SHA1)
+    assert check_sha1(download(url, path, sha1_hash=SHA1), SHA1)
+    download(url, tmp_path / "new" / "name")
+    download(url, path, overwrite=True)
+    assert (tmp_path / "new" / "name").read_bytes() == CONTENT
+    assert len(server.requests) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "sha1", "message"), [("absent", None, "404"), ("cut", None, "Incomplete"), ("net", "00", SHA1)]
+)
+def test_a_failure_is_retried_and_leaves_the_old_file(server, tmp_path, name, sha1, message):  # noqa: F811
+    server.files.update(cut=CONTENT, net=CONTENT)
+    (tmp_path / "file").write_bytes(b"old")
+    with pytest.raises(DownloadError, match=f"{name}.*3 attempts.*{message}"):
+        download(f"{server.url}/{name}", tmp_path / "file", overwrite=True, sha1_hash=sha1, retries=2)
+    assert len(server.requests) == 3
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
