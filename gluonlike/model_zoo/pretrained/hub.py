@@ -35,6 +35,6 @@ def _sha256(path: str) -> str:
 
 def _failure(repository: str, name: str, cause: object) -> DownloadError:
     return DownloadError(
-        f"Cannot download {name} of {repository} from Hugging Face:\n  {cause}\n"
+        f"Cannot download {name} of {repository} from Hugging Face:\n  {str(cause).rstrip('.')}.\n"
         "Check the connection, name a mirror in HF_ENDPOINT, or copy the cache of another machine."
     )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gluonlike.core.errors import ArgumentError, FormatError
-from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.files import StrPath, atomic_write, settled
 from gluonlike.model_zoo.pretrained.preprocessing import Preprocessing
 
 _FORMAT, _VERSION = "gluonlike-meta", 1
@@ -32,7 +32,7 @@ def read_meta(prefix: StrPath) -> tuple[list[str], Preprocessing]:
     """The `classes` and the `preprocess` that `write_meta` was given."""
     path = _path(prefix)
     try:
-        content = json.loads(Path(path).read_bytes())
+        content = json.loads(Path(settled(path)).read_bytes())
         if not isinstance(content, dict) or content.get("format") != _FORMAT:
             raise FormatError("write_meta did not write it.")
         if content["version"] != _VERSION:
