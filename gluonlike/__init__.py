@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gluonlike.core.context import cpu as cpu
     from gluonlike.core.context import gpu as gpu
     from gluonlike.core.errors import MXNetError as MXNetError
+    from gluonlike.core.files import save_together as save_together
     from gluonlike.frontend import autograd as autograd
     from gluonlike.frontend import nd as nd
     from gluonlike.frontend import random as random
@@ -104,6 +105,7 @@ _MEMBERS = {
     "gpu": "gluonlike.core.context",
     "is_np_array": "gluonlike.compat.util",
     "is_np_shape": "gluonlike.compat.util",
+    "save_together": "gluonlike.core.files",
 }
 """Top-level names, and the modules that define them."""
 

@@ -2,13 +2,17 @@
 
 import signal
 import threading
-from typing import Self
+from collections.abc import Callable
+from typing import Self, TypeVar
+
+_Result = TypeVar("_Result")
 
 
 class PatientInterrupt:
     """Within the block, a first Ctrl-C only sets `requested`. A second one interrupts as usual."""
 
     requested = False
+    _is_patient = True
 
     def __enter__(self) -> Self:
         self._is_installed = (
@@ -23,7 +27,17 @@ class PatientInterrupt:
         if self._is_installed:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
+    def unless_requested(self, work: Callable[[], _Result]) -> _Result | None:
+        """The result of `work`, which is safe to drop at any moment, or None as soon as Ctrl-C is pressed."""
+        try:
+            self._is_patient = False
+            result = None if self.requested else work()
+            self._is_patient = True
+        except KeyboardInterrupt:
+            self.requested, result = True, None
+        return result
+
     def _note(self, *signal_and_frame: object) -> None:
-        if self.requested:
+        if self.requested or not self._is_patient:
             raise KeyboardInterrupt
         self.requested = True

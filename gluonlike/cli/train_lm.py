@@ -45,8 +45,8 @@ def _run_epoch(training: TrainingRun, path: Path | None, arguments: argparse.Nam
     started = time.perf_counter()
     with PatientInterrupt() as interrupt:
         speed = _train_batches(training, path, arguments, interrupt)
-        if not interrupt.requested:
-            report = training.finish_epoch()
+        if (valid_loss := interrupt.unless_requested(training.validate)) is not None:
+            report = training.finish_epoch(valid_loss)
             print(
                 f"epoch {report.epoch} | lr {report.learning_rate:g}"
                 f" | train ppl {report.train_perplexity:.1f} | valid ppl {report.valid_perplexity:.1f}"

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from gluonlike.core.files import StrPath
+from gluonlike.core.files import StrPath, settled
 from gluonlike.core.types import Array
 from gluonlike.formats.lookalikes import HEAD_SIZE
 from gluonlike.formats.params import read_params, write_params
@@ -12,7 +12,7 @@ from gluonlike.formats.safetensors import is_safetensors, read_safetensors, writ
 
 def read_arrays(path: StrPath) -> list[Array] | dict[str, Array]:
     """The arrays in a file, whose content tells its format: a dict if they have names, else a list."""
-    if os.path.isfile(path):  # A pipe can be read only once.
+    if os.path.isfile(settled(path)):  # A pipe can be read only once.
         with open(path, "rb") as file:
             head = file.read(HEAD_SIZE)
         if is_safetensors(head):

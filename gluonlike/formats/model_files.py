@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal, TypeAlias, TypeVar, get_args
 
 from gluonlike.core.errors import ArgumentError
-from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.files import StrPath, atomic_write, save_together, settled
 from gluonlike.core.types import Array
 from gluonlike.formats.array_files import write_arrays
 
@@ -21,7 +21,7 @@ def arrays_path(prefix: StrPath, epoch: int, format: ArrayFormat | None = None) 
     """The file of an epoch. Without a format it is the `.params` one, unless only the other exists."""
     if format is None:
         paths = [arrays_path(prefix, epoch, each) for each in get_args(ArrayFormat)]
-        return next(filter(os.path.exists, paths), paths[0])
+        return next((path for path in paths if os.path.exists(settled(path))), paths[0])
     if format not in get_args(ArrayFormat):
         raise ArgumentError(f"format must be 'params' or 'safetensors', but got {format!r}.")
     return f"{os.fspath(prefix)}-{int(epoch):04d}.{format}"
@@ -38,9 +38,8 @@ def write_model(
 ) -> tuple[str, str]:
     """Write the graph's JSON text and the arrays. Returns the names of the two files."""
     graph_file, arrays_file = graph_path(prefix), arrays_path(prefix, epoch, format)
-    # Nested, so that the old graph stays beside the old arrays if the new ones cannot be written.
-    with atomic_write(graph_file) as file:
-        file.write(graph.encode())
-        file.flush()
+    with save_together():
         write_arrays(arrays_file, arrays)
+        with atomic_write(graph_file) as file:
+            file.write(graph.encode())
     return graph_file, arrays_file

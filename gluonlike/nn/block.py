@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 from gluonlike.core.errors import ArgumentError, MXNetError
-from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.files import StrPath, atomic_write, save_together
 from gluonlike.core.state import state
 from gluonlike.nn import changes, checkpoint
 from gluonlike.nn.errors import name_block
@@ -188,11 +188,10 @@ class Block:
 
     def save(self, prefix: StrPath) -> None:
         """Write the parameters to `prefix-model.params`, and a list of the blocks to `prefix-model.json`."""
-        # Nested, so that the old list stays beside the old parameters if the new ones cannot be written.
-        with atomic_write(f"{os.fspath(prefix)}-model.json") as file:
-            file.write(outline_of(self))
-            file.flush()
+        with save_together():
             self.save_parameters(f"{os.fspath(prefix)}-model.params")
+            with atomic_write(f"{os.fspath(prefix)}-model.json") as file:
+                file.write(outline_of(self))
 
     def load(self, prefix: StrPath) -> None:
         """Load what `save` wrote from a model that was built like this one."""

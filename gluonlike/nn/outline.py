@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from gluonlike.core.errors import FormatError
-from gluonlike.core.files import StrPath
+from gluonlike.core.files import StrPath, settled
 from gluonlike.nn.errors import CheckpointError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def outline_of(root: "Block") -> bytes:
 
 def require_outline(root: "Block", filename: StrPath) -> None:
     """Check that the file was saved from blocks of the same classes, in the same arrangement."""
-    with open(filename, "rb") as file:
+    with open(settled(filename), "rb") as file:
         try:
             saved = list(_labels(json.load(file)))
         except (ValueError, AttributeError, RecursionError) as error:

@@ -15,7 +15,7 @@ from gluonlike.compat.module.feeding import Feeder, Parts, batch_axis
 from gluonlike.compat.module.network import Network
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.errors import ArgumentError, AutogradError, MXNetError
-from gluonlike.core.files import StrPath
+from gluonlike.core.files import StrPath, save_together
 from gluonlike.core.graph import Graph
 from gluonlike.core.state import override
 from gluonlike.core.types import Shape
@@ -92,9 +92,11 @@ class Module(BaseModule):
         format: ArrayFormat = "params",
     ) -> None:
         """Write `prefix-symbol.json`, `prefix-0003.params` for epoch 3, and if asked `prefix-0003.states`."""
-        if save_optimizer_states:  # First, so that an epoch whose parameters exist is complete.
-            self.save_optimizer_states(_states_path(prefix, epoch))
-        model.save_checkpoint(prefix, epoch, self._symbol, *self.get_params(), remove_amp_cast, format=format)
+        with save_together():
+            arrays = self.get_params()
+            model.save_checkpoint(prefix, epoch, self._symbol, *arrays, remove_amp_cast, format=format)
+            if save_optimizer_states:
+                self.save_optimizer_states(_states_path(prefix, epoch))
 
     @property
     def data_names(self) -> list[str]:

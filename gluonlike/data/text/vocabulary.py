@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from gluonlike.core.errors import ArgumentError, FormatError
-from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.files import StrPath, atomic_write, settled
 from gluonlike.data.checks import check_count
 
 Token = Any  # Usually a string, but anything hashable and sortable will do.
@@ -135,7 +135,7 @@ class Vocabulary:
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        return cls.from_json(Path(path).read_bytes(), source=f"'{os.fspath(path)}'")
+        return cls.from_json(Path(settled(path)).read_bytes(), source=f"'{os.fspath(path)}'")
 
 
 def _repeated(tokens: Iterable[Token]) -> list[Token]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, Self
@@ -42,7 +43,7 @@ class MXRecordIO:
     def close(self) -> None:
         if self.is_open:
             self.is_open = False
-            self._file.close()
+            _close(self._file)
 
     def reset(self) -> None:
         """Go back to the first record. A writer empties the file."""
@@ -154,8 +155,11 @@ class MXIndexedRecordIO(MXRecordIO):
 
     def close(self) -> None:
         index_file, self._index_file = self._index_file, None
-        with index_file or contextlib.nullcontext():
+        try:
             super().close()
+        finally:
+            if index_file is not None:
+                _close(index_file)
 
     def seek(self, idx: Any) -> None:
         """Make `read` continue with the record of key `idx`."""
@@ -184,6 +188,13 @@ class MXIndexedRecordIO(MXRecordIO):
         if key not in self.idx:
             raise KeyError(f"'{self.idx_path}' has no key {key!r}. Its keys start with {self.keys[:3]}.")
         return self.idx[key]
+
+
+def _close(file: BinaryIO) -> None:
+    """Close a file once what was written to it is on disk. Pipes and devices have no disk."""
+    with file:
+        if file.writable() and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            os.fsync(file.fileno())
 
 
 def _append(file: BinaryIO, content: bytes) -> int:

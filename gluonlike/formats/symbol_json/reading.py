@@ -9,7 +9,7 @@ from typing import Any
 
 from gluonlike.core.attributes import coerce
 from gluonlike.core.errors import FormatError, MXNetError
-from gluonlike.core.files import StrPath
+from gluonlike.core.files import StrPath, settled
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.op import REGISTRY, Op
 from gluonlike.formats.symbol_json import limits, subgraphs
@@ -33,7 +33,7 @@ _NOT_ATTRIBUTES = ("num_args", "ctx", "is_int")
 def load(path: StrPath) -> Graph:
     """The graph in a file. Raises `FormatError` if the file is damaged or of another kind."""
     source = f"'{os.fspath(path)}'"
-    with _faults_of(source), open(path, "rb") as file:
+    with _faults_of(source), open(settled(path), "rb") as file:
         text = read_text(file)
     return loads(text, source)
 

@@ -21,7 +21,7 @@ def load(key: str) -> bytes | None:
 def store(key: str, code: bytes) -> None:
     with contextlib.suppress(OSError):
         _path(key).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with atomic_write(_path(key)) as file:
+        with atomic_write(_path(key), alone=True) as file:
             file.write(_digest(key, code) + code)
 
 

@@ -132,11 +132,18 @@ class TrainingRun:
             self.progress.total_loss += loss * targets.size
             yield BatchReport(targets.size, self.progress.total_loss / self.progress.tokens)
 
-    def finish_epoch(self) -> EpochReport:
-        """Train on any batches that are left and validate. Keep the weights, or lower the learning rate."""
+    def validate(self) -> float:
+        """The mean loss on the validation text. It changes nothing, so it is safe to interrupt."""
+        return self._mean_loss.over(self._valid_batches, self.ctx)
+
+    def finish_epoch(self, valid_loss: float | None = None) -> EpochReport:
+        """Train on any batches that are left and validate. Keep the weights, or lower the learning rate.
+
+        `valid_loss` saves validating again, if `validate()` was called after the epoch's last batch.
+        """
         for _ in self.train_batches():
-            pass
-        loss = self._mean_loss.over(self._valid_batches, self.ctx)
+            valid_loss = None
+        loss = self.validate() if valid_loss is None else valid_loss
         self._require_finite(loss <= LARGEST_LOSS, f"the validation loss is {loss:.4g}")
         done, rate = self.progress, self.trainer.learning_rate
         if is_best := done.best_loss is None or loss < done.best_loss:
