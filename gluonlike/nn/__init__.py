@@ -13,6 +13,7 @@ from gluonlike.nn.containers import (
     Sequential,
 )
 from gluonlike.nn.conv_layers import Conv1D, Conv1DTranspose, Conv2D, Conv2DTranspose, Conv3D, Conv3DTranspose
+from gluonlike.nn.deformable_layers import DeformableConvolution, ModulatedDeformableConvolution
 from gluonlike.nn.errors import CheckpointError, DeferredInitializationError, UninitializedError
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.normalization import (
@@ -63,6 +64,7 @@ __all__ = [
     "Conv3D",
     "Conv3DTranspose",
     "DeferredInitializationError",
+    "DeformableConvolution",
     "Dense",
     "Dropout",
     "Embedding",
@@ -86,6 +88,7 @@ __all__ = [
     "MaxPool1D",
     "MaxPool2D",
     "MaxPool3D",
+    "ModulatedDeformableConvolution",
     "PReLU",
     "Parameter",
     "ParameterDict",

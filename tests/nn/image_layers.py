@@ -43,6 +43,9 @@ LAYERS = [
     ("PixelShuffle1D", (3,), (1, 6, 2)),
     ("PixelShuffle2D", ((2, 3),), (1, 12, 2, 2)),
     ("PixelShuffle3D", ((2, 3, 2),), (1, 24, 1, 2, 2)),
+    ("SyncBatchNorm", (2, 1, 0.5, 0.1, False), IMAGE),
+    ("DeformableConvolution", (3, 2, 1, 0, 1, 1, 1, "NCHW", False), IMAGE),
+    ("ModulatedDeformableConvolution", (2, (2, 1), 1, (1, 0), 1, 1, 2, "NCHW", True, 2, "tanh"), IMAGE),
     ("Identity", (), LINE),
     ("Concurrent", (), LINE),
     ("HybridConcurrent", (1,), LINE),
@@ -56,7 +59,8 @@ def label(name, arguments):
 def build(mx, name, arguments):
     nn = mx.gluon.nn
     with mx.name.NameManager():
-        layer = (getattr(nn, name, None) or getattr(mx.gluon.contrib.nn, name))(*arguments)
+        homes = nn, mx.gluon.contrib.nn, mx.gluon.contrib.cnn
+        layer = next(getattr(home, name) for home in homes if hasattr(home, name))(*arguments)
     if "Concurrent" in name:
         with layer.name_scope():
             layer.add(mx.gluon.contrib.nn.Identity(), nn.Activation("tanh"))
@@ -68,7 +72,8 @@ def observe(mx, layer, shape):
     random, seen = np.random.RandomState(0), {"repr": " ".join(repr(layer).split()), "prefix": layer.prefix}
     data = mx.nd.array(random.standard_normal(shape))
     layer.initialize()
-    seen["initial"] = layer(data).asnumpy().ravel().tolist() if "Conv" not in type(layer).__name__ else []
+    initial = layer(data).asnumpy().ravel().tolist()
+    seen["initial"] = [] if "Conv" in type(layer).__name__ else initial  # Their weights are random.
     parameters = list(layer.collect_params().values())
     seen["parameters"] = [[each.name, list(each.shape), each.grad_req] for each in parameters]
     for parameter in parameters:
@@ -77,8 +82,10 @@ def observe(mx, layer, shape):
     with mx.autograd.record():
         result = layer(data)
         weighted = result * mx.nd.array(random.standard_normal(result.shape))
-    weighted.backward()
-    gradients = [data.grad, *(each.grad() for each in parameters if each.grad_req != "null")]
+    gradients = []
+    if "Modulated" not in type(layer).__name__:  # MXNet has its gradient only on GPUs.
+        weighted.backward()
+        gradients = [data.grad, *(each.grad() for each in parameters if each.grad_req != "null")]
     seen["shape"] = list(result.shape)
     seen["values"] = [value for array in (result, *gradients) for value in array.asnumpy().ravel().tolist()]
     return seen

@@ -1,3 +1,4 @@
+import inspect
 import json
 import re
 
@@ -158,3 +159,13 @@ def test_an_impossible_call_names_the_layer_and_the_sizes(name, options, shape, 
 def test_an_impossible_setting_is_refused_at_once(name, options, message):
     with pytest.raises(ArgumentError, match=f"{name} 'culprit'.*{re.escape(message)}"):
         getattr(nn, name)(**options, prefix="culprit_")
+
+
+def test_layers_that_share_a_constructor_show_mxnets_defaults():
+    def defaults(layer, *names):
+        return [inspect.signature(layer).parameters[name].default for name in names]
+
+    assert defaults(nn.Conv1D, "strides", "layout") == [1, "NCW"]
+    assert defaults(nn.Conv3DTranspose, "output_padding", "layout") == [(0, 0, 0), "NCDHW"]
+    assert defaults(nn.GlobalAvgPool2D, "layout") == ["NCHW"]
+    assert defaults(mx.rnn.Conv1DGRUCell, "i2h_pad", "conv_layout") == [(0,), "NCW"]
