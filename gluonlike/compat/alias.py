@@ -8,6 +8,8 @@ import sys
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 
+import numpy as np
+
 from gluonlike.core.aliases import ModuleAliases
 from gluonlike.core.errors import MXNetError
 
@@ -24,6 +26,11 @@ _REMEDIES = {
     "numpy": _NUMPY_REMEDY,
     "numpy_extension": _NUMPY_REMEDY,
     "rnn": "Use the cells of mxnet.gluon.rnn, which work on symbols too.",
+}
+
+_OLD_NUMPY_NAMES = {
+    **{kind.__name__: kind for kind in (complex, float, int, object, str)},
+    "Inf": np.inf, "NINF": -np.inf, "NaN": np.nan, "float_": np.float64, "product": np.prod,
 }
 
 
@@ -54,6 +61,12 @@ class MXNetPaths(ModuleAliases):
             # Without a `name`, or `from mxnet import x` would put Python's own message in its place.
             raise ModuleNotFoundError(lacking(name))
         return spec
+
+
+def restore_old_numpy_names() -> None:
+    """Bring back `np.float` and its like. MXNet ran only where they existed, so its programs use them."""
+    for name, value in _OLD_NUMPY_NAMES.items():
+        vars(np).setdefault(name, value)
 
 
 def lacking(path: str) -> str:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from typing import Any
 
 import numpy as np
 
@@ -45,3 +46,7 @@ def data_dir_default() -> str:
 def data_dir() -> str:
     """The folder named by `MXNET_HOME`, or else `data_dir_default()`."""
     return os.environ.get("MXNET_HOME") or data_dir_default()
+
+
+def _as_list(obj: object) -> list[Any] | tuple[Any, ...]:
+    return obj if isinstance(obj, list | tuple) else [obj]

@@ -103,7 +103,7 @@ def _result_dtypes(op: Any, inputs: Sequence[DType]) -> list[DType]:
             return [like_input, asked]
         case "_sample_multinomial":
             return [asked, like_input]
-        case "BatchNorm":
+        case "BatchNorm" | "_contrib_SyncBatchNorm" | "_contrib_BatchNormWithReLU":
             return [like_input, inputs[1], inputs[1]]
         case "amp_cast" | "amp_multicast":  # Elementwise, so any shape will do.
             return [result.dtype for result in op.result_types([ArrayType((1,), dtype) for dtype in inputs])]

@@ -11,8 +11,8 @@ from gluonlike.core.errors import FormatError, MXNetError, TraceError
 _LIBRARY_FOLDERS = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(np.__file__).parent}{os.sep}")
 
 
-class UninitializedError(MXNetError):
-    """A parameter was used before it had values."""
+class UninitializedError(MXNetError, ValueError):
+    """A parameter was used before it had values. Around `reset_ctx`, programs catch it as a ValueError."""
 
 
 class DeferredInitializationError(UninitializedError):

@@ -103,7 +103,9 @@ class SymbolBlock(HybridBlock):
     def cast(self, dtype: Any) -> None:
         """Convert the parameters to `dtype`. Those of batch normalization do not go below float32."""
         kept = {
-            node.name for node, op, role in uses(self._graph) if op.name == "BatchNorm" and role != "data"
+            node.name
+            for node, op, role in uses(self._graph)
+            if "moving_mean" in op.auxiliary and role != "data"
         }
         for name, parameter in self._params.items():
             parameter.cast(statistics_dtype(dtype) if name in kept else dtype)

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from gluonlike.core import dispatch
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
@@ -129,14 +129,24 @@ class Eye(Source, name="_eye"):
         return xp.eye(self.N, self.M or self.N, self.k, self.dtype)
 
 
-class ZerosLike(Op, name="zeros_like"):
+class _Like(Op):
+    dtype: DType | None = None
+
+    def infer(self, data: ArrayType) -> ArrayType:
+        # MXNet ignores this option, which GluonCV passes, so it may only repeat the input's type.
+        if self.dtype is not None and self.dtype != data.dtype:
+            raise DTypeError(f"keeps its input's {data.dtype}, but got dtype={self.dtype}. Cast the result.")
+        return data
+
+
+class ZerosLike(_Like, name="zeros_like"):
     """Zeros in the shape and element type of `data`."""
 
     def expand(self, data: Operand) -> Any:
         return filled(data, 0)
 
 
-class OnesLike(Op, name="ones_like"):
+class OnesLike(_Like, name="ones_like"):
     """Ones in the shape and element type of `data`."""
 
     def expand(self, data: Operand) -> Any:

@@ -44,6 +44,7 @@ if __name__ == "__main__":
 """
 
 WORKING = [
+    "import numpy; assert numpy.float is float and numpy.zeros(1, numpy.int).dtype == int",
     "from mxnet.ndarray.ndarray import NDArray; import mxnet; assert NDArray is mxnet.nd.NDArray",
     "import mxnet as mx; assert mx.sym.symbol.Symbol is mx.sym.Symbol and mx.nd.op.relu is mx.nd.relu",
     "from mxnet.optimizer.optimizer import Adam",
@@ -57,6 +58,7 @@ WORKING = [
     "import mxnet as mx; assert not hasattr(mx, 'missing') and 'nd' in dir(mx)",
 ]
 FAILING = {
+    "from mxnet.contrib import amp; amp.init()": "AttributeError: gluonlike has no automatic mixed precision",
     "import mxnet.missing": "ModuleNotFoundError: gluonlike .* has no 'mxnet.missing'",
     "import mxnet.gluon.nn.missing": "ModuleNotFoundError: gluonlike .* has no 'mxnet.gluon.nn.missing'",
     "from mxnet import np": "ModuleNotFoundError: gluonlike .* has no 'mxnet.np'. Use the arrays of mxnet.nd",

@@ -139,3 +139,9 @@ def test_batch_norm_relu():
     with autograd.record():
         assert_allclose(layer(nd.array([[0], [6]])).asnumpy().ravel(), [0, 1], 1e-5)
     assert_allclose(layer.running_mean.data().asnumpy(), [0.3], 1e-6)
+
+
+def test_an_imported_sync_batch_norm_stays_in_single_precision():
+    block = nn.SymbolBlock(nn.SyncBatchNorm()(mx.sym.var("data")), mx.sym.var("data"))
+    block.cast("float16")
+    assert {str(parameter.dtype) for parameter in block.params.values()} == {"float32"}

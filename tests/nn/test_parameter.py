@@ -132,3 +132,8 @@ def test_sharing_merges_shapes_and_refuses_conflicts():
 def test_sparse_storage_is_refused():
     with pytest.raises(ArgumentError, match="sparse"):
         nn.Embedding(2, 2, sparse_grad=True)
+
+
+def test_moving_a_parameter_without_values_is_a_value_error_as_in_mxnet():
+    with pytest.raises(ValueError, match="'weight' has not been initialized"):
+        nn.Parameter("weight", shape=2).reset_ctx(cpu())

@@ -44,6 +44,8 @@ def test_no_two_cases_share_an_id():
 )
 def test_positional_order_is_mxnets(name):
     listed = [word for word in MXNET["parameters"][name] if word != "is_int"]  # That one serves mx.np.
+    if name in ("zeros_like", "ones_like"):
+        listed.append("dtype")  # MXNet takes it without listing it.
     assert [*REGISTRY[name].inputs, *REGISTRY[name].fields] == listed
 
 

@@ -1,14 +1,16 @@
 """gluonlike, under the name and version of MXNet's last release."""
 
+import sys
 from typing import Any
 
-import gluonlike as _gluonlike
 from gluonlike.compat import alias as _alias
 
 __version__ = _alias.MXNET_VERSION
 __path__: list[str] = []
 
+_gluonlike = sys.modules["gluonlike"]
 _alias.MXNetPaths().install()
+_alias.restore_old_numpy_names()
 
 
 def __getattr__(name: str) -> Any:

@@ -19,6 +19,8 @@ CASES = [
     case("_eye", N=3),
     case("_eye", N=2, M=4, k=1, dtype="int32"),
     case("zeros_like", DATA),
+    case("zeros_like", DATA, dtype="float32"),
+    case("ones_like", DATA, dtype="int64").fails("DTypeError", "keeps its input's float32"),
     case("ones_like", DATA.astype("int32")),
     case("shape_array", DATA),
     case("size_array", DATA),
