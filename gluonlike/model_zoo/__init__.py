@@ -6,12 +6,20 @@ from gluonlike.core.aliases import lazy_attribute
 from gluonlike.model_zoo import language_model
 
 if TYPE_CHECKING:
-    from gluonlike.model_zoo import model_store, pretrained, vision
-    from gluonlike.model_zoo.vision import get_model, get_model_list
+    from gluonlike.model_zoo import detection, model_store, pretrained, vision
+    from gluonlike.model_zoo.by_name import get_model, get_model_list
 
-__all__ = ["get_model", "get_model_list", "language_model", "model_store", "pretrained", "vision"]
+__all__ = [
+    "detection",
+    "get_model",
+    "get_model_list",
+    "language_model",
+    "model_store",
+    "pretrained",
+    "vision",
+]
 
-_MEMBERS = dict.fromkeys(["get_model", "get_model_list"], "gluonlike.model_zoo.vision")
+_MEMBERS = dict.fromkeys(["get_model", "get_model_list"], "gluonlike.model_zoo.by_name")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,7 @@
 """Finding a model by its name."""
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from gluonlike import nn
@@ -9,7 +9,7 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.model_zoo.vision import densenet, inception, mobilenet, resnet, resnetv1b, squeezenet, vgg
 from gluonlike.model_zoo.vision.alexnet import alexnet
 
-_MODELS: dict[str, Callable[..., nn.HybridBlock]] = {
+MODELS: dict[str, Callable[..., nn.HybridBlock]] = {
     "alexnet": alexnet,
     "densenet121": densenet.densenet121,
     "densenet161": densenet.densenet161,
@@ -58,14 +58,21 @@ def get_model(name: str, **kwargs: Any) -> Any:
     It is uninitialized, unless `pretrained=True`. Then it has ImageNet weights on `ctx`, downloaded into
     `root` if need be, the names of its outputs as `classes`, and `preprocess` to prepare an image for it.
     """
+    return find_model(name, MODELS)(**kwargs)
+
+
+def find_model(
+    name: str, models: Mapping[str, Callable[..., nn.HybridBlock]]
+) -> Callable[..., nn.HybridBlock]:
+    """The constructor called `name`, in any case, or an error that suggests others."""
     key = str(name).lower()
-    if key in _MODELS:
-        return _MODELS[key](**kwargs)
-    close = difflib.get_close_matches(key, _MODELS, n=4)
-    advice = f"The closest are {', '.join(close)}." if close else f"The models are {', '.join(_MODELS)}."
+    if key in models:
+        return models[key]
+    close = difflib.get_close_matches(key, models, n=4)
+    advice = f"The closest are {', '.join(close)}." if close else f"The models are {', '.join(models)}."
     raise ArgumentError(f"There is no model {name!r}. {advice}")
 
 
 def get_model_list() -> list[str]:
     """The names that `get_model` knows."""
-    return list(_MODELS)
+    return list(MODELS)

@@ -1,0 +1,62 @@
+"""From a detector's output to the objects in the original image."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gluonlike.core.context import Context, cpu
+from gluonlike.core.errors import ShapeError
+from gluonlike.core.types import Array
+from gluonlike.frontend.nd import NDArray
+from gluonlike.model_zoo.pretrained import Preprocessing
+
+_HOST = cpu()
+
+
+class Detection(NamedTuple):
+    """An object of the class `name`, number `id`. Its `box` is left, top, right and bottom, in pixels."""
+
+    name: str
+    id: int
+    score: float
+    box: tuple[float, ...]
+
+
+def detect(net: Any, image: NDArray | Array, threshold: float = 0.5, ctx: Context = _HOST) -> list[Detection]:
+    """What scores `threshold` or more in a uint8 RGB image (height, width, 3), best first, clipped to it.
+
+    `net` is on `ctx`, and has `classes` and `preprocess`. It gives what an `SSD` does, or else rows of class,
+    score and corners as fractions, as `MultiBoxDetection` does.
+    """
+    preprocess: Preprocessing = net.preprocess
+    rows = _rows(net(preprocess(image).as_in_context(ctx).expand_dims(0)), preprocess.size)
+    rows = rows[(rows[:, 0] >= 0) & (rows[:, 1] >= threshold) & np.isfinite(rows).all(1)]
+    if len(rows) and (highest := rows[:, 0].max()) >= len(net.classes):
+        raise ShapeError(f"The model found class {highest:g}, but has names for only {len(net.classes)}.")
+    rows[:, 2:] = _in_image(rows[:, 2:], image.shape, preprocess)
+    best_first = rows[np.argsort(-rows[:, 1], kind="stable")].tolist()
+    return [Detection(net.classes[int(id)], int(id), score, tuple(box)) for id, score, *box in best_first]
+
+
+def _rows(output: Any, side: int) -> Array:
+    """Class, score and corners as fractions of the network's input."""
+    arrays = [
+        each.asnumpy().astype(np.float64) for each in ([output] if isinstance(output, NDArray) else output)
+    ]
+    shapes = [array.shape for array in arrays]
+    count = shapes[0][1:2]
+    if shapes == [(1, *count, 6)] and count:
+        return np.asarray(arrays[0][0])
+    if shapes == [(1, *count, fields) for fields in (1, 1, 4)] and count:
+        return np.concatenate([arrays[0][0], arrays[1][0], arrays[2][0] / side], 1)
+    raise ShapeError(
+        "A detector gives arrays of shape (1, N, 1), (1, N, 1) and (1, N, 4), or one of shape (1, N, 6), "
+        f"but this model gave {', '.join(map(str, shapes))}."
+    )
+
+
+def _in_image(fractions: Array, shape: Sequence[int], preprocess: Preprocessing) -> Array:
+    whole = np.tile(shape[1::-1], 2)
+    seen = whole if preprocess.short_side is None else whole.min() * preprocess.size / preprocess.short_side
+    return np.asarray(np.clip(fractions * seen + (whole - seen) / 2, 0, whole))

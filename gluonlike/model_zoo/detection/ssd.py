@@ -1,0 +1,170 @@
+"""The single-shot detector of Liu and others (2016)."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias, get_args
+
+from gluonlike import nn
+from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.frontend import autograd
+from gluonlike.frontend.nd import NDArray
+from gluonlike.model_zoo.detection.anchors import VARIANCES, AnchorGrid, to_corners
+from gluonlike.model_zoo.vision.parts import chain
+
+Scoring: TypeAlias = Literal["softmax", "sigmoid"]
+
+_LEAST_SCORE = 0.01
+
+
+def require_scoring(scoring: Scoring) -> Scoring:
+    if scoring not in get_args(Scoring):
+        raise ArgumentError(f"scoring must be 'softmax' or 'sigmoid', but got {scoring!r}.")
+    return scoring
+
+
+class Head(nn.HybridBlock):
+    """A convolution whose results lie position by position: (batch, rows * columns * channels)."""
+
+    def __init__(self, channels: int, kernel_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        with self.name_scope():
+            self.predictor = nn.Conv2D(channels, kernel_size, padding=kernel_size // 2)
+
+    def hybrid_forward(self, F: Any, features: Any) -> Any:
+        return F.flatten(F.transpose(self.predictor(features), axes=(0, 2, 3, 1)))
+
+
+class SSD(nn.HybridBlock):
+    """Finds objects of `classes`, a list of names, in images (batch, channels, height, width).
+
+    `features` is any block that gives a list of feature maps, and `anchors` has a grid for each. On every
+    map, convolutions of `kernel_size` predict logits and four offsets for each anchor.
+
+    - Prediction returns classes (batch, post_nms, 1), scores (batch, post_nms, 1) and corners in pixels
+      (batch, post_nms, 4), best first. Rows of -1 fill the end. `set_nms` explains the last three options.
+    - Training returns logits (batch, anchors, classes + 1), of which the first is the background's, offsets
+      (batch, anchors, 4) and the anchors (1, anchors, 4).
+
+    Scores are the softmax or the sigmoid of the logits, as `scoring` says. An anchor proposes its box once
+    for each class that scores 0.01 or more, or with `best_class_only` for the best one. A network with a
+    `fixed_size` takes only squares of that side, and clips its boxes to them.
+    """
+
+    def __init__(
+        self,
+        features: nn.HybridBlock,
+        anchors: Sequence[AnchorGrid],
+        classes: Sequence[str],
+        *,
+        kernel_size: int = 3,
+        scoring: Scoring = "softmax",
+        best_class_only: bool = False,
+        fixed_size: int | None = None,
+        nms_thresh: float = 0.45,
+        nms_topk: int = 400,
+        post_nms: int = 100,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if kernel_size % 2 == 0:
+            raise ArgumentError(f"SSD expects an odd kernel_size, but got {kernel_size}.")
+        self._kernel_size = kernel_size
+        self.scoring, self.best_class_only = require_scoring(scoring), best_class_only
+        self.fixed_size = fixed_size
+        self.set_nms(nms_thresh, nms_topk, post_nms)
+        self.features = features
+        self._anchors_per_position = [grid.per_position for grid in anchors]
+        self.reset_class(classes)
+        self.box_predictors = self._heads(4)
+        self.anchor_generators = chain(*anchors)
+
+    def reset_class(self, classes: Sequence[str]) -> None:
+        """Predict other classes, with new `class_predictors` that are yet to be initialized and trained."""
+        if isinstance(classes, str | int) or not len(classes):
+            raise ArgumentError(f"SSD expects classes to be a list of one name or more, but got {classes!r}.")
+        self.classes = list(classes)
+        self.class_predictors = self._heads(len(classes) + 1)
+
+    def set_nms(self, nms_thresh: float = 0.45, nms_topk: int = 400, post_nms: int = 100) -> None:
+        """Let the `nms_topk` best proposals compete, and return the `post_nms` best survivors. -1 means all.
+
+        A box falls if a better one of its class has an intersection over union above `nms_thresh` with it.
+        """
+        if not 0 <= nms_thresh <= 1:
+            raise ArgumentError(f"nms_thresh must be from 0 to 1, but got {nms_thresh}.")
+        for name, count in ("nms_topk", nms_topk), ("post_nms", post_nms):
+            if count < 1 and count != -1:
+                raise ArgumentError(f"{name} must be positive, or -1 for all, but got {count}.")
+        self.nms_thresh, self.nms_topk, self.post_nms = nms_thresh, nms_topk, post_nms
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        # Outside `hybrid_forward`, where reading a shape would tie the graph to one batch size.
+        side = self.fixed_size
+        if side and args and isinstance(args[0], NDArray) and args[0].shape[2:] != (side, side):
+            raise ShapeError(
+                f"{self._title()} expects images of shape (batch, channels, {side}, {side}), "
+                f"but got {args[0].shape}. Resize them."
+            )
+        return super().forward(*args, **kwargs)
+
+    def hybrid_forward(self, F: Any, images: Any) -> Any:
+        maps = self.features(images)
+        maps = maps if isinstance(maps, list | tuple) else [maps]
+        if len(maps) != len(self.anchor_generators):
+            raise ShapeError(
+                f"{self._title()} has anchors for {len(self.anchor_generators)} feature maps, "
+                f"but its features give {len(maps)}."
+            )
+
+        def joined(blocks: nn.HybridSequential) -> Any:
+            return F.concat(*(block(each) for block, each in zip(blocks, maps, strict=True)), dim=1)
+
+        logits = joined(self.class_predictors).reshape((0, -1, len(self.classes) + 1))
+        offsets = joined(self.box_predictors).reshape((0, -1, 4))
+        anchors = joined(self.anchor_generators)
+        if autograd.is_training():
+            return logits, offsets, anchors
+        scores = F.softmax(logits, axis=-1) if self.scoring == "softmax" else F.sigmoid(logits)
+        propose = self._propose_best_class if self.best_class_only else self._propose_every_class
+        return self._suppress(F, propose(F, scores, offsets, anchors))
+
+    def _heads(self, per_anchor: int) -> nn.HybridSequential:
+        with self.name_scope():
+            return chain(
+                *(Head(count * per_anchor, self._kernel_size) for count in self._anchors_per_position)
+            )
+
+    def _propose_best_class(self, F: Any, scores: Any, offsets: Any, anchors: Any) -> Any:
+        """Rows of class, score and corners, (batch, anchors, 6)."""
+        side = self.fixed_size or 1  # The operator clips to a side of 1.
+        rows = F.contrib.MultiBoxDetection(
+            F.transpose(scores, axes=(0, 2, 1)),
+            F.flatten(offsets),
+            to_corners(F, anchors / side),
+            clip=bool(self.fixed_size),
+            threshold=_LEAST_SCORE,
+            nms_threshold=0,
+            variances=VARIANCES,
+        )
+        return F.concat(_fields(F, rows, 0, 2), _fields(F, rows, 2, 6) * side, dim=2)
+
+    def _propose_every_class(self, F: Any, scores: Any, offsets: Any, anchors: Any) -> Any:
+        """Rows of class, score and corners, (batch, anchors * classes, 6)."""
+        boxes = F.contrib.box_decode(offsets, anchors, *VARIANCES)
+        if self.fixed_size:
+            boxes = F.clip(boxes, 0, self.fixed_size)
+        scores = F.slice_axis(scores, axis=2, begin=1, end=None)
+        ids = F.broadcast_like(F.contrib.arange_like(scores, axis=2).reshape((1, 1, -1)), scores)
+        boxes = F.broadcast_axis(boxes.expand_dims(2), axis=2, size=len(self.classes))
+        return F.concat(ids.expand_dims(3), scores.expand_dims(3), boxes, dim=3).reshape((0, -1, 6))
+
+    def _suppress(self, F: Any, rows: Any) -> tuple[Any, Any, Any]:
+        rows = F.contrib.box_nms(
+            rows, overlap_thresh=self.nms_thresh, valid_thresh=_LEAST_SCORE, topk=self.nms_topk, id_index=0
+        )
+        if self.post_nms > 0:
+            rows = F.slice(rows, begin=(None, 0), end=(None, self.post_nms))
+        return _fields(F, rows, 0, 1), _fields(F, rows, 1, 2), _fields(F, rows, 2, 6)
+
+
+def _fields(F: Any, rows: Any, begin: int, end: int) -> Any:
+    return F.slice_axis(rows, axis=2, begin=begin, end=end)
