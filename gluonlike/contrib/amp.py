@@ -1,12 +1,12 @@
-"""An empty `mxnet.contrib.amp`: training scripts import it whether or not they use it."""
+"""The names of `mxnet.contrib.amp`."""
 
-from typing import NoReturn
+from gluonlike.training import amp as amp
+from gluonlike.training.amp import init, init_trainer, list_lp16_ops, scale_loss, unscale
 
-_amp_initialized = False
+__all__ = ["init", "init_trainer", "list_lp16_ops", "scale_loss", "unscale"]
 
 
-def __getattr__(name: str) -> NoReturn:
-    raise AttributeError(
-        f"gluonlike has no automatic mixed precision, and so no amp.{name}. "
-        "Call net.cast('float16'), and give the optimizer multi_precision=True."
-    )
+def __getattr__(name: str) -> bool:
+    if name == "_amp_initialized":  # GluonNLP reads it, and `init` changes it.
+        return amp._amp_initialized
+    raise AttributeError(f"gluonlike has no amp.{name}. It has {', '.join(__all__)}.")

@@ -58,7 +58,7 @@ WORKING = [
     "import mxnet as mx; assert not hasattr(mx, 'missing') and 'nd' in dir(mx)",
 ]
 FAILING = {
-    "from mxnet.contrib import amp; amp.init()": "AttributeError: gluonlike has no automatic mixed precision",
+    "from mxnet.contrib import amp; amp.convert_model": "AttributeError: gluonlike has no amp.convert_model",
     "import mxnet.missing": "ModuleNotFoundError: gluonlike .* has no 'mxnet.missing'",
     "import mxnet.gluon.nn.missing": "ModuleNotFoundError: gluonlike .* has no 'mxnet.gluon.nn.missing'",
     "from mxnet import np": "ModuleNotFoundError: gluonlike .* has no 'mxnet.np'. Use the arrays of mxnet.nd",
