@@ -6,10 +6,12 @@ imported when it is first used.
 
 from typing import TYPE_CHECKING, Any
 
+from gluonlike.core import job as _job
 from gluonlike.core.aliases import ModuleAliases, lazy_attribute
 
 if TYPE_CHECKING:
     from gluonlike import data as data
+    from gluonlike import distributed as distributed
     from gluonlike import gluon as gluon
     from gluonlike import nn as nn
     from gluonlike import rnn as rnn
@@ -111,6 +113,11 @@ _MEMBERS = {
 
 ModuleAliases(_MODULES, _MERGED).install()
 
+if _job.launched_size() > 1:
+    from gluonlike.distributed.world import prepare_rank as _prepare_rank
+
+    _prepare_rank()
+
 
 def __getattr__(name: str) -> Any:
     return lazy_attribute(__name__, name, _MEMBERS)
@@ -118,4 +125,4 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     aliases = (path.split(".")[1] for path in _MODULES if path.count(".") == 1)
-    return sorted({"__version__", "contrib", "data", "gluon", "nn", "rnn", *aliases, *_MEMBERS})
+    return sorted({"__version__", "contrib", "data", "distributed", "gluon", "nn", "rnn", *aliases, *_MEMBERS})

@@ -1,0 +1,30 @@
+"""Dividing a machine's cores among the ranks on it."""
+
+import contextlib
+import os
+
+from gluonlike.core import job
+from gluonlike.kernels.jit.threads import cgroup_quota, thread_count
+
+
+def take_share() -> None:
+    """Lower the number of threads to this rank's share, unless the user has chosen one.
+
+    It must precede all kernels, because packed weights depend on that number.
+    """
+    if (ranks := job.launched_local_size()) > 1 and not os.environ.get("OMP_NUM_THREADS"):
+        # The launcher may have bound this rank to its share already, so the whole is what the parent has.
+        share = fair_share(_cores_of(os.getpid()), min(_cores_of(os.getppid()), cgroup_quota()), ranks)
+        os.environ["OMP_NUM_THREADS"] = str(share)
+        thread_count.cache_clear()
+
+
+def fair_share(own_cores: int, all_cores: float, ranks: int) -> int:
+    """Rounded down, since every step waits for the slowest rank."""
+    return max(1, min(own_cores, int(all_cores / ranks)))
+
+
+def _cores_of(process: int) -> int:
+    with contextlib.suppress(AttributeError, OSError):
+        return len(os.sched_getaffinity(process))
+    return os.cpu_count() or 1

@@ -1,0 +1,40 @@
+"""What the ranks of a job can do together, on NumPy's and CuPy's arrays."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from gluonlike.core.types import Array
+
+T = TypeVar("T")
+
+
+class Group:
+    """A job of one rank, and the base of larger ones.
+
+    Every rank must make the same calls in the same order. `action` completes the sentence "rank 1 is ...":
+    ranks that give different ones all raise `DistributedError`, as do those whose arrays differ in type.
+    """
+
+    rank = local_rank = 0
+    size = 1
+
+    def agree(self, action: str, details: Sequence[object] = ()) -> None:
+        """Wait for all ranks, and check that they give the same action and details."""
+
+    def gather(self, value: T, action: str) -> list[T]:
+        """Each rank's `value`, which pickle must be able to copy."""
+        return [value]
+
+    def sum(self, arrays: Sequence[Array], action: str) -> None:
+        """Replace each contiguous array by its sum over the ranks."""
+
+    def broadcast(self, arrays: Sequence[Array], action: str) -> None:
+        """Overwrite each contiguous array with rank 0's."""
+
+    def concatenate(self, array: Array, action: str) -> Array:
+        """The ranks' arrays joined along the first axis, where they may differ in size."""
+        return array
+
+    def share_of(self, count: int) -> slice:
+        """This rank's run of `count` items. The runs differ in length by at most one."""
+        return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
