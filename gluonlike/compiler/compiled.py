@@ -7,13 +7,16 @@ from typing import Any
 from gluonlike.compiler.bundle import Bundle
 from gluonlike.compiler.plan import Plan
 from gluonlike.compiler.recording import PlanEntry
+from gluonlike.core import profiling
 from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.devices import activated, has_used_gpu
 from gluonlike.core.dispatch import require_device
 from gluonlike.core.graph import Graph
+from gluonlike.core.replay import replay
 from gluonlike.core.state import state
 from gluonlike.core.tape import link_of
 from gluonlike.core.tensor import Tensor
+from gluonlike.ops.assignment import Duplicate
 
 PLAN_LIMIT = 64
 """Plans per graph. The one that has gone unused longest makes room."""
@@ -36,6 +39,8 @@ class CompiledGraph:
         self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context, rest: Bundle = _NO_BUNDLE
     ) -> list[Any]:
         """The outputs for `inputs` followed by `rest`, as arrays of class `kind` on `ctx`."""
+        if state.detects_anomalies:
+            return self.interpret([*inputs, *rest.tensors], kind, ctx)
         types = tuple([tensor.type for tensor in inputs]), rest.types
         arrays = [tensor._array for tensor in inputs] + rest.arrays
         inputs = [*inputs, *rest.tensors]
@@ -43,11 +48,12 @@ class CompiledGraph:
             require_device(self.name, inputs, ctx)
         recording = state.recording
         tracked = tuple([p for p, tensor in enumerate(inputs) if link_of(tensor)]) if recording else ()
-        key = types, tracked, recording, state.training, state.use_kernels, state.skipped_passes, ctx
+        timed_as = self.name if profiling.listener else None
+        key = types, tracked, recording, state.training, state.use_kernels, state.skipped_passes, ctx, timed_as
         plan = self._plans.get(key)
         if plan is None:
             array_namespace(ctx)
-            plan = Plan(self.graph, [tensor.type for tensor in inputs], tracked, len(rest.tensors), ctx)
+            plan = Plan(self.graph, [tensor.type for tensor in inputs], tracked, len(rest.tensors), ctx, timed_as)
             # A new dictionary, so that other threads never see one change.
             recent = sorted(self._plans.items(), key=lambda item: item[1].last_used)[1 - PLAN_LIMIT :]
             self._plans = dict([*recent, (key, plan)])
@@ -65,6 +71,11 @@ class CompiledGraph:
         for position, update in zip(plan.updated, results[len(outputs) :], strict=True):
             inputs[position]._write(update)
         return outputs
+
+    def interpret(self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context) -> list[Any]:
+        """The outputs, computed one operator at a time."""
+        # A plan's results never share memory with its inputs or each other.
+        return [Duplicate()(output) for output in replay(self.graph, inputs, kind, ctx)]
 
     def describe(self) -> str:
         """Each plan's optimized graphs, with the kernel chosen for every node."""

@@ -8,9 +8,7 @@ from gluonlike.compiler.compiled import CompiledGraph
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph
 from gluonlike.core.op import Op
-from gluonlike.core.replay import replay
 from gluonlike.core.tensor import Tensor
-from gluonlike.ops.assignment import Duplicate
 
 
 class Opaque(Op):
@@ -21,9 +19,7 @@ class InterpretedGraph(CompiledGraph):
     def __call__(
         self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context, rest: Bundle | None = None
     ) -> list[Any]:
-        outputs = replay(self.graph, [*inputs, *(rest.tensors if rest else ())], kind, ctx)
-        # A plan's results never share memory with its inputs or each other.
-        return [Duplicate()(output) for output in outputs]
+        return self.interpret([*inputs, *(rest.tensors if rest else ())], kind, ctx)
 
     def describe(self) -> str:
         opaque = sorted({repr(node.op) for node in self.graph.nodes if isinstance(node.op, Opaque)})

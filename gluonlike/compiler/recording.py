@@ -31,6 +31,9 @@ class PlanEntry(Entry):
             else:
                 arrays[slot] = None
 
+    def title(self) -> str:
+        return f"the compiled graph {self._name!r}"
+
     def sources(self, output: int) -> Sequence[int]:
         return self._plan.sources[output]
 

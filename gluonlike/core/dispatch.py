@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from gluonlike.core.anomaly import checked
+from gluonlike.core import profiling
 from gluonlike.core.context import Context, array_namespace, current_context
 from gluonlike.core.devices import activated
-from gluonlike.core.errors import DeviceError
+from gluonlike.core.errors import DeviceError, DTypeError
 from gluonlike.core.kernel import find_kernel
 from gluonlike.core.operand import Operand
 from gluonlike.core.reference import run_reference
@@ -29,11 +31,11 @@ def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
     """The result of `op`, or a list of several. `name` is for the node, if one is made."""
     if state.trace is not None:
         return state.trace.apply(op, inputs, name)
-    key = [op.identity, state.use_kernels]
+    key = [op.identity, state.use_kernels, state.detects_anomalies]
     for operand in inputs:
         if not isinstance(operand, Operand):
             kind = type(operand).__name__
-            raise TypeError(f"{op.name} expects arrays, but got {kind}. Convert it with nd.array().")
+            raise DTypeError(f"{op.name} expects arrays, but got {kind}. Convert it with nd.array().")
         if operand._ctx is None:
             return compose(op, inputs, type(operand), name)  # type: ignore[arg-type]
         key += operand.type, operand._ctx
@@ -43,7 +45,8 @@ def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
             _calls.clear()
         op.check_input_count(len(inputs))
         require_device(op.name, inputs, ctx := inputs[0]._ctx)
-        call = _calls[signature] = _prepare(op, [tensor.type for tensor in inputs], ctx)
+        call = _prepare(op, [tensor.type for tensor in inputs], ctx)
+        call = _calls[signature] = checked(op, call) if state.detects_anomalies else call
     return call(inputs)
 
 
@@ -60,9 +63,9 @@ def create(op: "Op", kind: type[Operand], ctx: Context | None = None, name: str 
     if op.is_composite:
         with ctx, override(array_class=kind):
             return op.expand()
-    if ctx.is_host:
+    if ctx.is_host and profiling.listener is None:
         return kind(run_reference(op, xp, (), types)[0], ctx, types[0])
-    with activated(ctx):
+    with activated(ctx), profiling.if_listening(op.name, "reference", types[0].nbytes):
         return kind(run_reference(op, xp, (), types)[0], ctx, types[0])
 
 
@@ -95,11 +98,11 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
     xp = array_namespace(ctx)
     types = op.result_types(input_types)
     if (offset := op.view_offset(*input_types)) is not None:
-        return _viewing(op, types[0], offset)
+        return _timed(_viewing(op, types[0], offset), op, input_types, ["view"])
     kernel = find_kernel(op, input_types, ctx)
     runner = kernel.runner(op, input_types, ctx) if kernel else None
     if runner is None and op.is_composite:
-        return lambda inputs: op.expand(*inputs)
+        return _timed(lambda inputs: op.expand(*inputs), op, input_types)
     visible = len(types) - op.hidden_outputs
 
     def call(inputs: Sequence[Tensor]) -> Any:
@@ -115,7 +118,27 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
             OperatorEntry(op, inputs, outputs)
         return outputs[0] if visible == 1 else outputs[:visible]
 
-    return call if ctx.is_host else _on_device(call, ctx)
+    ran_as = f"kernel {kernel.name}" if kernel and runner else "reference"
+    return _timed(call if ctx.is_host else _on_device(call, ctx), op, input_types, [ran_as], types)
+
+
+def _timed(
+    call: _Call,
+    op: "Op",
+    input_types: Sequence[ArrayType],
+    ran_as: Sequence[str] = (),
+    allocated: Sequence[ArrayType] = (),
+) -> _Call:
+    """`call` itself, unless the profiler is running."""
+    if profiling.listener is None:
+        return call
+    nbytes, details = sum(type.nbytes for type in allocated), {"inputs": str(input_types)}
+
+    def timing(inputs: Sequence[Tensor]) -> Any:
+        with profiling.Span(op.name, profiling.EAGER, set(ran_as), nbytes, details):
+            return call(inputs)
+
+    return timing
 
 
 def _on_device(call: _Call, ctx: Context) -> _Call:

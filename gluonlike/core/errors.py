@@ -25,6 +25,10 @@ class AutogradError(MXNetError):
     """A gradient was asked for that the recording cannot give."""
 
 
+class AnomalyError(MXNetError, FloatingPointError):
+    """An operator gave a NaN under `autograd.detect_anomaly`."""
+
+
 class TraceError(MXNetError):
     """Code did something with a symbol that needs a real array."""
 

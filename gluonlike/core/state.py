@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gluonlike.core.anomaly import Origin
     from gluonlike.core.trace import Trace
 
 
@@ -17,6 +18,11 @@ class _State(threading.local):
     random_stream: int | Iterator[int] = 0
     array_class: Any = None
     """The class of results while an operator without inputs expands."""
+    detects_anomalies = False
+    block: str | None = None
+    """While detecting anomalies, the title of the innermost block that is running."""
+    origin: "Origin | None" = None
+    """While an operator that is checked for anomalies runs, where it was called."""
 
 
 state = _State()

@@ -4,8 +4,10 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
 
+from gluonlike.core.anomaly import Origin
 from gluonlike.core.errors import AutogradError
 from gluonlike.core.operand import Operand, operator_named
+from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import ArrayType, Shape
 
@@ -74,9 +76,14 @@ class Entry:
     def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         self.parents = [link_of(tensor) for tensor in inputs]
         self.serial = next(_serials)
+        self.origin = Origin.here() if state.detects_anomalies else state.origin
         self.output_types = [tensor.type for tensor in outputs]
         for index, tensor in enumerate(outputs):
             tensor._link = (self, index)
+
+    def title(self) -> str:
+        """What messages call it."""
+        return "a recorded call"
 
     def sources(self, output: int) -> Iterable[int]:
         """The positions of the inputs that an output depends on."""
@@ -112,6 +119,9 @@ class OperatorEntry(Entry):
             for index, tensor in enumerate(inputs)
         ]
         self.outputs = [Saved(tensor) if "out" in op.saves else tensor.type for tensor in outputs]
+
+    def title(self) -> str:
+        return self.op.name
 
     def restored_inputs(self, linked: bool) -> list[Any]:
         return [

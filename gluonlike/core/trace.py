@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import TraceError
+from gluonlike.core.errors import DTypeError, TraceError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.naming import ARITHMETIC_HINTS, current_names, operator_annotations
 from gluonlike.core.operand import Operand
@@ -90,7 +90,7 @@ class Trace:
         if isinstance(operand, Symbolic):
             return operand._value
         if not isinstance(operand, Tensor):
-            raise TypeError(
+            raise DTypeError(
                 f"Expected an array, but got {type(operand).__name__}. Convert it with nd.array()."
             )
         # By reference, so that later writes to the array and gradients for it work as they do eagerly.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.core.errors import ArgumentError, DTypeError
 from gluonlike.core.op import REGISTRY, Op
 from gluonlike.core.operand import Operand
 
@@ -106,6 +106,6 @@ def _bind_variadic(
 
 def _not_an_array(op_class: type[Op], name: str, value: Any, remedy: str = "") -> TypeError:
     remedy = remedy or " Convert it with nd.array(), or pass options by name."
-    return TypeError(
+    return DTypeError(
         f"{op_class.name} expects {name} to be an array, but got {type(value).__name__}.{remedy}"
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.core.errors import ArgumentError, DTypeError
 from gluonlike.core.operand import Operand
 from gluonlike.frontend.functions import operator_function
 
@@ -152,4 +152,4 @@ def _check_operands(name: str, *operands: Any) -> None:
     for operand in operands:
         if not isinstance(operand, Operand | numbers.Real | np.bool_):
             kind = type(operand).__name__
-            raise TypeError(f"{name} expects arrays or numbers, but got {kind}. Convert it with nd.array().")
+            raise DTypeError(f"{name} expects arrays or numbers, but got {kind}. Convert it with nd.array().")

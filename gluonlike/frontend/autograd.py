@@ -18,6 +18,7 @@ from gluonlike.ops.primitives import filled, view
 __all__ = [
     "Function",
     "backward",
+    "detect_anomaly",
     "grad",
     "is_recording",
     "is_training",
@@ -52,6 +53,15 @@ def train_mode() -> override:
 def predict_mode() -> override:
     """A scope in which layers act as in prediction. Recording stays as it is."""
     return override(training=False)
+
+
+def detect_anomaly(active: bool = True) -> override:
+    """A scope in which the first operator to make a NaN raises `AnomalyError`, which says where it was called.
+
+    What is recorded here is checked in its backward pass too, wherever that runs. It is slow: every result
+    is read, and hybridized blocks run eagerly.
+    """
+    return override(detects_anomalies=bool(active))
 
 
 def is_recording() -> bool:

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from gluonlike.core.errors import AutogradError
-from gluonlike.core.state import state
+from gluonlike.core.anomaly import check_gradients, has_nan
+from gluonlike.core.errors import AnomalyError, AutogradError
+from gluonlike.core.state import override, state
 from gluonlike.core.tape import Entry, Leaf, Link, OperatorEntry, link_of
 from gluonlike.core.tensor import Tensor
+from gluonlike.ops.primitives import Patch
 from gluonlike.ops.pullback import GradientSum, pullback
 
 
@@ -30,13 +32,18 @@ class BackwardPass:
             self._find_dead_ends()
         self._queue: list[tuple[int, Entry]] = []
         self._queued: set[Entry] = set()
+        self._is_checked = state.detects_anomalies or any([entry.origin for entry in self._entries])
 
     def run(self, head_grads: Sequence[Tensor], retain_graph: bool) -> None:
         for link, grad in zip(self._heads, head_grads, strict=True):
             self._send(link, grad)
         while self._queue:
             _, entry = heapq.heappop(self._queue)
-            self._visit(entry)
+            if self._is_checked:
+                with override(detects_anomalies=False, origin=entry.origin):
+                    self._visit(entry)
+            else:
+                self._visit(entry)
             if not retain_graph:
                 entry.release()
         if not retain_graph:
@@ -46,7 +53,13 @@ class BackwardPass:
     def take(self, link: Link) -> Any:
         """The gradient that has arrived at `link`, or None for zero. Only a target's can be taken twice."""
         arrived = self._sums.get(link) if link in self._targets else self._sums.pop(link, None)
-        return arrived and arrived.total()
+        total = arrived and arrived.total()
+        if self._is_checked and total is not None and has_nan(total):
+            raise AnomalyError(
+                f"The gradient of an array of shape {total.shape} has a NaN that no operator's gradient made. "
+                "Either a head gradient has one, or infinite gradients of opposite signs were added up."
+            )
+        return total
 
     def _explore(self) -> dict[Entry, set[int]]:
         """Every entry below the heads, with the positions of the inputs that matter."""
@@ -101,7 +114,9 @@ class BackwardPass:
             receivers = [link_of(output) for output in outputs]
         else:
             receivers = entry.parents
-            grads = self._pull_back(entry, grads)
+            arrived, grads = grads, self._pull_back(entry, grads)
+            if self._is_checked:
+                _check(entry, arrived, grads)
         for link, grad in zip(receivers, grads, strict=True):
             if link is not None and grad is not None:
                 self._send(link, grad)
@@ -122,3 +137,9 @@ class BackwardPass:
         if self._targets or not isinstance(link, Leaf) or link.grad_req != "write" or self.leaves[link] != 1:
             return None
         return None if link.grad._storage.saved else link.grad
+
+
+def _check(entry: Entry, arrived: Sequence[Any], grads: Sequence[Any]) -> None:
+    culprit = (entry.origin and entry.origin.operator) or entry.title()
+    used = [grad for grad, parent in zip(grads, entry.parents, strict=True) if parent is not None]
+    check_gradients(culprit, entry.origin, arrived, [grad.piece if isinstance(grad, Patch) else grad for grad in used])

@@ -87,10 +87,13 @@ class _FunctionEntry(Entry):
         self._function: Any = function
         self._input_types = [tensor.type for tensor in inputs]
 
+    def title(self) -> str:
+        return type(self._function).__name__
+
     def pullback(
         self, grads: Sequence[Any], wanted: Sequence[bool], destinations: Sequence[Tensor | None]
     ) -> list[Any]:
-        name = type(self._function).__name__
+        name = self.title()
         require_first_order(name)
         like = next(grad for grad in grads if grad is not None)
         # Copies, because `backward` may work in place and a gradient can have other users.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from gluonlike.core.errors import ArgumentError, MXNetError
 from gluonlike.core.files import StrPath, atomic_write, save_together
-from gluonlike.core.state import state
+from gluonlike.core.state import override, state
 from gluonlike.nn import changes, checkpoint
 from gluonlike.nn.errors import name_block
 from gluonlike.nn.hooks import HookHandle, Hooks
@@ -17,6 +17,7 @@ from gluonlike.nn.outline import outline_of, require_outline
 from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.placement import Contexts
+from gluonlike.nn.remedies import add_remedy
 from gluonlike.nn.saved_arrays import read_named, without_kinds
 from gluonlike.nn.scope import NameScope, new_scope
 from gluonlike.nn.summary import summarize
@@ -76,8 +77,13 @@ class Block:
             for hook in list(self._forward_pre_hooks.values()):
                 hook(self, args)
         try:
-            result = self._call(args, kwargs)
+            if state.detects_anomalies:
+                with override(block=self._title()):
+                    result = self._call(args, kwargs)
+            else:
+                result = self._call(args, kwargs)
         except MXNetError as error:
+            add_remedy(error, self._title(), self._reg_params, (args, kwargs))
             name_block(error, self._title())
             raise
         if hooked:

@@ -73,10 +73,11 @@ class CaptureCache:
         )
         arrays = list(by_id.values())
         entry = self.entries.get(key)
-        if entry is None or self._has_inner_hooks:
+        is_watched = self._has_inner_hooks or state.detects_anomalies
+        if entry is None or is_watched:
             if any(isinstance(array, Symbolic) for array in arrays):
                 return forward(args, kwargs)
-            if self._has_inner_hooks:
+            if is_watched:
                 self.example = _without_values(Call(args, kwargs))
                 return forward(args, kwargs)
             shaped_key = key, tuple([array.type.shape for array in arrays])

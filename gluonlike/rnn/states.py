@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.naming import NameManager
 from gluonlike.core.operand import Operand
 from gluonlike.core.trace import Symbolic
@@ -17,7 +17,7 @@ StateInfo: TypeAlias = list[dict[str, Any]]
 def peek_shape(array: Any) -> Shape | None:
     """The shape, if it is known. Only for checks: unlike `.shape`, this does not tie a capture to it."""
     if not isinstance(array, Operand):
-        raise TypeError(f"Expected an array, but got {type(array).__name__}. Convert it with nd.array().")
+        raise DTypeError(f"Expected an array, but got {type(array).__name__}. Convert it with nd.array().")
     if isinstance(array, Symbolic) and array._value.node.types is None:
         return None
     return array.type.shape

@@ -1,0 +1,42 @@
+"""Turning an operator's complaint into advice about the block whose call led to it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gluonlike.core.errors import DTypeError, MXNetError, ShapeError
+from gluonlike.core.trace import Symbolic
+from gluonlike.core.types import ArrayType
+from gluonlike.nn.parameter import Parameter
+from gluonlike.nn.structure import arrays_in
+
+
+def add_remedy(error: MXNetError, title: str, parameters: Mapping[str, Parameter], arguments: Any) -> None:
+    """Say what the innermost block was given, and what to change. A block's own errors do that already."""
+    if "block" in vars(error) or len(error.args) != 1 or str(error).startswith((title, "expects", "got")):
+        return
+    types = [
+        array.type for array in arrays_in(arguments) if not isinstance(array, Symbolic) or array._value.node.types
+    ]
+    if types and isinstance(error, ShapeError):
+        error.args = (f"{error}\n{_for_shapes(types, parameters)}",)
+    elif types and isinstance(error, DTypeError) and (remedy := _for_dtypes(types, parameters)):
+        error.args = (f"{error}\n{remedy}",)
+
+
+def _for_shapes(types: list[ArrayType], parameters: Mapping[str, Parameter]) -> str:
+    given = f"The block was given {' and '.join(str(type.shape) for type in types)}"
+    if not parameters or not all(parameter._has_shape for parameter in parameters.values()):
+        return f"{given}. Reshape or transpose its input to fit, or change its options."
+    name, first = next(iter(parameters.items()))
+    return (
+        f"{given}, and its {name} has shape {first.shape}. Reshape or transpose the input to fit, or build "
+        "a new block for it: sizes are fixed by the constructor, a loaded file or the first call."
+    )
+
+
+def _for_dtypes(types: list[ArrayType], parameters: Mapping[str, Parameter]) -> str | None:
+    given, own = types[0].dtype, next((parameter.dtype for parameter in parameters.values()), None)
+    if own is None or own == given:
+        return None
+    other_way = f", or cast('{given}') on the block" if types[0].is_float else ""
+    return f"The block has {own} parameters and was given {given}. Call astype('{own}') on the input{other_way}."
