@@ -21,20 +21,20 @@ def allgather(value: T) -> list[T]:
     return current().gather(value, "gathering values")
 
 
-def allreduce(arrays: Tensor | Sequence[Tensor], action: str = "summing arrays") -> None:
-    """Replace an array, or each of a list, by its sum over the ranks. Errors name the `action`."""
+def allreduce(arrays: Tensor | Sequence[Tensor]) -> None:
+    """Replace an array, or each of a list, by its sum over the ranks."""
     tensors = _distinct_tensors("allreduce", arrays)
     if any(tensor.type.dtype.kind == "b" for tensor in tensors):
         raise DTypeError("allreduce cannot sum bool arrays. Convert them with astype().")
-    current().sum([tensor._array for tensor in tensors], action)
+    current().sum([tensor._array for tensor in tensors], "summing arrays")
     for tensor in tensors:
         tensor._storage.mark_written()
 
 
-def broadcast(arrays: Tensor | Sequence[Tensor], action: str = "broadcasting arrays") -> None:
-    """Overwrite an array, or each of a list, with that of rank 0. Errors name the `action`."""
+def broadcast(arrays: Tensor | Sequence[Tensor]) -> None:
+    """Overwrite an array, or each of a list, with that of rank 0."""
     tensors = _distinct_tensors("broadcast", arrays)
-    current().broadcast([tensor._array for tensor in tensors], action)
+    current().broadcast([tensor._array for tensor in tensors], "broadcasting arrays")
     for tensor in tensors:
         tensor._storage.mark_written()
 

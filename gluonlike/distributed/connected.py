@@ -39,8 +39,8 @@ class ConnectedGroup(Group):
         """A last check, which tells ranks that still wait for this one that it will not come."""
         self.agree(_ENDING)
 
-    def gather(self, value: T, action: str) -> list[T]:
-        self.agree(action)
+    def gather(self, value: T, action: str, details: Sequence[object] = ()) -> list[T]:
+        self.agree(action, details)
         return self.mpi.gather(value)
 
     def sum(self, arrays: Sequence[Array], action: str) -> None:

@@ -21,7 +21,7 @@ class Group:
     def agree(self, action: str, details: Sequence[object] = ()) -> None:
         """Wait for all ranks, and check that they give the same action and details."""
 
-    def gather(self, value: T, action: str) -> list[T]:
+    def gather(self, value: T, action: str, details: Sequence[object] = ()) -> list[T]:
         """Each rank's `value`, which pickle must be able to copy."""
         return [value]
 

@@ -2,7 +2,7 @@
 
 import numbers
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -33,6 +33,9 @@ class Parameter:
     A 0 in `shape` is a size to be inferred at the first call, if `allow_deferred_init` is set.
     `grad_req` is "write", "add" (accumulate until `zero_grad`) or "null" (no gradient).
     """
+
+    _share_values: Callable[[list[NDArray]], None] | None = None
+    """Set by a distributed trainer, to replace new values by rank 0's before anything uses them."""
 
     def __init__(
         self,
@@ -285,12 +288,14 @@ class Parameter:
             with cpu():
                 array = nd.zeros(self._shape, contexts[0] if contexts[0].is_host else cpu(), self._dtype)
                 general(InitDesc(self.name, {"__init__": own}, general), array)
-            self._adopt([array.as_in_context(ctx) for ctx in contexts])
+            self._adopt([array.as_in_context(ctx) for ctx in contexts], is_new=True)
 
     def _init_impl(self, data: Any, ctx_list: Sequence[Context]) -> None:
-        self._adopt([new_array(to_numpy(data), ctx, self._dtype) for ctx in ctx_list])
+        self._adopt([new_array(to_numpy(data), ctx, self._dtype) for ctx in ctx_list], is_new=self._data is None)
 
-    def _adopt(self, arrays: list[NDArray]) -> None:
+    def _adopt(self, arrays: list[NDArray], is_new: bool = False) -> None:
+        if is_new and self._share_values:
+            self._share_values(arrays)
         self._ctx_list = [array._ctx for array in arrays]
         self._grad = self._attach_gradients(arrays)
         # In this order, other threads never find a parameter that is half ready.
@@ -352,7 +357,7 @@ class Parameter:
         return new_array(self._values(), cpu(), self._dtype)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_trainer": None, "_var": None}
+        return vars(self) | {"_trainer": None, "_share_values": None, "_var": None}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)

@@ -13,6 +13,9 @@ from gluonlike.nn import Parameter, ParameterDict
 from gluonlike.training import mxnet_states, snapshot
 from gluonlike.training import optimizer as optimizers
 from gluonlike.training.archive import ArchiveFormat
+from gluonlike.training.kvstore import KVStoreBase, create
+from gluonlike.training.kvstore.exchange import exchange_for
+from gluonlike.training.kvstore.store import refuse_compression
 from gluonlike.training.loss_scaler import LossScaler
 from gluonlike.training.optimizer import Optimizer
 from gluonlike.training.slot import Slot
@@ -23,8 +26,9 @@ _STATES_FILE = ArchiveFormat("trainer states", version=1)
 class Trainer:
     """Updates `params` from their gradients, with an optimizer or the name of one and its options.
 
-    Gradients on several contexts of this process are summed, which is what `kvstore` "device" and
-    "local" ask for. `update_on_kvstore` chooses where MXNet computes, and does not change the result.
+    `kvstore` is a store or the name of one. Gradients are summed over the contexts of this process and,
+    with "dist_sync", over the ranks of the job, which all start from rank 0's weights. `update_on_kvstore`
+    says whether a user's store applies the optimizer. With a built-in one the result is the same.
     """
 
     def __init__(
@@ -32,14 +36,11 @@ class Trainer:
         params: ParameterDict | Mapping[str, Parameter] | Iterable[Parameter],
         optimizer: str | Optimizer,
         optimizer_params: Mapping[str, Any] | None = None,
-        kvstore: str | None = "device",
+        kvstore: str | KVStoreBase | None = "device",
         compression_params: Mapping[str, Any] | None = None,
         update_on_kvstore: bool | None = None,
     ) -> None:
-        if kvstore not in ("device", "local", None):
-            raise ArgumentError(f"Trainer runs in one process, without kvstore {kvstore!r}. Use 'device'.")
-        if compression_params and compression_params.get("type") != "none":
-            raise ArgumentError("Trainer does not compress gradients. Leave out compression_params.")
+        refuse_compression(compression_params)
         given, self._params = _given_and_indexed(params)
         indices = {parameter: index for index, parameter in enumerate(self._params)}
         # Slots keep the given order: generated names sort differently from one instance to the next.
@@ -47,7 +48,8 @@ class Trainer:
         self._optimizer = _as_optimizer(optimizer, optimizer_params)
         self._optimizer.param_dict = dict(enumerate(self._params))
         self._scale = self._optimizer.rescale_grad
-        self._has_kvstore = kvstore is not None
+        self._kvstore = kvstore if isinstance(kvstore, KVStoreBase | None) else create(kvstore)
+        self._exchange = exchange_for(self._kvstore, update_on_kvstore, self._slots, self._optimizer)
         self._amp_loss_scaler: LossScaler | None = None
 
     @property
@@ -63,22 +65,29 @@ class Trainer:
         self._optimizer.set_learning_rate(lr)
 
     def step(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
-        """Sum the gradients over contexts, divide them by `batch_size` and update the parameters.
+        """Sum the gradients over contexts and ranks, divide them by `batch_size` and update the parameters.
 
         A parameter that `backward` has not reached since the last step raises `UserWarning` before
         anything changes, or is skipped with `ignore_stale_grad`.
         """
         self._rescale_for(batch_size)
-        slots = self._slots_to_update(ignore_stale_grad)
-        self._sum_gradients(slots)
-        self._update(slots)
+        if self._amp_loss_scaler:
+            self._require_own_updates("A loss scale")
+        slots = self._exchange.sum_gradients(self._slots_to_update(ignore_stale_grad))
+        if self._exchange.updating_store is None:
+            self._update(slots)
+        else:
+            for slot in slots:
+                slot.finish()
 
     def allreduce_grads(self) -> None:
         """The first half of `step`: give every context the sum of the gradients."""
-        self._sum_gradients(self._slots_to_update(ignore_stale_grad=True))
+        self._require_own_updates("allreduce_grads")
+        self._exchange.sum_gradients(self._slots_to_update(ignore_stale_grad=True))
 
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of `step`, for when gradients are changed after `allreduce_grads`."""
+        self._require_own_updates("update")
         self._rescale_for(batch_size)
         slots = self._slots_to_update(ignore_stale_grad)
         for slot in slots:
@@ -87,6 +96,7 @@ class Trainer:
 
     def get_states(self) -> dict[str, Any]:
         """A copy of all that the trainer remembers, as plain data and NumPy arrays."""
+        self._require_own_updates("get_states")
         states = {"scale": self._scale, **snapshot.take(self._optimizer, self._slots)}
         if self._amp_loss_scaler:
             states["loss_scaler"] = dataclasses.asdict(self._amp_loss_scaler)
@@ -94,6 +104,7 @@ class Trainer:
 
     def set_states(self, states: Mapping[str, Any]) -> None:
         """Continue from `get_states`. If they belong to another model or optimizer, nothing changes."""
+        self._require_own_updates("set_states")
         snapshot.restore(self._optimizer, self._slots, states)
         self._scale = states["scale"]
         if "loss_scaler" in states:
@@ -103,13 +114,21 @@ class Trainer:
 
     def save_states(self, fname: StrPath) -> None:
         """Write the optimizer's options, schedule and state. If that fails, the old file stays whole."""
-        _STATES_FILE.write(fname, self.get_states())
+        if (store := self._exchange.updating_store) is not None:
+            store.save_optimizer_states(fname, dump_optimizer=True)
+        else:
+            _STATES_FILE.write(fname, self.get_states())
 
     def load_states(self, fname: StrPath) -> None:
         """Continue exactly from `save_states`. The saved learning rate and options replace the present.
 
         The files of MXNet's Trainer are read too, without running any code that they name.
         """
+        if (store := self._exchange.updating_store) is not None:
+            store.load_optimizer_states(fname)
+            if isinstance(updater := getattr(store, "_updater", None), optimizers.Updater):
+                self._optimizer = updater.optimizer
+            return
         content, source = Path(fname).read_bytes(), f"'{os.fspath(fname)}'"
         try:
             if mxnet_states.is_pickle(content):
@@ -144,12 +163,9 @@ class Trainer:
                 slots.append(slot)
         return slots
 
-    def _sum_gradients(self, slots: list[Slot]) -> None:
-        for slot in slots:
-            if slot.replicas:
-                if not self._has_kvstore:
-                    raise ArgumentError("With kvstore=None, contexts would drift apart. Use 'device'.")
-                slot.sum_gradients()
+    def _require_own_updates(self, feature: str) -> None:
+        if self._exchange.updating_store is not None:
+            raise ArgumentError(f"{feature} needs update_on_kvstore=False: the store applies the optimizer.")
 
     def _update(self, slots: list[Slot]) -> None:
         if state.recording:

@@ -125,7 +125,7 @@ def test_a_parameter_listed_twice_is_updated_once():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"kvstore": "dist_sync"}, "dist_sync"),
+        ({"kvstore": "dist_async"}, "dist_async"),
         ({"compression_params": {"type": "2bit"}}, "compress"),
         ({"optimizer": "sdg"}, "Unknown optimizer 'sdg'"),
         ({"optimizer": mx.optimizer.SGD(), "optimizer_params": {"wd": 1}}, "constructor"),

@@ -1,0 +1,145 @@
+"""The built-in stores."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from gluonlike import distributed
+from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.state import override
+from gluonlike.frontend.nd import NDArray
+from gluonlike.training.kvstore import sums
+from gluonlike.training.kvstore.base import KVStoreBase
+from gluonlike.training.kvstore.keys import Key, by_key
+from gluonlike.training.optimizer import Optimizer, Updater
+
+_IN_ONE_PROCESS = ("local", "device", "nccl", "local_allreduce_cpu", "local_allreduce_device", "local_update_cpu")
+_ACROSS_RANKS = ("dist_sync", "dist_device_sync", "dist_sync_device", "dist")
+
+
+def create(name: str = "local") -> KVStoreBase:
+    """A registered or built-in store. Those whose names begin with "dist" join the ranks of the job."""
+    if isinstance(name, str) and name.lower() in KVStoreBase.kv_registry:
+        return KVStoreBase.kv_registry[name.lower()]()
+    return KVStore(name)
+
+
+def refuse_compression(compression_params: Mapping[str, Any] | None) -> None:
+    if compression_params and compression_params.get("type") != "none":
+        raise ArgumentError("gluonlike does not compress gradients. Leave out compression_params.")
+
+
+class KVStore(KVStoreBase):
+    """Arrays by key. Each call takes a key or a list of them, and for each an array or a list of them.
+
+    There are no servers: every rank holds all arrays and applies the same updates. So all ranks must
+    `init` and `push` together, and any may pull alone. Calls run in order, whatever their `priority`.
+    """
+
+    def __init__(self, name: str = "local") -> None:
+        self._type = name.lower() if isinstance(name, str) else name
+        if self._type not in _IN_ONE_PROCESS + _ACROSS_RANKS:
+            known = [*_IN_ONE_PROCESS[:3], *_ACROSS_RANKS[:2], *self.kv_registry]
+            raise ArgumentError(f"There is no kvstore {name!r}. Choose from {', '.join(known)}.")
+        self._group = distributed.init() if self._type in _ACROSS_RANKS else distributed.Group()
+        self._arrays: dict[Key, NDArray] = {}
+        self._updater: Callable[[Key, NDArray, NDArray], None] | None = None
+
+    @property
+    def type(self) -> str:
+        return self._type
+
+    @property
+    def rank(self) -> int:
+        return self._group.rank
+
+    @property
+    def num_workers(self) -> int:
+        return self._group.size
+
+    def init(self, key: Any, value: Any) -> None:
+        """Store a copy of rank 0's `value` under a new key."""
+        given = by_key("init", key, value)
+        for each, arrays in given.items():
+            if each in self._arrays or len(arrays) > 1:
+                raise ArgumentError(f"Key {each!r} can be initialized only once, and with one array.")
+        with override(recording=False):
+            copies = {each: array.copy() for each, (array,) in given.items()}
+        self._group.agree("initializing keys", list(copies))
+        sums.broadcast(self._group, list(copies.values()), "initializing keys")
+        self._arrays |= copies
+
+    def push(self, key: Any, value: Any, priority: int = 0) -> None:
+        """Sum `value` over its list and the ranks. The sum goes to the optimizer, or else is stored."""
+        given = self._matching("push", key, value)
+        with override(recording=False):
+            totals = {each: sums.total(arrays, self._arrays[each].context) for each, arrays in given.items()}
+            self._group.agree("pushing keys", list(totals))
+            sums.allreduce(self._group, list(totals.values()), "pushing keys")
+            for each, total in totals.items():
+                if self._updater is None:
+                    total.copyto(self._arrays[each])
+                else:
+                    self._updater(each, total, self._arrays[each])
+
+    def pull(self, key: Any, out: Any = None, priority: int = 0, ignore_sparse: bool = True) -> None:
+        """Copy the stored array into `out`."""
+        with override(recording=False):
+            for each, targets in self._matching("pull", key, out).items():
+                for target in targets:
+                    self._arrays[each].copyto(target)
+
+    def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+        """`push`, and then `pull` into `out`, or else into `value`."""
+        out = value if out is None else out
+        self._matching("pushpull", key, out)
+        self.push(key, value)
+        self.pull(key, out, ignore_sparse=False)
+
+    def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+        """`init`, and then `pull` into `out`."""
+        self.init(key, value)
+        self.pull(key, out, ignore_sparse=False)
+
+    def set_optimizer(self, optimizer: Optimizer) -> None:
+        if not isinstance(optimizer, Optimizer):
+            raise ArgumentError(f"set_optimizer expects an Optimizer, but got {optimizer!r}.")
+        self._set_updater(Updater(optimizer))
+
+    def set_gradient_compression(self, compression_params: Mapping[str, Any]) -> None:
+        """Only the type "none" is accepted."""
+        refuse_compression(compression_params)
+
+    def save_optimizer_states(self, fname: StrPath, dump_optimizer: bool = False) -> None:
+        states = self._optimizer_updater().get_states(dump_optimizer)
+        with atomic_write(fname) as file:
+            file.write(states)
+
+    def load_optimizer_states(self, fname: StrPath) -> None:
+        self._optimizer_updater().set_states(Path(fname).read_bytes())
+
+    def _set_updater(self, updater: Callable[[Key, NDArray, NDArray], None]) -> None:
+        """Have each push call `updater(key, total, stored)`. MXNet's tutorials use this name."""
+        self._updater = updater
+
+    def _barrier(self) -> None:
+        self._group.agree("waiting at a barrier")
+
+    def _optimizer_updater(self) -> Updater:
+        if not isinstance(self._updater, Updater):
+            raise ArgumentError("This store has no optimizer, and so no states. Call set_optimizer() first.")
+        return self._updater
+
+    def _matching(self, user: str, key: Any, value: Any) -> dict[Key, list[NDArray]]:
+        """`by_key`, once all arrays are known to fit the stored ones."""
+        given = by_key(user, key, value)
+        for each, arrays in given.items():
+            if (stored := self._arrays.get(each)) is None:
+                raise ArgumentError(f"{user} got the unknown key {each!r}. Call init() for it first.")
+            for array in arrays:
+                if array.shape != stored.shape:
+                    raise ShapeError(f"Key {each!r} has shape {stored.shape}, but {user} got {array.shape}.")
+                if user == "push" and array.dtype != stored.dtype:
+                    raise DTypeError(f"Key {each!r} is {stored.type.dtype}, but push got {array.type.dtype}.")
+        return given
