@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from gluonlike.core import profiling
 from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.devices import activated
 from gluonlike.core.errors import ShapeError
@@ -39,7 +40,12 @@ def update_in_place(
     tensors = [tensor for group in groups for tensor in group]
     types = tuple([tensor.type for tensor in tensors])
     with activated(ctx):
-        _prepare(op, types, len(groups[0]), ctx, state.use_kernels and current_target()).run(tensors, numbers)
+        updates = _prepare(op, types, len(groups[0]), ctx, state.use_kernels and current_target())
+        if profiling.listener is None:
+            updates.run(tensors, numbers)
+        else:
+            with profiling.Span(op.name, profiling.EAGER, set(updates.ran_as)):
+                updates.run(tensors, numbers)
 
 
 class _Updates:
@@ -52,6 +58,7 @@ class _Updates:
             first + index for first in range(0, len(types), per_group) for index in self._replaced
         ]
         self._by_reference: list[int] = []
+        self.ran_as: set[str] = set()
         count = len(op.inputs) - per_group
         *arrays, numbers = in_slots([*types, ArrayType(())])
         builder = self._backend.builder(len(types) + 1)
@@ -66,8 +73,10 @@ class _Updates:
                 self._backend.loop(
                     builder, record(formula, len(op.inputs)), type.shape, operands + scalars, outputs
                 )
+                self.ran_as.add("kernel loop")
             else:
                 self._by_reference.append(group)
+                self.ran_as.add("reference")
         self._program = self._backend.link(builder)
 
     def run(self, tensors: Sequence[Tensor], numbers: Sequence[Sequence[float]]) -> None:

@@ -1,8 +1,10 @@
 """From an optimized graph to a program: every value gets an address, and every node its launches."""
 
+import contextlib
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
+from gluonlike.compiler.timed import timed_steps
 from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.kernel import find_kernel
@@ -21,7 +23,8 @@ _LARGEST_KEPT = 1 << 13
 class Lowering:
     """Adds the graph's nodes to `builder`. Values in `placed` are computed at those addresses.
 
-    Nodes in `earlier` go to those builders instead, whose programs have run by then.
+    Nodes in `earlier` go to those builders instead, whose programs have run by then. With `timed`, each
+    node reports to the profiler.
     """
 
     def __init__(
@@ -32,8 +35,9 @@ class Lowering:
         ctx: Context,
         placed: Mapping[Value, Address] = {},
         earlier: Mapping[Node, ProgramBuilder] = {},
+        timed: bool = False,
     ) -> None:
-        self._builder, self._ctx, self._placed = builder, ctx, placed
+        self._builder, self._ctx, self._placed, self._timed = builder, ctx, placed, timed
         self.addresses = dict(zip(map(Value, graph.inputs), inputs, strict=True))
         self.choices: dict[Node, str] = {}
         """How each node is computed: by which kernel, by the reference, or not at all."""
@@ -76,16 +80,15 @@ class Lowering:
         if isinstance(op, Constant) and Value(node) not in self._placed:
             self.addresses[Value(node)] = builder.constant(op.value.array)
             return "constant"
-        if isinstance(kernel := find_kernel(op, types, self._ctx), Binding):
-            kernel.bind(builder, op, inputs, outputs)
-            return f"kernel {kernel.name}"
-        builder.call(
-            HostCall(
-                _through_reference(op, array_namespace(self._ctx), [array.type for array in outputs]),
-                inputs + outputs,
-            )
-        )
-        return "reference"
+        kernel = find_kernel(op, types, self._ctx)
+        choice = f"kernel {kernel.name}" if isinstance(kernel, Binding) else "reference"
+        with timed_steps(builder, node, choice) if self._timed else contextlib.nullcontext():
+            if isinstance(kernel, Binding):
+                kernel.bind(builder, op, inputs, outputs)
+            else:
+                compute = _through_reference(op, array_namespace(self._ctx), [out.type for out in outputs])
+                builder.call(HostCall(compute, inputs + outputs))
+        return choice
 
 
 def _through_reference(op: Op, xp: Any, types: Sequence[ArrayType]) -> Any:

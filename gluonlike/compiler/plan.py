@@ -18,6 +18,7 @@ from gluonlike.compiler.differentiate import dependencies, differentiate
 from gluonlike.compiler.listing import listing
 from gluonlike.compiler.lower import Lowering, root_of, small_functions_of
 from gluonlike.compiler.specialize import specialize
+from gluonlike.compiler.timed import TimedProgram
 from gluonlike.core import rng
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Value
@@ -33,10 +34,12 @@ _NOTHING = np.empty(0, BYTE)
 
 
 class BackwardProgram(NamedTuple):
-    """Runs over the forward slots, then the gradients of the heads, then those of `reached`."""
+    """Runs over the forward slots, then the gradients of the heads, then those of `reached` and `by_rows`."""
 
     program: Runnable
     reached: list[int]
+    by_rows: dict[int, list[ArrayType]]
+    """The inputs that get a `RowGradient`, with the types of its two arrays."""
     reads: list[int]
     """The forward slots whose contents it needs."""
     listing: str
@@ -44,10 +47,14 @@ class BackwardProgram(NamedTuple):
 
 class Plan:
     def __init__(
-        self, graph: Graph, types: Sequence[ArrayType], tracked: Sequence[int], bundled: int, ctx: Context
+        self, graph: Graph, types: Sequence[ArrayType], tracked: Sequence[int], bundled: int, ctx: Context, timed_as: str | None = None
     ) -> None:
-        """`tracked` inputs may be asked for a gradient. The last `bundled` inputs come as a `Bundle`."""
+        """`tracked` inputs may be asked for a gradient. The last `bundled` inputs come as a `Bundle`.
+
+        With `timed_as`, the programs report to the profiler under that name.
+        """
         self.ctx = ctx
+        self._timed_as, self._timed = timed_as, timed_as is not None
         self.backend = backend_for(ctx)
         self.last_used = 0
         self._skipped, self._use_kernels = pipeline.skipped_passes(), state.use_kernels
@@ -135,11 +142,11 @@ class Plan:
 
         builder = self.backend.builder(len(slots), stable=len(types) if self._is_prediction else 0)
         setup = self.backend.builder(len(slots))
-        lowering = Lowering(builder, graph, inputs, self.ctx, placed, dict.fromkeys(static, setup))
-        self._setup = self._link(setup) if setup.steps else None
+        lowering = Lowering(builder, graph, inputs, self.ctx, placed, dict.fromkeys(static, setup), self._timed)
+        self._setup = self._link(setup, "setup") if setup.steps else None
         for value, address in zip(graph.outputs, outputs, strict=False):
             lowering.deliver(value, address)
-        self._forward = self._link(builder)
+        self._forward = self._link(builder, "forward")
         self._slots = len(slots)
         self._residuals = {
             old: lowering.addresses[new] for old, new in zip(residuals, graph.outputs[count:], strict=True)
@@ -148,18 +155,20 @@ class Plan:
         self._listing = listing("forward", graph, lowering.choices)
 
     def _compile_backward(self, heads: Sequence[int], wanted: Sequence[int]) -> BackwardProgram:
-        graph, residuals, reached = differentiate(self._graph, heads, wanted, self.ctx)
+        graph, residuals, reached, by_rows = differentiate(self._graph, heads, wanted, self.ctx)
+        parts = [value.type for value in graph.outputs[len(reached) :]]
+        row_types = {position: parts[2 * index : 2 * index + 2] for index, position in enumerate(by_rows)}
         graph = self._optimize(graph)
         types = [*(self.output_types[head] for head in heads), *(value.type for value in graph.outputs)]
         slots = [array.address for array in in_slots(types, self._slots)]
         builder = self.backend.builder(self._slots + len(slots))
         lowering = Lowering(
-            builder, graph, [*slots[: len(heads)], *(self._residuals[v] for v in residuals)], self.ctx
+            builder, graph, [*slots[: len(heads)], *(self._residuals[v] for v in residuals)], self.ctx, timed=self._timed
         )
         for value, address in zip(graph.outputs, slots[len(heads) :], strict=True):
             lowering.deliver(value, address)
         text = listing("backward", graph, lowering.choices)
-        return BackwardProgram(self._link(builder), reached, self._slots_of(residuals), text)
+        return BackwardProgram(self._link(builder, "backward"), reached, row_types, self._slots_of(residuals), text)
 
     def _optimize(self, graph: Graph) -> Graph:
         passes = [
@@ -168,8 +177,9 @@ class Plan:
         ]
         return pipeline.run_passes(graph, passes, self._skipped)
 
-    def _link(self, builder: ProgramBuilder) -> Runnable:
-        return self.backend.link(builder, reuse_buffers="reuse_buffers" not in self._skipped)
+    def _link(self, builder: ProgramBuilder, role: str) -> Runnable:
+        program = self.backend.link(builder, reuse_buffers="reuse_buffers" not in self._skipped)
+        return TimedProgram(program, f"{self._timed_as} {role}") if self._timed else program
 
     def _slots_of(self, residuals: Sequence[Value]) -> list[int]:
         slots = {self._residuals[value].resolved().buffer.slot for value in residuals}
