@@ -4,13 +4,14 @@ import argparse
 from typing import NoReturn
 
 import gluonlike
-from gluonlike.cli import classify, detect, generate, info, run, train_lm
+from gluonlike.cli import classify, detect, generate, info, quantize, run, train_lm
 
 _COMMANDS = {
     "train-lm": train_lm,
     "generate": generate,
     "classify": classify,
     "detect": detect,
+    "quantize": quantize,
     "run": run,
     "info": info,
 }
@@ -25,7 +26,7 @@ def build_parser() -> argparse.ArgumentParser:
     """A parser whose result has the chosen command as `run`."""
     parser = _Parser(
         prog="gluonlike",
-        description="Run MXNet programs, classify images, detect objects, and train and sample language models.",
+        description="Run MXNet programs, classify images, detect objects, and train and use language models.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"gluonlike {gluonlike.__version__}")
