@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import graphlib
 import os
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -46,6 +47,18 @@ def loads(text: str | bytes, source: str = "the JSON text") -> Graph:
         _check_operators(list(outline.all_records()))
         outputs = _build(outline, _version(document)).outputs
     return Graph([node for node in ancestors(value.node for value in outputs) if node.op is None], outputs)
+
+
+def count_operators(path: StrPath) -> Counter[str]:
+    """How often a file uses each operator, in subgraphs too, whether gluonlike has it or not."""
+    with _faults_of(f"'{os.fspath(path)}'"), open(path, "rb") as file:
+        records = _outline(parse(read_text(file)), depth=0).all_records()
+    return Counter(record.op for record in records if record.op != "null")
+
+
+def is_known(operator: str) -> bool:
+    """Whether a file may use the operator of this name."""
+    return operator in subgraphs.SUBGRAPH_COUNTS or (operator in REGISTRY and REGISTRY[operator].in_mxnet)
 
 
 @contextlib.contextmanager
@@ -92,8 +105,8 @@ def _outline(document: dict[str, Any], depth: int) -> _Outline:
 
 
 def _check_operators(records: list[_Record]) -> None:
-    used = {record.op for record in records} - {"null", *subgraphs.SUBGRAPH_COUNTS}
-    if unknown := sorted(name for name in used if name not in REGISTRY or not REGISTRY[name].in_mxnet):
+    used = {record.op for record in records} - {"null"}
+    if unknown := sorted(name for name in used if not is_known(name)):
         raise FormatError(f"it uses operators that gluonlike does not have: {', '.join(unknown)}")
     limits.check_counts((record.name, record.attributes) for record in records if record.op != "null")
 
