@@ -12,11 +12,13 @@ from gluonlike.frontend.arguments import common_options, is_variadic
 class LazySignature(inspect.Signature):
     """A signature that is built when first read, which keeps hundreds of them out of the import."""
 
+    op_class: type[Op]
     _build: Callable[[], list[Parameter]]
 
     @classmethod
     def of(cls, op_class: type[Op], for_symbols: bool) -> Self:
         signature = cls.__new__(cls)
+        signature.op_class = op_class
         signature._build = lambda: _parameters(op_class, for_symbols)
         return signature
 
