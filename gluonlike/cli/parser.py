@@ -4,7 +4,7 @@ import argparse
 from typing import NoReturn
 
 import gluonlike
-from gluonlike.cli import classify, detect, generate, info, quantize, run, train_lm
+from gluonlike.cli import classify, detect, generate, info, inspect, quantize, run, train_lm
 
 _COMMANDS = {
     "train-lm": train_lm,
@@ -13,6 +13,7 @@ _COMMANDS = {
     "detect": detect,
     "quantize": quantize,
     "run": run,
+    "inspect": inspect,
     "info": info,
 }
 
