@@ -43,7 +43,7 @@ class Tensor:
 
 @dataclass(frozen=True)
 class Operator:
-    """`kind` is a name such as "CONV_2D". Tensors are given by number, and an input that is left out as -1."""
+    """`kind` is a name such as "CONV_2D". Tensors are given by number, and an omitted input as -1."""
 
     kind: str
     inputs: tuple[int, ...]

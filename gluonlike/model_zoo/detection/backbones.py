@@ -95,7 +95,7 @@ _SEPARABLE_STAGES = [
 
 
 class MobileNetMaps(FeatureMaps):
-    """Two maps of MobileNet at width 0.75 and four further ones, from squares of `side`, as Google built them."""
+    """Google's two maps of MobileNet at width 0.75 and four further ones, from squares of `side`."""
 
     def __init__(self, side: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -15,7 +15,7 @@ from gluonlike.training.metric.inputs import listed, on_host
 
 
 class _Marks(NamedTuple):
-    """The classes of an image's objects, and its detections as rows of class, score and whether it is right."""
+    """The classes of an image's objects, and each detection's class, score and whether it is right."""
 
     objects: Array
     detections: Array
