@@ -25,6 +25,11 @@ class Model(ABC):
         """The relative difference allowed between two frameworks' results."""
         return 0.05
 
+    @property
+    def has_peers(self) -> bool:
+        """Whether other frameworks run it too."""
+        return True
+
     def is_written_for(self, script: str) -> bool:
         """Whether this module of `frameworks` can build it."""
         return True

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from benchmarks.contenders import GLUONLIKE, PYTORCH, Contender
 from benchmarks.models import Model
+from benchmarks.quantized_models import Quantized
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,16 @@ class Standings:
         return min(peer.seconds for peer in self.peers.values()) / found.seconds
 
     def computes_something_else(self, contender: Contender) -> bool:
-        """Whether a contender's results differ from PyTorch's or, without PyTorch, the first peer's."""
+        """Whether a contender's results differ from PyTorch's or, without PyTorch, the first peer's.
+
+        Those of a quantized model are compared with the float model's instead.
+        """
         found = self.measurements.get(contender)
         if not found:
             return False
         reference = self.peers.get(PYTORCH) or next(iter(self.peers.values()), found)
+        if isinstance(self.model, Quantized):
+            reference = self.beside or found
         return not all(
             math.isclose(value, expected, rel_tol=self.model.tolerance)
             for value, expected in zip(found.fingerprint, reference.fingerprint, strict=True)

@@ -6,6 +6,7 @@ from typing import Any
 from benchmarks.detection_models import RegionPooling, Ssd, Suppression
 from benchmarks.image_models import Classifier, Generator
 from benchmarks.models import LanguageModel, Model, Perceptron, Recurrent, UnrolledCell
+from benchmarks.quantized_models import Generation, Quantized
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,15 @@ WORKLOADS = {
     "roi-align": Workload(
         RegionPooling(interpolates=True, channels=512, size=(38, 50), regions=300), FasterThanPeers(1)
     ),
+}
+
+_GENERATION = Generation(vocabulary=10_000, width=650, layers=2, tokens=20)
+WORKLOADS |= {
+    "resnet50-int8": Workload(
+        Quantized(original=WORKLOADS["resnet50-infer"].model, with_peers=True), FasterThanPeers(1)
+    ),
+    "ssd-int8": Workload(Quantized(original=Ssd()), CloseTo("float model", Ssd(), 0.5)),
+    "generate-int8": Workload(Quantized(original=_GENERATION), CloseTo("float model", _GENERATION, 0.5)),
 }
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import detection_models, image_models, layers, models
+from benchmarks import detection_models, image_models, layers, models, quantized_models
 from benchmarks.architectures import CLASSES, COLORS
 from benchmarks.frameworks import Step, arrays
 
@@ -44,6 +44,18 @@ class Unrolled(gluon.HybridBlock):
     def hybrid_forward(self, F: Any, inputs: Any) -> Any:
         outputs, _ = self.cell.unroll(self.steps, inputs, layout="TNC", merge_outputs=True)
         return outputs
+
+
+class NextWord(gluon.HybridBlock):
+    def __init__(self, model: quantized_models.Generation) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(model.vocabulary, model.width)
+        self.lstm = rnn.LSTM(model.width, model.layers, input_size=model.width)
+        self.decoder = nn.Dense(model.vocabulary, in_units=model.width)
+
+    def hybrid_forward(self, F: Any, token: Any, state: Any) -> tuple[Any, Any]:
+        output, state = self.lstm(self.embedding(token), state)
+        return self.decoder(output), state
 
 
 class PeepholeCell(rnn.HybridRecurrentCell):
@@ -140,12 +152,24 @@ def zoo_network(model: image_models.Classifier) -> Any:
     return network
 
 
-def classifying_step(model: image_models.Classifier) -> Callable[[np.ndarray], np.ndarray]:
+def predicting_step(network: Any, example: np.ndarray, in_int8: bool) -> Callable[[np.ndarray], np.ndarray]:
+    if in_int8:  # In MXNet this includes oneDNN's graph fusion.
+        batches = gluon.data.DataLoader(
+            gluon.data.ArrayDataset(example, np.zeros(len(example))), len(example)
+        )
+        network = mx.contrib.quantization.quantize_net(network, calib_data=batches, calib_mode="naive")
+        network.hybridize(**STATIC)
+    elif FUSING_BACKEND:
+        network.optimize_for(mx.nd.array(example), backend=FUSING_BACKEND, **STATIC)
+    return lambda images: network(mx.nd.array(images)).asnumpy()
+
+
+def classifying_step(
+    model: image_models.Classifier, in_int8: bool = False
+) -> Callable[[np.ndarray], np.ndarray]:
     network = zoo_network(model)
     prepare(network, arrays.layer_parameters(model.layers))
-    if FUSING_BACKEND:
-        network.optimize_for(mx.nd.zeros(model.input_shape), backend=FUSING_BACKEND, **STATIC)
-    return lambda images: network(mx.nd.array(images)).asnumpy()
+    return predicting_step(network, arrays.inputs(*model.input_shape), in_int8)
 
 
 def generator_block(layer: layers.Layer) -> Any:
@@ -164,7 +188,7 @@ def squared_error() -> Any:
 
 
 @singledispatch
-def build(model: models.Model) -> Step:
+def build(model: models.Model, **options: Any) -> Step:
     raise NotImplementedError(f"The Gluon script has no function for {model}.")
 
 
@@ -215,10 +239,10 @@ def perceptron(model: models.Perceptron) -> Step:
 
 
 @build.register
-def classifier(model: image_models.Classifier) -> Step:
+def classifier(model: image_models.Classifier, in_int8: bool = False) -> Step:
     images = arrays.inputs(*model.input_shape)
     if model.inference:
-        return partial(classifying_step(model), images)
+        return partial(classifying_step(model, in_int8), images)
     labels = arrays.labels(model.batch, classes=CLASSES)
     loss, values = gluon.loss.SoftmaxCrossEntropyLoss(), arrays.layer_parameters(model.layers)
     train = training_step(zoo_network(model), loss, values, "sgd", image_models.CLASSIFIER_SGD_RATE)
@@ -242,15 +266,37 @@ def generator(model: image_models.Generator) -> Step:
 
 
 @build.register
-def ssd(model: detection_models.Ssd) -> Step:
+def ssd(model: detection_models.Ssd, in_int8: bool = False) -> Step:
     files = model.checkpoint
     network = gluon.SymbolBlock.imports(f"{files}-symbol.json", ["data"], f"{files}-0000.params")
     with np.load(files.parent / "ref.npz") as reference:
         images = np.ascontiguousarray(reference["images"][:1].transpose(0, 3, 1, 2), np.float32)
     network.hybridize(**STATIC)
-    if FUSING_BACKEND:
-        network.optimize_for(mx.nd.array(images), backend=FUSING_BACKEND, **STATIC)
-    return lambda: network(mx.nd.array(images)).asnumpy()
+    return partial(predicting_step(network, images, in_int8), images)
+
+
+@build.register
+def generation(model: quantized_models.Generation, in_int8: bool = False) -> Step:
+    network = NextWord(model)
+    prepare(network, by_position(network))
+    start = mx.nd.zeros((1, 1)), network.lstm.begin_state(1)
+    network(*start)
+    predict = mx.contrib.quantization.quantize_net(network) if in_int8 else network
+
+    def step() -> np.ndarray:
+        token, state = start
+        for _ in range(model.tokens):
+            scores, state = predict(token, state)
+            values = scores.asnumpy()
+            token = mx.nd.array([[values.argmax()]])
+        return values
+
+    return step
+
+
+@build.register
+def quantized(model: quantized_models.Quantized) -> Step:
+    return build(model.original, in_int8=True)
 
 
 @build.register

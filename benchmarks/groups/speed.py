@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from benchmarks.contenders import GLUONLIKE, PYTORCH
 from benchmarks.models import Model
+from benchmarks.quantized_models import Quantized
 from benchmarks.report import FAILED, milliseconds, number, print_table, race_verdict, times, verdict
 from benchmarks.results import Measurement, Standings
 from benchmarks.session import Session
@@ -35,7 +36,8 @@ def run(session: Session, names: Sequence[str]) -> None:
 
 def speed_rows(session: Session, name: str) -> Iterator[list[str]]:
     model, target = WORKLOADS[name].model, WORKLOADS[name].target
-    standings = session.compare(model, beside=target.model if isinstance(target, CloseTo) else None)
+    original = model.original if isinstance(model, Quantized) else None
+    standings = session.compare(model, beside=target.model if isinstance(target, CloseTo) else original)
     for contender, found in standings.measurements.items():
         row = [name, contender.name, *measured_cells(model, found), times(standings.ratio(contender))]
         if contender == GLUONLIKE:

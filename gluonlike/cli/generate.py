@@ -2,9 +2,10 @@
 
 import argparse
 
-from gluonlike import random
+from gluonlike import nd, random
 from gluonlike.cli.devices import add_device_option
 from gluonlike.model_zoo.language_model import SavedModel, generate
+from gluonlike.quantization import quantize_net
 
 SUMMARY = "Sample text from a saved language model."
 
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--temperature", type=float, default=1.0, metavar="X", help="0 takes the likeliest word (default: 1)")
     add("--top-k", type=int, metavar="N", help="draw from only the N likeliest words")
     add("--seed", type=int, metavar="N", help="makes the text repeatable")
+    add("--int8", action="store_true", help="compute with 8-bit weights, which is faster for a large model")
     add_device_option(parser)
 
 
@@ -26,4 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.seed is not None:
         random.seed(arguments.seed)
     options = {name: getattr(arguments, name) for name in ("prompt", "words", "temperature", "top_k")}
+    if arguments.int8:
+        model(nd.zeros((1, 1), arguments.device, "int32"), model.begin_state(1, ctx=arguments.device))
+        options["predictor"] = quantize_net(model, quantize_mode="smart", ctx=arguments.device)
     print(generate(model, saved.vocabulary, **options))

@@ -59,7 +59,7 @@ def report_on_images(
     """Print what `examine(path, image)` finds in each image. If any is unreadable, end in an error."""
     entries: list[dict[str, Any]] = []
     for path in images:
-        image = path if isinstance(path, Failure) else _read(path)
+        image = path if isinstance(path, Failure) else read_image(path)
         if isinstance(image, Failure):
             print(f"gluonlike: {printable(image.message)}", file=sys.stderr)
             entries.append({"image": image.path, "error": image.message})
@@ -110,7 +110,7 @@ def _images_below(folder: str) -> Iterator[str | Failure]:
             yield entry.path
 
 
-def _read(path: str) -> NDArray | Failure:
+def read_image(path: str) -> NDArray | Failure:
     try:
         image: NDArray = imread(path)
     except FormatError as error:

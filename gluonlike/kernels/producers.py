@@ -8,6 +8,7 @@ from gluonlike.core.op import Op
 from gluonlike.core.types import Shape
 from gluonlike.kernels.binding import Devices, Predicate, all_generated, implements
 from gluonlike.kernels.expression import Formula, record
+from gluonlike.kernels.geometry import as_image
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.kernels.strided import Strided, merge_axes
 
@@ -29,6 +30,10 @@ class Epilogue(NamedTuple):
             [as_matrix(array, self.domain) for array in arrays] for arrays in (self.reads, self.writes)
         )
         return reads, writes
+
+    def images(self) -> list[Strided]:
+        """The reads and then the writes, as images of the whole domain."""
+        return [as_image(array, self.domain) for array in (*self.reads, *self.writes)]
 
 
 def collapses(array: Strided, domain: Shape) -> bool:

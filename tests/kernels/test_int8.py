@@ -55,6 +55,20 @@ def test_random_layers_give_the_references_codes(target):
     assert_exact(range(14))
 
 
+@for_targets()
+@pytest.mark.parametrize("zero_point", [0, 200])
+def test_wide_3x3_layers_are_exact_at_the_extremes(target, zero_point):
+    """These go through Winograd's method where products take 16 bits."""
+    random = np.random.default_rng(zero_point)
+    data, weight = random.choice([0, 255], (1, 131, 19, 20)), random.choice([-128, 127], (130, 131, 3, 3))
+    data[:, :, :4], weight[0] = 255, -128
+    inputs = nd.array(data, dtype="uint8"), nd.array(weight, dtype="int8"), nd.ones(130), nd.zeros(130)
+    options = {"kernel": (3, 3), "pad": (1, 1), "num_filter": 130, "zero_point": zero_point}
+    with override(use_kernels=False):
+        expected = nd.contrib.int8_convolution(*inputs, **options).asnumpy()
+    np.testing.assert_array_equal(nd.contrib.int8_convolution(*inputs, **options).asnumpy(), expected)
+
+
 def quad_products_by_definition(is_signed):
     def add(k, total, left, weights):
         bytes_, wide = ir.VectorType(ir.IntType(8), 4 * k.lanes), ir.VectorType(ir.IntType(32), 4 * k.lanes)

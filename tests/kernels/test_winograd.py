@@ -43,3 +43,18 @@ def test_nan_reaches_only_the_windows_that_hold_it(convolve):
     expected = np.zeros(got.shape, bool)
     expected[:, :, 4:7, 7:10] = True
     np.testing.assert_array_equal(np.isnan(got), expected)
+
+
+@pytest.mark.parametrize(("size", "stride", "pad", "phases"), [(4, 2, 1, 4), (3, 1, 0, 1), (6, 2, 2, 4)])
+def test_each_phase_of_a_transposed_convolution_uses_the_method(monkeypatch, size, stride, pad, phases):
+    launches, launch = [], winograd.launch_winograd
+    monkeypatch.setattr(winograd, "launch_winograd", lambda *a: launches.append(launch(*a)))
+    generator = np.random.default_rng(0)
+    arrays = generator.normal(size=(3, 131, 9, 12)), generator.normal(size=(131, 130, size, size))
+    options = {"kernel": (size, size), "stride": (stride, stride), "pad": (pad, pad), "num_filter": 130}
+    got, exact = (
+        nd.Deconvolution(*(nd.array(array, dtype=dtype) for array in arrays), **options).asnumpy()
+        for dtype in ("float32", "float64")
+    )
+    assert len(launches) == phases
+    assert np.abs(got - exact).max() < 1e-5 * exact.std()

@@ -36,7 +36,7 @@ class Arithmetic(NamedTuple):
     def multiply_add(self, k: Builder, left: Vector, weights: Vector, total: Vector) -> Vector:
         if self == FLOATS:
             return left.multiply_add(weights, total)
-        if self == PAIRS:
+        if self.run == 2:
             return (total.reinterpret() + _pair_products(k, left, weights)).reinterpret()
         return add_quad_products(k, total.reinterpret(), left, weights).reinterpret()
 
@@ -52,7 +52,9 @@ UNSIGNED_QUADS = Arithmetic(4, "uint8", "float32")
 SIGNED_QUADS = Arithmetic(4, "int8", "float32")
 """Arm's dot product, whose factors must have the same signedness."""
 PAIRS = Arithmetic(2, "int16", "int16")
-"""In 16 bits, because AVX2's product of bytes saturates."""
+"""In 16 bits, because AVX2's product of bytes saturates. Weights stay bytes until they are loaded."""
+WIDE_PAIRS = Arithmetic(2, "int16", "float32")
+"""With weights of 16 bits."""
 
 
 def for_bytes(target: Target) -> Arithmetic:

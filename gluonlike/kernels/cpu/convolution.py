@@ -77,10 +77,11 @@ def launch_convolution(
     if depthwise.applies(op.groups, weights):
         depthwise.launch_depthwise(program, image, weights, geometry, epilogue, transposed=False)
         return
-    if op.groups == 1 and winograd.pays(program, image, geometry, epilogue):
-        winograd.launch_winograd(program, image, weights, geometry, epilogue, transposed=False)
-        return
     axes = geometry.windows(as_image(epilogue.writes[0], epilogue.domain))
+    if op.groups == 1 and winograd.pays(program, image, axes, weights.type.shape[0]):
+        filters_of = winograd.transformed_filters(program, weights, geometry, [axes], transposed=False)
+        winograd.launch_winograd(program, image, axes, filters_of[0], epilogue.formula, epilogue.images())
+        return
     filters, depth = weights.type.shape[0] // op.groups, math.prod(weights.type.shape[1:])
     for group, channels in enumerate(_padded(program, image, [axes]).split(op.groups)):
         matrix = Weights(weights.address + group * filters * depth, depth, filters, transposed=True).packed(
@@ -101,11 +102,18 @@ def launch_transposed_convolution(
     if depthwise.applies(op.groups, weights):
         depthwise.launch_depthwise(program, result, weights, geometry, epilogue, transposed=True)
         return
-    if op.groups == 1 and winograd.pays(program, result, geometry, epilogue):
-        winograd.launch_winograd(program, result, weights, geometry, epilogue, transposed=True)
-        return
     image = as_image(epilogue.writes[0], epilogue.domain)
     phases = list(geometry.phases(image))
+    if op.groups == 1 and all(winograd.pays(program, result, phase.axes, image.shape[4]) for phase in phases):
+        windows = [phase.axes for phase in phases]
+        for phase, matrix in zip(
+            phases,
+            winograd.transformed_filters(program, weights, geometry, windows, transposed=True),
+            strict=True,
+        ):
+            operands = [geometry.pixels_of(phase, array) for array in epilogue.images()]
+            winograd.launch_winograd(program, result, phase.axes, matrix, epilogue.formula, operands)
+        return
     if op.groups == 1 and _is_mostly_waste(result, weights, phases):
         _multiply_then_scatter(program, result, weights, geometry, epilogue)
         return
@@ -116,8 +124,8 @@ def launch_transposed_convolution(
         reads, writes = (group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
         for phase in phases:
             places = _pixel_numbers(geometry, phase, image.shape) if len(phases) > 1 else None
-            windows = _simplest(windows_of(filters, phase.axes))
-            launch_product(program, windows, next(matrices), epilogue.formula, reads, writes, places)
+            gathered = _simplest(windows_of(filters, phase.axes))
+            launch_product(program, gathered, next(matrices), epilogue.formula, reads, writes, places)
 
 
 def _is_mostly_waste(result: Strided, weights: Located, phases: Sequence[Phase]) -> bool:

@@ -1,28 +1,26 @@
 """Convolution of 8-bit codes, on the loops that serve floats."""
 
-import itertools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from gluonlike.core.types import INT8, INT32, Array, ArrayType
+from gluonlike.core.types import Array
 from gluonlike.kernels.binding import ceil_div
-from gluonlike.kernels.cpu import depthwise
-from gluonlike.kernels.cpu.arithmetic import PAIRS, SIGNED_QUADS, UNSIGNED_QUADS, Arithmetic, for_bytes
+from gluonlike.kernels.cpu import depthwise, winograd
+from gluonlike.kernels.cpu.arithmetic import PAIRS, UNSIGNED_QUADS, WIDE_PAIRS, Arithmetic, for_bytes
+from gluonlike.kernels.cpu.byte_panels import pack_integers
 from gluonlike.kernels.cpu.convolution import group_of, windows_of
 from gluonlike.kernels.cpu.offsets import Gathered, Grid
 from gluonlike.kernels.cpu.padding import framed, margins_for
-from gluonlike.kernels.cpu.panels import Weights
 from gluonlike.kernels.cpu.product import launch_product
 from gluonlike.kernels.expression import record
 from gluonlike.kernels.geometry import Axis, Geometry, as_image
-from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import HostCall, Located, ProgramBuilder
+from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.kernels.jit.target import current_target
 from gluonlike.kernels.producers import Epilogue, produces
 from gluonlike.kernels.strided import Strided
-from gluonlike.ops.int8_primitives import HIGHEST_CODE, ConvolveCodes
+from gluonlike.ops.int8_primitives import HIGHEST_CODE, LONGEST_SUM, ConvolveCodes
 
 _EXACT_IN_FLOATS = 2**24 // (HIGHEST_CODE * 128)
 """The most products whose sum float32 always holds."""
@@ -34,40 +32,75 @@ def launch_int8_convolution(
 ) -> None:
     image, weights = as_image(inputs[0]), inputs[1]
     geometry = Geometry.of(weights.type.shape[2:], op.stride, op.pad, op.dilate)
-    is_exact = math.prod(weights.type.shape[1:]) <= _EXACT_IN_FLOATS
-    if op.groups > 1 and is_exact and depthwise.applies(op.groups, weights):
-        if op.zero_point:
-            steps = Strided.contiguous(program.scratch(inputs[0].type.size), *image.shape)
-            image = _shifted(program, image, op.zero_point, steps)
-        depthwise.launch_depthwise(program, image, weights, geometry, epilogue, transposed=False)
-        return
+    axes, arithmetic = geometry.windows(epilogue.images()[-1]), for_bytes(current_target())
+    (filters, channels), depth = weights.type.shape[:2], math.prod(weights.type.shape[1:])
+    if op.groups > 1 and depth <= _EXACT_IN_FLOATS and depthwise.applies(op.groups, weights):
+        steps = _as_steps(program, image, op.zero_point)
+        depthwise.launch_depthwise(program, steps, weights, geometry, epilogue, transposed=False)
+    elif (
+        (arithmetic, op.groups, geometry.kernel) == (PAIRS, 1, (1, 3, 3))
+        and depth * winograd.INTEGER_FACTOR <= LONGEST_SUM
+        and winograd.pays(program, image, axes, filters)
+    ):
+        matrix = pack_integers(
+            program, weights, winograd.transformed_integers, (16, filters, 1, channels), WIDE_PAIRS
+        )
+        steps = _as_steps(program, image, op.zero_point)
+        winograd.launch_winograd(program, steps, axes, matrix, epilogue.formula, epilogue.images())
+    else:
+        _launch_direct(program, op, *_without_skipped_pixels(image, axes), weights, epilogue, arithmetic)
 
-    arithmetic = for_bytes(current_target())
-    shift = {UNSIGNED_QUADS: 0, SIGNED_QUADS: 128, PAIRS: op.zero_point}[arithmetic]
-    padding, channels = op.zero_point - shift, weights.type.shape[1]
-    image, axes = _without_skipped_pixels(
-        image, geometry.windows(as_image(epilogue.writes[0], epilogue.domain))
+
+def _launch_direct(
+    program: ProgramBuilder,
+    op: ConvolveCodes,
+    image: Strided,
+    axes: Sequence[Axis],
+    weights: Located,
+    epilogue: Epilogue,
+    arithmetic: Arithmetic,
+) -> None:
+    (all_filters, channels, *kernel), across = weights.type.shape, axes[2]
+    shift = {"uint8": 0, "int8": 128, "int16": op.zero_point}[arithmetic.left]
+    padding, margins, overruns = (
+        op.zero_point - shift,
+        margins_for(image, [axes]),
+        channels % arithmetic.run != 0,
     )
-    margins, overruns = margins_for(image, [axes]), channels % arithmetic.run != 0
     if arithmetic != UNSIGNED_QUADS or overruns or any(map(any, margins)):
         image = _shifted(
             program, image, shift, framed(program, image, margins, padding, np.dtype(arithmetic.left))
         )
-
     # Runs go on from one pixel into the next if they would otherwise be left partly empty.
-    joined = geometry.kernel[2] if overruns and op.groups == geometry.dilate[2] == 1 else 1
-    filters = weights.type.shape[0] // op.groups
-    gates = weights.type.shape[0] // epilogue.domain[-1]
+    joined = len(across.taps) if overruns and op.groups == across.step == 1 else 1
+    filters, gates = all_filters // op.groups, all_filters // epilogue.domain[-1]
+    shape = gates, filters // gates, math.prod(kernel) // joined, joined * channels
+    own = weights.type.with_shape(filters, channels, *kernel)
     for group, part in enumerate(image.split(op.groups)):
-        own = Located(
-            weights.address + group * weights.type.size // op.groups,
-            weights.type.with_shape(filters, *weights.type.shape[1:]),
+        matrix = pack_integers(
+            program,
+            Located(weights.address + group * own.size, own),
+            _channels_last,
+            shape,
+            arithmetic,
+            padding,
         )
-        matrix = _packed(program, own, arithmetic, gates, joined * channels, padding)
         reads, writes = (group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
         launch_product(
             program, _runs(part, axes, arithmetic, joined), matrix, epilogue.formula, reads, writes
         )
+
+
+def _channels_last(weights: Array) -> Array:
+    return np.moveaxis(weights, 1, -1)
+
+
+def _as_steps(program: ProgramBuilder, image: Strided, zero_point: int) -> Strided:
+    """A contiguous image in which 0 stands for zero."""
+    if not zero_point:
+        return image
+    steps = Strided.contiguous(program.scratch(math.prod(image.shape), np.dtype("int16")), *image.shape)
+    return _shifted(program, image, zero_point, steps)
 
 
 def _shifted(program: ProgramBuilder, image: Strided, shift: int, target: Strided) -> Strided:
@@ -96,34 +129,3 @@ def _runs(image: Strided, axes: Sequence[Axis], arithmetic: Arithmetic, joined: 
     if (step := rows.even_step()) is not None and math.prod(kernel) == 1:
         return Strided(address, (rows.size, runs), (step, 1))
     return Gathered(address, rows, Grid((*kernel, runs), (*steps, arithmetic.run)))
-
-
-def _packed(
-    program: ProgramBuilder, weights: Located, arithmetic: Arithmetic, gates: int, length: int, padding: int
-) -> Weights:
-    """In panels, for a left matrix whose rows are pieces of `length` in which `padding` stands for zero."""
-    filters, lanes = weights.type.shape[0], current_target().lanes
-    pieces, runs = weights.type.size // filters // length, ceil_div(length, arithmetic.run)
-    matrix = Weights(weights.address, pieces * runs, filters // gates, True, gates, True, arithmetic)
-    edges = [index * matrix.vectors // matrix.panels * lanes for index in range(matrix.panels + 1)]
-    starts = ArrayType((gates * edges[-1],), INT32)
-    panels = ArrayType((matrix.packed_size * arithmetic.run,), INT8)
-
-    def pack(source: Array, into_starts: Array, into_panels: Array) -> None:
-        whole = np.zeros((gates, edges[-1], pieces, runs * arithmetic.run), INT8)
-        whole[:, : matrix.columns, :, :length] = np.moveaxis(source, 1, -1).reshape(gates, -1, pieces, length)
-        words = whole.view(f"i{arithmetic.run}").reshape(gates, edges[-1], matrix.depth)
-        sums, packed = whole.sum((2, 3), INT32) if padding else None, into_panels.view(words.dtype)
-        for first, end in itertools.pairwise(edges):
-            panel = packed[gates * first * matrix.depth : gates * end * matrix.depth]
-            panel.reshape(gates, matrix.depth, -1)[...] = words[:, first:end].swapaxes(1, 2)
-            if sums is not None:
-                into_starts[gates * first : gates * end] = -padding * sums[:, first:end].ravel()
-
-    def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
-        results = Located(destination, starts), Located(destination + starts.size, panels)
-        program.call(HostCall(pack, [Located(source, weights.type), *results]))
-
-    key = "bytes", lanes, matrix.panels, arithmetic, weights.type, gates, length, padding
-    address = program.derive(weights.address, key, starts.size + panels.size // 4, fill)
-    return matrix._replace(address=address + starts.size, start=address if padding else None)

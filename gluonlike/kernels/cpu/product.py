@@ -1,7 +1,7 @@
 """Matrix products with an epilogue: loops around the micro-kernel."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from gluonlike.kernels.cpu.arithmetic import Arithmetic
 from gluonlike.kernels.cpu.evaluate import cycles_per_element
 from gluonlike.kernels.cpu.offsets import Gathered, Grid
 from gluonlike.kernels.cpu.panels import Order, Panel, Weights, pack_rows
-from gluonlike.kernels.cpu.rows import Row, elements_of
+from gluonlike.kernels.cpu.rows import Row, elements_of, is_long
 from gluonlike.kernels.cpu.tile import MAX_HEIGHT, max_width, multiply_tile
 from gluonlike.kernels.cpu.transpose import transpose
 from gluonlike.kernels.expression import Expression, Formula
@@ -142,11 +142,29 @@ def multiply(
                     k, *sizes, *lines, part, into, resume, ahead, step, gathers=gathers, arithmetic=arithmetic
                 )
 
-    def finish_row(row: Int, panel: Panel, totals: Pointer) -> None:
-        products = [totals.of(arithmetic.sums) + gate * _BLOCK_ROWS * sums_stride for gate in range(gates)]
-        Row(k, epilogue, constants, products + places_of(row, panel), [True] * gates + list(spread)).emit(
-            0, panel.columns
-        )
+    def rows_of(block: Int, height: Int, panel: Panel) -> Iterator[Row]:
+        for row in k.range(0, height):
+            totals = sums.of(arithmetic.sums) + row * sums_stride
+            products = [totals + gate * _BLOCK_ROWS * sums_stride for gate in range(gates)]
+            yield Row(
+                k,
+                epilogue,
+                constants,
+                products + places_of(block + row, panel),
+                [True] * gates + list(spread),
+            )
+
+    def finish_block(block: Int, height: Int, panel: Panel) -> None:
+        # A loop over the few vectors of a row would cost as much as a short epilogue does.
+        unrolls = all(spread) and not is_long(epilogue)
+        is_whole = panel.columns == (sums_stride if unrolls else 0)
+        if unrolls:
+            with k.when(is_whole):
+                for row in rows_of(block, height, panel):
+                    row.emit_whole(max_width(k.target))
+        with k.when(~is_whole):
+            for row in rows_of(block, height, panel):
+                row.emit(0, panel.columns)
 
     for index in k.range(*share(panels, k.task // row_tasks, panel_tasks)):
         panel = Panel(k, index, panels, columns)
@@ -160,8 +178,7 @@ def multiply(
                 multiply_block(
                     block, height, panel, weights + gate * depth * panel.padded_columns, totals, gate
                 )
-            for row in k.range(0, height):
-                finish_row(block + row, panel, sums + row * sums_stride)
+            finish_block(block, height, panel)
 
 
 def share(total: Int, part: Int, parts: Int, unit: int = 1) -> tuple[Int, Int]:

@@ -24,6 +24,10 @@ _COMBINERS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
 _TASKS_PER_THREAD = 4
 
 
+def is_long(expression: Expression) -> bool:
+    return cycles_per_element(expression) > 2
+
+
 def elements_of(arrays: Iterable[Strided]) -> tuple[str, ...]:
     """The option from which a kernel types its pointers to these."""
     return tuple(array.address.dtype.name for array in arrays)
@@ -63,6 +67,14 @@ class Row:
         for (_, pointer), value in zip(narrow, singles, strict=True):
             pointer.store_float(value)
 
+    def emit_whole(self, vectors: int) -> None:
+        """Straight code for this many whole vectors. There are no reductions, and every output is spread."""
+        outputs = self.operands[self.expression.count("input") :]
+        for column in range(0, vectors * self.k.lanes, self.k.lanes):
+            values = self._evaluate(self.expression.results, self.k.integer(column), None)
+            for pointer, value in zip(outputs, values, strict=True):
+                self.k.store(pointer + column, value)
+
     def _reduce(self, positions: Sequence[int], start: Int | int, stop: Int) -> None:
         reductions = [self.expression.instructions[position] for position in positions]
         combiners = [_COMBINERS[function] for function, _ in reductions]
@@ -76,8 +88,7 @@ class Row:
 
     def _spans(self, start: Int | int, stop: Int) -> Any:
         # A long body hides the cost of masking every vector, and is worth compiling only once.
-        is_long = cycles_per_element(self.expression) > 2
-        return (self.k.short_spans if is_long else self.k.spans)(start, stop)
+        return (self.k.short_spans if is_long(self.expression) else self.k.spans)(start, stop)
 
     def _evaluate(self, targets: Sequence[int], column: Int, mask: Bool | None) -> list[Vector]:
         def read(leaf: str, which: tuple[int, ...]) -> Vector:

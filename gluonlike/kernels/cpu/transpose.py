@@ -29,15 +29,17 @@ def transpose(
         for column, width in k.blocks(0, columns, k.lanes):
             origin = source + (row * source_stride + column)
             destination = target + (column * target_stride + row)
-            is_whole = (height == k.lanes) & (width == k.lanes)
+            # With few rows, as for a colour image, what spills over is overwritten by the next square.
+            may_spill = (height == target_stride) & (column + 2 * k.lanes <= columns)
+            is_whole = ((height == k.lanes) & (width == k.lanes)) | may_spill
+            # At an edge, the last row and column stand in for those beyond.
+            lines = [origin + source_stride * (height - 1).at_most(i) for i in range(k.lanes)]
             with k.when(is_whole):
-                square = _transposed([k.load(origin + source_stride * i) for i in range(k.lanes)])
+                square = _transposed([k.load(line) for line in lines])
                 for j, vector in enumerate(square):
                     k.store(destination + target_stride * j, vector)
             with k.when(~is_whole):
-                # At an edge, the last row and column stand in for those beyond.
                 across, down = k.first_lanes(width), k.first_lanes(height)
-                lines = [origin + source_stride * (height - 1).at_most(i) for i in range(k.lanes)]
                 square = _transposed([k.load(line, across) for line in lines])
                 for j in reversed(range(k.lanes)):
                     k.store(destination + target_stride * (width - 1).at_most(j), square[j], down)

@@ -14,7 +14,7 @@ from gluonlike.kernels.cpu.evaluate import cycles_per_element, evaluate
 from gluonlike.kernels.cpu.rows import elements_of
 from gluonlike.kernels.cpu.walk import Tap, Walk
 from gluonlike.kernels.expression import Expression
-from gluonlike.kernels.geometry import Axis, Geometry, as_image
+from gluonlike.kernels.geometry import Axis, Geometry
 from gluonlike.kernels.jit import vector_math
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.builder import Builder
@@ -148,7 +148,7 @@ def launch_windows(
     group: int = 1,
 ) -> None:
     """`Backend.windows`. With a `group`, that many neighbouring channels mix: see `depthwise`."""
-    whole = [as_image(array, epilogue.domain) for array in (*epilogue.reads, *epilogue.writes)]
+    whole = epilogue.images()
     parts: list[tuple[Sequence[Axis], list[Strided]]]
     if transposed:
         parts = [

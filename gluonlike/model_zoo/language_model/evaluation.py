@@ -18,9 +18,10 @@ LARGEST_LOSS = math.log(sys.float_info.max)
 class MeanLoss(nn.HybridBlock):
     """A model and its cross-entropy per token as one block, so that the scores stay inside one plan."""
 
-    def __init__(self, model: WordLanguageModel) -> None:
+    def __init__(self, model: WordLanguageModel, predictor: nn.Block | None = None) -> None:
         super().__init__(prefix="")
-        self.model = model
+        self.model = model if predictor is None else predictor
+        self._begin_state = model.begin_state
         self.loss = SoftmaxCrossEntropyLoss(prefix="loss_")
         self.hybridize()
 
@@ -30,7 +31,7 @@ class MeanLoss(nn.HybridBlock):
 
     def over(self, batches: BPTTBatches, ctx: Context) -> float:
         """The mean over all targets in `batches`, without dropout."""
-        state = self.model.begin_state(batches.batch_size, ctx=ctx)
+        state = self._begin_state(batches.batch_size, ctx=ctx)
         total = 0.0
         with autograd.pause():
             for index in range(len(batches)):
@@ -46,12 +47,17 @@ def evaluation_batches(text: LanguageModelDataset, steps: int, batch_size: int) 
 
 
 def perplexity(
-    model: WordLanguageModel, text: LanguageModelDataset, steps: int = 35, batch_size: int = 20
+    model: WordLanguageModel,
+    text: LanguageModelDataset,
+    steps: int = 35,
+    batch_size: int = 20,
+    predictor: nn.Block | None = None,
 ) -> float:
     """`exp` of the mean loss per token, with `text` cut into up to `batch_size` streams. Hybridizes `model`.
 
-    `text` must use the model's vocabulary.
+    `text` must use the model's vocabulary. A `predictor`, such as the model's quantized form, computes the
+    scores in its place.
     """
     ctx = model.embedding.weight.list_ctx()[0]
-    loss = MeanLoss(model).over(evaluation_batches(text, steps, batch_size), ctx)
+    loss = MeanLoss(model, predictor).over(evaluation_batches(text, steps, batch_size), ctx)
     return math.inf if loss > LARGEST_LOSS else math.exp(loss)

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 
+from gluonlike import nn
 from gluonlike.core import rng
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Array
@@ -20,11 +21,13 @@ def generate(
     words: int = 100,
     temperature: float = 1.0,
     top_k: int | None = None,
+    predictor: nn.Block | None = None,
 ) -> str:
     """`prompt` and the next `words` tokens, of which each `<eos>` is a line break. `random.seed` fixes them.
 
     Scores are divided by `temperature`, and 0 takes the likeliest word. `top_k` draws from only that many
     of the likeliest. The unknown token is never drawn. Prompt words outside `vocabulary` give a warning.
+    A `predictor`, such as the model's quantized form, computes the scores in its place.
     """
     if words < 0:
         raise ArgumentError(f"words must be 0 or more, but got {words}.")
@@ -39,7 +42,7 @@ def generate(
             f"The model does not know {listed}, and reads {vocabulary.unknown_token}.", stacklevel=2
         )
 
-    reader, generator = _Reader(model), rng.numpy_generator()
+    reader, generator = _Reader(model, predictor), rng.numpy_generator()
     for index in vocabulary.to_indices([EOS_TOKEN, *tokens]):  # A prompt starts a line.
         scores = reader.read(index)
     for _ in range(words):
@@ -53,8 +56,8 @@ def generate(
 class _Reader:
     """Feeds a model one token at a time."""
 
-    def __init__(self, model: WordLanguageModel) -> None:
-        self._model = model
+    def __init__(self, model: WordLanguageModel, predictor: nn.Block | None) -> None:
+        self._model = model if predictor is None else predictor
         self._ctx = model.embedding.weight.list_ctx()[0]
         self._state = model.begin_state(1, ctx=self._ctx)
 
