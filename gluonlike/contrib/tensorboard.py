@@ -1,0 +1,5 @@
+"""The names of `mxnet.contrib.tensorboard`."""
+
+from gluonlike.training.tensorboard import LogMetricsCallback
+
+__all__ = ["LogMetricsCallback"]
