@@ -23,9 +23,12 @@ if TYPE_CHECKING:
     from gluonlike.core.files import save_together as save_together
     from gluonlike.frontend import autograd as autograd
     from gluonlike.frontend import nd as nd
+    from gluonlike.frontend import profiler as profiler
     from gluonlike.frontend import random as random
     from gluonlike.frontend import runtime as runtime
     from gluonlike.frontend import sym as sym
+    from gluonlike.frontend import visualization as visualization
+    from gluonlike.frontend.namespace import Namespace as Namespace
     from gluonlike.training import Trainer as Trainer
     from gluonlike.training import lr_scheduler as lr_scheduler
     from gluonlike.training import optimizer as optimizer
@@ -44,6 +47,7 @@ _MODULES = {
     "gluonlike.contrib.symbol": "gluonlike.frontend.sym.contrib",
     "gluonlike.engine": "gluonlike.compat.engine",
     "gluonlike.executor": "gluonlike.frontend.executor",
+    "gluonlike.gluon.contrib.estimator": "gluonlike.training.estimator",
     "gluonlike.gluon.data.vision": "gluonlike.data.vision",
     "gluonlike.gluon.loss": "gluonlike.training.loss",
     "gluonlike.gluon.model_zoo": "gluonlike.model_zoo",
@@ -99,6 +103,7 @@ _MEMBERS = {
     "AttrScope": "gluonlike.frontend.attribute",
     "Context": "gluonlike.core.context",
     "MXNetError": "gluonlike.core.errors",
+    "Namespace": "gluonlike.frontend.namespace",
     "Trainer": "gluonlike.training",
     "alias_mxnet": "gluonlike.compat.alias",
     "cpu": "gluonlike.core.context",
@@ -125,4 +130,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     aliases = (path.split(".")[1] for path in _MODULES if path.count(".") == 1)
-    return sorted({"__version__", "contrib", "data", "distributed", "gluon", "nn", "rnn", *aliases, *_MEMBERS})
+    return sorted(
+        {"__version__", "contrib", "data", "distributed", "gluon", "nn", "rnn", *aliases, *_MEMBERS}
+    )

@@ -19,14 +19,26 @@ _COLORS = {
 }
 _INPUT_COLOR, _WEIGHT_COLOR, _OTHER_COLOR = "#b5e3c4", "#ffffff", "#e4e4e4"
 _SHOWN_OPTIONS = (
-    "num_filter", "num_hidden", "state_size", "output_dim", "kernel", "stride", "num_group", "global_pool",
+    "num_filter",
+    "num_hidden",
+    "state_size",
+    "output_dim",
+    "kernel",
+    "stride",
+    "num_group",
+    "global_pool",
 )
 _SHOWN_KINDS = "act_type", "pool_type", "mode"
 
 
 def plot_network(
-    symbol: Symbol, title: str = "plot", save_format: str = "pdf", shape: Mapping[str, Any] | None = None,
-    dtype: Mapping[str, Any] | None = None, node_attrs: Mapping[str, str] | None = None, hide_weights: bool = True,
+    symbol: Symbol,
+    title: str = "plot",
+    save_format: str = "pdf",
+    shape: Mapping[str, Any] | None = None,
+    dtype: Mapping[str, Any] | None = None,
+    node_attrs: Mapping[str, str] | None = None,
+    hide_weights: bool = True,
 ) -> Any:
     """A `graphviz.Digraph` of the symbol. Notebooks show it, and its `render()` writes a `save_format` file.
 
@@ -52,7 +64,11 @@ def plot_network(
     font = {"fontname": "Helvetica", "fontsize": "11"}
     drawing = graphviz.Digraph(graphviz.escape(title), format=save_format, node_attr=font, edge_attr=font)
     for node in shown:
-        look = {"shape": "box" if node.op else "oval", "style": "filled,rounded", "fillcolor": _color(node, weights)}
+        look = {
+            "shape": "box" if node.op else "oval",
+            "style": "filled,rounded",
+            "fillcolor": _color(node, weights),
+        }
         lines = _description(node.op) if node.op else ()
         drawing.node(ids[node], **{"label": label(node.name, *lines), **look, **(node_attrs or {})})
         for value in node.inputs:

@@ -11,7 +11,15 @@ from gluonlike.frontend.shape_inference import infer_shapes
 from gluonlike.frontend.symbol import Symbol
 
 _WEIGHT_WORDS = (
-    "weight", "bias", "gamma", "beta", "parameters", "moving_mean", "moving_var", "running_mean", "running_var",
+    "weight",
+    "bias",
+    "gamma",
+    "beta",
+    "parameters",
+    "moving_mean",
+    "moving_var",
+    "running_mean",
+    "running_var",
 )
 
 

@@ -15,7 +15,9 @@ _HEADINGS = "Layer (type)", "Output Shape", "Param #", "Previous Layer"
 
 
 def print_summary(
-    symbol: Symbol, shape: Mapping[str, Any] | None = None, line_length: int = 120,
+    symbol: Symbol,
+    shape: Mapping[str, Any] | None = None,
+    line_length: int = 120,
     positions: Sequence[float] = (0.44, 0.64, 0.74, 1.0),
 ) -> None:
     """Print each operator with its output's shape per sample, its count of parameters and its inputs.

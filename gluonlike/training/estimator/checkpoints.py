@@ -33,9 +33,17 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
     """
 
     def __init__(
-        self, model_dir: StrPath, model_prefix: str = "model", monitor: EvalMetric | None = None,
-        verbose: int = 0, save_best: bool = False, mode: str = "auto", epoch_period: int | None = 1,
-        batch_period: int | None = None, max_checkpoints: int | None = 5, resume_from_checkpoint: bool = False,
+        self,
+        model_dir: StrPath,
+        model_prefix: str = "model",
+        monitor: EvalMetric | None = None,
+        verbose: int = 0,
+        save_best: bool = False,
+        mode: str = "auto",
+        epoch_period: int | None = 1,
+        batch_period: int | None = None,
+        max_checkpoints: int | None = 5,
+        resume_from_checkpoint: bool = False,
     ) -> None:
         self.model_dir, self.model_prefix, self.verbose = model_dir, model_prefix, verbose
         self.monitor, self.save_best = monitor, save_best
@@ -100,7 +108,9 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
             self._save_model(estimator, f"{self.model_prefix}-best")
         name = f"{self.model_prefix}-epoch{estimator.current_epoch}batch{batch}"
         progress = {
-            "epochs": next_epoch, "batches": estimator.current_batch, "random_state": rng.get_state(),
+            "epochs": next_epoch,
+            "batches": estimator.current_batch,
+            "random_state": rng.get_state(),
             "best": {self._goal(): self.best},
         }
         _PROGRESS_FILE.write(self._path(name, ".progress"), progress)

@@ -36,19 +36,31 @@ class Estimator:
     """
 
     def __init__(
-        self, net: Block, loss: Block, train_metrics: Metrics = None, val_metrics: Metrics = None,
-        initializer: Any = None, trainer: Trainer | None = None, context: Context | Sequence[Context] | None = None,
-        val_net: Block | None = None, val_loss: Block | None = None, batch_processor: BatchProcessor | None = None,
+        self,
+        net: Block,
+        loss: Block,
+        train_metrics: Metrics = None,
+        val_metrics: Metrics = None,
+        initializer: Any = None,
+        trainer: Trainer | None = None,
+        context: Context | Sequence[Context] | None = None,
+        val_net: Block | None = None,
+        val_loss: Block | None = None,
+        batch_processor: BatchProcessor | None = None,
     ) -> None:
         self.net = _checked("net", net, Block)
         self.loss = _checked("loss", loss, Block)
         self.val_net = self.net if val_net is None else _checked("val_net", val_net, Block)
         self.val_loss = self.loss if val_loss is None else _checked("val_loss", val_loss, Block)
-        self.batch_processor = _checked("batch_processor", batch_processor or BatchProcessor(), BatchProcessor)
+        self.batch_processor = _checked(
+            "batch_processor", batch_processor or BatchProcessor(), BatchProcessor
+        )
         self.train_metrics, self.val_metrics = for_estimator(train_metrics, val_metrics, loss)
         self.context = _initialize(net, initializer, context)
         if trainer is None:
-            warnings.warn("Estimator got no trainer, so it uses SGD at a learning rate of 0.001.", stacklevel=2)
+            warnings.warn(
+                "Estimator got no trainer, so it uses SGD at a learning rate of 0.001.", stacklevel=2
+            )
             trainer = Trainer(net.collect_params(), "sgd", {"learning_rate": 0.001})
         self.trainer = _checked("trainer", trainer, Trainer)
         self.logger = logging.Logger("Estimator", logging.INFO)
@@ -59,8 +71,13 @@ class Estimator:
         self.current_pass = Pass(False, None)
 
     def fit(
-        self, train_data: Iterable[Any], val_data: Iterable[Any] | None = None, epochs: int | None = None,
-        event_handlers: Handlers = None, batches: int | None = None, batch_axis: int = 0,
+        self,
+        train_data: Iterable[Any],
+        val_data: Iterable[Any] | None = None,
+        epochs: int | None = None,
+        event_handlers: Handlers = None,
+        batches: int | None = None,
+        batch_axis: int = 0,
     ) -> None:
         """Train for a number of `epochs` or of `batches`, and validate on `val_data` after each epoch.
 
@@ -72,7 +89,9 @@ class Estimator:
         self.max_epoch, self.max_batch = checked_count("epochs", epochs), checked_count("batches", batches)
         self.batch_axis, self.current_epoch, self.current_batch = batch_axis, 0, 0
         defaults: list[EventHandler] = [
-            GradientUpdateHandler(), MetricHandler(self.train_metrics), ProgressHandler(),
+            GradientUpdateHandler(),
+            MetricHandler(self.train_metrics),
+            ProgressHandler(),
             LoggingHandler(metrics=self.train_metrics),
         ]
         if val_data is not None:
@@ -85,9 +104,15 @@ class Estimator:
             self.current_epoch += 1
         audience.tell("train_end")
 
-    def evaluate(self, val_data: Iterable[Any], batch_axis: int = 0, event_handlers: Handlers = None) -> dict[str, float]:
+    def evaluate(
+        self, val_data: Iterable[Any], batch_axis: int = 0, event_handlers: Handlers = None
+    ) -> dict[str, float]:
         """Update `val_metrics` in one pass over `val_data`, and return their values by name."""
-        defaults = MetricHandler(self.val_metrics), ProgressHandler(), LoggingHandler(metrics=self.val_metrics)
+        defaults = (
+            MetricHandler(self.val_metrics),
+            ProgressHandler(),
+            LoggingHandler(metrics=self.val_metrics),
+        )
         audience = Audience(self, event_handlers, defaults)
         for each in self.val_metrics:
             each.reset()
@@ -99,7 +124,12 @@ class Estimator:
         return self.current_batch < (self.max_batch or math.inf)
 
     def _run_pass(
-        self, data: Iterable[Any], process: Callable[..., Any], batch_axis: int, audience: Audience, is_training: bool
+        self,
+        data: Iterable[Any],
+        process: Callable[..., Any],
+        batch_axis: int,
+        audience: Audience,
+        is_training: bool,
     ) -> bool:
         """Whether a handler asks to stop after it."""
         outer, self.current_pass = self.current_pass, Pass(is_training, _length(data))
@@ -143,7 +173,10 @@ def _initialize(net: Block, initializer: Any, context: Context | Sequence[Contex
     ready = [each for each in parameters if each._data is not None or each._deferred_init]
     if context is None:
         context = ready[0].list_ctx() if ready else gpu() if num_gpus() else current_context()
-    contexts = [_checked("context", ctx, Context) for ctx in (context if isinstance(context, list | tuple) else [context])]
+    contexts = [
+        _checked("context", ctx, Context)
+        for ctx in (context if isinstance(context, list | tuple) else [context])
+    ]
     if len(ready) < len(parameters):
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # About those that are ready.
             net.initialize(ctx=contexts, **({} if initializer is None else {"init": initializer}))

@@ -51,8 +51,12 @@ class BatchEnd(EventHandler):
 Handlers: TypeAlias = EventHandler | Iterable[EventHandler] | None
 
 _EVENTS = {
-    "train_begin": TrainBegin, "train_end": TrainEnd, "epoch_begin": EpochBegin, "epoch_end": EpochEnd,
-    "batch_begin": BatchBegin, "batch_end": BatchEnd,
+    "train_begin": TrainBegin,
+    "train_end": TrainEnd,
+    "epoch_begin": EpochBegin,
+    "epoch_end": EpochEnd,
+    "batch_begin": BatchBegin,
+    "batch_end": BatchEnd,
 }
 
 

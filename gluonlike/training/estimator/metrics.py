@@ -14,7 +14,14 @@ from gluonlike.training.metric import CompositeEvalMetric, EvalMetric
 
 Metrics: TypeAlias = EvalMetric | Iterable[EvalMetric] | None
 
-_RISING_KINDS = metric.Accuracy, metric.TopKAccuracy, metric.F1, metric.MCC, metric.PCC, metric.PearsonCorrelation
+_RISING_KINDS = (
+    metric.Accuracy,
+    metric.TopKAccuracy,
+    metric.F1,
+    metric.MCC,
+    metric.PCC,
+    metric.PearsonCorrelation,
+)
 _RISING_WORDS = "acc", "f1"
 
 
@@ -61,7 +68,9 @@ def direction(monitor: EvalMetric | None, mode: str) -> int:
         raise ArgumentError(f"mode must be 'auto', 'min' or 'max', but got {mode!r}.")
     if mode != "auto":
         return 1 if mode == "max" else -1
-    is_named_so = not isinstance(monitor, metric.Loss) and any(w in monitor.name.lower() for w in _RISING_WORDS)
+    is_named_so = not isinstance(monitor, metric.Loss) and any(
+        w in monitor.name.lower() for w in _RISING_WORDS
+    )
     return 1 if is_named_so or isinstance(monitor, _RISING_KINDS) else -1
 
 

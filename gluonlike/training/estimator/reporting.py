@@ -10,7 +10,16 @@ from tqdm import tqdm
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
-from gluonlike.training.estimator.events import BatchBegin, BatchEnd, EpochBegin, EpochEnd, TrainBegin, TrainEnd, checked_count, is_due
+from gluonlike.training.estimator.events import (
+    BatchBegin,
+    BatchEnd,
+    EpochBegin,
+    EpochEnd,
+    TrainBegin,
+    TrainEnd,
+    checked_count,
+    is_due,
+)
 from gluonlike.training.estimator.metrics import Metrics, described, listed, values_of
 from gluonlike.training.estimator.steps import sample_count
 from gluonlike.training.tensorboard import ScalarLog
@@ -22,9 +31,13 @@ if TYPE_CHECKING:
 class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, BatchEnd):
     """Logs `metrics` to `estimator.logger` after each epoch, and every `log_interval` batches if a number."""
 
-    def __init__(self, log_interval: int | str = "epoch", metrics: Metrics = None, priority: float = math.inf) -> None:
+    def __init__(
+        self, log_interval: int | str = "epoch", metrics: Metrics = None, priority: float = math.inf
+    ) -> None:
         if log_interval != "epoch" and not (isinstance(log_interval, int) and log_interval > 0):
-            raise ArgumentError(f"log_interval must be 'epoch' or a number of batches, but got {log_interval!r}.")
+            raise ArgumentError(
+                f"log_interval must be 'epoch' or a number of batches, but got {log_interval!r}."
+            )
         self.log_interval, self.metrics, self.priority = log_interval, listed(metrics), priority
         self.batch_index = self.processed_samples = 0
         self.train_start = self.epoch_start = time.perf_counter()
@@ -32,7 +45,10 @@ class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, Bat
     def train_begin(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> None:
         self.train_start, self.processed_samples = time.perf_counter(), 0
         until = f"epoch {estimator.max_epoch - 1}" if estimator.max_epoch else f"batch {estimator.max_batch}"
-        optimizer, devices = type(estimator.trainer.optimizer).__name__, ", ".join(map(str, estimator.context))
+        optimizer, devices = (
+            type(estimator.trainer.optimizer).__name__,
+            ", ".join(map(str, estimator.context)),
+        )
         estimator.logger.info(f"Training with {optimizer} on {devices}, to the end of {until}.")
 
     def epoch_begin(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> None:
@@ -77,7 +93,9 @@ class ProgressHandler(EpochBegin, BatchEnd, EpochEnd):
     def batch_end(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> None:
         if (bar := self._bars[-1]) is not None:
             metrics = estimator.train_metrics if estimator.current_pass.is_training else estimator.val_metrics
-            bar.set_postfix_str(", ".join(text.partition(" ")[2] for text in described(metrics)), refresh=False)
+            bar.set_postfix_str(
+                ", ".join(text.partition(" ")[2] for text in described(metrics)), refresh=False
+            )
             bar.update()
 
     def epoch_end(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> None:

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from gluonlike.nn.structure import arrays_in
 from gluonlike.training import metric
-from gluonlike.training.estimator.events import BatchEnd, EpochBegin, EpochEnd, Handlers, TrainBegin, checked_count, is_due
+from gluonlike.training.estimator.events import (
+    BatchEnd,
+    EpochBegin,
+    EpochEnd,
+    Handlers,
+    TrainBegin,
+    checked_count,
+    is_due,
+)
 from gluonlike.training.estimator.metrics import Metrics, listed
 
 if TYPE_CHECKING:
@@ -42,8 +50,13 @@ class ValidationHandler(TrainBegin, BatchEnd, EpochEnd):
     """Calls `eval_fn`, usually `estimator.evaluate`, every so many epochs and batches. None means never."""
 
     def __init__(
-        self, val_data: Any, eval_fn: Callable[..., object], epoch_period: int | None = 1,
-        batch_period: int | None = None, priority: float = -1000, event_handlers: Handlers = None,
+        self,
+        val_data: Any,
+        eval_fn: Callable[..., object],
+        epoch_period: int | None = 1,
+        batch_period: int | None = None,
+        priority: float = -1000,
+        event_handlers: Handlers = None,
     ) -> None:
         self.val_data, self.eval_fn, self.event_handlers = val_data, eval_fn, event_handlers
         self.epoch_period = checked_count("epoch_period", epoch_period or None)
@@ -59,7 +72,9 @@ class ValidationHandler(TrainBegin, BatchEnd, EpochEnd):
             self._validate(estimator)
 
     def _validate(self, estimator: "Estimator") -> None:
-        self.eval_fn(val_data=self.val_data, batch_axis=estimator.batch_axis, event_handlers=self.event_handlers)
+        self.eval_fn(
+            val_data=self.val_data, batch_axis=estimator.batch_axis, event_handlers=self.event_handlers
+        )
 
 
 def sample_count(losses: Any) -> int:

@@ -40,11 +40,17 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
     """
 
     def __init__(
-        self, monitor: EvalMetric, min_delta: float = 0, patience: int = 0, mode: str = "auto",
+        self,
+        monitor: EvalMetric,
+        min_delta: float = 0,
+        patience: int = 0,
+        mode: str = "auto",
         baseline: float | None = None,
     ) -> None:
         if not (min_delta >= 0 and patience >= 0):
-            raise ArgumentError(f"min_delta and patience must be 0 or more, but got {min_delta} and {patience}.")
+            raise ArgumentError(
+                f"min_delta and patience must be 0 or more, but got {min_delta} and {patience}."
+            )
         self.monitor, self.min_delta, self.patience, self.baseline = monitor, min_delta, patience, baseline
         self._direction = direction(monitor, mode)
         self._reset()
