@@ -10,7 +10,11 @@ _INITIAL_SLOPE = Constant(0.25)
 
 
 class Activation(HybridBlock):
-    """Applies "relu", "sigmoid", "tanh", "softrelu" (`log(1 + exp(x))`) or "softsign" (`x / (1 + |x|)`)."""
+    """A function of each element. The shape stays the same.
+
+    "relu" is `max(x, 0)`, "sigmoid" `1 / (1 + exp(-x))`, "tanh" `tanh(x)`, "softrelu" `log(1 + exp(x))`, and
+    "softsign" `x / (1 + |x|)`.
+    """
 
     def __init__(self, activation: str, **kwargs: Any) -> None:
         self._act_type = activation
@@ -27,7 +31,7 @@ class Activation(HybridBlock):
 
 
 class LeakyReLU(HybridBlock):
-    """`x` where it is positive, and `alpha * x` elsewhere."""
+    """`x` where it is positive, and `alpha * x` elsewhere. The shape stays the same."""
 
     def __init__(self, alpha: float, **kwargs: Any) -> None:
         if alpha < 0:
