@@ -46,14 +46,14 @@ class _Stack(Block):
 
 
 class Sequential(_Stack):
-    """Calls its blocks in order, each on the result of the one before."""
+    """Calls its blocks in order: `third(second(first(x)))`. Each must take the shape that the last gave."""
 
     def forward(self, x: Any, *args: Any) -> Any:
         return self._chain(x, *args)
 
 
 class HybridSequential(_Stack, HybridBlock):
-    """A `Sequential` that can be compiled as a whole."""
+    """`third(second(first(x)))`, in the shape that the last block gives: a `Sequential` that compiles."""
 
     def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
         return self._chain(x, *args)
@@ -95,7 +95,7 @@ class Identity(HybridBlock):
 
 
 class Lambda(Block):
-    """Wraps `function(*inputs)`, or the function of `nd` with that name."""
+    """Wraps `function(*inputs)`, or the function of `nd` with that name, and has its shapes."""
 
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
         super().__init__(prefix)
@@ -109,7 +109,7 @@ class Lambda(Block):
 
 
 class HybridLambda(HybridBlock):
-    """Wraps `function(F, *inputs)`, or the function of `F` with that name."""
+    """Wraps `function(F, *inputs)`, or the function of `F` with that name, and has its shapes."""
 
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
         super().__init__(prefix)
