@@ -103,6 +103,7 @@ class _Conv(SpatialLayer):
 class Conv1D(_Conv):
     """`activation(correlate(x, weight) + bias)` for `x` of shape (batch, in_channels, width).
 
+    `weight` is (channels, in_channels / groups, *kernel_size), and the result has `channels` channels.
     Each spatial size `n` becomes `(n + 2 * padding - dilation * (kernel_size - 1) - 1) // strides + 1`.
     """
 
@@ -113,6 +114,7 @@ class Conv1D(_Conv):
 class Conv2D(_Conv):
     """`activation(correlate(x, weight) + bias)` for `x` of shape (batch, in_channels, height, width).
 
+    `weight` is (channels, in_channels / groups, *kernel_size), and the result has `channels` channels.
     Each spatial size `n` becomes `(n + 2 * padding - dilation * (kernel_size - 1) - 1) // strides + 1`.
     """
 
@@ -123,6 +125,7 @@ class Conv2D(_Conv):
 class Conv3D(_Conv):
     """`activation(correlate(x, weight) + bias)` for `x` of shape (batch, in_channels, depth, height, width).
 
+    `weight` is (channels, in_channels / groups, *kernel_size), and the result has `channels` channels.
     Each spatial size `n` becomes `(n + 2 * padding - dilation * (kernel_size - 1) - 1) // strides + 1`.
     """
 
