@@ -60,7 +60,7 @@ class _Stack(_Container):
 class SequentialRNNCell(_Stack):
     """A stack of cells, each of which takes the output of the one before as its input.
 
-    Its states are those of its cells, in one flat list.
+    `output = last(...first(inputs))`, in the last cell's shape. Its states are its cells', in one flat list.
     """
 
     def forward(self, inputs: Any, states: Any) -> tuple[Any, list[Any]]:
@@ -68,7 +68,7 @@ class SequentialRNNCell(_Stack):
 
 
 class HybridSequentialRNNCell(_Stack, HybridRecurrentCell):
-    """A `SequentialRNNCell` whose step can be compiled as a whole."""
+    """A `SequentialRNNCell` whose step can be compiled as a whole. It has the same formula and shapes."""
 
     def hybrid_forward(self, F: Any, inputs: Any, states: Any) -> tuple[Any, list[Any]]:
         return self._step(inputs, states)
