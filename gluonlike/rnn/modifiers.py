@@ -14,6 +14,7 @@ from gluonlike.rnn.steps import Steps
 class DropoutCell(HybridRecurrentCell):
     """Dropout of any input, as a cell without states, to stand between the cells of a stack.
 
+    In training, `output = inputs * mask / (1 - rate)` in the same shape, with `mask` 0 at that `rate`.
     One mask is shared along `axes`, which are those of the array given: of a step, or of merged inputs.
     """
 
