@@ -15,6 +15,7 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
 
     `p` is `sigmoid(pred)`, or with `from_sigmoid` `pred` itself. `label` has as many elements as `pred`,
     and `pos_weight` is broadcast against it.
+    The result, of shape (batch,), is the mean over all axes but `batch_axis`.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class LogisticLoss(Loss):
     """`log(1 + exp(-label * pred))` for "signed" labels of -1 or 1. "binary" labels have 0 for -1.
 
     `label` has as many elements as `pred`.
+    The result, of shape (batch,), is the mean over all axes but `batch_axis`.
     """
 
     def __init__(
@@ -71,14 +73,20 @@ class _MarginLoss(Loss):
 
 
 class HingeLoss(_MarginLoss):
-    """`max(0, margin - label * pred)`, for as many labels of -1 or 1 as `pred` has elements."""
+    """`max(0, margin - label * pred)`, for as many labels of -1 or 1 as `pred` has elements.
+
+    The result, of shape (batch,), is the mean over all axes but `batch_axis`.
+    """
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         return self._per_sample(F, self._shortfall(F, pred, label), self._weight, sample_weight)
 
 
 class SquaredHingeLoss(_MarginLoss):
-    """`max(0, margin - label * pred)**2`, for as many labels of -1 or 1 as `pred` has elements."""
+    """`max(0, margin - label * pred)**2`, for as many labels of -1 or 1 as `pred` has elements.
+
+    The result, of shape (batch,), is the mean over all axes but `batch_axis`.
+    """
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         return self._per_sample(F, F.square(self._shortfall(F, pred, label)), self._weight, sample_weight)
