@@ -8,7 +8,10 @@ from gluonlike.training.loss.base import Loss, _apply_weighting, _reshape_like
 
 
 class L2Loss(Loss):
-    """`(label - pred)**2 / 2`. `label` may have any shape with as many elements as `pred`."""
+    """`(label - pred)**2 / 2`. `label` may have any shape with as many elements as `pred`.
+
+    The result, of shape (batch,), is the mean over all axes but `batch_axis`.
+    """
 
     def __init__(self, weight: float | None = 1.0, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
@@ -19,7 +22,10 @@ class L2Loss(Loss):
 
 
 class L1Loss(Loss):
-    """`abs(label - pred)`. `label` may have any shape with as many elements as `pred`."""
+    """`abs(label - pred)`. `label` may have any shape with as many elements as `pred`.
+
+    The result, of shape (batch,), is the mean over all axes but `batch_axis`.
+    """
 
     def __init__(self, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
@@ -32,6 +38,7 @@ class HuberLoss(Loss):
     """With `d = abs(label - pred)`: `d**2 / (2 * rho)` up to `rho`, and `d - rho / 2` beyond.
 
     `label` may have any shape with as many elements as `pred`.
+    The result, of shape (batch,), is the mean over all axes but `batch_axis`.
     """
 
     def __init__(
