@@ -11,6 +11,7 @@ class SoftmaxCrossEntropyLoss(Loss):
 
     With `sparse_label`, `label` holds class numbers and lacks that axis; without, it holds a distribution
     in the shape of `pred`. `from_logits` means that `pred` already holds log-probabilities.
+    The result, of shape (batch,), is the mean over all axes but `batch_axis`.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class KLDivLoss(Loss):
 
     `label` holds probabilities in the shape of `pred`. With `from_logits`, `pred` holds log-probabilities;
     without, scores that get a softmax along `axis`.
+    The result has shape (batch,).
     """
 
     def __init__(
