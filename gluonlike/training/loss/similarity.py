@@ -10,6 +10,7 @@ class TripletLoss(Loss):
     """`max(0, sum((positive - pred)**2) - sum((negative - pred)**2) + margin)`, one value per sample.
 
     `positive` and `negative` may have any shape with as many elements as `pred`.
+    The result has shape (batch,).
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class SDMLLoss(Loss):
 
     Row i's loss is the KL divergence of `softmax(-sum((x1[i] - x2)**2, axis=1))` from a target that gives
     `1 - smoothing_parameter` to row i of `x2` and spreads the rest over the other rows.
+    The result has shape (batch,).
     """
 
     def __init__(
