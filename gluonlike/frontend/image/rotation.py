@@ -52,7 +52,7 @@ def _sample(batch: Any, rows: Any, columns: Any) -> Any:
     count, channels, height, width = batch.shape
     pixels = batch.transpose((0, 2, 3, 1)).reshape(-1, channels)
     starts = nd.arange(count, ctx=batch.context, dtype="int64").reshape(-1, 1, 1) * height
-    total = 0
+    total: Any = 0
     for row, row_share in _neighbours(rows, height):
         for column, column_share in _neighbours(columns, width):
             share = (row_share * column_share).expand_dims(3)
