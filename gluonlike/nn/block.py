@@ -20,6 +20,7 @@ from gluonlike.nn.placement import Contexts
 from gluonlike.nn.remedies import add_remedy
 from gluonlike.nn.saved_arrays import read_named, without_kinds
 from gluonlike.nn.scope import NameScope, new_scope
+from gluonlike.nn.settings import shown_settings
 from gluonlike.nn.summary import summarize
 from gluonlike.nn.tracing import Rehearsal
 
@@ -301,6 +302,8 @@ class Block:
         object.__delattr__(self, name)
 
     def __repr__(self) -> str:
+        if not self._children:
+            return f"{type(self).__name__}({shown_settings(self)})"
         lines = [f"({name}): {child!r}".replace("\n", "\n  ") for name, child in self._children.items()]
         return type(self).__name__ + "(\n" + "".join(f"  {line}\n" for line in lines) + ")"
 
