@@ -5,6 +5,7 @@ import hashlib
 import io
 import struct
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,6 +74,35 @@ def test_what_mxnet_downloaded_is_used(publish, server, tmp_path):
     for name, content in publish(MNIST, *digits(5, 7), *digits(4)).items():
         (folder / name).write_bytes(content)
     assert (labels_of(MNIST()), server.requests) == ([5, 7], [])
+
+
+@pytest.fixture
+def repacked(publish, monkeypatch, tmp_path):
+    """A folder with Fashion-MNIST's files, compressed otherwise than the published ones."""
+    files = publish(FashionMNIST, *digits(5, 7), *digits(4))
+    contents = {name: gzip.decompress(packed) for name, packed in files.items()}
+    checksums = {name: hashlib.sha1(content).hexdigest() for name, content in contents.items()}
+    monkeypatch.setattr(FashionMNIST, "contents", checksums)
+    for name, content in contents.items():
+        (tmp_path / name).write_bytes(gzip.compress(content, compresslevel=0))
+    return tmp_path
+
+
+def test_repacked_files_are_used_as_they_are(repacked, server):
+    assert (labels_of(FashionMNIST(repacked)), server.requests) == ([5, 7], [])
+
+
+@pytest.mark.parametrize("content", [digits(5, 8)[1], digits(5, 7)[1][:-9], b"?"], ids=["other", "cut", "junk"])
+def test_repacking_does_not_excuse_other_content(repacked, content):
+    (repacked / "train-labels-idx1-ubyte.gz").write_bytes(content)
+    with pytest.raises(DownloadError, match="The file now there has another checksum"):
+        FashionMNIST(repacked)
+
+
+def test_debians_fashion_mnist_is_accepted():
+    if not (root := Path("/usr/share/datasets/fashion-mnist")).is_dir():
+        pytest.skip("needs Debian's package dataset-fashion-mnist")
+    assert np.bincount(labels_of(FashionMNIST(root, train=False))).tolist() == [1000] * 10
 
 
 def test_cifar_comes_from_its_origin_when_the_store_is_gone(publish, server, tmp_path):

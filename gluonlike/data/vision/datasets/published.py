@@ -1,5 +1,8 @@
 """MNIST, Fashion-MNIST and CIFAR, which are downloaded on first use and held in memory."""
 
+import gzip
+import hashlib
+import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
@@ -27,14 +30,15 @@ class _PublishedImages(Dataset):
     train_files: ClassVar[dict[str, str]]
     test_files: ClassVar[dict[str, str]]
     """The SHA-1 of each file, by name."""
+    contents: ClassVar[dict[str, str]] = {}
+    """The SHA-1 of what a `.gz` file holds, which is the same however it was compressed."""
 
     def __init__(
         self, root: StrPath | None = None, train: bool = True, transform: Transform | None = None
     ) -> None:
         files = self._remote(self.train_files if train else self.test_files)
-        folder = self._default_root(files) if root is None else root
-        companions = self._remote(self.train_files | self.test_files)
-        images, labels = self._read([fetch(file, folder, companions=companions) for file in files])
+        folder = self._default_root(files) if root is None else Path(root).expanduser()
+        images, labels = self._read([self._obtain(file, folder) for file in files])
         self._data = nd.array(images, cpu(), np.uint8)
         self._label = labels.astype(np.int32)
         self._transform = transform
@@ -50,6 +54,16 @@ class _PublishedImages(Dataset):
         """The images and the labels in files whose checksums are right."""
         raise NotImplementedError
 
+    def _obtain(self, file: RemoteFile, folder: Path) -> Path:
+        if self._is_intact(file, folder):
+            return folder / file.name
+        return fetch(file, folder, companions=self._remote(self.train_files | self.test_files))
+
+    def _is_intact(self, file: RemoteFile, folder: Path) -> bool:
+        return file.is_in(folder) or (
+            file.name in self.contents and _unpacked_sha1(folder / file.name) == self.contents[file.name]
+        )
+
     def _remote(self, checksums: dict[str, str]) -> list[RemoteFile]:
         hosts = mxnet_store_url(f"gluon/dataset/{self.folder_name}"), self.origin
 
@@ -64,7 +78,7 @@ class _PublishedImages(Dataset):
     def _default_root(self, files: Sequence[RemoteFile]) -> Path:
         mxnet_root = Path(data_dir()).expanduser() / "datasets" / self.folder_name
         has_archive = self.archive and (mxnet_root / self.archive).is_file()
-        if has_archive or all(file.is_in(mxnet_root) for file in files):
+        if has_archive or all(self._is_intact(file, mxnet_root) for file in files):
             return mxnet_root
         return cache_folder() / "datasets" / self.folder_name
 
@@ -93,7 +107,10 @@ class MNIST(_PublishedImages):
 
 
 class FashionMNIST(MNIST):
-    """Ten kinds of clothes, in the numbers and shapes of `MNIST`."""
+    """Ten kinds of clothes, in the numbers and shapes of `MNIST`.
+
+    `root` may hold repacked files, as Debian's `/usr/share/datasets/fashion-mnist` does.
+    """
 
     folder_name = "fashion-mnist"
     origin = "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion"
@@ -104,6 +121,12 @@ class FashionMNIST(MNIST):
     test_files: ClassVar[dict[str, str]] = {
         "t10k-images-idx3-ubyte.gz": "626ed6a7c06dd17c0eec72fa3be1740f146a2863",
         "t10k-labels-idx1-ubyte.gz": "17f9ab60e7257a1620f4ad76bbbaf857c3920701",
+    }
+    contents: ClassVar[dict[str, str]] = {
+        "train-images-idx3-ubyte.gz": "b9bd999c0106c9b8b4b0cefce58c9a6060f27095",
+        "train-labels-idx1-ubyte.gz": "4bccf37222e01638381eaa326bf730337a597267",
+        "t10k-images-idx3-ubyte.gz": "880056926db704f9f713097915f99da346f5b1d1",
+        "t10k-labels-idx1-ubyte.gz": "958122e8b4b97fd4e71eca2d08ef754ed77c3ad9",
     }
 
 
@@ -151,6 +174,14 @@ class CIFAR100(CIFAR10):
     def _read(self, paths: Sequence[Path]) -> tuple[Array, Array]:
         images, labels = _read_cifar(paths, labels=2)
         return images, labels[:, 1 if self._fine_label else 0]
+
+
+def _unpacked_sha1(path: Path) -> str | None:
+    try:
+        with gzip.open(path) as content:
+            return hashlib.file_digest(content, lambda: hashlib.sha1(usedforsecurity=False)).hexdigest()
+    except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error):
+        return None
 
 
 def _read_cifar(paths: Sequence[Path], labels: int) -> tuple[Array, Array]:
