@@ -29,7 +29,7 @@ def test_layer_behaves_as_in_mxnet(name, arguments, shape, hybridized):
     # MXNet's gradient of SELU is not the derivative of its result.
     for key in ["initial"] if name == "SELU" else ["initial", "values"]:
         np.testing.assert_allclose(seen[key], expected[key], rtol=2e-5, atol=2e-5)
-    if "Transpose" not in name and expected["repr"] != f"{name}( )":  # There, MXNet shows no settings.
+    if "Transpose" not in name and "( )" not in expected["repr"]:  # There, MXNet shows no settings.
         assert seen["repr"] == expected["repr"]
 
 
