@@ -22,8 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     # Imported here, so that Ctrl-C during start-up is handled too.
-    from gluonlike import MXNetError
+    from gluonlike import MXNetError, distributed
     from gluonlike.cli.parser import build_parser
+    from gluonlike.core import job
 
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -37,6 +38,8 @@ def _run(argv: Sequence[str] | None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except (MXNetError, OSError, MemoryError) as error:
+        if job.joined:
+            distributed.abort(_explain(error))
         _tell(f"error: {_explain(error)}")
         return _FAILED
     return 0

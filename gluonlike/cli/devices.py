@@ -3,7 +3,8 @@
 import argparse
 import re
 
-from gluonlike.core.context import Context, array_namespace
+from gluonlike.core import job
+from gluonlike.core.context import Context, array_namespace, num_gpus
 from gluonlike.core.errors import DeviceError
 
 
@@ -14,7 +15,9 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
 def _device(text: str) -> Context:
     if not (match := re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", text.lower())):
         raise argparse.ArgumentTypeError(f"expected cpu, gpu or gpu:INDEX, but got {text!r}")
-    device = Context(match[1], int(match[2] or match[3] or 0))
+    # A scheduler may show each rank only its own GPU.
+    own = job.launched_local_rank() % max(num_gpus(), 1) if match[1] == "gpu" else 0
+    device = Context(match[1], int(match[2] or match[3] or own))
     try:
         array_namespace(device)
     except DeviceError as error:

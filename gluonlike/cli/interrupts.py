@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import Self, TypeVar
 
+from gluonlike import distributed
+
 _Result = TypeVar("_Result")
 
 
@@ -27,8 +29,17 @@ class PatientInterrupt:
         if self._is_installed:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
+    def is_requested_anywhere(self) -> bool:
+        """Ctrl-C reaches the ranks of a job at different moments, but they must stop at the same one."""
+        return any(distributed.current().gather(self.requested, "checking for Ctrl-C"))
+
     def unless_requested(self, work: Callable[[], _Result]) -> _Result | None:
-        """The result of `work`, which is safe to drop at any moment, or None as soon as Ctrl-C is pressed."""
+        """The result of `work`, which is safe to drop at any moment, or None as soon as Ctrl-C is pressed.
+
+        Several ranks finish what they have begun together.
+        """
+        if distributed.size() > 1:
+            return None if self.is_requested_anywhere() else work()
         try:
             self._is_patient = False
             result = None if self.requested else work()

@@ -1,12 +1,14 @@
 """`gluonlike train-lm`."""
 
 import argparse
+import contextlib
+import io
 import shlex
 import sys
 import time
 from pathlib import Path
 
-from gluonlike import random
+from gluonlike import distributed, random
 from gluonlike.cli.interrupts import PatientInterrupt
 from gluonlike.cli.train_options import add_arguments, resume_run, save_path, start_run
 from gluonlike.model_zoo.language_model import TrainingRun, generate, perplexity
@@ -17,14 +19,29 @@ SUMMARY = "Train a word language model."
 
 
 def run(arguments: argparse.Namespace) -> None:
-    path = save_path(arguments)
+    if distributed.rank() == 0:
+        _train(arguments, save_path(arguments))
+        return
+    # Rank 0 alone saves, and tells how the job goes or that it was interrupted.
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(KeyboardInterrupt):
+        _train(arguments, arguments.save or arguments.resume)
+
+
+def _train(arguments: argparse.Namespace, path: Path | None) -> None:
     training = resume_run(arguments) if arguments.resume else start_run(arguments)
     _introduce(training, path)
     if training.is_finished and arguments.save:
-        training.checkpoint().save(arguments.save)
+        _save(training, arguments.save)
     while not training.is_finished:
         _run_epoch(training, path, arguments)
-    _conclude(training, path)
+    if distributed.is_leader():
+        _conclude(training, path)
+
+
+def _save(training: TrainingRun, path: Path) -> None:
+    checkpoint = training.checkpoint()  # Every rank has a part in it.
+    if distributed.is_leader():
+        checkpoint.save(path)
 
 
 def _introduce(training: TrainingRun, path: Path | None) -> None:
@@ -33,6 +50,8 @@ def _introduce(training: TrainingRun, path: Path | None) -> None:
     print(f"Training on {text.corpus.name}: {len(text):,} tokens, vocabulary {len(training.vocabulary):,}.")
     print(f"Validating on {len(valid):,} tokens, of which {valid.count_unknown():,} are unknown.")
     print(f"The {training.model.architecture.cell} model has {size:,} parameters on {training.ctx}.")
+    if (ranks := distributed.size()) > 1:
+        print(f"{ranks} ranks share each batch of {training.recipe.batch_size} streams.")
     if training.is_finished:
         print(f"It has finished epoch {progress.epochs}. Pass a higher --epochs to train it further.")
     elif progress.epochs or progress.batches:
@@ -53,12 +72,13 @@ def _run_epoch(training: TrainingRun, path: Path | None, arguments: argparse.Nam
                 f" | {speed:,.0f} tokens/s | {time.perf_counter() - started:.1f} s"
             )
         if path is not None:
-            training.checkpoint().save(path)
-    if interrupt.requested and path is not None:
+            _save(training, path)
+        is_interrupted = interrupt.is_requested_anywhere()
+    if is_interrupted and path is not None:
         raise KeyboardInterrupt(
             f"interrupted and saved. Continue with: gluonlike train-lm --resume {_quoted(path)}"
         )
-    if interrupt.requested:
+    if is_interrupted:
         raise KeyboardInterrupt
 
 
@@ -77,17 +97,17 @@ def _train_batches(
         mininterval=0.1 if sys.stderr.isatty() else 5,
         delay=0.5,
         leave=False,
-        disable=arguments.no_progress,
+        disable=arguments.no_progress or not distributed.is_leader(),
     ) as bar:
         for report in training.train_batches():
             tokens += report.tokens
             speed = tokens / (time.perf_counter() - started)
             bar.set_postfix_str(f"loss {report.loss:.2f}, {speed:,.0f} tokens/s", refresh=False)
             bar.update()
-            if interrupt.requested:
+            if interrupt.is_requested_anywhere():
                 break
             if path and arguments.save_every and training.progress.batches % arguments.save_every == 0:
-                training.checkpoint().save(path)
+                _save(training, path)
     return speed
 
 

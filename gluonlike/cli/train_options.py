@@ -6,9 +6,9 @@ import os
 import tempfile
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from gluonlike import MXNetError
+from gluonlike import MXNetError, distributed
 from gluonlike.cli.devices import add_device_option
 from gluonlike.data.text import CorpusSplits, open_splits
 from gluonlike.model_zoo.language_model import (
@@ -89,11 +89,20 @@ def start_run(arguments: argparse.Namespace) -> TrainingRun:
     defaults = {"min_count": 2} if arguments.data is None else {}
     recipe = Recipe(**defaults | _given(arguments, Recipe))
     source = _source(arguments, _BUILT_IN_SOURCE)
-    return TrainingRun(_open(source), architecture, recipe, arguments.device, notes=source)
+    return TrainingRun(
+        _open(source),
+        architecture,
+        recipe,
+        arguments.device,
+        notes=source,
+        across_ranks=distributed.size() > 1,
+    )
 
 
 def resume_run(arguments: argparse.Namespace) -> TrainingRun:
-    saved = SavedModel.load(arguments.resume)
+    # Rank 0 wrote the file, so only its machine may have it.
+    own = SavedModel.load(arguments.resume) if distributed.is_leader() else None
+    saved = cast(SavedModel, distributed.allgather(own)[0])
     if saved.training is None:
         raise MXNetError(f"'{arguments.resume}' was saved without its training state, so it cannot resume.")
     settings = dataclasses.asdict(saved.architecture) | saved.training["recipe"]
@@ -104,7 +113,9 @@ def resume_run(arguments: argparse.Namespace) -> TrainingRun:
                 f"Leave out {_flag(name)}, or start afresh."
             )
     source = _source(arguments, _BUILT_IN_SOURCE | saved.training["notes"])
-    run = TrainingRun.resume(saved, _open(source), arguments.device, arguments.epochs)
+    run = TrainingRun.resume(
+        saved, _open(source), arguments.device, arguments.epochs, across_ranks=distributed.size() > 1
+    )
     run.notes = source
     return run
 

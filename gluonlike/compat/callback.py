@@ -1,4 +1,7 @@
-"""Callbacks for `Module.fit`. They log in MXNet's formats, which people's log parsers expect."""
+"""Callbacks for `Module.fit`. They log in MXNet's formats, which people's log parsers expect.
+
+In a job of several ranks, only rank 0 saves and logs.
+"""
 
 import logging
 import math
@@ -8,6 +11,7 @@ from typing import Any
 
 from gluonlike.compat.model import BatchEndParam, save_checkpoint
 from gluonlike.core.files import StrPath
+from gluonlike.distributed import is_leader
 from gluonlike.formats.model_files import ArrayFormat
 
 
@@ -15,7 +19,7 @@ def do_checkpoint(prefix: StrPath, period: int = 1, *, format: ArrayFormat = "pa
     """An `epoch_end_callback` that saves every `period` epochs, under the number of epochs done."""
 
     def save(iter_no: int, sym: Any, arg: Any, aux: Any) -> None:
-        if (iter_no + 1) % max(int(period), 1) == 0:
+        if (iter_no + 1) % max(int(period), 1) == 0 and is_leader():
             save_checkpoint(prefix, iter_no + 1, sym, arg, aux, format=format)
 
     return save
@@ -27,7 +31,7 @@ def module_checkpoint(
     """`do_checkpoint` through a module, which can save its optimizer's states too."""
 
     def save(iter_no: int, sym: Any = None, arg: Any = None, aux: Any = None) -> None:
-        if (iter_no + 1) % max(int(period), 1) == 0:
+        if (iter_no + 1) % max(int(period), 1) == 0 and is_leader():
             mod.save_checkpoint(prefix, iter_no + 1, save_optimizer_states)
 
     return save
@@ -39,7 +43,7 @@ def log_train_metric(period: int, auto_reset: bool = False) -> Callable[[BatchEn
     def log(param: BatchEndParam) -> None:
         if param.nbatch % period == 0 and param.eval_metric is not None:
             for name, value in param.eval_metric.get_name_value():
-                logging.info("Iter[%d] Batch[%d] Train-%s=%f", param.epoch, param.nbatch, name, value)
+                _report("Iter[%d] Batch[%d] Train-%s=%f", param.epoch, param.nbatch, name, value)
             if auto_reset:
                 param.eval_metric.reset_local()
 
@@ -68,13 +72,13 @@ class Speedometer:
 
     def _log(self, param: BatchEndParam, first: int, speed: float) -> None:
         if param.eval_metric is None:
-            logging.info("Iter[%d] Batch [%d]\tSpeed: %.2f samples/sec", param.epoch, param.nbatch, speed)
+            _report("Iter[%d] Batch [%d]\tSpeed: %.2f samples/sec", param.epoch, param.nbatch, speed)
             return
         values = "".join(f"\t{name}={value:f}" for name, value in param.eval_metric.get_name_value())
         if self.auto_reset:
             param.eval_metric.reset_local()
         span = f"{first if self.auto_reset else 0}-{param.nbatch}"
-        logging.info("Epoch[%d] Batch [%s]\tSpeed: %.2f samples/sec%s", param.epoch, span, speed, values)
+        _report("Epoch[%d] Batch [%s]\tSpeed: %.2f samples/sec%s", param.epoch, span, speed, values)
 
 
 class ProgressBar:
@@ -85,7 +89,7 @@ class ProgressBar:
 
     def __call__(self, param: BatchEndParam) -> None:
         bar = ("=" * round(self.bar_len * param.nbatch / self.total)).ljust(self.bar_len, "-")
-        logging.info("[%s] %d%%\r", bar, math.ceil(100 * param.nbatch / self.total))
+        _report("[%s] %d%%\r", bar, math.ceil(100 * param.nbatch / self.total))
 
 
 class LogValidationMetricsCallback:
@@ -93,4 +97,9 @@ class LogValidationMetricsCallback:
 
     def __call__(self, param: BatchEndParam) -> None:
         for name, value in param.eval_metric.get_name_value() if param.eval_metric else ():
-            logging.info("Epoch[%d] Validation-%s=%f", param.epoch, name, value)
+            _report("Epoch[%d] Validation-%s=%f", param.epoch, name, value)
+
+
+def _report(message: str, *values: Any) -> None:
+    if is_leader():
+        logging.info(message, *values, stacklevel=2)

@@ -13,6 +13,7 @@ from gluonlike.data.sampler import (
     Sampler,
     SequentialSampler,
 )
+from gluonlike.data.shards import ShardSampler
 from gluonlike.data.workers import WorkerError, WorkerTimeout
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "RecordFileDataset",
     "Sampler",
     "SequentialSampler",
+    "ShardSampler",
     "SimpleDataset",
     "WorkerError",
     "WorkerTimeout",

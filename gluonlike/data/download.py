@@ -19,6 +19,7 @@ from typing import IO
 
 from gluonlike.core.errors import DownloadError
 from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.distributed import is_leader
 
 _TIMEOUT_SECONDS = 30
 _RETRY_PAUSES_SECONDS = 0.5, 2.0
@@ -147,7 +148,9 @@ def _receive(url: str, output: IO[bytes], progress: bool) -> None:
 
     name = url.rpartition("/")[2]
     # pooch sets the real total, but passes over a bar that has none.
-    with tqdm(desc=name, total=1, unit="B", unit_scale=True, leave=False, disable=not progress) as bar:
+    with tqdm(
+        desc=name, total=1, unit="B", unit_scale=True, leave=False, disable=not (progress and is_leader())
+    ) as bar:
         downloader = pooch.HTTPDownloader(
             progressbar=bar,
             chunk_size=1 << 16,

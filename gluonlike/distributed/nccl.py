@@ -40,14 +40,18 @@ class NcclEngine:
             for array, code in zip(arrays, codes, strict=True):
                 if array.size:
                     address = array.data.ptr
-                    self._communicator.allReduce(address, address, array.size, code, self._nccl.NCCL_SUM, stream)
+                    self._communicator.allReduce(
+                        address, address, array.size, code, self._nccl.NCCL_SUM, stream
+                    )
 
     def broadcast(self, arrays: Sequence[Array], root: int) -> None:
         with self._bucket() as stream:
             for array in arrays:
                 if array.size:
                     address = array.data.ptr
-                    self._communicator.broadcast(address, address, array.nbytes, self._nccl.NCCL_UINT8, root, stream)
+                    self._communicator.broadcast(
+                        address, address, array.nbytes, self._nccl.NCCL_UINT8, root, stream
+                    )
 
     @contextlib.contextmanager
     def _bucket(self) -> Iterator[int]:

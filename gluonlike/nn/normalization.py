@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gluonlike import distributed
 from gluonlike.core.context import num_gpus
 from gluonlike.core.types import FLOAT16, FLOAT32, DType, as_dtype
 from gluonlike.nn.basic_layers import positive
@@ -94,9 +95,10 @@ class BatchNormReLU(BatchNorm):
 
 
 class SyncBatchNorm(BatchNorm):
-    """`BatchNorm` along axis 1, for a batch shared out among `num_devices`, by default all the GPUs.
+    """`BatchNorm` along axis 1, with the statistics of the batches of all ranks of a job together.
 
-    It predicts with any number of devices. Statistics are not pooled between them, so it trains with one.
+    `num_devices` is by default the number of ranks, or without a job that of the GPUs. It predicts with any
+    number. Statistics are not pooled within a process, so training takes a rank for each device.
     """
 
     def __init__(
@@ -129,7 +131,8 @@ class SyncBatchNorm(BatchNorm):
             **kwargs,
         )
         del self._kwargs["axis"]
-        devices = max(num_gpus(), 1) if num_devices is None else positive(self, "num_devices", num_devices)
+        present = ranks if (ranks := distributed.size()) > 1 else max(num_gpus(), 1)
+        devices = present if num_devices is None else positive(self, "num_devices", num_devices)
         self._kwargs |= {"ndev": devices, "key": self.prefix}
 
     def hybrid_forward(

@@ -1,15 +1,19 @@
 """MXNet's contributed forms of batch normalization."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
-from gluonlike.core import effects
+from gluonlike.core import effects, job
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand, operator_named
-from gluonlike.core.types import ArrayType, DType, Shape
+from gluonlike.core.types import FLOAT64, ArrayType, DType, Shape
+from gluonlike.ops.casting import cast
 from gluonlike.ops.normalization import BatchNorm
+from gluonlike.ops.primitives import Join, divide_axis, filled
+from gluonlike.ops.ranks import SumOverRanks
 
 
 class BatchNormWithReLU(BatchNorm, name="_contrib_BatchNormWithReLU"):
@@ -23,10 +27,28 @@ class BatchNormWithReLU(BatchNorm, name="_contrib_BatchNormWithReLU"):
         return [result, *statistics] if statistics else result
 
 
+class _BatchNormOverRanks(BatchNorm):
+    key: str = ""
+
+    def _has_statistics(self, data: Operand) -> bool:
+        return True  # A rank with an empty share still follows the others.
+
+    def _batch_statistics(self, data: Operand) -> Any:
+        # In float64 a difference of squares is exact enough, and so one exchange will do.
+        mean, variance = (cast(each, FLOAT64) for each in super()._batch_statistics(data))
+        own = Join(0)(filled(mean, 1), mean, variance + mean * mean) * math.prod(data.shape[:-1])
+        pooled = SumOverRanks(f"pooling the statistics of {self.key!r}")(own)
+        count, total, squares = divide_axis(pooled, 0, [mean.size] * 3)
+        mean = total / count
+        variance = operator_named("relu")(squares / count - mean * mean)
+        return cast(mean, data.type.dtype), cast(variance, data.type.dtype)
+
+
 class SyncBatchNorm(Op, name="_contrib_SyncBatchNorm"):
     """`BatchNorm` along axis 1, for a batch that is shared out among `ndev` devices.
 
-    Statistics are not pooled between devices, so training on the batch's needs `ndev=1`.
+    Training pools the statistics over all ranks of a job, but not over the devices of one process. So
+    `ndev` must not exceed the number of ranks.
     """
 
     inputs = BatchNorm.inputs
@@ -52,12 +74,21 @@ class SyncBatchNorm(Op, name="_contrib_SyncBatchNorm"):
         return self._on_one_device().infer(data, *vectors)
 
     def expand(self, *inputs: Operand) -> Any:
-        if self.ndev > 1 and effects.is_training() and not self.use_global_stats:
+        if self.use_global_stats or not effects.is_training():
+            return self._on_one_device().expand(*inputs)
+        if job.joined is None and job.launched_size() > 1:
             raise ArgumentError(
-                f"SyncBatchNorm cannot pool statistics over {self.ndev} devices. Pass num_devices=1 "
-                "(ndev=1 to the operator) to normalize each device's share by itself."
+                "SyncBatchNorm pools statistics over the ranks. Call distributed.init() first."
             )
-        return self._on_one_device().expand(*inputs)
+        ranks = job.joined.size if job.joined else 1
+        if self.ndev > ranks:
+            raise ArgumentError(
+                f"SyncBatchNorm cannot pool statistics over {self.ndev} devices with {ranks} rank(s). Start "
+                "a rank for each with mpiexec, or pass num_devices=1 (ndev=1 to the operator)."
+            )
+        if ranks == 1:
+            return self._on_one_device().expand(*inputs)
+        return _BatchNormOverRanks(**self._on_one_device().attributes, key=self.key).expand(*inputs)
 
     def _on_one_device(self) -> BatchNorm:
         return BatchNorm(self.eps, self.momentum, self.fix_gamma, self.use_global_stats, self.output_mean_var)

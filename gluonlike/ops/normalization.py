@@ -83,8 +83,8 @@ class BatchNorm(Op, name="BatchNorm"):
         wide = cast(move_axis(data, axis, last), gamma.type.dtype)
         uses_batch = effects.is_training() and not self.use_global_stats
         if uses_batch:
-            mean, variance = Moments()(wide)
-            if effects.is_recording() and data.size:
+            mean, variance = self._batch_statistics(wide)
+            if effects.is_recording() and self._has_statistics(data):
                 for moving, current in (moving_mean, mean), (moving_var, variance):
                     effects.assign(moving, moving * self.momentum + current * (1 - self.momentum))
         else:
@@ -98,6 +98,13 @@ class BatchNorm(Op, name="BatchNorm"):
         if self.output_mean_var:
             return [result, unary.stop_gradient(mean), unary.stop_gradient(inverse_deviation)]
         return result
+
+    def _has_statistics(self, data: Operand) -> bool:
+        return data.size > 0
+
+    def _batch_statistics(self, data: Operand) -> Any:
+        """The mean and the variance of each channel, which is the last axis."""
+        return Moments()(data)
 
 
 class LayerNorm(Op, name="LayerNorm"):

@@ -17,6 +17,7 @@ from gluonlike.formats.model_files import with_kinds
 from gluonlike.frontend import nd
 from gluonlike.nn.initializer import Uniform
 from gluonlike.training import metric
+from gluonlike.training.kvstore.store import KVStore, as_store
 
 DEFAULT_INITIALIZER = Uniform(0.01)
 DEFAULT_OPTIMIZER_PARAMS = (("learning_rate", 0.01),)
@@ -90,14 +91,18 @@ class BaseModule:
             allow_missing=allow_missing,
             force_init=force_init,
         )
-        self.init_optimizer(kvstore=kvstore, optimizer=optimizer, optimizer_params=optimizer_params)
+        store = as_store(kvstore or "local")
+        self.init_optimizer(kvstore=store, optimizer=optimizer, optimizer_params=optimizer_params)
+        is_pooled = isinstance(store, KVStore) and store.num_workers > 1
+        log = self.logger.info if store.rank == 0 else self.logger.debug
 
         for epoch in range(begin_epoch, num_epoch):
             began = time.perf_counter()
             self._train_epoch(epoch, train_data, eval_metric, batch_end_callback, sparse_row_id_fn)
-            for name, value in eval_metric.get_global_name_value():
-                self.logger.info("Epoch[%d] Train-%s=%f", epoch, name, value)
-            self.logger.info("Epoch[%d] Time cost=%.3f", epoch, time.perf_counter() - began)
+            train_metric = eval_metric.over_ranks() if is_pooled else eval_metric
+            for name, value in train_metric.get_global_name_value():
+                log("Epoch[%d] Train-%s=%f", epoch, name, value)
+            log("Epoch[%d] Time cost=%.3f", epoch, time.perf_counter() - began)
             arg_params, aux_params = self.get_params()
             self.set_params(arg_params, aux_params)  # Every device gets the mean of the running statistics.
             _notify(epoch_end_callback, epoch, self.symbol, arg_params, aux_params)
@@ -106,8 +111,9 @@ class BaseModule:
                     "batch_end_callback": eval_batch_end_callback,
                     "score_end_callback": eval_end_callback,
                 }
-                for name, value in self.score(eval_data, validation_metric, epoch=epoch, **callbacks):
-                    self.logger.info("Epoch[%d] Validation-%s=%f", epoch, name, value)
+                scores = self.score(eval_data, validation_metric, epoch=epoch, **callbacks)
+                for name, value in validation_metric.over_ranks().get_name_value() if is_pooled else scores:
+                    log("Epoch[%d] Validation-%s=%f", epoch, name, value)
             train_data.reset()
 
     def score(

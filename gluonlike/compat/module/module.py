@@ -26,6 +26,8 @@ from gluonlike.frontend.executor import backward_from, gradient_requests
 from gluonlike.nn.placement import Contexts, as_contexts
 from gluonlike.training import Trainer
 from gluonlike.training import optimizer as optimizers
+from gluonlike.training.kvstore.exchange import share_weights
+from gluonlike.training.kvstore.store import KVStore, as_store
 
 _DEFAULT_LABELS = ("softmax_label",)
 
@@ -201,12 +203,14 @@ class Module(BaseModule):
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
         force_init: bool = False,
     ) -> None:
-        """Prepare for `update`. An optimizer given by name divides gradients by the bound batch size."""
+        """Prepare for `update`. An optimizer given by name divides gradients by all ranks' batch size."""
         batch_size = self._bound().batch_size
         self._require_params()
         if self.optimizer_initialized and not force_init:
             self.logger.warning("The module has an optimizer, and keeps it. Pass force_init=True.")
             return
+        store = as_store(kvstore or "local")
+        batch_size *= store.num_workers
         names = dict(enumerate(self._network.arguments))
         if isinstance(optimizer, str):
             options = {"rescale_grad": 1 / batch_size} | dict(optimizer_params or ())
@@ -216,9 +220,10 @@ class Module(BaseModule):
                 f"The optimizer has rescale_grad=1, so it sums over the batch of {batch_size}.", stacklevel=2
             )
         parameters = [self._network.parameters[name] for name in names.values()]
-        trainer = Trainer(
-            parameters, optimizer, kvstore=kvstore or "local", compression_params=self._compression_params
-        )
+        trainer = Trainer(parameters, optimizer, kvstore=store, compression_params=self._compression_params)
+        if isinstance(store, KVStore):  # The trainer shares only the arguments.
+            states = [each for each in self._network.parameters.values() if each not in parameters]
+            share_weights(store._group, states)
         # A module's lr_mult and wd_mult are the optimizer's, by name, and not the parameters'.
         optimizer.param_dict, optimizer.idx2name = {}, optimizer.idx2name or names
         if self._states_to_load is not None:

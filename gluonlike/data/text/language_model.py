@@ -101,6 +101,10 @@ class BPTTBatches(Dataset):
         """The number of targets in all the pairs together."""
         return (len(self._columns) - 1) * self.batch_size
 
+    def streams(self, chosen: slice) -> "BPTTBatches":
+        """The same pairs, with only these columns."""
+        return BPTTBatches(self._columns[:, chosen], self._index_of_code, self.seq_len)
+
     def __len__(self) -> int:
         return len(self._starts)
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.state import override
@@ -53,15 +53,18 @@ class RankExchange(Exchange):
                 parameter.shape = leaders.shape
                 parameter._finish_deferred_init()
             parameter._share_values = functools.partial(self._share_new_values, position)
-        self._share_present_values()
+        share_weights(group, parameters)
 
     def sum_gradients(self, fresh: list[Slot]) -> list[Slot]:
         if not self._has_stepped:
-            self._share_present_values()  # Scripts go on setting weights after they have built the trainer.
+            # Scripts go on setting weights after they have built the trainer.
+            share_weights(self._group, [slot.parameter for slot in self._slots])
             self._has_stepped = True
         own = set(super().sum_gradients(fresh))
         trained = [slot for slot in self._slots if slot.parameter._grad is not None]
-        flags = self._group.gather([slot in own for slot in trained], "summing gradients", [f"{len(trained)} trained parameters"])
+        flags = self._group.gather(
+            [slot in own for slot in trained], "summing gradients", [f"{len(trained)} trained parameters"]
+        )
         reached = [slot for slot, *by_rank in zip(trained, *flags, strict=True) if any(by_rank)]
         for slot in reached:
             if slot not in own:
@@ -73,17 +76,8 @@ class RankExchange(Exchange):
                 leaf.fresh = True
         return reached
 
-    def _share_present_values(self) -> None:
-        copies = [slot.parameter._data for slot in self._slots if slot.parameter._data is not None]
-        self._share(copies, "sharing the weights")
-
     def _share_new_values(self, position: int, copies: list[NDArray]) -> None:
-        self._share([copies], f"initializing the model's parameter {position}")
-
-    def _share(self, copies: Sequence[list[NDArray]], action: str) -> None:
-        sums.broadcast(self._group, [arrays[0] for arrays in copies], action)
-        for arrays in copies:
-            _copy_first_to_others(arrays)
+        _share(self._group, [copies], f"initializing the model's parameter {position}")
 
 
 class StoreExchange(Exchange):
@@ -163,6 +157,18 @@ def exchange_for(
     return StoreExchange(store, slots)
 
 
+def share_weights(group: Group, parameters: Sequence[Parameter]) -> None:
+    """Give those that have values the values of rank 0."""
+    _share(group, [each._data for each in parameters if each._data is not None], "sharing the weights")
+
+
+def _share(group: Group, copies: Sequence[list[NDArray]], action: str) -> None:
+    if group.size > 1:
+        sums.broadcast(group, [arrays[0] for arrays in copies], action)
+        for arrays in copies:
+            _copy_first_to_others(arrays)
+
+
 class _Outline(NamedTuple):
     name: str
     shape: Shape | None
@@ -173,14 +179,22 @@ class _Outline(NamedTuple):
     @classmethod
     def of(cls, parameter: Parameter) -> "_Outline":
         kind = f"{parameter.dtype.name}, grad_req {parameter.grad_req}"
-        return cls(parameter.name, parameter._shape, kind, parameter._data is not None, bool(parameter._deferred_init))
+        return cls(
+            parameter.name,
+            parameter._shape,
+            kind,
+            parameter._data is not None,
+            bool(parameter._deferred_init),
+        )
 
     def can_follow(self, leader: "_Outline") -> bool:
         is_ready = self.has_values or self.is_deferred if leader.has_values else not self.has_values
         return is_ready and self.kind == leader.kind and may_be_equal(self.shape, leader.shape)
 
     def __str__(self) -> str:
-        return f"{self.name!r} (shape {self.shape}, {self.kind}{'' if self.has_values else ', no values yet'})"
+        return (
+            f"{self.name!r} (shape {self.shape}, {self.kind}{'' if self.has_values else ', no values yet'})"
+        )
 
 
 def _require_one_model(outlines: Sequence[Sequence[_Outline]]) -> None:

@@ -16,7 +16,9 @@ def by_key(user: str, keys: Any, values: Any) -> dict[Key, list[NDArray]]:
         keys, values = [keys], [values]
     elif not isinstance(values, list | tuple) or len(values) != len(keys):
         count = len(as_list(values))
-        raise ArgumentError(f"{user} expects a list with an item for each of {len(keys)} keys, but got {count}.")
+        raise ArgumentError(
+            f"{user} expects a list with an item for each of {len(keys)} keys, but got {count}."
+        )
     found: dict[Key, list[NDArray]] = {}
     for key, value in zip(keys, values, strict=True):
         if not isinstance(key, str | numbers.Integral):

@@ -14,7 +14,14 @@ from gluonlike.training.kvstore.base import KVStoreBase
 from gluonlike.training.kvstore.keys import Key, by_key
 from gluonlike.training.optimizer import Optimizer, Updater
 
-_IN_ONE_PROCESS = ("local", "device", "nccl", "local_allreduce_cpu", "local_allreduce_device", "local_update_cpu")
+_IN_ONE_PROCESS = (
+    "local",
+    "device",
+    "nccl",
+    "local_allreduce_cpu",
+    "local_allreduce_device",
+    "local_update_cpu",
+)
 _ACROSS_RANKS = ("dist_sync", "dist_device_sync", "dist_sync_device", "dist")
 
 
@@ -23,6 +30,10 @@ def create(name: str = "local") -> KVStoreBase:
     if isinstance(name, str) and name.lower() in KVStoreBase.kv_registry:
         return KVStoreBase.kv_registry[name.lower()]()
     return KVStore(name)
+
+
+def as_store(kvstore: str | KVStoreBase) -> KVStoreBase:
+    return kvstore if isinstance(kvstore, KVStoreBase) else create(kvstore)
 
 
 def refuse_compression(compression_params: Mapping[str, Any] | None) -> None:
@@ -66,7 +77,7 @@ class KVStore(KVStoreBase):
                 raise ArgumentError(f"Key {each!r} can be initialized only once, and with one array.")
         with override(recording=False):
             copies = {each: array.copy() for each, (array,) in given.items()}
-        self._group.agree("initializing keys", list(copies))
+        self._group.agree("initializing keys", [f"key {each!r}" for each in copies])
         sums.broadcast(self._group, list(copies.values()), "initializing keys")
         self._arrays |= copies
 
@@ -75,7 +86,7 @@ class KVStore(KVStoreBase):
         given = self._matching("push", key, value)
         with override(recording=False):
             totals = {each: sums.total(arrays, self._arrays[each].context) for each, arrays in given.items()}
-            self._group.agree("pushing keys", list(totals))
+            self._group.agree("pushing keys", [f"key {each!r}" for each in totals])
             sums.allreduce(self._group, list(totals.values()), "pushing keys")
             for each, total in totals.items():
                 if self._updater is None:

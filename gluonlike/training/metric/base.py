@@ -1,10 +1,14 @@
 """The base class of metrics, and their registry."""
 
 import copy
+import functools
 import math
+import operator
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
+from gluonlike import distributed
 from gluonlike.core import registry
 from gluonlike.core.errors import ArgumentError
 
@@ -86,6 +90,21 @@ class EvalMetric:
         self._require_sums(sums)
         for name, value in zip(self._sums, sums, strict=True):
             setattr(self, name, copy.copy(value))
+
+    def over_ranks(self) -> Self:
+        """A copy that has seen the batches of all ranks of the job. They must all ask for it together."""
+        kind, group = type(self), distributed.current()
+        has_own_sums = kind._sums != EvalMetric._sums or kind.get_sums is not EvalMetric.get_sums
+        if group.size > 1 and kind.get is not EvalMetric.get and not has_own_sums:
+            warnings.warn(
+                f"{kind.__name__} has its own get(). Whatever that reads beside sum_metric and num_inst "
+                "covers only this rank, unless the class defines get_sums() and set_sums().",
+                stacklevel=2,
+            )
+        everyones = group.gather(self.get_sums(), "pooling a metric", [kind.__name__])
+        pooled = copy.copy(self)
+        pooled.set_sums([functools.reduce(operator.add, parts) for parts in zip(*everyones, strict=True)])
+        return pooled
 
     def _require_sums(self, sums: Sequence[Any]) -> None:
         if len(sums) != (expected := len(self.get_sums())):

@@ -1,8 +1,9 @@
 """Several metrics as one, and building a metric from any description."""
 
+import copy
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.training.metric.base import EvalMetric, Names, alias, as_pairs, create_registered, register
@@ -71,6 +72,11 @@ class CompositeEvalMetric(EvalMetric):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"metrics": [metric.get_config() for metric in self.metrics]}
+
+    def over_ranks(self) -> Self:
+        pooled = copy.copy(self)
+        pooled.metrics = [metric.over_ranks() for metric in self.metrics]
+        return pooled
 
     def get_sums(self) -> list[Any]:
         return [each for metric in self.metrics for each in metric.get_sums()]
