@@ -17,7 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--params", type=Path, metavar="FILE", help="a graph's arrays (default: the last epoch beside it)")
     add("--symbol", type=Path, metavar="FILE", help="the arrays' graph (default: the one beside them)")
     add(
-        "--shape", type=_shape, action="append", default=[], metavar="[NAME=]SIZES",
+        "--shape",
+        type=_shape,
+        action="append",
+        default=[],
+        metavar="[NAME=]SIZES",
         help="run the graph on zeros of this shape, such as 1,3,224,224; repeat it for several inputs",
     )
 
@@ -33,7 +37,9 @@ def run(arguments: argparse.Namespace) -> None:
 def _shape(text: str) -> tuple[str | None, tuple[int, ...]]:
     name, _, sizes = text.rpartition("=")
     if not re.fullmatch(r"[1-9][0-9]*([,x][1-9][0-9]*)*", sizes):
-        raise argparse.ArgumentTypeError(f"expected positive sizes such as data=1,3,224,224, but got {text!r}")
+        raise argparse.ArgumentTypeError(
+            f"expected positive sizes such as data=1,3,224,224, but got {text!r}"
+        )
     return name or None, tuple(map(int, re.split("[,x]", sizes)))
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, FormatError, MXNetError
+from gluonlike.core.errors import ArgumentError, FormatError, MXNetError, ShapeError
 from gluonlike.core.graph import Value
 from gluonlike.core.types import ArrayType, Shape
 from gluonlike.formats.model_files import graph_path
@@ -48,9 +48,10 @@ class Inspection:
 
 
 def inspect_file(
-    path: Path, graph_file: Path | None = None, arrays_file: Path | None = None, shapes: Shapes = {}
+    path: Path, graph_file: Path | None = None, arrays_file: Path | None = None, shapes: Shapes | None = None
 ) -> Inspection:
     """Read `path` and the other file of its pair. With the inputs' `shapes`, run the graph on zeros."""
+    shapes = shapes or {}
     if path.suffix == ".json":
         if graph_file:
             raise ArgumentError(f"'{path}' is a graph already, so it takes arrays and no second graph.")
@@ -89,6 +90,8 @@ def _inspect_pair(graph_file: Path | None, arrays_file: Path | None, shapes: Sha
     found.unknown_operators = sorted(name for name in found.operators if not is_known(name))
     try:
         found.verdict = _try_graph(sym.load(graph_file), without_kinds(arrays), shapes)
+    except ShapeError as error:
+        found.obstacle = f"the shapes do not fit. {error}"
     except MXNetError as error:
         found.obstacle = str(error)
     return found
@@ -130,7 +133,9 @@ def _inspect_archive(path: Path) -> Inspection:
         saved = SavedModel.load(path)
         model = saved.build()
         model(nd.zeros((1, 1)), model.begin_state(1))
-        verdict = f"It runs: a word language model ({saved.architecture.cell}) of {len(saved.vocabulary):,} words."
+        verdict = (
+            f"It runs: a word language model ({saved.architecture.cell}) of {len(saved.vocabulary):,} words."
+        )
         return Inspection(path, arrays=list(_facts(saved.weights)), verdict=verdict)
     verdict = "It holds a trainer's states and no model: see Trainer.load_states()."
     return Inspection(path, arrays=list(_facts(states)), verdict=verdict)

@@ -51,7 +51,9 @@ def test_eager_operators_are_counted_with_their_memory_and_their_path():
     nd.tanh(small)
     table = rows()["operator"]
     assert {name: (row["Count"], row["Memory"]) for name, row in table.items()} == {
-        "tanh": (2, 0.04), "exp": (1, 200), "_fill": (1, 1),
+        "tanh": (2, 0.04),
+        "exp": (1, 200),
+        "_fill": (1, 1),
     }
     assert table["tanh"]["Ran as"] == ["reference"]
     assert table["exp"]["Ran as"][0].startswith("kernel ")
@@ -114,7 +116,10 @@ def test_an_optimizers_step_is_listed():
     [
         ({"profile_symbolic": False}, ["operator"]),
         ({"profile_imperative": False}, ["hybridized call", "hybridized operator"]),
-        ({"profile_symbolic": False, "profile_all": True}, ["hybridized call", "hybridized operator", "operator"]),
+        (
+            {"profile_symbolic": False, "profile_all": True},
+            ["hybridized call", "hybridized operator", "operator"],
+        ),
     ],
 )
 def test_options_choose_the_sections(net, options, sections):
@@ -162,7 +167,10 @@ def test_a_programs_own_entries_reach_the_trace_when_it_stops():
         domain.new_marker("full").mark()
     profiler.set_state("stop")
     assert [(event["ph"], event["name"], event.get("args")) for event in events("mine.json")] == [
-        ("C", "queue", {"queue": 5}), ("C", "queue", {"queue": 3}), ("i", "full", None), ("X", 'say "hi"\n', {}),
+        ("C", "queue", {"queue": 5}),
+        ("C", "queue", {"queue": 3}),
+        ("i", "full", None),
+        ("X", 'say "hi"\n', {}),
     ]
     assert r'say "hi"\n' in profiler.dumps()
 

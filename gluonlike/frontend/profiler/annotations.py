@@ -3,8 +3,8 @@
 import time
 from typing import Self
 
-from gluonlike.core.devices import synchronize
 from gluonlike.core import profiling
+from gluonlike.core.devices import synchronize
 from gluonlike.core.errors import ArgumentError, MXNetError
 from gluonlike.frontend.profiler.recorder import recorder
 

@@ -32,7 +32,7 @@ class Estimator:
     to where the parameters are, or else to a GPU if there is one. Validation uses `val_net` and `val_loss`
     if they are given; such a network must share its parameters with `net`.
 
-    Handlers may read `current_epoch`, which counts from 0, and `current_batch`, the batches trained on so far.
+    Handlers may read `current_epoch`, which counts from 0, and `current_batch`, the batches trained on.
     """
 
     def __init__(

@@ -104,7 +104,7 @@ class ProgressHandler(EpochBegin, BatchEnd, EpochEnd):
 
 
 class TensorBoardHandler(TrainBegin, BatchEnd, EpochEnd, TrainEnd):
-    """Writes the metrics, the learning rate and the epoch to `log_dir`, with the count of batches as the step.
+    """Writes the metrics, the learning rate and the epoch to `log_dir`. The step counts batches.
 
     Training metrics, which are means over the epoch so far, go out every `batch_period` batches and after
     each epoch. Validation metrics go out after each validation.

@@ -39,6 +39,8 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
     "min" or "max"; "auto" wants accuracies and correlations to rise, and all else to fall.
     """
 
+    best: float
+
     def __init__(
         self,
         monitor: EvalMetric,
@@ -71,9 +73,7 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
 
     def train_end(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> None:
         if self.stop_training:
-            estimator.logger.info(
-                f"[Epoch {self.stopped_epoch}] Stopped early: {self.monitor.name} did not beat {self.best:.4f}."
-            )
+            estimator.logger.info(f"Stopped early: {self.monitor.name} did not beat {self.best:.4f}.")
 
     def _reset(self) -> None:
         self.best = -self._direction * math.inf if self.baseline is None else self.baseline
