@@ -34,7 +34,9 @@ class _Normalization(HybridBlock):
 
 
 class BatchNorm(_Normalization):
-    """Normalizes each channel along `axis` over all other axes. The shape stays the same.
+    """`gamma * (x - mean) / sqrt(variance + epsilon) + beta`, for each channel along `axis`.
+
+    The statistics are taken over all other axes. The shape stays the same, and parameters are (in_channels,).
 
     Training uses the batch's statistics and, while recording, moves the running ones towards them:
     `running = momentum * running + (1 - momentum) * batch`. Prediction and `use_global_stats` use the
@@ -142,9 +144,9 @@ class SyncBatchNorm(BatchNorm):
 
 
 class LayerNorm(_Normalization):
-    """Normalizes along `axis`, separately at each position of the other axes. The shape stays the same.
+    """`gamma * (x - mean) / sqrt(variance + epsilon) + beta`, with the statistics taken along `axis` alone.
 
-    An `in_channels` of 0 is inferred at the first call.
+    The shape stays the same, and the parameters are (in_channels,). An `in_channels` of 0 is inferred.
     """
 
     def __init__(
