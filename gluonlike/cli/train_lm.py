@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gluonlike import distributed, random
 from gluonlike.cli.interrupts import PatientInterrupt
+from gluonlike.cli.train_log import TrainingLog, open_log
 from gluonlike.cli.train_options import add_arguments, resume_run, save_path, start_run
 from gluonlike.model_zoo.language_model import TrainingRun, generate, perplexity
 
@@ -32,8 +33,9 @@ def _train(arguments: argparse.Namespace, path: Path | None) -> None:
     _introduce(training, path)
     if training.is_finished and arguments.save:
         _save(training, arguments.save)
-    while not training.is_finished:
-        _run_epoch(training, path, arguments)
+    with open_log(training, arguments.tensorboard if distributed.is_leader() else None) as log:
+        while not training.is_finished:
+            _run_epoch(training, path, arguments, log)
     if distributed.is_leader():
         _conclude(training, path)
 
@@ -60,12 +62,15 @@ def _introduce(training: TrainingRun, path: Path | None) -> None:
         print("It will not be saved: pass --save FILE to keep it.")
 
 
-def _run_epoch(training: TrainingRun, path: Path | None, arguments: argparse.Namespace) -> None:
+def _run_epoch(
+    training: TrainingRun, path: Path | None, arguments: argparse.Namespace, log: TrainingLog
+) -> None:
     started = time.perf_counter()
     with PatientInterrupt() as interrupt:
-        speed = _train_batches(training, path, arguments, interrupt)
+        speed = _train_batches(training, path, arguments, interrupt, log)
         if (valid_loss := interrupt.unless_requested(training.validate)) is not None:
             report = training.finish_epoch(valid_loss)
+            log.add_epoch(report)
             print(
                 f"epoch {report.epoch} | lr {report.learning_rate:g}"
                 f" | train ppl {report.train_perplexity:.1f} | valid ppl {report.valid_perplexity:.1f}"
@@ -83,7 +88,11 @@ def _run_epoch(training: TrainingRun, path: Path | None, arguments: argparse.Nam
 
 
 def _train_batches(
-    training: TrainingRun, path: Path | None, arguments: argparse.Namespace, interrupt: PatientInterrupt
+    training: TrainingRun,
+    path: Path | None,
+    arguments: argparse.Namespace,
+    interrupt: PatientInterrupt,
+    log: TrainingLog,
 ) -> float:
     """Train until the epoch ends or Ctrl-C is pressed, and return the tokens per second."""
     from tqdm import tqdm
@@ -104,6 +113,7 @@ def _train_batches(
             speed = tokens / (time.perf_counter() - started)
             bar.set_postfix_str(f"loss {report.loss:.2f}, {speed:,.0f} tokens/s", refresh=False)
             bar.update()
+            log.add_batch(report, speed)
             if interrupt.is_requested_anywhere():
                 break
             if path and arguments.save_every and training.progress.batches % arguments.save_every == 0:

@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--save-every", type=int, metavar="N", help="also write it every N batches")
     add("--overwrite", action="store_true", help="let --save replace an existing file")
     add("--resume", type=Path, metavar="FILE", help="continue a saved run, and by default save to it")
+    add("--tensorboard", type=Path, metavar="FOLDER", help="log losses there, by step and epoch")
     add("--no-progress", action="store_true", help="show no progress bar")
     add_device_option(parser)
     for title, settings in (("model", Architecture), ("training", Recipe)):
