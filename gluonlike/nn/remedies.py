@@ -1,5 +1,6 @@
 """Turning an operator's complaint into advice about the block whose call led to it."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,11 +12,15 @@ from gluonlike.nn.structure import arrays_in
 
 
 def add_remedy(error: MXNetError, title: str, parameters: Mapping[str, Parameter], arguments: Any) -> None:
-    """Say what the innermost block was given, and what to change. A block's own errors do that already."""
-    if "block" in vars(error) or len(error.args) != 1 or str(error).startswith((title, "expects", "got")):
+    """Say what the innermost block was given and what to change, unless it gave advice of its own."""
+    message = str(error)
+    has_advice = message.startswith((title, "expects", "got")) and re.search(r"\.\s", message)
+    if "block" in vars(error) or len(error.args) != 1 or has_advice:
         return
     types = [
-        array.type for array in arrays_in(arguments) if not isinstance(array, Symbolic) or array._value.node.types
+        array.type
+        for array in arrays_in(arguments)
+        if not isinstance(array, Symbolic) or array._value.node.types
     ]
     if types and isinstance(error, ShapeError):
         error.args = (f"{error}\n{_for_shapes(types, parameters)}",)
@@ -39,4 +44,6 @@ def _for_dtypes(types: list[ArrayType], parameters: Mapping[str, Parameter]) -> 
     if own is None or own == given:
         return None
     other_way = f", or cast('{given}') on the block" if types[0].is_float else ""
-    return f"The block has {own} parameters and was given {given}. Call astype('{own}') on the input{other_way}."
+    return (
+        f"The block has {own} parameters and was given {given}. Call astype('{own}') on the input{other_way}."
+    )

@@ -6,22 +6,23 @@ below the top has one key that says what it stands for, such as `{"tuple": [1, 2
 
 import io
 import json
+import math
 import os
 import zipfile
-import zlib
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from gluonlike.core.errors import ArgumentError, FormatError
-from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.files import StrPath, atomic_write, settled
 from gluonlike.core.types import Array
+from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 
 _CONTENTS = "contents.json"
-_SIGNS_OF_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError)
+_SIGNS_OF_DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, RuntimeError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class ArchiveFormat:
 
     def read(self, path: StrPath) -> Any:
         """What `write` saved. A file that is damaged, newer or of another kind raises `FormatError`."""
-        with open(path, "rb") as file:
+        with open(settled(path), "rb") as file:
             return self._read_from(file, f"'{os.fspath(path)}'")
 
     def dumps(self, data: Any) -> bytes:
@@ -64,21 +65,45 @@ class ArchiveFormat:
                     np.save(member, array, allow_pickle=False)
 
     def _read_from(self, file: BinaryIO, source: str) -> Any:
-        is_pickle = file.read(1) == b"\x80"
+        head = file.read(HEAD_SIZE)
         try:
+            size = file.seek(0, os.SEEK_END)
             with zipfile.ZipFile(file) as archive:
-                contents = json.loads(archive.read(_CONTENTS))
+                members = _Members(archive, size)
+                contents = json.loads(members.take(_CONTENTS))
                 if contents["format"] != f"gluonlike {self.name}":
                     problem = f"its format is {contents['format']!r}"
                 elif contents["version"] > self.version:
                     problem = f"it has format version {contents['version']}. Upgrade gluonlike"
                 else:
-                    return _decode(contents["data"], archive)
+                    return _decode(contents["data"], members)
         except (*_SIGNS_OF_DAMAGE, OSError):
-            problem = (
-                "it is a pickle, which can run code" if is_pickle else "it is damaged or another kind of file"
-            )
+            problem = _fault_of(head)
         raise FormatError(f"Cannot read {source} as gluonlike {self.name}: {problem}.")
+
+
+class _Members:
+    """The files in an archive. Together they can take no more memory than the archive has bytes."""
+
+    def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
+        self._archive, self._bytes_left = archive, size
+
+    def take(self, name: str) -> bytes:
+        member = self._archive.getinfo(name)
+        self._bytes_left -= member.compress_size
+        if self._bytes_left < 0 or member.compress_type != zipfile.ZIP_STORED:
+            raise zipfile.BadZipFile(name)
+        return self._archive.read(member)
+
+
+def _fault_of(head: bytes) -> str:
+    if head.startswith(b"\x80"):
+        return "it is a pickle, which can run code"
+    if head and not head.startswith(b"PK") and (fault := lookalike_fault(head)):
+        return fault
+    return (
+        "it is damaged or another kind of file" if head else "it is empty, so it was damaged or never written"
+    )
 
 
 def _encode(value: Any, arrays: dict[str, Array]) -> Any:
@@ -102,7 +127,7 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
     raise ArgumentError(f"Only plain data and arrays can be saved, but got {type(value).__name__}.")
 
 
-def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+def _decode(value: Any, archive: _Members) -> Any:
     match value:
         case list():
             return [_decode(item, archive) for item in value]
@@ -120,6 +145,14 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
     return value
 
 
-def _read_array(archive: zipfile.ZipFile, name: str) -> Any:
+def _read_array(archive: _Members, name: str) -> Any:
     # Reading a member whole checks its checksum before its header is believed.
-    return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+    file = io.BytesIO(content := archive.take(name))
+    is_first_version = np.lib.format.read_magic(file) == (1, 0)
+    read_header = (
+        np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+    )
+    shape, _, dtype = read_header(file)
+    if math.prod(shape) * dtype.itemsize != len(content) - file.tell():
+        raise zipfile.BadZipFile(name)
+    return np.load(io.BytesIO(content), allow_pickle=False)

@@ -5,6 +5,7 @@ Each name on an allow-list gets an inert stand-in, and any other is refused. The
 
 import io
 import pickle
+import pickletools
 import struct
 from collections.abc import Callable, Collection
 from typing import Any
@@ -41,12 +42,36 @@ def loads(content: bytes, source: str, optimizer: Any) -> dict[str, Any]:
         kind.__name__ for owner in (optimizer, optimizer.lr_scheduler) for kind in type(owner).__mro__
     }
     try:
-        return _as_plain_data(_Unpickler(content, own_classes).load(), optimizer)
+        _check_sizes(content)
+        loaded = _Unpickler(content, own_classes).load()
+        _check_expansion(loaded, len(content))
+        return _as_plain_data(loaded, optimizer)
     except _Refused as error:
         problem = str(error)
     except Exception as error:  # A damaged pickle can raise almost anything.
         problem = f"it is a damaged pickle ({type(error).__name__}: {error})"
     raise FormatError(f"Cannot read {source} as MXNet's optimizer states: {problem}.")
+
+
+def _check_sizes(content: bytes) -> None:
+    """The unpickler allocates whatever a length or an index asks for. `genops` checks lengths by reading."""
+    for opcode, argument, _ in pickletools.genops(content):
+        if opcode.name in ("FRAME", "LONG_BINPUT", "PUT") and (argument or 0) > len(content):
+            raise ValueError(f"{opcode.name} {argument} lies beyond the end")
+
+
+def _check_expansion(loaded: Any, size: int) -> None:
+    """Containers that hold one another many times could stand for more items than memory holds."""
+    pending, count = [loaded], 0
+    while pending:
+        value = pending.pop()
+        if isinstance(value, _Record):
+            value = [value.state]
+        items = [*value, *value.values()] if type(value) is dict else value
+        if type(items) in (tuple, list):
+            if (count := count + len(items)) > size:
+                raise ValueError("it stands for more items than it has bytes")
+            pending += items
 
 
 class _Refused(Exception):

@@ -25,14 +25,18 @@ def restore(optimizer: Optimizer, slots: Sequence[Slot], saved: Mapping[str, Any
             f"The states are those of {kind}, but the trainer has {type(optimizer).__name__}."
         )
     _check_same_model(slots, saved["parameters"])
+    # All is read before anything changes, in case a field is missing.
+    entries = [
+        (int(entry.get("index", slot.index)), entry["state"], entry["state_type"], entry["updates"])
+        for slot, entry in zip(slots, saved["parameters"], strict=True)
+    ]
     description.adopt(optimizer, saved)
     optimizer._index_update_count = {}
-    for slot, entry in zip(slots, saved["parameters"], strict=True):
+    for slot, (index, state, state_type, updates) in zip(slots, entries, strict=True):
         # What the optimizer keeps by index must meet the same parameter, however names sort now.
-        slot.index = entry.get("index", slot.index)
-        slot.state, slot.state_type, slot.task = entry["state"], entry["state_type"], None
-        if entry["updates"] is not None:
-            optimizer._index_update_count[slot.index] = entry["updates"]
+        slot.index, slot.state, slot.state_type, slot.task = index, state, state_type, None
+        if updates is not None:
+            optimizer._index_update_count[index] = updates
 
 
 def from_mxnet(slots: Sequence[Slot], saved: Mapping[str, Any]) -> dict[str, Any]:

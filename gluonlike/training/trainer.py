@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError, FormatError
-from gluonlike.core.files import StrPath
+from gluonlike.core.files import StrPath, settled
 from gluonlike.core.state import override, state
 from gluonlike.nn import Parameter, ParameterDict
 from gluonlike.training import mxnet_states, snapshot
@@ -105,10 +105,10 @@ class Trainer:
     def set_states(self, states: Mapping[str, Any]) -> None:
         """Continue from `get_states`. If they belong to another model or optimizer, nothing changes."""
         self._require_own_updates("set_states")
+        scaler = LossScaler(**states["loss_scaler"]) if "loss_scaler" in states else self._amp_loss_scaler
+        scale = states["scale"]
         snapshot.restore(self._optimizer, self._slots, states)
-        self._scale = states["scale"]
-        if "loss_scaler" in states:
-            self._amp_loss_scaler = LossScaler(**states["loss_scaler"])
+        self._scale, self._amp_loss_scaler = scale, scaler
         self._params = [slot.parameter for slot in sorted(self._slots, key=lambda slot: slot.index)]
         self._optimizer.param_dict = dict(enumerate(self._params))
 
@@ -129,7 +129,7 @@ class Trainer:
             if isinstance(updater := getattr(store, "_updater", None), optimizers.Updater):
                 self._optimizer = updater.optimizer
             return
-        content, source = Path(fname).read_bytes(), f"'{os.fspath(fname)}'"
+        content, source = Path(settled(fname)).read_bytes(), f"'{os.fspath(fname)}'"
         try:
             if mxnet_states.is_pickle(content):
                 saved = mxnet_states.loads(content, source, self._optimizer)
@@ -138,6 +138,10 @@ class Trainer:
                 self.set_states(_STATES_FILE.loads(content, source))
         except ArgumentError as error:
             raise FormatError(f"Cannot load {source}. {error}") from None
+        except FormatError:
+            raise
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise FormatError(f"Cannot load {source}: its contents are damaged ({error!r}).") from None
 
     def _rescale_for(self, batch_size: float) -> None:
         if not batch_size > 0:

@@ -187,9 +187,10 @@ def _read_label_list(path: StrPath, width: int) -> dict[int, Array]:
     """The labels by id, from lines of an id, `width` labels and a file's name."""
     labels = {}
     for number, line in numbered_lines(path):
-        key, *values = line.split()[: width + 1]
+        key, *values = (cell.strip('"') for cell in line.split()[: width + 1])
         try:
-            labels[int(key)] = np.array(values, np.float32).reshape(width)
+            # Spreadsheets quote cells, and write 7.0 for 7.
+            labels[int(key.removesuffix(".0"))] = np.array(values, np.float32).reshape(width)
         except ValueError:
             raise FormatError(
                 f"Cannot read labels from '{os.fspath(path)}': line {number:,} should start with an id and "

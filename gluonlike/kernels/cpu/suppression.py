@@ -160,7 +160,9 @@ def suppress(
         position.value += 1
         start = (k.task * rows + row) * fields
         left, top, right, bottom = (k.broadcast(corners + start + side) for side in range(4))
-        kind = k.broadcast(ids + start).to_int().to_vector(k.lanes)
+        given = k.broadcast(ids + start)
+        # Larger numbers are whole already, and NaN stays a class of its own.
+        kind = ((given > -(2**23)) & (given < 2**23)).select(given.to_int().to_vector(k.lanes), given)
         box = _Box(left, top, right, bottom, _area(left, top, right, bottom, margin), kind)
         first, is_beaten = k.variable(k.integer(0)), k.variable(k.integer(0) != 0)
         with k.forever() as decided:

@@ -22,8 +22,9 @@ def describe(optimizer: Optimizer) -> dict[str, Any]:
 
 def adopt(optimizer: Optimizer, saved: Mapping[str, Any]) -> None:
     """Take over what `describe` gave. If that raises `ArgumentError`, nothing has changed."""
+    attributes = dict(saved["optimizer"]["attributes"])
     optimizer.lr_scheduler = _restored_scheduler(optimizer.lr_scheduler, saved["scheduler"])
-    vars(optimizer).update(saved["optimizer"]["attributes"])
+    vars(optimizer).update(attributes)
 
 
 def _describe(owner: object) -> dict[str, Any]:
