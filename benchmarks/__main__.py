@@ -20,6 +20,7 @@ from benchmarks.groups import (
     new_sizes,
     other_sizes,
     scaling,
+    sparse_rows,
     speed,
 )
 from benchmarks.session import FULL, QUICK, Session
@@ -30,12 +31,13 @@ GROUPS = {
     "flat-memory": flat_memory.run,
     "new-sizes": new_sizes.run,
     "scaling": scaling.run,
+    "sparse-rows": sparse_rows.run,
     "first-call": first_call.run,
     "import-time": import_time.run,
     "eager-operator": eager_operator.run,
     "busy-machine": busy_machine.run,
 }
-GLUONLIKE_ONLY = ("flat-memory", "new-sizes", "scaling", "first-call")
+GLUONLIKE_ONLY = ("flat-memory", "new-sizes", "scaling", "sparse-rows", "first-call")
 
 FRAMEWORKS = {contender.name: contender for contender in CONTENDERS}
 

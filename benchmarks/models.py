@@ -124,6 +124,23 @@ class Perceptron(Model):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SparseLookup(Model):
+    """An embedding with row-sparse gradients, trained on squared error by lazy updates."""
+
+    rows: int
+    width: int
+    lookups: int
+    optimizer: Literal["sgd", "adam", "adagrad"]
+    hybridized: bool
+
+    def is_written_for(self, script: str) -> bool:
+        return script == "gluon"
+
+    def flops(self) -> int:
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Additions(Model):
     """A chain of eager additions of small arrays."""
 

@@ -4,7 +4,7 @@ import importlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, singledispatch
-from itertools import pairwise
+from itertools import cycle, pairwise
 from typing import Any
 
 import numpy as np
@@ -116,10 +116,17 @@ def by_position(block: Any) -> Iterator[np.ndarray]:
 
 
 def training_step(
-    network: Any, loss: Any, starting_values: Iterable[np.ndarray], optimizer: str, rate: float
+    network: Any,
+    loss: Any,
+    starting_values: Iterable[np.ndarray],
+    optimizer: str,
+    rate: float,
+    hybridized: bool = True,
 ) -> Callable[[Any, Any], np.ndarray]:
     objective = MeanLoss(network, loss)
     prepare(objective, starting_values)
+    if not hybridized:
+        objective.hybridize(False)
     trainer = gluon.Trainer(objective.collect_params(), optimizer, {"learning_rate": rate})
 
     def step(inputs: Any, targets: Any) -> np.ndarray:
@@ -314,6 +321,23 @@ def region_pooling(model: detection_models.RegionPooling) -> Step:
     pool = partial(mx.nd.contrib.ROIAlign, sample_ratio=2) if model.interpolates else mx.nd.ROIPooling
     options = {"pooled_size": (model.bins, model.bins), "spatial_scale": 1 / model.stride}
     return lambda: pool(features, rois, **options).asnumpy()
+
+
+@build.register
+def sparse_lookup(model: models.SparseLookup) -> Step:
+    network = nn.Embedding(model.rows, model.width, sparse_grad=True)
+    step = training_step(
+        network,
+        gluon.loss.L2Loss(),
+        by_position(network),
+        model.optimizer,
+        models.ADAM_RATE,
+        model.hybridized,
+    )
+    # Many batches, so that the rows are not always in the cache.
+    batches = cycle([mx.nd.array(ids) for ids in arrays.tokens(256, model.lookups, vocabulary=model.rows)])
+    targets = mx.nd.array(arrays.targets(model.lookups, model.width))
+    return lambda: step(next(batches), targets)
 
 
 @build.register

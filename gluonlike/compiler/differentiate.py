@@ -7,16 +7,19 @@ from gluonlike.compiler.specialize import Expansion
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.trace import Symbolic
+from gluonlike.ops.indexing import RowGradient
 from gluonlike.ops.pullback import GradientSum, pullback
 
 
 class Backward(NamedTuple):
     graph: Graph
-    """From the gradients of the heads, then the residuals, to the gradients of `reached`."""
+    """From the gradients of the heads, then the residuals, to the gradients of `reached`, then `by_rows`."""
     residuals: list[Value]
     """The values of the forward graph that it reads."""
     reached: list[int]
-    """The inputs whose gradient is not zero."""
+    """The inputs that have a dense gradient."""
+    by_rows: list[int]
+    """The inputs whose gradient is a `RowGradient`, which is two outputs."""
 
 
 def dependencies(graph: Graph) -> dict[Node, int]:
@@ -58,12 +61,15 @@ def differentiate(graph: Graph, heads: Sequence[int], wanted: Sequence[int], ctx
             ):
                 if grad is not None:
                     send(value, grad)
-        reached = [position for position in wanted if Value(graph.inputs[position]) in sums]
-        results = [sums[Value(graph.inputs[position])].total()._value for position in reached]
+        totals = {p: sums[value].sparse_total() for p in wanted if (value := Value(graph.inputs[p])) in sums}
+        by_rows = [position for position, total in totals.items() if isinstance(total, RowGradient)]
+        reached = [position for position in totals if position not in by_rows]
+        results = [totals[position]._value for position in reached]
+        results += [part._value for p in by_rows for part in (totals[p].rows, totals[p].values)]
 
     used = set(ancestors(value.node for value in results))
     stand_ins = {
         value: node for value, node in trace.externals.items() if isinstance(value, Value) and node in used
     }
     variables = [*(grad._value.node for grad in head_grads), *stand_ins.values()]
-    return Backward(Graph(variables, results), list(stand_ins), reached)
+    return Backward(Graph(variables, results), list(stand_ins), reached, by_rows)

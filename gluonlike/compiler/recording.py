@@ -10,6 +10,7 @@ from gluonlike.core.replay import replay
 from gluonlike.core.tape import Entry, Unavailable, overwritten
 from gluonlike.core.tensor import Storage, Tensor
 from gluonlike.core.types import Array
+from gluonlike.ops.indexing import RowGradient
 
 
 class PlanEntry(Entry):
@@ -58,6 +59,12 @@ class PlanEntry(Entry):
                 result._storage.mark_written()
                 results[position] = result
                 arrays.append(result._array)
+            for position, types in backward.by_rows.items():
+                parts = [
+                    self._kind(self._plan.backend.allocate(type), self._plan.ctx, type) for type in types
+                ]
+                results[position] = RowGradient(*parts)
+                arrays += [part._array for part in parts]
             backward.program.run(arrays)
         return results
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from gluonlike.core.anomaly import checked
 from gluonlike.core import profiling
+from gluonlike.core.anomaly import checked
 from gluonlike.core.context import Context, array_namespace, current_context
 from gluonlike.core.devices import activated
 from gluonlike.core.errors import DeviceError, DTypeError
@@ -38,6 +38,8 @@ def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
             raise DTypeError(f"{op.name} expects arrays, but got {kind}. Convert it with nd.array().")
         if operand._ctx is None:
             return compose(op, inputs, type(operand), name)  # type: ignore[arg-type]
+        if operand._is_sparse:
+            return operand._apply(op, inputs)  # type: ignore[attr-defined]
         key += operand.type, operand._ctx
     call = _calls.get(signature := tuple(key))
     if call is None:

@@ -42,6 +42,7 @@ class Operand:
 
     type: ArrayType
     _ctx: Context | None
+    _is_sparse = False
 
     @property
     def shape(self) -> Shape:
@@ -59,6 +60,10 @@ class Operand:
     def dtype(self) -> Any:
         """The NumPy scalar class, such as `numpy.float32`."""
         return self.type.dtype.type
+
+    def _stored_as(self, stype: str) -> Any:
+        """The same values with this storage type. In a graph, all values are dense."""
+        return self
 
     def _refuse(self, other: object) -> Any:
         if isinstance(other, np.ndarray | list | tuple):

@@ -11,25 +11,23 @@ from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gluonlike.core.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.types import Array, Shape
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault, visible_start
-
-Array = NDArray[Any]
+from gluonlike.formats.sparse import MAX_EXTENT, STORAGE_CODES, SparseValues
 
 MAX_RANK = 32
 MAX_ARRAYS = 1_000_000
 
 _FILE_MAGIC = struct.pack("<Q", 0x112)
 _VERSION_1, _VERSION_2, _VERSION_3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
-_DENSE = 0
-_SPARSE_KINDS = {1: "row_sparse", 2: "csr"}
+_DENSE, _ROW_SPARSE, _CSR = STORAGE_CODES.values()
 _CPU = 1
 _DTYPE_NAMES = ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")  # By code.
 _BFLOAT16 = 12
-_MAX_EXTENT = 2**56  # NumPy refuses huge sizes even beside a zero.
+_INT64 = _DTYPE_NAMES.index("int64")
 _SMALLEST_RECORD = 20  # Version 0 with one empty dimension.
 
 
@@ -37,7 +35,7 @@ def read_params(path: StrPath) -> list[Array] | dict[str, Array]:
     """Read the arrays in a file: a dict if they have names, else a list.
 
     The arrays are writable and C-contiguous. bfloat16, which NumPy lacks, widens exactly to float32.
-    A file that is damaged, or of another kind, raises `FormatError`.
+    A sparse record gives `SparseValues`. A file that is damaged, or of another kind, raises `FormatError`.
     """
     with open(path, "rb") as file:
         # A pipe has no size to check against until it has been read.
@@ -59,7 +57,10 @@ def write_params(path: StrPath, arrays: Sequence[Array] | Mapping[str, Array]) -
     with atomic_write(path) as file:
         file.write(_FILE_MAGIC + struct.pack("<QQ", 0, len(labelled)))
         for _, array in labelled:
-            _write_array(file, np.atleast_1d(array))
+            if isinstance(array, SparseValues):
+                _write_sparse(file, array)
+            else:
+                _write_array(file, np.atleast_1d(array))
         file.write(struct.pack("<Q", len(names)))
         for name in names:
             file.write(struct.pack("<Q", len(name)) + name)
@@ -78,11 +79,9 @@ def storable(arrays: Sequence[Array] | Mapping[str, Array]) -> list[tuple[object
                 f"Cannot save array {label!r}: the file cannot hold {array.dtype.name}. "
                 f"Convert it to one of {', '.join(_DTYPE_NAMES)}."
             )
-        if array.ndim > MAX_RANK:
-            raise ShapeError(
-                f"Cannot save array {label!r}: it has {array.ndim} axes, the limit is {MAX_RANK}."
-            )
-        labelled.append((label, np.asarray(array, array.dtype.newbyteorder("<"), order="C")))
+        if (rank := len(array.shape)) > MAX_RANK:
+            raise ShapeError(f"Cannot save array {label!r}: it has {rank} axes, the limit is {MAX_RANK}.")
+        labelled.append((label, array if isinstance(array, SparseValues) else _as_stored(array)))
     return labelled
 
 
@@ -92,8 +91,27 @@ def widen_bfloat16(bits: Array) -> Array:
     return widened.view(np.float32)
 
 
+def _as_stored(array: Array) -> Array:
+    return np.asarray(array, array.dtype.newbyteorder("<"), order="C")
+
+
+def _packed(shape: Shape) -> bytes:
+    return struct.pack(f"<i{len(shape)}q", len(shape), *shape)
+
+
+def _write_sparse(file: BinaryIO, array: SparseValues) -> None:
+    indices = array.index_arrays()
+    file.write(struct.pack("<Ii", _VERSION_2, STORAGE_CODES[array.stype]))
+    file.write(_packed(array.values.shape) + _packed(array.shape))
+    file.write(struct.pack("<iii", _CPU, 0, _DTYPE_NAMES.index(array.dtype.name)))
+    for part in indices:
+        file.write(struct.pack("<i", _INT64) + _packed(part.shape))
+    for part in array.values, *indices:
+        file.write(_as_stored(part).reshape(-1).data)
+
+
 def _write_array(file: BinaryIO, array: Array) -> None:
-    file.write(struct.pack(f"<Iii{array.ndim}q", _VERSION_2, _DENSE, array.ndim, *array.shape))
+    file.write(struct.pack("<Ii", _VERSION_2, _DENSE) + _packed(array.shape))
     file.write(struct.pack("<iii", _CPU, 0, _DTYPE_NAMES.index(array.dtype.name)))
     file.write(array.reshape(-1).data)
 
@@ -109,6 +127,13 @@ class _Record(NamedTuple):
     def stored_dtype(self) -> np.dtype[Any]:
         name = "uint16" if self.code == _BFLOAT16 else _DTYPE_NAMES[self.code]
         return np.dtype("uint8" if name == "bool" else name).newbyteorder("<")
+
+
+class _SparseRecord(NamedTuple):
+    what: str
+    shape: Shape
+    parts: list[_Record]
+    """The values, then the rows, or else `indptr` and the columns."""
 
 
 class _Reader:
@@ -128,7 +153,10 @@ class _Reader:
             raise self._error(f"it has {count:,} arrays, and the limit is {MAX_ARRAYS:,}")
         records = [self._scan_record(f"array {number} of {count}") for number in range(1, count + 1)]
         names = self._read_names(count)
-        arrays = [self._read_values(record) for record in records]
+        arrays = [
+            self._read_values(record) if isinstance(record, _Record) else self._read_sparse(record)
+            for record in records
+        ]
         return dict(zip(names, arrays, strict=True)) if names else arrays
 
     def _check_magic(self) -> None:
@@ -142,23 +170,44 @@ class _Reader:
         self._file.seek(0)
         self._unpack("<Q", "the header")
 
-    def _scan_record(self, what: str) -> _Record:
-        shape = self._read_shape(what)
+    def _scan_record(self, what: str) -> _Record | _SparseRecord:
+        (version,) = self._unpack("<I", what)
+        (storage,) = self._unpack("<i", what) if version in (_VERSION_2, _VERSION_3) else (_DENSE,)
+        if storage in (_ROW_SPARSE, _CSR):
+            return self._scan_sparse(what, version, storage)
+        if storage != _DENSE:
+            raise self._error(f"{what} has the unknown storage type {storage}, so the file is damaged")
+        return self._scan_values(what, self._read_shape(what, version), self._read_code(what))
+
+    def _scan_sparse(self, what: str, version: int, storage: int) -> _SparseRecord:
+        # MXNet may write the values' shape before it knows it, so they are counted by their indices.
+        self._read_shape(what, version)
+        shape, code = self._read_shape(what, version), self._read_code(what)
+        indices = []
+        for _ in range(2 if storage == _CSR else 1):
+            (index_code,), index_shape = self._unpack("<i", what), self._read_shape(what, version)
+            if index_code != _INT64 or len(index_shape) != 1:
+                raise self._error(f"the indices of {what} are no vector of int64, so the file is damaged")
+            indices.append(index_shape)
+        values = self._scan_values(what, indices[-1] + (() if storage == _CSR else shape[1:]), code)
+        return _SparseRecord(what, shape, [values, *(self._scan_values(what, s, _INT64) for s in indices)])
+
+    def _read_code(self, what: str) -> int:
         _device_type, _device_id, code = self._unpack("<iii", what)
         if code != _BFLOAT16 and not 0 <= code < len(_DTYPE_NAMES):
             raise self._error(f"{what} has the unknown type code {code}, so the file is damaged")
+        return code
+
+    def _scan_values(self, what: str, shape: Shape, code: int) -> _Record:
         record = _Record(self._file.tell(), shape, code)
         size = math.prod(shape) * record.stored_dtype.itemsize
         self._require(size, f"{what}, of shape {shape},")
-        if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > _MAX_EXTENT:
+        if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > MAX_EXTENT:
             raise self._error(f"{what} has the impossible shape {shape}, so the file is damaged")
         self._file.seek(size, os.SEEK_CUR)
         return record
 
-    def _read_shape(self, what: str) -> tuple[int, ...]:
-        (version,) = self._unpack("<I", what)
-        if version in (_VERSION_2, _VERSION_3):
-            self._check_dense(what)
+    def _read_shape(self, what: str, version: int) -> Shape:
         if version in (_VERSION_1, _VERSION_2, _VERSION_3):
             (rank,), dimension_format = self._unpack("<i", what), "q"
         else:  # Version 0 has no tag, and starts with the rank.
@@ -169,15 +218,17 @@ class _Reader:
             raise self._error(f"{what} claims {rank:,} axes, so the file is damaged")
         return self._unpack(f"<{rank}{dimension_format}", what)
 
-    def _check_dense(self, what: str) -> None:
-        (storage,) = self._unpack("<i", what)
-        if storage in _SPARSE_KINDS:
-            raise self._error(
-                f"{what} is sparse ({_SPARSE_KINDS[storage]}), and only dense arrays can be read. "
-                "Convert it in MXNet with tostype('default') and save it again"
-            )
-        if storage != _DENSE:
-            raise self._error(f"{what} has the unknown storage type {storage}, so the file is damaged")
+    def _read_sparse(self, record: _SparseRecord) -> SparseValues:
+        values, *indices = map(self._read_values, record.parts)
+        try:
+            if len(indices) == 1:
+                return SparseValues.from_rows(values, indices[0], record.shape)
+            indptr, columns = indices
+            if not indptr.size and not columns.size:  # MXNet's zeros have no indptr yet.
+                return SparseValues.from_coordinates(values, indptr, columns, record.shape)
+            return SparseValues.from_compressed(values, columns, indptr, record.shape)
+        except (ArgumentError, ShapeError) as error:
+            raise self._error(f"{record.what} is sparse, and damaged. {str(error).rstrip('.')}") from None
 
     def _read_values(self, record: _Record) -> Array:
         values = np.empty(record.shape, record.stored_dtype)

@@ -14,6 +14,7 @@ from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath, atomic_write
 from gluonlike.core.types import Array
 from gluonlike.formats.params import MAX_RANK, storable, widen_bfloat16
+from gluonlike.formats.sparse import SparseValues
 
 _LIST = {"gluonlike.layout": "list"}
 _DTYPES = ("F32", "F64", "F16", "BF16", "U8", "I8", "I32", "I64", "BOOL")
@@ -45,6 +46,12 @@ def write_safetensors(path: StrPath, arrays: Sequence[Array] | Mapping[str, Arra
     import safetensors.numpy
 
     named = {str(label): array for label, array in storable(arrays)}
+    for name, array in named.items():
+        if isinstance(array, SparseValues):
+            raise ArgumentError(
+                f"A .safetensors file cannot hold the {array.stype} array {name!r}. "
+                "Save to a .params file, or convert it with tostype('default')."
+            )
     if "__metadata__" in named:
         raise ArgumentError("A .safetensors file reserves the name '__metadata__'. Rename that array.")
     content = safetensors.numpy.save(named, None if isinstance(arrays, Mapping) else _LIST)

@@ -12,6 +12,7 @@ from gluonlike.core.tape import GradReq, Leaf, Link, OperatorEntry, link_of
 from gluonlike.core.tensor import Tensor
 from gluonlike.frontend.backward import BackwardPass
 from gluonlike.frontend.custom_gradient import Function
+from gluonlike.frontend.sparse import dense
 from gluonlike.frontend.transfers import beside
 from gluonlike.ops.primitives import filled, view
 
@@ -56,7 +57,7 @@ def predict_mode() -> override:
 
 
 def detect_anomaly(active: bool = True) -> override:
-    """A scope in which the first operator to make a NaN raises `AnomalyError`, which says where it was called.
+    """A scope in which the first operator to make a NaN raises `AnomalyError`, which says where it ran.
 
     What is recorded here is checked in its backward pass too, wherever that runs. It is slow: every result
     is read, and hybridized blocks run eagerly.
@@ -197,12 +198,16 @@ def _head_gradient(head: Tensor, weight: Tensor | None) -> Any:
         raise ShapeError(f"A head of shape {head.shape} cannot take a gradient of shape {weight.shape}.")
     if weight.dtype is not head.dtype:
         raise DTypeError(f"A head of {head.type.dtype} cannot take a gradient of {weight.type.dtype}.")
+    weight = dense(weight)
     weight._storage.saved = True  # It may be some variable's `grad`, which must then not be written early.
     return view(beside(weight, head._ctx), head.shape)
 
 
 def _deliver(leaf: Leaf, grad: Tensor | None) -> None:
     leaf.fresh = True
+    if grad is not None and leaf.grad._is_sparse:
+        _deliver_sparse(leaf.grad, leaf.grad_req, grad)
+        return
     grad = beside(grad, leaf.grad._ctx)
     if leaf.grad_req == "write" and grad is not leaf.grad:
         leaf.grad._write(0 if grad is None else grad._array)
@@ -210,3 +215,9 @@ def _deliver(leaf: Leaf, grad: Tensor | None) -> None:
         with activated(leaf.grad._ctx):
             leaf.grad._array += grad._array
         leaf.grad._storage.mark_written()
+
+
+def _deliver_sparse(buffer: Any, grad_req: GradReq, grad: Any) -> None:
+    grad = grad.as_in_context(buffer.context)
+    if grad_req != "null":
+        buffer._replace(grad if grad_req == "write" else buffer + grad)

@@ -10,6 +10,7 @@ from gluonlike.core.errors import AnomalyError, AutogradError
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import Entry, Leaf, Link, OperatorEntry, link_of
 from gluonlike.core.tensor import Tensor
+from gluonlike.ops.indexing import RowGradient
 from gluonlike.ops.primitives import Patch
 from gluonlike.ops.pullback import GradientSum, pullback
 
@@ -53,10 +54,13 @@ class BackwardPass:
     def take(self, link: Link) -> Any:
         """The gradient that has arrived at `link`, or None for zero. Only a target's can be taken twice."""
         arrived = self._sums.get(link) if link in self._targets else self._sums.pop(link, None)
-        total = arrived and arrived.total()
+        if arrived and isinstance(link, Leaf) and link.grad._is_sparse and not state.recording:
+            total = _stored_like(link.grad, arrived)
+        else:
+            total = arrived and arrived.total()
         if self._is_checked and total is not None and has_nan(total):
             raise AnomalyError(
-                f"The gradient of an array of shape {total.shape} has a NaN that no operator's gradient made. "
+                f"The gradient of an array of shape {total.shape} has a NaN that no gradient rule made. "
                 "Either a head gradient has one, or infinite gradients of opposite signs were added up."
             )
         return total
@@ -136,10 +140,22 @@ class BackwardPass:
         """A leaf's own buffer, if one gradient will replace it and this pass cannot still need it."""
         if self._targets or not isinstance(link, Leaf) or link.grad_req != "write" or self.leaves[link] != 1:
             return None
-        return None if link.grad._storage.saved else link.grad
+        return None if link.grad._storage.saved or link.grad._is_sparse else link.grad
+
+
+def _stored_like(buffer: Any, arrived: GradientSum) -> Any:
+    """The total as a new sparse array. From rows alone, it is never dense on the way."""
+    total = arrived.sparse_total() if buffer.stype == "row_sparse" else arrived.total()
+    if isinstance(total, RowGradient):
+        return buffer._from_gradient(total, buffer.shape[0])
+    return buffer._converted(total)
 
 
 def _check(entry: Entry, arrived: Sequence[Any], grads: Sequence[Any]) -> None:
     culprit = (entry.origin and entry.origin.operator) or entry.title()
     used = [grad for grad, parent in zip(grads, entry.parents, strict=True) if parent is not None]
-    check_gradients(culprit, entry.origin, arrived, [grad.piece if isinstance(grad, Patch) else grad for grad in used])
+    check_gradients(culprit, entry.origin, arrived, list(map(_numbers_in, used)))
+
+
+def _numbers_in(grad: Any) -> Any:
+    return grad.piece if isinstance(grad, Patch) else grad.values if isinstance(grad, RowGradient) else grad

@@ -38,7 +38,7 @@ class ArrayMethods(Fluent):
     __slots__ = ()
 
     stype = "default"
-    """The storage type. Every array is dense."""
+    """The storage type: "default" for dense values, "row_sparse" or "csr"."""
 
     @property
     def context(self) -> Context:
@@ -148,9 +148,8 @@ class ArrayMethods(Fluent):
         return self
 
     def tostype(self, stype: str) -> Any:
-        """A copy. The only storage type is "default"."""
-        require_dense(stype)
-        return self.copy()
+        """A copy with this storage type."""
+        return operator_function("cast_storage")(self, stype=stype)
 
     def wait_to_read(self) -> None:
         """Return at once: a symbol has no values to wait for."""
@@ -230,7 +229,7 @@ class ArrayMethods(Fluent):
 
 def require_dense(stype: str | None) -> None:
     if stype not in (None, "default"):
-        raise ArgumentError(f"gluonlike has only dense arrays, but got stype={stype!r}. Use 'default'.")
+        raise ArgumentError(f"Only dense arrays can be made here, but got stype={stype!r}. Use 'default'.")
 
 
 def _as_one_argument(sizes: tuple[Any, ...]) -> tuple[Any, ...]:

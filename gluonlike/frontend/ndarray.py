@@ -10,16 +10,16 @@ from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.memory import allocate
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
-from gluonlike.core.tape import GradReq, Leaf
+from gluonlike.core.tape import GradReq, Leaf, OperatorEntry, any_tracked
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType
 from gluonlike.frontend.exporting import Exportable
 from gluonlike.frontend.keys import parse_key
-from gluonlike.frontend.methods import ArrayMethods, require_dense
+from gluonlike.frontend.methods import ArrayMethods
 from gluonlike.frontend.transfers import beside, transfer
 from gluonlike.frontend.writes import check_same_shape, is_recorded, overwrite
 from gluonlike.ops import scattering
-from gluonlike.ops.assignment import check_fits, without_leading_ones
+from gluonlike.ops.assignment import Duplicate, check_fits, without_leading_ones
 from gluonlike.ops.subscript import Entries, Subscript, native_key, selected_shape
 
 
@@ -56,13 +56,15 @@ class NDArray(Exportable, ArrayMethods):
     def attach_grad(self, grad_req: GradReq = "write", stype: str | None = None) -> None:
         """Give the array a `grad` of zeros, which `backward` overwrites ("write") or adds to ("add").
 
-        Gradients stop here: whatever computed the array gets none.
+        Gradients stop here: whatever computed the array gets none. `stype` is the gradient's storage type.
         """
-        require_dense(stype)
         if grad_req not in ("write", "add", "null"):
             raise ArgumentError(f"grad_req must be 'write', 'add' or 'null', but got {grad_req!r}.")
-        grad = type(self)(empty(self.type, self._ctx), self._ctx, self.type)
-        grad._write(0)
+        if stype in (None, "default"):
+            grad = type(self)(empty(self.type, self._ctx), self._ctx, self.type)
+            grad._write(0)
+        else:
+            grad = _sparse_class(stype)._zeros(self.type, self._ctx)
         self._link = Leaf(grad, grad_req)
         self._base = None
 
@@ -142,6 +144,17 @@ class NDArray(Exportable, ArrayMethods):
         value = beside(value, self._ctx)
         overwrite(self, value if value.type == self.type else self._in_own_dtype(value))
 
+    def _stored_as(self, stype: str) -> Any:
+        if stype != "default":
+            copy = _sparse_class(stype)._converted(self)
+        elif self._is_sparse:
+            copy = NDArray(self._array, self._ctx, self.type)
+        else:
+            return self
+        if state.recording and any_tracked([self]):
+            OperatorEntry(Duplicate(), [self], [copy])
+        return copy
+
     def _copied_to(self, ctx: Context) -> Any:
         array_namespace(ctx)
         if state.trace is None:
@@ -165,6 +178,12 @@ class NDArray(Exportable, ArrayMethods):
         if isinstance(value, Tensor):
             return array_on(value._array, value._ctx, self._ctx)
         return value if self._ctx.is_host else to_device(value, self._ctx)
+
+
+def _sparse_class(stype: Any) -> Any:
+    from gluonlike.frontend.sparse import sparse_class  # Those classes are built on `NDArray`.
+
+    return sparse_class(stype)
 
 
 def as_numbers(source: Any) -> Array:

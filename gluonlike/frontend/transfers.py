@@ -25,7 +25,10 @@ class _Transfer(Entry):
 
 def transfer(source: AnyTensor, ctx: Context) -> AnyTensor:
     """A copy of `source` on `ctx`."""
-    copy = type(source)(to_device(source._array, ctx), ctx, source.type)
+    return record_transfer(source, type(source)(to_device(source._array, ctx), ctx, source.type))
+
+
+def record_transfer(source: Tensor, copy: AnyTensor) -> AnyTensor:
     if state.recording and any_tracked([source]):
         _Transfer(source, copy)
     return copy

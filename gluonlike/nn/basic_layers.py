@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gluonlike.core.aliases import lazy_attribute
 from gluonlike.core.errors import ArgumentError
 from gluonlike.nn.activations import optional_activation
+from gluonlike.nn.block import Block
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.initializer import InitializerLike
 
@@ -73,7 +74,10 @@ class Dropout(HybridBlock):
 
 
 class Embedding(HybridBlock):
-    """`weight[x]`, with `weight` of shape (input_dim, output_dim): ids (...) give (..., output_dim)."""
+    """`weight[x]`, with `weight` of shape (input_dim, output_dim): ids (...) give (..., output_dim).
+
+    With `sparse_grad` the weight's gradient is `row_sparse`, and stores only the rows that were read.
+    """
 
     def __init__(
         self,
@@ -103,6 +107,7 @@ class Embedding(HybridBlock):
             input_dim=self._input_dim,
             output_dim=self._output_dim,
             dtype=self.weight.dtype,
+            sparse_grad=self.weight._grad_stype == "row_sparse",
             name="fwd",
         )
 
@@ -120,7 +125,7 @@ class Flatten(HybridBlock):
         return type(self).__name__
 
 
-def positive(layer: HybridBlock, option: str, size: Any) -> int:
+def positive(layer: Block, option: str, size: Any) -> int:
     """`size`, checked to be a positive integer."""
     if not hasattr(size, "__index__") or size < 1:
         raise ArgumentError(f"{layer._title()} expects {option} to be a positive integer, but got {size!r}.")

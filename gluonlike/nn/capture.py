@@ -41,9 +41,8 @@ class Capture:
         self._parameters: list[Any] = list(parameters.values())
         self._constants = list(constants.values())
         self._externals: tuple[int | None, Bundle] = None, Bundle()
-        self.compiled = callable_graph(
-            Graph([*arguments, *parameters, *constants], positions, trace.nodes), name
-        )
+        graph = Graph([*arguments, *parameters, *constants], positions, trace.nodes)
+        self.compiled = callable_graph(graph, name, [*arrays_in(call), *self._constants])
 
     def run(self, arrays: list[Tensor], op_hook: OpHook | None = None) -> Any:
         """The block's result, given the distinct arrays among the arguments."""

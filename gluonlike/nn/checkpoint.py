@@ -6,6 +6,7 @@ from typing import Any
 from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.files import StrPath
 from gluonlike.formats.array_files import write_arrays
+from gluonlike.formats.sparse import SparseValues
 from gluonlike.nn.errors import CheckpointError
 from gluonlike.nn.parameter import Parameter
 from gluonlike.nn.placement import Contexts, as_contexts, to_numpy
@@ -35,7 +36,12 @@ def load(
     if dtype_source not in ("current", "saved"):
         raise ArgumentError(f"dtype_source must be 'current' or 'saved', but got {dtype_source!r}.")
     contexts = None if ctx is None else as_contexts(ctx)
-    found = {parameters[key]: to_numpy(array) for key, array in arrays.items() if key in parameters}
+    # A sparse record may claim any shape, so it is not made dense before that is checked.
+    found = {
+        parameters[key]: array if isinstance(array, SparseValues) else to_numpy(array)
+        for key, array in arrays.items()
+        if key in parameters
+    }
     missing = [key for key, parameter in parameters.items() if parameter not in found]
     if missing and not allow_missing:
         raise CheckpointError(

@@ -9,13 +9,22 @@ import numpy as np
 
 from gluonlike.core import devices, rng
 from gluonlike.core.context import Context, cpu, current_context
-from gluonlike.core.errors import ArgumentError, AutogradError, DeviceError, DTypeError, ShapeError
+from gluonlike.core.errors import (
+    ArgumentError,
+    AutogradError,
+    DeviceError,
+    DTypeError,
+    MXNetError,
+    ShapeError,
+)
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import GradReq, Leaf
 from gluonlike.core.types import DTYPE_CODES, Array, ArrayType, DType, Shape, as_dtype
+from gluonlike.formats.sparse import check_stype
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
+from gluonlike.frontend.sparse import RowSparseNDArray, distinct_rows, read_rows, sparse_class
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn import changes, initializer
 from gluonlike.nn.errors import DeferredInitializationError, UninitializedError
@@ -32,6 +41,8 @@ class Parameter:
 
     A 0 in `shape` is a size to be inferred at the first call, if `allow_deferred_init` is set.
     `grad_req` is "write", "add" (accumulate until `zero_grad`) or "null" (no gradient).
+    `grad_stype` is the gradient's storage type. The values are kept dense whatever `stype` is, and with
+    "row_sparse" they can be read through `row_sparse_data`.
     """
 
     _share_values: Callable[[list[NDArray]], None] | None = None
@@ -51,8 +62,8 @@ class Parameter:
         stype: str = "default",
         grad_stype: str = "default",
     ) -> None:
-        if (stype, grad_stype) != ("default", "default"):
-            raise ArgumentError(f"Parameter {name!r} asks for sparse storage, which gluonlike does not have.")
+        check_stype(stype)
+        check_stype(grad_stype)
         self.name = name
         self.lr_mult = lr_mult
         self.wd_mult = wd_mult
@@ -162,6 +173,16 @@ class Parameter:
         """The copy on each device, in the order of `list_ctx`."""
         return list(self._arrays())
 
+    def row_sparse_data(self, row_id: NDArray) -> RowSparseNDArray:
+        """A copy of the rows that `row_id` names, on its device. Gradients reach the parameter through it."""
+        self._require_row_sparse(row_id)
+        return self._rows(self._arrays()[self._index_of(row_id.context)], row_id)
+
+    def list_row_sparse_data(self, row_id: NDArray) -> list[RowSparseNDArray]:
+        """`row_sparse_data` on each device, in the order of `list_ctx`."""
+        self._require_row_sparse(row_id)
+        return [self._rows(array, row_id) for array in self._arrays()]
+
     def list_grad(self) -> list[NDArray]:
         """The gradient on each device, in the order of `list_ctx`."""
         self._arrays()
@@ -212,6 +233,21 @@ class Parameter:
     def var(self) -> Symbol:
         """The symbol that stands for this parameter."""
         return self._free_variable() if state.trace is None else self._traced(self)
+
+    def _require_row_sparse(self, row_id: object) -> None:
+        if self._stype != "row_sparse":
+            raise MXNetError(
+                f"Parameter {self.name!r} has stype {self._stype!r}, not 'row_sparse'. Use data()."
+            )
+        if not isinstance(row_id, NDArray):
+            raise ArgumentError(
+                f"Parameter {self.name!r} expects row_id as an NDArray, but got {type(row_id).__name__}."
+            )
+
+    def _rows(self, array: NDArray, row_id: NDArray) -> RowSparseNDArray:
+        rows = read_rows(array, distinct_rows(row_id, len(array)))
+        rows._link = array._link
+        return rows
 
     def _free_variable(self) -> Symbol:
         if self._var is None:
@@ -291,7 +327,9 @@ class Parameter:
             self._adopt([array.as_in_context(ctx) for ctx in contexts], is_new=True)
 
     def _init_impl(self, data: Any, ctx_list: Sequence[Context]) -> None:
-        self._adopt([new_array(to_numpy(data), ctx, self._dtype) for ctx in ctx_list], is_new=self._data is None)
+        self._adopt(
+            [new_array(to_numpy(data), ctx, self._dtype) for ctx in ctx_list], is_new=self._data is None
+        )
 
     def _adopt(self, arrays: list[NDArray], is_new: bool = False) -> None:
         if is_new and self._share_values:
@@ -314,11 +352,16 @@ class Parameter:
             for array in arrays:
                 array._link = None
             return None
-        # Untouched zeros take no memory, so a model that only predicts does not pay for gradients.
-        gradients = [NDArray(devices.zeros(array.type, array._ctx), array._ctx) for array in arrays]
+        gradients = list(map(self._new_gradient, arrays))
         for array, gradient in zip(arrays, gradients, strict=True):
             array._link = Leaf(gradient, self._grad_req)
         return gradients
+
+    def _new_gradient(self, array: NDArray) -> NDArray:
+        if self._grad_stype != "default":
+            return sparse_class(self._grad_stype)._zeros(array.type, array._ctx)
+        # Untouched zeros take no memory, so a model that only predicts does not pay for gradients.
+        return NDArray(devices.zeros(array.type, array._ctx), array._ctx)
 
     def _check_loadable(self, values: Array, cast_dtype: bool) -> None:
         self._merged_shape(values.shape)

@@ -53,6 +53,7 @@ def _array_facts(name: str, array: Any, with_shapes: bool) -> Facts:
         name: Fact("an array"),
         f"the dtype of {name}": Fact(str(array.type.dtype)),
         f"the number of axes of {name}": Fact(str(array.ndim)),
+        f"the storage type of {name}": Fact(array.stype),
         f"the device of {name}": Fact(str(array._ctx)),
     }
     if with_shapes:

@@ -7,6 +7,8 @@ from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT16, FLOAT32, Array, ArrayType, DType
 
+StorageType = Literal["default", "row_sparse", "csr"]
+
 _MIXED = FLOAT16, FLOAT32
 
 
@@ -57,12 +59,12 @@ class CommonFloatCast(Op, name="amp_multicast"):
 
 
 class CastStorage(Op, name="cast_storage"):
-    """A copy with the storage type `stype`. Every array is dense, so that is "default"."""
+    """A copy with the storage type `stype`. A sparse one leaves out what is zero."""
 
-    stype: Literal["default"]
+    stype: StorageType
 
     def expand(self, data: Operand) -> Any:
-        return data
+        return data._stored_as(self.stype)
 
 
 def cast(data: Operand, dtype: DType) -> Any:

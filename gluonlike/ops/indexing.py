@@ -2,6 +2,7 @@
 
 import functools
 import math
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from gluonlike.core.errors import ArgumentError, ShapeError
@@ -57,11 +58,23 @@ class Resolve(Op, name="_resolve_indices", in_mxnet=False):
         return clipped(xp, indices, self.count)
 
 
+@dataclass(frozen=True)
+class RowGradient:
+    """The gradient of a matrix that is zero but for `values[i]` added to each row `rows[i]`.
+
+    The rows are int64 and in range. Its size does not depend on the matrix's height.
+    """
+
+    rows: Any
+    values: Any
+
+
 class TakeRows(Op, name="_take_rows", in_mxnet=False):
     """The rows of `table` that the 1-D `indices` name. Those outside are clipped, with a warning."""
 
     inputs = ("table", "indices")
     saves = ("indices",)
+    sparse_grad: bool = False
 
     def infer(self, table: ArrayType, indices: ArrayType) -> ArrayType:
         if indices.size and not table.shape[0]:
@@ -73,6 +86,8 @@ class TakeRows(Op, name="_take_rows", in_mxnet=False):
         return table[clipped(xp, indices, len(table))]
 
     def backward(self, grad: Operand, out: Operand, table: Operand, indices: Operand) -> Gradients:
+        if self.sparse_grad:
+            return lambda: RowGradient(Resolve(table.shape[0], "clip")(indices), grad), None
         return lambda: ScatterRows(table.shape[0])(grad, indices), None
 
 

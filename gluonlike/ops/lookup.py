@@ -23,7 +23,8 @@ from gluonlike.ops.selection import Keep, Select
 class Embedding(Op, name="Embedding"):
     """The row of `weight` for each id in `data`. An id outside the table is clipped, with a warning.
 
-    `dtype` is that of a weight which declares none. The gradient is dense, whatever `sparse_grad` says.
+    `dtype` is that of a weight which declares none. With `sparse_grad`, a row-sparse gradient is
+    computed from the rows in use alone.
     """
 
     inputs = ("data", "weight")
@@ -45,7 +46,8 @@ class Embedding(Op, name="Embedding"):
         return weight.with_shape(*data.shape, self.output_dim)
 
     def expand(self, data: Operand, weight: Operand) -> Any:
-        return view(TakeRows()(weight, view(data, (data.size,))), (*data.shape, self.output_dim))
+        rows = TakeRows(self.sparse_grad)(weight, view(data, (data.size,)))
+        return view(rows, (*data.shape, self.output_dim))
 
 
 class Take(Op, name="take"):

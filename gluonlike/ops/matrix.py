@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
-from gluonlike.core.errors import ShapeError
+from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType, Shape
+from gluonlike.ops.casting import StorageType
 from gluonlike.ops.checks import require_shape, same_dtype
 from gluonlike.ops.primitives import view
 
@@ -101,7 +102,7 @@ class Dot(Op, name="dot"):
     inputs = ("lhs", "rhs")
     transpose_a: bool = False
     transpose_b: bool = False
-    forward_stype: Literal["default"] | None = None
+    forward_stype: StorageType | None = None
 
     def infer(self, lhs: ArrayType, rhs: ArrayType) -> ArrayType:
         rows, lhs_depth = _outer_and_depth(lhs.shape, self.transpose_a)
@@ -112,7 +113,10 @@ class Dot(Op, name="dot"):
 
     def expand(self, lhs: Operand, rhs: Operand) -> Any:
         a, b = _as_matrix(lhs, self.transpose_a), _as_matrix(rhs, not self.transpose_b)
-        return view(MatMul(self.transpose_a, self.transpose_b)(a, b), self.infer(lhs.type, rhs.type).shape)
+        product = view(MatMul(self.transpose_a, self.transpose_b)(a, b), self.infer(lhs.type, rhs.type).shape)
+        return (
+            product._stored_as(self.forward_stype) if self.forward_stype in ("row_sparse", "csr") else product
+        )
 
 
 class BatchDot(Dot, name="batch_dot"):
@@ -121,6 +125,8 @@ class BatchDot(Dot, name="batch_dot"):
     def infer(self, lhs: ArrayType, rhs: ArrayType) -> ArrayType:
         if min(lhs.ndim, rhs.ndim) < 3:
             raise ShapeError(f"expects batches of matrices, but got shapes {lhs.shape} and {rhs.shape}.")
+        if self.forward_stype not in (None, "default"):
+            raise ArgumentError(f"gives only dense results, but got forward_stype={self.forward_stype!r}.")
         return MatMul(self.transpose_a, self.transpose_b).infer(lhs, rhs)
 
     def expand(self, lhs: Operand, rhs: Operand) -> Any:

@@ -8,6 +8,7 @@ from gluonlike.core.dispatch import as_list
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Shape
+from gluonlike.ops.indexing import RowGradient, ScatterRows
 from gluonlike.ops.primitives import Join, Patch, filled, resized, sum_to, view
 
 
@@ -35,25 +36,41 @@ def pullback(
 class GradientSum:
     """Adds up what the users of one value send back to it."""
 
-    __slots__ = ("_patches", "_shape", "_total")
+    __slots__ = ("_patches", "_rows", "_shape", "_total")
 
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
         self._total: Any = None
         self._patches: dict[tuple[Shape, int], list[Patch]] = {}
+        self._rows: list[RowGradient] = []
 
-    def add(self, grad: Operand | Patch) -> None:
+    def add(self, grad: Operand | Patch | RowGradient) -> None:
         if isinstance(grad, Patch):
             self._patches.setdefault((grad.frame, grad.axis), []).append(grad)
+        elif isinstance(grad, RowGradient):
+            self._rows.append(grad)
         else:
             self._total = grad if self._total is None else self._total + grad
 
+    def sparse_total(self) -> Any:
+        """One `RowGradient` if nothing else has arrived, or else the `total`."""
+        return _joined(self._rows) if self._total is None and not self._patches else self.total()
+
     def total(self) -> Any:
+        if self._rows:
+            joined, self._rows = _joined(self._rows), []
+            self.add(ScatterRows(self._shape[0])(joined.values, joined.rows))
         while self._patches:
             _, patches = self._patches.popitem()
             for layer in _without_overlaps(patches):
                 self.add(view(_assemble(layer), self._shape))
         return self._total
+
+
+def _joined(parts: Sequence[RowGradient]) -> RowGradient:
+    if len(parts) == 1:
+        return parts[0]
+    return RowGradient(Join(0)(*(part.rows for part in parts)), Join(0)(*(part.values for part in parts)))
 
 
 def _without_overlaps(patches: Sequence[Patch]) -> list[list[Patch]]:

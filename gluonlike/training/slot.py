@@ -6,8 +6,13 @@ from typing import Any, cast
 from gluonlike.core.devices import activated, array_on
 from gluonlike.core.errors import AutogradError, ShapeError
 from gluonlike.core.ranges import Complaint
+from gluonlike.core.state import override
 from gluonlike.core.tape import Leaf
+from gluonlike.core.tensor import Tensor
+from gluonlike.core.types import Array
+from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
+from gluonlike.frontend.sparse import BaseSparseNDArray, read_rows, write_rows
 from gluonlike.nn import Parameter
 from gluonlike.training.nested import map_arrays
 from gluonlike.training.optimizer.base import Optimizer, Task
@@ -25,6 +30,7 @@ class Slot:
         self.replicas: list[NDArray] = []
         self.task: Task | None = None
         """The optimizer's arguments, kept from step to step."""
+        self._optimizer: Optimizer | None = None
         self.state: Any = None
         self.state_type: tuple[tuple[int, ...], str] | None = None
         """The shape and element type of the weight that `state` was made for, or None before that."""
@@ -51,13 +57,20 @@ class Slot:
             if self.state_type[1] != dtype:
                 self.state = _after_cast(self.state, self.state_type[1], weight, optimizer.multi_precision)
             self.state = map_arrays(lambda array: array.as_in_context(weight.context), self.state)
-        self.state_type = weight.shape, dtype
+        self.state_type, self._optimizer = (weight.shape, dtype), optimizer
         self.task = self.index, weight, self.parameter.list_grad()[0], self.state
         return self.task
 
     def sum_gradients(self) -> None:
         """Give every context the sum. A gradient left over from an earlier step takes no part."""
         ctx = self.leaves[0].grad._ctx
+        if self.leaves[0].grad._is_sparse:
+            fresh = [cast(NDArray, leaf.grad).as_in_context(ctx) for leaf in self.leaves if leaf.fresh]
+            with override(recording=False):
+                summed = nd.add_n(*fresh)
+                for leaf in self.leaves:
+                    summed.copyto(leaf.grad)
+            return
         with activated(ctx):
             total = sum(array_on(leaf.grad._array, leaf.grad._ctx, ctx) for leaf in self.leaves if leaf.fresh)
         for leaf in self.leaves:
@@ -72,8 +85,11 @@ class Slot:
         )
         with activated(first._ctx):
             for other in others:
-                ours, theirs = first._array, array_on(other._array, other._ctx, first._ctx)
-                complaint.unless(((ours == theirs) | (ours != ours) & (theirs != theirs)).all())
+                for ours, stored in zip(_contents(first), _contents(other), strict=True):
+                    theirs = array_on(stored, other._ctx, first._ctx)
+                    if ours.shape != theirs.shape:
+                        complaint(0)
+                    complaint.unless(((ours == theirs) | (ours != ours) & (theirs != theirs)).all())
 
     def finish(self) -> None:
         """Mark the gradients as used, and copy the new weight to the other contexts."""
@@ -81,7 +97,11 @@ class Slot:
             leaf.fresh = False
         for replica in self.replicas:
             weight = self.parameter.list_data()[0]
-            replica._write(array_on(weight._array, weight._ctx, replica._ctx))
+            rows = self._optimizer._changed_rows(*self.task[:3]) if self.task and self._optimizer else None
+            if rows is None:
+                replica._write(array_on(weight._array, weight._ctx, replica._ctx))
+            else:
+                write_rows(replica, read_rows(weight, rows))
 
     def stale_error(self) -> UserWarning:
         """As in MXNet, a warning class is raised as an error."""
@@ -100,6 +120,10 @@ def may_be_equal(first: Sequence[int] | None, second: Sequence[int] | None) -> b
     return len(first) == len(second) and all(
         a == b or 0 in (a, b) for a, b in zip(first, second, strict=True)
     )
+
+
+def _contents(grad: Tensor) -> list[Array]:
+    return [grad._positions, grad._values._array] if isinstance(grad, BaseSparseNDArray) else [grad._array]
 
 
 def _after_cast(state: Any, old_dtype: str, weight: NDArray, multi_precision: bool) -> Any:

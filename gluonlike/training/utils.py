@@ -15,6 +15,7 @@ from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.state import override
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
+from gluonlike.frontend.sparse import stored_values
 from gluonlike.nn.hooks import HookHandle as HookHandle
 from gluonlike.ops.checks import normalize_axis
 from gluonlike.ops.updates import Rescale
@@ -45,6 +46,7 @@ def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite:
                 f"clip_global_norm expects arrays, but got {type(array).__name__}. "
                 "Pass [parameter.grad() for parameter in net.collect_params().values()]."
             )
+    arrays = list(map(stored_values, arrays))
     if not check_isfinite and not arrays[0].context.is_host:
         return _clip_without_waiting(arrays, max_norm)
     norm = math.sqrt(sum(sum(sums.asnumpy().tolist()) for sums in _sums_of_squares(arrays)))

@@ -118,7 +118,6 @@ FAULTS = {
     "a pickle": b"\x80\x04\x95" + bytes(30),
     "impossible shape": file_of(record(dense(-1, -1), bytes(4))),
     "type code 99": file_of(record(dense(1), bytes(4), code=99)),
-    "sparse .csr": file_of(struct.pack("<Ii", V2, 2) + bytes(40)),
     "before it was initialized": file_of(dense(), ONE),
     "2 arrays but 1 names": file_of(ONE, ONE, names=[b"a"]),
     "two arrays are named 'a'": file_of(ONE, ONE, names=[b"a", b"a"]),

@@ -60,7 +60,7 @@ def test_inputs_and_attributes_come_by_position_or_by_name():
         (lambda x: nd.FullyConnected(x, x, x, num_hidden=2, no_bias=True), ArgumentError, "also got bias"),
         (lambda x: nd.relu(x, out=nd.zeros(3)), ShapeError, r"\(2, 2\) into an array of shape \(3,\)"),
         (lambda x: nd.zeros(3, gpu(99)), DeviceError, "gpu"),
-        (lambda x: nd.zeros(3, stype="csr"), ArgumentError, "only dense"),
+        (lambda x: nd.zeros(3, stype="coo"), ArgumentError, "storage types"),
         (lambda x: nd.maximum(x, [1]), TypeError, "list"),
     ],
 )

@@ -129,9 +129,9 @@ def test_sharing_merges_shapes_and_refuses_conflicts():
         first.update({"a_w": nn.Parameter("a_w")})
 
 
-def test_sparse_storage_is_refused():
-    with pytest.raises(ArgumentError, match="sparse"):
-        nn.Embedding(2, 2, sparse_grad=True)
+def test_an_unknown_storage_type_is_refused():
+    with pytest.raises(ArgumentError, match=r"storage types are .* but got 'coo'"):
+        nn.Parameter("weight", grad_stype="coo")
 
 
 def test_moving_a_parameter_without_values_is_a_value_error_as_in_mxnet():

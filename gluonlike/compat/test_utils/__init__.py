@@ -55,6 +55,12 @@ from gluonlike.compat.test_utils.samples import (
     random_sample,
     random_uniform_arrays,
 )
+from gluonlike.compat.test_utils.sparse_samples import (
+    create_sparse_array,
+    create_sparse_array_zd,
+    rand_sparse_ndarray,
+    shuffle_csr_column_indices,
+)
 from gluonlike.compat.test_utils.symbolic import (
     check_consistency,
     check_numeric_gradient,
@@ -87,6 +93,8 @@ __all__ = [
     "compare_ndarray_tuple",
     "compare_optimizer",
     "create_2d_tensor",
+    "create_sparse_array",
+    "create_sparse_array_zd",
     "create_vector",
     "default_atols",
     "default_context",
@@ -113,6 +121,7 @@ __all__ = [
     "rand_shape_2d",
     "rand_shape_3d",
     "rand_shape_nd",
+    "rand_sparse_ndarray",
     "random_arrays",
     "random_sample",
     "random_uniform_arrays",
@@ -121,6 +130,7 @@ __all__ = [
     "same_array",
     "same_symbol_structure",
     "set_default_context",
+    "shuffle_csr_column_indices",
     "simple_forward",
     "var_check",
     "verify_generator",

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike.compat.test_utils.sparse_samples import rand_sparse_ndarray
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Array, Shape
 from gluonlike.frontend import nd
 
@@ -39,9 +39,10 @@ def rand_ndarray(
     distribution: str | None = None,
     ctx: Context | None = None,
 ) -> Any:
-    """A standard normal array. The options besides `dtype` and `ctx` concern sparse arrays."""
+    """A standard normal array. With a sparse `stype`, the array of `rand_sparse_ndarray`."""
     if stype != "default":
-        raise ArgumentError(f"rand_ndarray makes only dense arrays, but got stype={stype!r}.")
+        options = modifier_func, shuffle_csr_indices, ctx
+        return rand_sparse_ndarray(shape, stype, density, dtype, distribution, None, None, *options)[0]
     return nd.array(random_arrays(shape), ctx, dtype)
 
 

@@ -29,7 +29,7 @@ from gluonlike.frontend.arithmetic import (
 from gluonlike.frontend.custom_operator import custom_function as _custom_function
 from gluonlike.frontend.exporting import to_dlpack_for_read, to_dlpack_for_write
 from gluonlike.frontend.functions import Function, public_functions
-from gluonlike.frontend.nd import _internal, contrib, image, linalg, random
+from gluonlike.frontend.nd import _internal, contrib, image, linalg, random, sparse
 from gluonlike.frontend.nd.cached import CachedOp
 from gluonlike.frontend.nd.creation import arange, array, empty, eye, full, linspace, ones, zeros
 from gluonlike.frontend.nd.files import load, load_frombuffer, save
@@ -82,6 +82,7 @@ __all__ = [
     "random",
     "reset_arrays",
     "save",
+    "sparse",
     "split_v2",
     "subtract",
     "to_dlpack_for_read",

@@ -11,13 +11,19 @@ from gluonlike.core.state import state
 from gluonlike.core.types import FLOAT32, as_dtype
 from gluonlike.frontend.arguments import operator_with
 from gluonlike.frontend.functions import operator_function
-from gluonlike.frontend.methods import ArrayMethods, require_dense
+from gluonlike.frontend.methods import ArrayMethods
 from gluonlike.frontend.nd.importing import copy_from_gpu, is_on_gpu
 from gluonlike.frontend.ndarray import NDArray, as_numbers
+from gluonlike.frontend.sparse import creation as sparse
 
 
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> Any:
-    """A copy of a list, or of an array of any library. Only an NDArray keeps its element type by default."""
+    """A copy of a list, or of an array of any library.
+
+    Only an NDArray or a SciPy sparse matrix keeps its element type by default. What is sparse stays so.
+    """
+    if sparse.is_scipy_sparse(source_array):
+        return sparse.array(source_array, ctx, dtype)
     if not isinstance(source_array, ArrayMethods) and is_on_gpu(source_array):
         return array(copy_from_gpu(source_array), ctx, FLOAT32 if dtype is None else dtype)
     if isinstance(source_array, ArrayMethods):
@@ -30,9 +36,8 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> A
 
 def empty(shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None) -> Any:
     """An array whose contents are arbitrary."""
-    require_dense(stype)
-    if state.trace is not None:
-        return zeros(shape, ctx, dtype)
+    if state.trace is not None or stype not in (None, "default"):
+        return zeros(shape, ctx, dtype, stype)
     ctx = ctx or current_context()
     (array_type,) = operator_with(REGISTRY["_zeros"], {"shape": shape, "dtype": dtype}).result_types(())
     return NDArray(devices.empty(array_type, ctx), ctx, array_type)
@@ -42,7 +47,8 @@ def zeros(
     shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None, **options: Any
 ) -> Any:
     """An array of zeros."""
-    require_dense(stype)
+    if stype is not None:
+        return sparse.zeros(stype, shape, ctx, dtype, **options)
     return operator_function("_zeros", NDArray)(shape=shape, ctx=ctx, dtype=dtype, **options)
 
 

@@ -10,7 +10,10 @@ from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
 from gluonlike.formats.array_files import read_arrays, write_arrays
 from gluonlike.formats.params import parse_params
+from gluonlike.formats.sparse import SparseValues
 from gluonlike.frontend.ndarray import NDArray
+from gluonlike.frontend.sparse import BaseSparseNDArray
+from gluonlike.frontend.sparse.creation import from_host
 
 
 def save(fname: StrPath, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:
@@ -39,13 +42,19 @@ def load_frombuffer(buf: bytes) -> Any:
 
 
 def _on_current_context(stored: list[Array] | dict[str, Array]) -> Any:
-    ctx = current_context()
     if isinstance(stored, dict):
-        return {name: NDArray(array_on(values, cpu(), ctx), ctx) for name, values in stored.items()}
-    return [NDArray(array_on(values, cpu(), ctx), ctx) for values in stored]
+        return {name: _as_array(values) for name, values in stored.items()}
+    return [_as_array(values) for values in stored]
+
+
+def _as_array(values: Array) -> Any:
+    ctx = current_context()
+    if isinstance(values, SparseValues):
+        return from_host(values, ctx)
+    return NDArray(array_on(values, cpu(), ctx), ctx)
 
 
 def host_values(array: Any) -> Array:
     if not isinstance(array, NDArray):
         raise ArgumentError(f"save expects NDArrays, but got {type(array).__name__}. Use nd.array().")
-    return to_host(array._array)
+    return array._on_host() if isinstance(array, BaseSparseNDArray) else to_host(array._array)

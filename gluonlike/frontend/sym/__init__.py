@@ -27,7 +27,7 @@ from gluonlike.frontend.custom_operator import custom_function as _custom_functi
 from gluonlike.frontend.functions import Function, public_functions
 from gluonlike.frontend.graph_functions import histogram, hypot, maximum, minimum
 from gluonlike.frontend.nd import array, empty
-from gluonlike.frontend.sym import _internal, contrib, image, linalg, random
+from gluonlike.frontend.sym import _internal, contrib, image, linalg, random, sparse
 from gluonlike.frontend.sym.creation import (
     Group,
     arange,
@@ -82,6 +82,7 @@ __all__ = [
     "pow",
     "power",
     "random",
+    "sparse",
     "split_v2",
     "subtract",
     "true_divide",

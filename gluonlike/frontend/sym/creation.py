@@ -10,6 +10,7 @@ from gluonlike.core.graph import Node, Value
 from gluonlike.core.naming import scoped
 from gluonlike.core.types import DTYPE_CODES, Shape, as_dtype
 from gluonlike.formats import symbol_json
+from gluonlike.formats.sparse import STORAGE_CODES, check_stype
 from gluonlike.frontend.composition import as_annotations
 from gluonlike.frontend.functions import operator_function
 from gluonlike.frontend.methods import require_dense
@@ -30,7 +31,8 @@ def var(
     """An input of a graph. In `shape`, 0 is an unknown size. Further keywords are spelled `__key__`."""
     if not isinstance(name, str):
         raise TypeError(f"A variable's name is a string, but got {name!r}.")
-    require_dense(stype)
+    if stype is not None:
+        check_stype(stype)
     for key in annotations:
         if not (key.startswith("__") and key.endswith("__")):
             raise ArgumentError(f"var has no option {key!r}. To attach it as text, spell it __{key}__.")
@@ -44,7 +46,7 @@ def var(
         "__wd_mult__": wd_mult,
         "__dtype__": None if dtype is None else DTYPE_CODES[as_dtype(dtype)],
         "__init__": init if init is None or isinstance(init, str) else init.dumps(),
-        "__storage_type__": None if stype is None else 0,
+        "__storage_type__": None if stype is None else STORAGE_CODES[stype],
     }
     texts = {key: str(value) for key, value in annotations.items() if value is not None}
     return Symbol(

@@ -23,7 +23,8 @@ class Adam(FusedOptimizer):
         variance = beta2 * variance + (1 - beta2) * d**2
         weight -= lr * sqrt(1 - beta2**t) / (1 - beta1**t) * mean / (sqrt(variance) + epsilon)
 
-    `lazy_update` concerns only sparse gradients. Other options are those of `Optimizer`.
+    With `lazy_update`, a row-sparse gradient changes only its own rows of the weight and the state. Other
+    options are those of `Optimizer`.
     """
 
     _default_learning_rate = Default(0.001)
@@ -42,6 +43,9 @@ class Adam(FusedOptimizer):
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
         self.lazy_update = lazy_update
+
+    def _is_lazy(self, index: Any, weight: NDArray) -> bool:
+        return self.lazy_update
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_like(weight, 2)

@@ -26,12 +26,15 @@ class AdaGrad(FusedOptimizer):
         history += g**2
         weight -= lr * (g / sqrt(history + eps) + wd * weight)
 
-    Other options are those of `Optimizer`.
+    A row-sparse gradient changes only its own rows. Other options are those of `Optimizer`.
     """
 
     def __init__(self, eps: float = 1e-7, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.float_stable_eps = eps
+
+    def _is_lazy(self, index: Any, weight: NDArray) -> bool:
+        return True
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_like(weight)[0]
@@ -135,6 +138,9 @@ class Ftrl(FusedOptimizer):
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_like(weight, 2)
+
+    def _is_lazy(self, index: Any, weight: NDArray) -> bool:
+        return weight._is_sparse or (index in self.param_dict and self.param_dict[index]._stype != "default")
 
     def _step(self) -> GradientStep:
         return step_operator(FtrlStep, self.clip_gradient, lamda1=self.lamda1, beta=self.beta)

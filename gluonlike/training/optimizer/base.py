@@ -7,6 +7,7 @@ import numpy as np
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.frontend.nd import NDArray
+from gluonlike.frontend.sparse import read_rows, write_rows
 from gluonlike.nn import Parameter
 from gluonlike.training.defaults import chosen
 from gluonlike.training.lr_scheduler import LRScheduler
@@ -131,7 +132,14 @@ class Optimizer:
             return
         wide, own_state = state
         self.update(index, wide, grad.astype(np.float32), own_state)
-        weight[:] = wide
+        if (rows := self._changed_rows(index, wide, grad)) is None:
+            weight[:] = wide
+        else:
+            write_rows(weight, read_rows(wide, rows))
+
+    def _changed_rows(self, index: Any, weight: NDArray, grad: NDArray) -> NDArray | None:
+        """The only rows that an update with this gradient changes, or None if it may change any."""
+        return None
 
     def _update_all(self, tasks: Sequence[Task]) -> None:
         if self.aggregate_num < 1:

@@ -7,6 +7,7 @@ from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.training.optimizer.base import Optimizer, register
 from gluonlike.training.optimizer.fused import positive_or_none
+from gluonlike.training.optimizer.lazy import dense_task
 
 __all__ = ["GroupAdaGrad"]
 
@@ -43,4 +44,5 @@ class GroupAdaGrad(Optimizer):
             positive_or_none(self.clip_gradient),
             self.float_stable_eps,
         )
-        nd.contrib.group_adagrad_update(weight, grad, state, *options, out=weight)
+        with dense_task((index, weight, grad, state), is_lazy=True) as (_, weight, grad, state):
+            nd.contrib.group_adagrad_update(weight, grad, state, *options, out=weight)

@@ -8,8 +8,10 @@ from gluonlike.compiler.in_place import update_in_place
 from gluonlike.core.errors import ArgumentError, DeviceError, DTypeError, ShapeError
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
+from gluonlike.frontend.sparse import RowSparseNDArray, rows_of
 from gluonlike.ops.updates import GradientStep
 from gluonlike.training.optimizer.base import Optimizer, Task
+from gluonlike.training.optimizer.lazy import dense_task
 
 _PER_WEIGHT_HOOKS = ("update", "update_multi_precision", "_get_lr", "_get_wd")
 
@@ -42,7 +44,7 @@ class FusedOptimizer(Optimizer):
                     f"{array.context}. Move one with as_in_context()."
                 )
         self._update_count(index)
-        self._apply([(index, weight, grad, state)], [self._get_lr(index)], [self._get_wd(index)])
+        self._apply_to_any([(index, weight, grad, state)], [self._get_lr(index)], [self._get_wd(index)])
 
     def _update_all(self, tasks: Sequence[Task]) -> None:
         if self.multi_precision or not self._is_fused:
@@ -50,7 +52,31 @@ class FusedOptimizer(Optimizer):
             return
         indices = [task[0] for task in tasks]
         self._update_count(indices)
-        self._apply(tasks, self._get_lrs(indices), self._get_wds(indices))
+        self._apply_to_any(tasks, self._get_lrs(indices), self._get_wds(indices))
+
+    def _is_lazy(self, index: Any, weight: NDArray) -> bool:
+        """Whether rows that a row-sparse gradient lacks are left alone, rather than taken for zeros."""
+        return False
+
+    def _changed_rows(self, index: Any, weight: NDArray, grad: NDArray) -> NDArray | None:
+        is_known = self._is_fused and self._is_lazy(index, weight)
+        return rows_of(grad) if is_known and isinstance(grad, RowSparseNDArray) else None
+
+    def _apply_to_any(self, tasks: Sequence[Task], rates: Sequence[float], decays: Sequence[float]) -> None:
+        """`_apply`, for arrays of any storage type."""
+        sparse = [place for place, task in enumerate(tasks) if task[1]._is_sparse or task[2]._is_sparse]
+        if sparse:
+            # One by one, because their sizes vary, and the others' program is kept from step to step.
+            for place in sparse:
+                with dense_task(tasks[place], self._is_lazy(*tasks[place][:2])) as task:
+                    self._apply([task], [rates[place]], [decays[place]])
+            rest = [place for place in range(len(tasks)) if place not in sparse]
+            tasks, rates, decays = (
+                [tasks[p] for p in rest],
+                [rates[p] for p in rest],
+                [decays[p] for p in rest],
+            )
+        self._apply(tasks, rates, decays)
 
     def _apply(self, tasks: Sequence[Task], rates: Sequence[float], decays: Sequence[float]) -> None:
         """Update each task's weight, with its learning rate and weight decay."""

@@ -56,6 +56,9 @@ class LARS(SGD):
         scaled = [rate * trust for rate, trust in zip(rates, trusts, strict=True)]
         self._descend(tasks, scaled, decays, self._corrected_momentum())
 
+    def _is_lazy(self, index: Any, weight: NDArray) -> bool:
+        return False  # The rate follows from the norm of the whole weight.
+
     def _trust(self, index: Any, weight_norm: float, grad_norm: float, decay: float) -> float:
         grad_norm *= abs(self.rescale_grad)
         if not (weight_norm and grad_norm) or self.idx2name.get(index, "").endswith(
@@ -120,6 +123,9 @@ class LBSGD(SGD):
                     else self._warmup(count)
                 )
                 super()._apply([(index, weight, mean, state)], [rate * factor], [decay])
+
+    def _is_lazy(self, index: Any, weight: NDArray) -> bool:
+        return self.lazy_update and self.batch_scale == 1 and self.warmup_strategy != "lars"
 
     def _warmup(self, count: int) -> float:
         length = self.warmup_epochs * self.updates_per_epoch

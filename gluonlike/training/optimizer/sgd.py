@@ -34,13 +34,17 @@ class SGD(FusedOptimizer):
         velocity = momentum * velocity - lr * (clip(rescale_grad * grad) + wd * weight)
         weight += velocity
 
-    `lazy_update` concerns only sparse gradients. Other options are those of `Optimizer`.
+    With `lazy_update`, a row-sparse gradient changes only its own rows of the weight and the state. Other
+    options are those of `Optimizer`.
     """
 
     def __init__(self, momentum: float = 0.0, lazy_update: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.momentum = momentum
         self.lazy_update = lazy_update
+
+    def _is_lazy(self, index: Any, weight: NDArray) -> bool:
+        return self.lazy_update
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_like(weight)[0] if self.momentum else None

@@ -70,6 +70,16 @@ def where(condition, x=None, y=None):
     return compute(np.where, condition, x, y)
 
 
+def unique(ar):
+    machine.synchronisations += 1  # The result's size is read on the host.
+    return compute(np.unique, ar)
+
+
+def flatnonzero(a):
+    machine.synchronisations += 1
+    return compute(np.flatnonzero, a)
+
+
 def ix_(*args):
     return tuple(wrap(grid, args) for grid in np.ix_(*unwrap(args, [])))
 

@@ -34,5 +34,5 @@ CASES = [
     case("amp_multicast", *MIXED, num_outputs=3, cast_narrow=True),
     case("amp_multicast", normal(2), num_outputs=2).fails("ArgumentError", "num_outputs=2 inputs, but got 1"),
     case("cast_storage", normal(2, 3), stype="default"),
-    case("cast_storage", normal(2, 3), stype="csr").fails("ArgumentError", "one of 'default'"),
+    case("cast_storage", normal(2, 3), stype="coo").fails("ArgumentError", "one of 'default'"),
 ]

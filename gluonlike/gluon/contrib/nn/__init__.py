@@ -7,6 +7,7 @@ from gluonlike.gluon.contrib.nn.basic_layers import (
     PixelShuffle1D,
     PixelShuffle2D,
     PixelShuffle3D,
+    SparseEmbedding,
     SyncBatchNorm,
 )
 
@@ -17,5 +18,6 @@ __all__ = [
     "PixelShuffle1D",
     "PixelShuffle2D",
     "PixelShuffle3D",
+    "SparseEmbedding",
     "SyncBatchNorm",
 ]

@@ -9,6 +9,7 @@ from gluonlike.nn import (
     PixelShuffle3D,
     SyncBatchNorm,
 )
+from gluonlike.nn.sparse_embedding import SparseEmbedding
 
 __all__ = [
     "Concurrent",
@@ -17,5 +18,6 @@ __all__ = [
     "PixelShuffle1D",
     "PixelShuffle2D",
     "PixelShuffle3D",
+    "SparseEmbedding",
     "SyncBatchNorm",
 ]

@@ -1,0 +1,29 @@
+"""Turning an update with sparse arrays into a dense one."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from gluonlike.frontend.nd import NDArray
+from gluonlike.frontend.sparse import RowSparseNDArray, dense, dense_copies, only_rows, rows_of, stored_values
+from gluonlike.training.nested import map_arrays
+from gluonlike.training.optimizer.base import Task
+
+
+@contextlib.contextmanager
+def dense_task(task: Task, is_lazy: bool) -> Iterator[Task]:
+    """A scope with `task` on dense arrays, whose changes are written back.
+
+    With `is_lazy` and a row-sparse gradient, they are only the rows that the gradient stores.
+    """
+    index, weight, grad, state = task
+    tables: list[NDArray] = []
+    map_arrays(tables.append, (weight, state))
+    scope: Any
+    if is_lazy and isinstance(grad, RowSparseNDArray):
+        scope, grad = only_rows(tables, rows_of(grad)), stored_values(grad)
+    else:
+        scope, grad = dense_copies(tables), dense(grad)
+    with scope as arrays:
+        weight, state = map_arrays(lambda _: arrays.pop(0), (weight, state))
+        yield index, weight, grad, state
