@@ -57,7 +57,7 @@ class Dense(HybridBlock):
 class Dropout(HybridBlock):
     """In training, zeroes each element with probability `rate` and scales the rest by `1 / (1 - rate)`.
 
-    One mask is shared along `axes`.
+    One mask is shared along `axes`. The shape stays the same, and in prediction so do the values.
     """
 
     def __init__(self, rate: float, axes: Sequence[int] = (), **kwargs: Any) -> None:
