@@ -25,6 +25,8 @@ _CACHE_LIMIT = 4096
 _Call = Callable[[Sequence[Any]], Any]
 _calls: dict[tuple[Any, ...], _Call] = {}
 """Checking types and choosing a kernel happen once per operator and input types."""
+_shelved_calls: dict[tuple[Any, ...], _Call] = {}
+"""Those with the profiler's timers while it is off, and those without while it is on."""
 
 
 def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
@@ -88,6 +90,12 @@ def as_list(results: Any) -> list[Any]:
 
 def forget_prepared_calls() -> None:
     _calls.clear()
+    _shelved_calls.clear()
+
+
+def swap_prepared_calls() -> None:
+    global _calls, _shelved_calls
+    _calls, _shelved_calls = _shelved_calls, _calls
 
 
 def require_device(user: str, inputs: Sequence[Tensor], ctx: Context) -> None:
