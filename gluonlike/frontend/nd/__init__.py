@@ -103,7 +103,3 @@ Custom = _custom_function(NDArray)
 _operators = {name: function for name, function in public_functions(NDArray).items() if name not in __all__}
 globals().update(_operators)
 __all__.extend(_operators)
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Function: ...

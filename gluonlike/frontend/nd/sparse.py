@@ -1,8 +1,6 @@
 """Sparse arrays, and the operators that MXNet lists for them."""
 
-from typing import TYPE_CHECKING
 
-from gluonlike.frontend.functions import Function
 from gluonlike.frontend.ndarray import NDArray
 from gluonlike.frontend.sparse import BaseSparseNDArray as BaseSparseNDArray
 from gluonlike.frontend.sparse import CSRNDArray as CSRNDArray
@@ -15,7 +13,3 @@ from gluonlike.frontend.sparse.creation import zeros as zeros
 from gluonlike.frontend.sparse.names import sparse_functions
 
 globals().update(sparse_functions(NDArray))
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Function: ...

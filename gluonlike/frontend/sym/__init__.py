@@ -98,7 +98,3 @@ Custom = _custom_function(Symbol)
 _operators = {name: function for name, function in public_functions(Symbol).items() if name not in __all__}
 globals().update(_operators)
 __all__.extend(_operators)
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Function: ...

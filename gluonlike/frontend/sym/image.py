@@ -1,12 +1,7 @@
 """Image operators, on symbols."""
 
-from typing import TYPE_CHECKING
 
-from gluonlike.frontend.functions import Function, prefixed_functions
+from gluonlike.frontend.functions import prefixed_functions
 from gluonlike.frontend.symbol import Symbol
 
 globals().update(prefixed_functions(Symbol, "_image_"))
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Function: ...
