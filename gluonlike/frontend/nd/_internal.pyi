@@ -309,7 +309,7 @@ def _contrib_div_sqrt_dim(data: _NDArray | None = None, out: _t.Any = None, name
     """`data` over the square root of the size of its last axis."""
 
 def _contrib_getnnz(data: _NDArray | None = None, axis: int | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """How many values a csr matrix stores, in all or along an axis. A dense one stores its nonzeros."""
+    """How many values a csr matrix stores, in all or along an axis. Of another, the nonzeros."""
 
 def _contrib_gradientmultiplier(data: _NDArray | None = None, scalar: float | None = 1.0, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """`data`, with slope `scalar`. A negative one reverses the gradient, as in domain adaptation."""

@@ -188,7 +188,7 @@ def div_sqrt_dim(data: _NDArray | None = None, out: _t.Any = None, name: str | N
     """`data` over the square root of the size of its last axis."""
 
 def getnnz(data: _NDArray | None = None, axis: int | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """How many values a csr matrix stores, in all or along an axis. A dense one stores its nonzeros."""
+    """How many values a csr matrix stores, in all or along an axis. Of another, the nonzeros."""
 
 def gradientmultiplier(data: _NDArray | None = None, scalar: float | None = 1.0, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """`data`, with slope `scalar`. A negative one reverses the gradient, as in domain adaptation."""

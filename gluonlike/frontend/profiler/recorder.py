@@ -41,7 +41,7 @@ class Recorder:
     def listen(self, wanted: bool) -> None:
         if wanted != (profiling.listener is not None):
             profiling.listener = self.add_span if wanted else None
-            dispatch.forget_prepared_calls()
+            dispatch.swap_prepared_calls()
 
     def add_span(self, span: Span) -> None:
         if profiling.listener is None or self.config.leaves_out(span.category):

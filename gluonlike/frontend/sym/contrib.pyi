@@ -184,7 +184,7 @@ def div_sqrt_dim(data: _Symbol | None = None, name: str | None = None, attr: _t.
     """`data` over the square root of the size of its last axis."""
 
 def getnnz(data: _Symbol | None = None, axis: int | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """How many values a csr matrix stores, in all or along an axis. A dense one stores its nonzeros."""
+    """How many values a csr matrix stores, in all or along an axis. Of another, the nonzeros."""
 
 def gradientmultiplier(data: _Symbol | None = None, scalar: float | None = 1.0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """`data`, with slope `scalar`. A negative one reverses the gradient, as in domain adaptation."""
