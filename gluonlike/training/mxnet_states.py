@@ -24,6 +24,7 @@ _CLASS_MODULES = (
     "mxnet.optimizer.contrib",
     "mxnet.lr_scheduler",
 )
+_ARRAY_CLASSES = ("NDArray", "RowSparseNDArray")
 _MXNET_ONLY = {"_all_index_update_counts", "aggregate_num", "allow_np_array", "param_dict", "sym_info"}
 _WIDE_COPY_LAST = {"SGD", "ccSGD", "NAG", "LARS"}
 """Optimizers that put the float32 copy of a weight after their state."""
@@ -99,7 +100,7 @@ class _Unpickler(pickle.Unpickler):
         # Each is made afresh, because a pickle can set attributes on whatever it is handed.
         if function := _FUNCTIONS.get((module.replace("__builtin__", "builtins"), name)):
             return lambda *arguments: function(*arguments)
-        is_array = module.startswith("mxnet.ndarray") and name == "NDArray"
+        is_array = module.startswith("mxnet.ndarray") and name in _ARRAY_CLASSES
         if (
             is_array
             or (module, name) == ("numpy", "dtype")
@@ -153,7 +154,7 @@ def _as_plain_data(loaded: Any, present: Any) -> dict[str, Any]:
 
 
 def _with_arrays(value: Any) -> Any:
-    if isinstance(value, _Record) and type(value).__name__ == "NDArray":
+    if isinstance(value, _Record) and type(value).__name__ in _ARRAY_CLASSES:
         # An array pickles as one record of a `.params` file, which this wraps in a whole file.
         content = struct.pack("<QQQ", 0x112, 0, 1) + value.state["handle"] + struct.pack("<Q", 0)
         array: Any = next(iter(parse_params(content, "the pickle")))
