@@ -68,6 +68,12 @@ class _PassingError(_MirrorError):
     """The connection failed or the server is busy, so the same mirror may do better later."""
 
 
+def require_online(wanted: str, remedy: str) -> None:
+    """Call this before contacting any address, so that `GLUONLIKE_OFFLINE` holds for every download."""
+    if os.environ.get("GLUONLIKE_OFFLINE", "") not in ("", "0"):
+        raise DownloadError(f"Cannot download {wanted}: GLUONLIKE_OFFLINE is set. Unset it, or {remedy}")
+
+
 def mxnet_store_url(path: str) -> str:
     """The address of `path` in MXNet's store, or in the copy of it that `MXNET_GLUON_REPO` names."""
     return f"{(os.environ.get('MXNET_GLUON_REPO') or _MXNET_STORE).rstrip('/')}/{path}"
@@ -96,6 +102,9 @@ def fetch(
                     failures.append(f"  {path}: {error}\n")
                 else:
                     return folder / file.name
+    present = " The file now there has another checksum." if (folder / file.name).exists() else ""
+    remedy = f"put a copy ({file.checksum}) in '{folder}'.{present}"
+    require_online(file.name, remedy)
     turns = deque((mirror, 0) for mirror in file.mirrors)
     while turns:
         mirror, tries = turns.popleft()
@@ -110,10 +119,8 @@ def fetch(
                 failures.append(f"  {mirror.url}: {error}\n")
         else:
             return folder / file.name
-    present = " The file now there has another checksum." if (folder / file.name).exists() else ""
     raise DownloadError(
-        f"Cannot download {file.name}:\n{''.join(dict.fromkeys(failures))}"
-        f"Check the connection, or put a copy ({file.checksum}) in '{folder}'.{present}"
+        f"Cannot download {file.name}:\n{''.join(dict.fromkeys(failures))}Check the connection, or {remedy}"
     )
 
 

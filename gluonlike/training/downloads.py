@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from gluonlike.core.errors import ArgumentError, DownloadError
 from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.data.download import require_online
 
 _REPOSITORY = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
 _TIMEOUT_SECONDS = 30
@@ -43,6 +44,7 @@ def download(
     target = _target(url, path)
     if not overwrite and os.path.exists(target) and (not sha1_hash or check_sha1(target, sha1_hash)):
         return target
+    require_online(url, f"put a copy at '{target}'.")
     if not verify_ssl:
         warnings.warn(f"The certificate of {url} is not checked, so anybody may be answering.", stacklevel=2)
     Path(target).parent.mkdir(parents=True, exist_ok=True)

@@ -83,3 +83,21 @@ def test_a_bad_archive_is_explained(server, tmp_path, archive, cause):
     with pytest.raises(DownloadError, match=cause):
         fetch(remote(server, "all.zip", member="a"), tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_offline_nothing_is_requested_and_files_at_hand_are_used(server, tmp_path, monkeypatch):
+    server.files["good"] = CONTENT
+    monkeypatch.setenv("GLUONLIKE_OFFLINE", "1")
+    with pytest.raises(DownloadError, match=r"a\.txt: GLUONLIKE_OFFLINE is set.*put a copy"):
+        fetch(remote(server, "good"), tmp_path)
+    (tmp_path / "a.zip").write_bytes(zipped({"inner": CONTENT}))
+    assert fetch(remote(server, "a.zip", member="inner"), tmp_path).read_bytes() == CONTENT
+    assert fetch(remote(server, "good"), tmp_path).read_bytes() == CONTENT
+    assert server.requests == []
+
+
+@pytest.mark.parametrize("value", ["", "0"])
+def test_an_empty_or_zero_offline_switch_is_off(server, tmp_path, monkeypatch, value):
+    server.files["good"] = CONTENT
+    monkeypatch.setenv("GLUONLIKE_OFFLINE", value)
+    assert fetch(remote(server, "good"), tmp_path).read_bytes() == CONTENT

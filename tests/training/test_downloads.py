@@ -33,3 +33,13 @@ def test_a_failure_is_retried_and_leaves_the_old_file(server, tmp_path, name, sh
         download(f"{server.url}/{name}", tmp_path / "file", overwrite=True, sha1_hash=sha1, retries=2)
     assert len(server.requests) == 3
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_offline_nothing_is_requested(server, tmp_path, monkeypatch):  # noqa: F811
+    server.files["net"], url = CONTENT, f"{server.url}/net"
+    monkeypatch.setenv("GLUONLIKE_OFFLINE", "1")
+    with pytest.raises(DownloadError, match="GLUONLIKE_OFFLINE is set"):
+        download(url, tmp_path)
+    (tmp_path / "net").write_bytes(CONTENT)
+    assert download(url, tmp_path, sha1_hash=SHA1) == str(tmp_path / "net")
+    assert server.requests == []

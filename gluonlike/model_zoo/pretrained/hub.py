@@ -4,6 +4,9 @@ import hashlib
 from pathlib import Path
 
 from gluonlike.core.errors import DownloadError
+from gluonlike.data.download import require_online
+
+_LAST_RESORT = "copy the cache of another machine."
 
 
 def hub_file(repository: str, name: str, sha256: str | None, scratch: Path) -> Path:
@@ -13,11 +16,14 @@ def hub_file(repository: str, name: str, sha256: str | None, scratch: Path) -> P
     """
     import huggingface_hub as hub
 
+    cached = hub.try_to_load_from_cache(repository, name)
+    by_checksum = {_sha256(cached): Path(cached)} if isinstance(cached, str) else {}
+    if sha256 not in by_checksum:
+        require_online(f"{name} of {repository}", _LAST_RESORT)
     try:
         sha256 = sha256 or hub.get_hf_file_metadata(hub.hf_hub_url(repository, name)).etag
-        cached = hub.try_to_load_from_cache(repository, name)
-        if isinstance(cached, str) and _sha256(cached) == sha256:
-            return Path(cached)
+        if sha256 in by_checksum:
+            return by_checksum[sha256]
         path = hub.hf_hub_download(repository, name, local_dir=scratch, force_download=True)
     except Exception as error:  # The classes depend on which HTTP client this version of the library has.
         if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno):
@@ -36,5 +42,5 @@ def _sha256(path: str) -> str:
 def _failure(repository: str, name: str, cause: object) -> DownloadError:
     return DownloadError(
         f"Cannot download {name} of {repository} from Hugging Face:\n  {str(cause).rstrip('.')}.\n"
-        "Check the connection, name a mirror in HF_ENDPOINT, or copy the cache of another machine."
+        f"Check the connection, name a mirror in HF_ENDPOINT, or {_LAST_RESORT}"
     )

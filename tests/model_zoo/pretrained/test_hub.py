@@ -27,6 +27,13 @@ def load():
     return {key: array.asscalar() for key, array in nd.load(get_model_file("resnet18_v1b")).items()}
 
 
+def put_in_hub_cache(tmp_path, content):
+    repository = tmp_path / "hub" / "models--timm--resnet18.a1_in1k"
+    for name, data in {"refs/main": b"0" * 40, f"snapshots/{'0' * 40}/model.safetensors": content}.items():
+        (repository / name).parent.mkdir(parents=True)
+        (repository / name).write_bytes(data)
+
+
 def test_weights_are_converted_and_then_need_no_network(server, cache):
     assert load() == CONVERTED
     server.files.clear()
@@ -41,10 +48,7 @@ def test_a_cut_download_is_retried(server):
 
 @pytest.mark.parametrize(("content", "downloads"), [(CONTENT, 0), (b"damaged", 1)], ids=["intact", "damaged"])
 def test_hugging_faces_own_cache_is_used_if_it_is_intact(server, tmp_path, content, downloads):
-    repository = tmp_path / "hub" / "models--timm--resnet18.a1_in1k"
-    for name, data in {"refs/main": b"0" * 40, f"snapshots/{'0' * 40}/model.safetensors": content}.items():
-        (repository / name).parent.mkdir(parents=True)
-        (repository / name).write_bytes(data)
+    put_in_hub_cache(tmp_path, content)
     assert (load(), len(server.downloads)) == (CONVERTED, downloads)
 
 
@@ -62,3 +66,11 @@ def test_a_bad_reply_leaves_nothing(server, tmp_path, monkeypatch, is_pinned, re
     assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == []
     server.files[ADDRESS], server.faults = CONTENT, []
     assert load() == CONVERTED
+
+
+def test_offline_only_hugging_faces_own_cache_is_used(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLUONLIKE_OFFLINE", "1")
+    with pytest.raises(DownloadError, match=r"timm/resnet18\.a1_in1k: GLUONLIKE_OFFLINE is set"):
+        load()
+    put_in_hub_cache(tmp_path, CONTENT)
+    assert (load(), server.downloads) == (CONVERTED, [])
