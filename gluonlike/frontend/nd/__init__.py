@@ -1,7 +1,5 @@
 """Arrays, and a function for each operator."""
 
-from typing import TYPE_CHECKING
-
 from gluonlike.core import devices as _devices
 from gluonlike.frontend.arithmetic import (
     add,
@@ -28,7 +26,7 @@ from gluonlike.frontend.arithmetic import (
 )
 from gluonlike.frontend.custom_operator import custom_function as _custom_function
 from gluonlike.frontend.exporting import to_dlpack_for_read, to_dlpack_for_write
-from gluonlike.frontend.functions import Function, public_functions
+from gluonlike.frontend.functions import public_functions
 from gluonlike.frontend.nd import _internal, contrib, image, linalg, random, sparse
 from gluonlike.frontend.nd.cached import CachedOp
 from gluonlike.frontend.nd.creation import arange, array, empty, eye, full, linspace, ones, zeros

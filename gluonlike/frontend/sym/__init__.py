@@ -1,7 +1,5 @@
 """Symbols, and a function for each operator. It has what `nd` has, so either can be a block's `F`."""
 
-from typing import TYPE_CHECKING
-
 from gluonlike.frontend.arithmetic import (
     add,
     concatenate,
@@ -24,7 +22,7 @@ from gluonlike.frontend.arithmetic import (
     true_divide,
 )
 from gluonlike.frontend.custom_operator import custom_function as _custom_function
-from gluonlike.frontend.functions import Function, public_functions
+from gluonlike.frontend.functions import public_functions
 from gluonlike.frontend.graph_functions import histogram, hypot, maximum, minimum
 from gluonlike.frontend.nd import array, empty
 from gluonlike.frontend.sym import _internal, contrib, image, linalg, random, sparse
