@@ -246,7 +246,7 @@ def _contrib_SyncBatchNorm(data: _NDArray | None = None, gamma: _NDArray | None 
     """`BatchNorm` along axis 1, for a batch that is shared out among `ndev` devices.
 
     Training pools the statistics over all ranks of a job, but not over the devices of one process. So
-    `ndev` must not exceed the number of ranks.
+    `ndev` must not exceed the number of ranks. `output_mean_var` adds the mean and the variance as results.
     """
 
 def _contrib_allclose(a: _NDArray | None = None, b: _NDArray | None = None, rtol: float | None = 1e-05, atol: float | None = 1e-08, equal_nan: bool | None = True, out: _t.Any = None, name: str | None = None) -> _NDArray:

@@ -121,7 +121,7 @@ def SyncBatchNorm(data: _Symbol | None = None, gamma: _Symbol | None = None, bet
     """`BatchNorm` along axis 1, for a batch that is shared out among `ndev` devices.
 
     Training pools the statistics over all ranks of a job, but not over the devices of one process. So
-    `ndev` must not exceed the number of ranks.
+    `ndev` must not exceed the number of ranks. `output_mean_var` adds the mean and the variance as results.
     """
 
 def allclose(a: _Symbol | None = None, b: _Symbol | None = None, rtol: float | None = 1e-05, atol: float | None = 1e-08, equal_nan: bool | None = True, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
