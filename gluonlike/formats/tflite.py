@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import FormatError, MXNetError
+from gluonlike.core.errors import FormatError
 from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
@@ -83,10 +83,8 @@ def read_tflite(path: StrPath) -> Model:
 
 class _Reader:
     def __init__(self, content: bytes) -> None:
-        try:
-            import tflite
-        except ImportError as error:
-            raise MXNetError("Reading a .tflite file needs a package: pip install tflite") from error
+        import tflite
+
         self._builtin_names = tflite.BUILTIN_OPCODE2NAME
         self._root = tflite.Model.GetRootAs(content, 0)
         self._room = len(content)

@@ -1,10 +1,9 @@
 import random
-import sys
 import tracemalloc
 
 import pytest
 
-from gluonlike.core.errors import FormatError, MXNetError
+from gluonlike.core.errors import FormatError
 from gluonlike.formats.tflite import Operator, read_tflite
 from tests.formats.tflite_sample import sample
 
@@ -53,13 +52,6 @@ FAULTS = {
 def test_a_fault_is_named_with_its_file(read, fault):
     with pytest.raises(FormatError, match=f"model.tflite' as a TensorFlow Lite model: .*{fault}"):
         read(FAULTS[fault])
-
-
-def test_a_missing_package_is_named(read, monkeypatch):
-    content = sample()
-    monkeypatch.setitem(sys.modules, "tflite", None)
-    with pytest.raises(MXNetError, match="pip install tflite"):
-        read(content)
 
 
 def test_damage_gives_a_model_or_a_format_error_in_little_memory(read):
