@@ -49,11 +49,22 @@ class CompiledGraph:
         recording = state.recording
         tracked = tuple([p for p, tensor in enumerate(inputs) if link_of(tensor)]) if recording else ()
         timed_as = self.name if profiling.listener else None
-        key = types, tracked, recording, state.training, state.use_kernels, state.skipped_passes, ctx, timed_as
+        key = (
+            types,
+            tracked,
+            recording,
+            state.training,
+            state.use_kernels,
+            state.skipped_passes,
+            ctx,
+            timed_as,
+        )
         plan = self._plans.get(key)
         if plan is None:
             array_namespace(ctx)
-            plan = Plan(self.graph, [tensor.type for tensor in inputs], tracked, len(rest.tensors), ctx, timed_as)
+            plan = Plan(
+                self.graph, [tensor.type for tensor in inputs], tracked, len(rest.tensors), ctx, timed_as
+            )
             # A new dictionary, so that other threads never see one change.
             recent = sorted(self._plans.items(), key=lambda item: item[1].last_used)[1 - PLAN_LIMIT :]
             self._plans = dict([*recent, (key, plan)])

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from gluonlike.core.context import Context
+from gluonlike.core.errors import DTypeError
 from gluonlike.core.types import ArrayType, Shape
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class Operand:
     def _refuse(self, other: object) -> Any:
         if isinstance(other, np.ndarray | list | tuple):
             kind = type(other).__name__
-            raise TypeError(f"Cannot combine {type(self).__name__} with {kind}. Convert it with nd.array().")
+            raise DTypeError(f"Cannot combine {type(self).__name__} with {kind}. Convert it with nd.array().")
         return NotImplemented
 
     def __neg__(self) -> Any:

@@ -33,7 +33,7 @@ class BackwardPass:
             self._find_dead_ends()
         self._queue: list[tuple[int, Entry]] = []
         self._queued: set[Entry] = set()
-        self._is_checked = state.detects_anomalies or any([entry.origin for entry in self._entries])
+        self._is_checked = state.detects_anomalies or any(entry.origin for entry in self._entries)
 
     def run(self, head_grads: Sequence[Tensor], retain_graph: bool) -> None:
         for link, grad in zip(self._heads, head_grads, strict=True):
