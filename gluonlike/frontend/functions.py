@@ -83,6 +83,10 @@ def _call(
     out, name, ctx = named.pop("out", None), named.pop("name", None) or hint, named.pop("ctx", None)
     if not isinstance(name, str):
         raise ArgumentError(f"{op_class.name} expects name to be a string, but got {name!r}.")
+    if not op_class.inputs and isinstance(out, Operand):
+        for field in "shape", "dtype":  # A sampler takes what it is not told from `out`.
+            if named.get(field, op_class.defaults.get(field, ())) is None:
+                named[field] = getattr(out, field)
     annotations = take_annotations(op_class, named)
     op, inputs = bind(op_class, positional, named)
     return apply_bound(op, inputs, kind, out, name, ctx, annotations)

@@ -182,8 +182,8 @@ def _define_operators(name: str, row: Distribution) -> None:
         Like, f"_random_{name}_like", [], __doc__=f"In place of `data`, samples of {row.description}.", **like
     )
     if name not in ("uniform", "normal"):  # Those two have faster paths in `sampling`.
-        layout: dict[str, Any] = {"shape": (), "ctx": "", "dtype": None}
-        like["__annotations__"] = options | {"shape": Shape, "ctx": str, "dtype": DType | None}
+        layout: dict[str, Any] = {"shape": None, "ctx": "", "dtype": None}
+        like["__annotations__"] = options | {"shape": Shape | None, "ctx": str, "dtype": DType | None}
         doc = f"Samples of {row.description}."
         define(FromNumbers, f"_random_{name}", [f"random_{name}"], __doc__=doc, **like, **layout)
 

@@ -26,10 +26,10 @@ _NOT_PROBABILITIES = Complaint(
 )
 
 
-def float_type(shape: Shape, dtype: DType | None) -> ArrayType:
+def float_type(shape: Shape | None, dtype: DType | None) -> ArrayType:
     if dtype is not None and dtype.kind != "f":
         raise DTypeError(f"expects a floating-point dtype, but got {dtype}. Use randint for integers.")
-    return new_type(shape, FLOAT32 if dtype is None else dtype)
+    return new_type(shape or (), FLOAT32 if dtype is None else dtype)
 
 
 class Seeded(Op):
@@ -100,7 +100,7 @@ class Uniform(Source, name="_random_uniform", aliases=["random_uniform", "unifor
 
     low: float = 0.0
     high: float = 1.0
-    shape: Shape = ()
+    shape: Shape | None = None
     ctx: str = ""
     dtype: DType | None = None
 
@@ -118,7 +118,7 @@ class Normal(Source, name="_random_normal", aliases=["random_normal", "normal"])
 
     loc: float = 0.0
     scale: float = 1.0
-    shape: Shape = ()
+    shape: Shape | None = None
     ctx: str = ""
     dtype: DType | None = None
 
@@ -136,7 +136,7 @@ class RandomIntegers(Source, name="_random_randint", aliases=["random_randint"])
 
     low: int
     high: int
-    shape: Shape = ()
+    shape: Shape | None = None
     ctx: str = ""
     dtype: DType | None = None
 
@@ -148,7 +148,7 @@ class RandomIntegers(Source, name="_random_randint", aliases=["random_randint"])
             raise ArgumentError(
                 f"expects low < high, both in the range of {dtype}, but got {self.low} and {self.high}."
             )
-        return new_type(self.shape, dtype)
+        return new_type(self.shape or (), dtype)
 
     def expand(self) -> Any:
         return SeededIntegers(*self.infer(), self.low, self.high)(effects.draw_seed())

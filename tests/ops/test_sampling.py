@@ -71,3 +71,17 @@ def test_rrelu_draws_slopes_between_its_bounds_in_training():
     with autograd.train_mode():
         result = nd.LeakyReLU(-nd.ones(COUNT), act_type="rrelu", lower_bound=0.1, upper_bound=0.3)
     assert stats.kstest(-result.asnumpy(), stats.uniform(0.1, 0.2).cdf).pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    "name", ["uniform", "normal", "gamma", "exponential", "poisson", "negative_binomial"]
+)
+def test_a_samplers_operator_takes_its_shape_and_type_from_out(name):
+    out = nd.full((2, 3), np.nan, dtype="float64")
+    assert getattr(nd, f"random_{name}")(out=out) is out
+    assert np.isfinite(out.asnumpy()).all()
+    assert getattr(nd, f"random_{name}")(shape=()).shape == getattr(nd, f"random_{name}")().shape == (1,)
+
+
+def test_random_integers_fill_out():
+    assert nd.random_randint(7, 8, out=nd.zeros(2, dtype="int64")).asnumpy().tolist() == [7, 7]
