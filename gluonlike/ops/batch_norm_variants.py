@@ -27,7 +27,12 @@ class BatchNormWithReLU(BatchNorm, name="_contrib_BatchNormWithReLU"):
         return [result, *statistics] if statistics else result
 
 
-class _BatchNormOverRanks(BatchNorm):
+class _BatchNormGivingVariance(BatchNorm):
+    def _spread(self, variance: Operand) -> Any:
+        return variance
+
+
+class _BatchNormOverRanks(_BatchNormGivingVariance):
     key: str = ""
 
     def _has_statistics(self, data: Operand) -> bool:
@@ -48,7 +53,7 @@ class SyncBatchNorm(Op, name="_contrib_SyncBatchNorm"):
     """`BatchNorm` along axis 1, for a batch that is shared out among `ndev` devices.
 
     Training pools the statistics over all ranks of a job, but not over the devices of one process. So
-    `ndev` must not exceed the number of ranks.
+    `ndev` must not exceed the number of ranks. `output_mean_var` adds the mean and the variance as results.
     """
 
     inputs = BatchNorm.inputs
@@ -91,4 +96,6 @@ class SyncBatchNorm(Op, name="_contrib_SyncBatchNorm"):
         return _BatchNormOverRanks(**self._on_one_device().attributes, key=self.key).expand(*inputs)
 
     def _on_one_device(self) -> BatchNorm:
-        return BatchNorm(self.eps, self.momentum, self.fix_gamma, self.use_global_stats, self.output_mean_var)
+        return _BatchNormGivingVariance(
+            self.eps, self.momentum, self.fix_gamma, self.use_global_stats, self.output_mean_var
+        )

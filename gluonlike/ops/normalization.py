@@ -96,8 +96,12 @@ class BatchNorm(Op, name="BatchNorm"):
         result = Normalize()(wide, mean, scale, beta) if uses_batch else wide * scale + (beta - mean * scale)
         result = move_axis(cast(result, data.type.dtype), last, axis)
         if self.output_mean_var:
-            return [result, unary.stop_gradient(mean), unary.stop_gradient(inverse_deviation)]
+            return [result, unary.stop_gradient(mean), unary.stop_gradient(self._spread(variance))]
         return result
+
+    def _spread(self, variance: Operand) -> Any:
+        """The last result of `output_mean_var`."""
+        return unary.rsqrt(variance + self.eps)
 
     def _has_statistics(self, data: Operand) -> bool:
         return data.size > 0
