@@ -112,7 +112,10 @@ class RecurrentCell(Block):
 
     def _begins_with_constants(self) -> bool:
         cells = (block for block in self._walk() if isinstance(block, RecurrentCell))
-        return all(type(cell).begin_state is RecurrentCell.begin_state for cell in cells)
+        return all(cell._begins_as_usual() for cell in cells)
+
+    def _begins_as_usual(self) -> bool:
+        return type(self).begin_state is RecurrentCell.begin_state
 
     def _parts(self) -> "list[RecurrentCell] | None":
         """For a cell that is made of other cells, those whose states it joins into its own."""

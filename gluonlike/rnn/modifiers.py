@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError
+from gluonlike.frontend import sym
 from gluonlike.nn import ParameterDict
 from gluonlike.rnn.cell import HybridRecurrentCell, RecurrentCell
 from gluonlike.rnn.containers import BidirectionalCell, checked_cell, unrolled
@@ -59,6 +60,20 @@ class ModifierCell(HybridRecurrentCell):
     @property
     def params(self) -> ParameterDict:
         return self.base_cell.params
+
+    def begin_state(self, *args: Any, **kwargs: Any) -> list[Any]:
+        """The states of `base_cell`. Takes `(func, batch_size=...)` like MXNet's, or what any cell takes.
+
+        Without a batch size or `func`, the states are symbols that suit any batch.
+        """
+        if len(args) == 1 and callable(args[0]):
+            return super().begin_state(func=args[0], **kwargs)
+        if not args and "batch_size" not in kwargs:
+            kwargs.setdefault("func", sym.zeros)
+        return super().begin_state(*args, **kwargs)
+
+    def _begins_as_usual(self) -> bool:
+        return type(self).begin_state is ModifierCell.begin_state
 
     def _parts(self) -> list[RecurrentCell]:
         return [self.base_cell]

@@ -146,3 +146,16 @@ def test_a_forgotten_reset_is_explained():
     cell(nd.ones((1, WIDTH)), cell.begin_state(1))
     with pytest.raises(ShapeError, match=r"Call reset\(\) before each new sequence"):
         cell(nd.ones((3, WIDTH)), cell.begin_state(3))
+
+
+def test_a_modifiers_begin_state_takes_mxnets_order_and_that_of_other_cells():
+    cell = rnn.ResidualCell(rnn.GRUCell(3))
+    for (state,) in (
+        cell.begin_state(nd.ones, batch_size=2),
+        cell.begin_state(2, nd.ones),
+        cell.begin_state(2, func=nd.ones),
+    ):
+        assert state.asnumpy().tolist() == [[1] * 3] * 2
+    assert cell.begin_state(batch_size=2)[0].asnumpy().tolist() == [[0] * 3] * 2
+    output, _ = cell(sym.var("data"), cell.begin_state())
+    assert output.infer_shape(data=(5, 3))[1] == [(5, 3)]
