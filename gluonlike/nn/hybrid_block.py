@@ -17,8 +17,8 @@ from gluonlike.nn.errors import DeferredInitializationError
 from gluonlike.nn.export import export
 from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.parameter_dict import ParameterDict
-from gluonlike.nn.structure import arrays_in
-from gluonlike.nn.tracing import Call, Composition, Rehearsal, device_of
+from gluonlike.nn.structure import _flatten, arrays_in
+from gluonlike.nn.tracing import BlockTrace, Call, Composition, Rehearsal, device_of
 
 
 class HybridBlock(Block):
@@ -160,6 +160,19 @@ class HybridBlock(Block):
             f"Capture {number} of {self._title()}\n{entry.capture.compiled.describe()}"
             for number, entry in enumerate(entries, 1)
         )
+
+    # GluonTS saves these two beside an export, and sets them on the SymbolBlock that it imports.
+    @property
+    def _in_format(self) -> Any:
+        call = self._captures.example
+        return None if call is None else _flatten(call.args, "input")[1]
+
+    @property
+    def _out_format(self) -> Any:
+        if (call := self._captures.example) is None:
+            return None
+        with override(recording=False, training=False):
+            return _flatten(BlockTrace(current_context()).run(self._interpret, call), "output")[1]
 
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._has_hybrid_forward:

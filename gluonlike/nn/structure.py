@@ -51,10 +51,12 @@ def _flatten(args: Any, inout_str: str) -> tuple[list[Any], Any]:
 
 
 def _regroup(args: Any, fmt: Any) -> Any:
-    """The inverse of `_flatten`."""
+    """The inverse of `_flatten`. A number above 1, which MXNet gives a group of symbols, makes a list."""
     remaining = iter(args)
 
     def build(form: Any) -> Any:
-        return next(remaining) if isinstance(form, int) else [build(part) for part in form]
+        if not isinstance(form, int):
+            return [build(part) for part in form]
+        return build([0] * form) if form > 1 else next(remaining)
 
     return build(fmt)

@@ -20,7 +20,7 @@ from gluonlike.nn.normalization import statistics_dtype
 from gluonlike.nn.parameter import Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.placement import Contexts
-from gluonlike.nn.structure import arrays_in, map_arrays
+from gluonlike.nn.structure import _flatten, _regroup, arrays_in, map_arrays
 
 _NORMALIZATION_INITIALIZERS = {"gamma": "ones", "beta": "zeros", "moving_mean": "zeros", "moving_var": "ones"}
 
@@ -30,6 +30,9 @@ class SymbolBlock(HybridBlock):
 
     Every other variable becomes a parameter, or is taken by its name from `params`.
     """
+
+    _in_format: Any = None
+    """Any nesting of the inputs is accepted, whatever this says."""
 
     def __init__(self, outputs: Any, inputs: Any, params: ParameterDict | None = None) -> None:
         super().__init__()
@@ -114,6 +117,16 @@ class SymbolBlock(HybridBlock):
         """Move all parameters to other devices."""
         self.collect_params().reset_ctx(ctx)
 
+    @property
+    def _out_format(self) -> Any:
+        return _flatten(map_arrays(_taken_apart, self._outputs), "output")[1]
+
+    @_out_format.setter
+    def _out_format(self, nesting: Any) -> None:
+        symbols = [Symbol.from_values([value]) for value in _values_in(self._outputs)]
+        self._outputs = _regroup(symbols, nesting)
+        self._clear_cached_op()
+
     def _inputs_in(self, args: tuple[Any, ...]) -> list[Any]:
         inputs = list(arrays_in(args))
         if len(inputs) != len(self._input_names):
@@ -146,6 +159,10 @@ def _values_in(symbols: Any) -> list[Value]:
     if not all(isinstance(symbol, Symbol) for symbol in found) or (not found and symbols not in ([], ())):
         raise ArgumentError(f"SymbolBlock expects symbols, such as sym.var('data'), but got {symbols!r}.")
     return [value for symbol in found for value in symbol._outputs]
+
+
+def _taken_apart(symbol: Symbol) -> Any:
+    return symbol if len(symbol._outputs) == 1 else [Symbol.from_values([each]) for each in symbol._outputs]
 
 
 def _input_name(value: Value) -> str:

@@ -64,3 +64,18 @@ def test_a_symbol_block_shapes_a_parameter_like_what_it_is_combined_with():
     block.initialize(init.Zero())
     assert block(nd.array([[1, 2]])).asnumpy().tolist() == [[1, 2]]
     assert block.params["scale"].shape == (1, 2)
+
+
+def test_the_nesting_that_gluonts_saves_beside_an_export_is_restored(tmp_path):
+    block = nn.HybridLambda(lambda F, x, states: (x + 1, [states[0] * 2, [states[1] * 3]]))
+    inputs = nd.array([1]), [nd.array([2]), nd.array([3])]
+    block.hybridize()
+    block(*inputs)
+    assert (block._in_format, block._out_format) == ([0, [0, 0]], [0, [0, [0]]])  # As in MXNet.
+    imported = nn.SymbolBlock.imports(block.export(tmp_path / "model")[0], ["data0", "data1", "data2"])
+    assert len(imported(*inputs)) == 3
+    imported._in_format, imported._out_format = block._in_format, block._out_format
+    first, [second, [third]] = imported(*inputs)
+    assert [each.asscalar() for each in (first, second, third)] == [2, 4, 9]
+    imported._out_format = [0, 2]  # MXNet's form for a symbol with two outputs.
+    assert imported._out_format == [0, [0, 0]]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError
+from gluonlike.core.operand import Operand
 from gluonlike.frontend.functions import operator_function
 from gluonlike.frontend.nd.creation import full
 from gluonlike.frontend.ndarray import NDArray
@@ -165,7 +166,10 @@ def _call(operator: str, /, *positional: Any, **named: Any) -> Any:
     return operator_function(operator, NDArray)(*positional, **named)
 
 
-def _beside(weight: NDArray, factor: NDArray | float) -> Any:
+def _beside(weight: Any, factor: Any) -> Any:
+    if not isinstance(weight, NDArray):  # A symbol is on its graph's device.
+        kind: type = type(weight)
+        return factor if isinstance(factor, Operand) else operator_function("_full", kind)(1, value=factor)
     if isinstance(factor, NDArray):
         return factor.as_in_context(weight.context)
     return full((1,), factor, weight.context)

@@ -11,6 +11,8 @@ from gluonlike.frontend.control_flow.functions import foreach as foreach
 from gluonlike.frontend.control_flow.functions import while_loop as while_loop
 from gluonlike.frontend.functions import Function, prefixed_functions
 from gluonlike.frontend.nd.masking import boolean_mask as boolean_mask
+from gluonlike.frontend.nd.updates import adamw_update as adamw_update
+from gluonlike.frontend.nd.updates import mp_adamw_update as mp_adamw_update
 from gluonlike.frontend.symbol import Symbol
 
 globals().update(prefixed_functions(Symbol, "_contrib_"))
