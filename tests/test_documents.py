@@ -1,16 +1,46 @@
-"""The code in the README and in the architecture page really runs."""
+"""The code in the README and under docs/ really runs."""
 
-import re
 import textwrap
 from pathlib import Path
 
+import pytest
+
 from tests.kernels.support import run_python
+from tests.page_runner import PageRunner, blocks_of
 
 ROOT = Path(__file__).parent.parent
 
+HAVE_THEIR_OWN_TESTS = {"architecture.md", "hybridize.md"}
+PAGES = [
+    name
+    for page in sorted((ROOT / "docs").rglob("*.md"))
+    if (name := page.relative_to(ROOT / "docs").as_posix()) not in HAVE_THEIR_OWN_TESTS and blocks_of(page)
+]
+
 
 def python_blocks(name):
-    return re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(), re.DOTALL)
+    return [code for _, code in blocks_of(ROOT / name)]
+
+
+@pytest.fixture(scope="module")
+def runner():
+    with PageRunner() as runner:
+        yield runner
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_on_a_page_run(page, runner, tmp_path):
+    (tmp_path / "novel.txt").write_text("It was a dark and stormy night.\n" * 120)  # The reader's own text.
+    status, output = runner.run(ROOT / "docs" / page, tmp_path)
+    assert status == 0, output
+
+
+def test_a_failing_example_is_reported_with_its_line(runner, tmp_path):
+    (page := tmp_path / "page.md").write_text("```python\nx = 0\n```\n\n  ```python\n  1 / x\n  ```\n")
+    status, output = runner.run(page, tmp_path)
+    assert status == 1
+    assert 'page.md", line 6' in output
+    assert "ZeroDivisionError" in output
 
 
 def test_the_readme_example_learns():
@@ -19,7 +49,7 @@ def test_the_readme_example_learns():
 
 
 def test_the_example_operator_and_kernel_work():
-    operator, kernel = map(textwrap.dedent, python_blocks("docs/architecture.md"))
+    operator, kernel = python_blocks("docs/architecture.md")
     definitions = """
         from gluonlike.core.op import Op
         from gluonlike.kernels.binding import implements
