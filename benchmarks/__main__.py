@@ -19,6 +19,7 @@ from benchmarks.groups import (
     import_time,
     new_sizes,
     other_sizes,
+    ranks,
     scaling,
     sparse_rows,
     speed,
@@ -32,12 +33,13 @@ GROUPS = {
     "new-sizes": new_sizes.run,
     "scaling": scaling.run,
     "sparse-rows": sparse_rows.run,
+    "ranks": ranks.run,
     "first-call": first_call.run,
     "import-time": import_time.run,
     "eager-operator": eager_operator.run,
     "busy-machine": busy_machine.run,
 }
-GLUONLIKE_ONLY = ("flat-memory", "new-sizes", "scaling", "sparse-rows", "first-call")
+GLUONLIKE_ONLY = ("flat-memory", "new-sizes", "scaling", "sparse-rows", "ranks", "first-call")
 
 FRAMEWORKS = {contender.name: contender for contender in CONTENDERS}
 

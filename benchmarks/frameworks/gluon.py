@@ -18,6 +18,7 @@ gluon = mx.gluon
 nn, rnn = gluon.nn, gluon.rnn
 
 CONTEXT = mx.Context(os.environ.get("BENCHMARK_DEVICE", "cpu"))
+KVSTORE = os.environ.get("BENCHMARK_KVSTORE", "device")
 STATIC = {"static_alloc": True, "static_shape": True}
 # MXNet fuses a graph for inference only when it is asked to.
 FUSING_BACKEND = os.environ.get("BENCHMARK_GLUON_BACKEND")
@@ -127,7 +128,7 @@ def training_step(
     prepare(objective, starting_values)
     if not hybridized:
         objective.hybridize(False)
-    trainer = gluon.Trainer(objective.collect_params(), optimizer, {"learning_rate": rate})
+    trainer = gluon.Trainer(objective.collect_params(), optimizer, {"learning_rate": rate}, KVSTORE)
 
     def step(inputs: Any, targets: Any) -> np.ndarray:
         with mx.autograd.record():

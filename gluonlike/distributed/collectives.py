@@ -5,8 +5,9 @@ from typing import TypeVar
 
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.errors import ArgumentError, DTypeError
-from gluonlike.core.tensor import Tensor
+from gluonlike.distributed.arrays import broadcast_over, sum_over
 from gluonlike.distributed.world import current
+from gluonlike.frontend.ndarray import NDArray
 
 T = TypeVar("T")
 
@@ -21,29 +22,25 @@ def allgather(value: T) -> list[T]:
     return current().gather(value, "gathering values")
 
 
-def allreduce(arrays: Tensor | Sequence[Tensor]) -> None:
+def allreduce(arrays: NDArray | Sequence[NDArray]) -> None:
     """Replace an array, or each of a list, by its sum over the ranks."""
-    tensors = _distinct_tensors("allreduce", arrays)
-    if any(tensor.type.dtype.kind == "b" for tensor in tensors):
+    listed = _distinct("allreduce", arrays)
+    if any(array.type.dtype.kind == "b" for array in listed):
         raise DTypeError("allreduce cannot sum bool arrays. Convert them with astype().")
-    current().sum([tensor._array for tensor in tensors], "summing arrays")
-    for tensor in tensors:
-        tensor._storage.mark_written()
+    sum_over(current(), listed, "summing arrays")
 
 
-def broadcast(arrays: Tensor | Sequence[Tensor]) -> None:
+def broadcast(arrays: NDArray | Sequence[NDArray]) -> None:
     """Overwrite an array, or each of a list, with that of rank 0."""
-    tensors = _distinct_tensors("broadcast", arrays)
-    current().broadcast([tensor._array for tensor in tensors], "broadcasting arrays")
-    for tensor in tensors:
-        tensor._storage.mark_written()
+    listed = _distinct("broadcast", arrays)
+    broadcast_over(current(), listed, "broadcasting arrays")
 
 
-def _distinct_tensors(user: str, arrays: Tensor | Sequence[Tensor]) -> list[Tensor]:
-    tensors = as_list(arrays)
-    for tensor in tensors:
-        if not isinstance(tensor, Tensor):
+def _distinct(user: str, arrays: NDArray | Sequence[NDArray]) -> list[NDArray]:
+    listed = as_list(arrays)
+    for array in listed:
+        if not isinstance(array, NDArray):
             raise ArgumentError(
-                f"{user} expects arrays, but got {type(tensor).__name__}. Use allgather for other values."
+                f"{user} expects arrays, but got {type(array).__name__}. Use allgather for other values."
             )
-    return list({id(tensor): tensor for tensor in tensors}.values())
+    return list({id(array): array for array in listed}.values())

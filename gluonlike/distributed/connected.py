@@ -53,16 +53,17 @@ class ConnectedGroup(Group):
         for engine, alike in self._by_engine(arrays).items():
             engine.broadcast(alike, root=0)
 
-    def concatenate(self, array: Array, action: str) -> Array:
-        self.agree(action, [_describe(array, array.shape[1:])])
-        starts = [0, *itertools.accumulate(self.mpi.gather(len(array)))]
+    def gather_arrays(self, array: Array, action: str) -> list[Array]:
+        lengths = self.gather(len(array), action, [_describe(array, array.shape[1:])])
         engine = self._engine_for(array)
         with engine.activated() as xp:
-            joined = xp.empty((starts[-1], *array.shape[1:]), array.dtype)
-            joined[starts[self.rank] : starts[self.rank + 1]] = array
-            for root, (start, stop) in enumerate(itertools.pairwise(starts)):
-                engine.broadcast([joined[start:stop]], root)
-        return joined
+            parts = [
+                array if rank == self.rank else xp.empty((length, *array.shape[1:]), array.dtype)
+                for rank, length in enumerate(lengths)
+            ]
+        for rank, part in enumerate(parts):
+            engine.broadcast([part], root=rank)
+        return parts
 
     def _by_engine(self, arrays: Sequence[Array]) -> dict[MpiEngine | NcclEngine, list[Array]]:
         batches: dict[MpiEngine | NcclEngine, list[Array]] = {}

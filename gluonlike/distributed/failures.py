@@ -5,7 +5,6 @@ import contextlib
 import functools
 import os
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -79,6 +78,8 @@ def abort_on_early_exit(group: ConnectedGroup) -> None:
 @contextlib.contextmanager
 def joining_within(seconds: float) -> Iterator[None]:
     """End this process, and so the job, if the block takes too long."""
+    import subprocess
+
     message = (
         f"not all ranks joined the job within {seconds:g} seconds. Each must create the distributed store. "
         "If one is only slow, raise GLUONLIKE_TIMEOUT."

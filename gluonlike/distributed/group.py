@@ -31,9 +31,9 @@ class Group:
     def broadcast(self, arrays: Sequence[Array], action: str) -> None:
         """Overwrite each contiguous array with rank 0's."""
 
-    def concatenate(self, array: Array, action: str) -> Array:
-        """The ranks' arrays joined along the first axis, where they may differ in size."""
-        return array
+    def gather_arrays(self, array: Array, action: str) -> list[Array]:
+        """Each rank's contiguous array, not to be changed. They may differ in length."""
+        return [array]
 
     def share_of(self, count: int) -> slice:
         """This rank's run of `count` items. The runs differ in length by at most one."""

@@ -1,5 +1,6 @@
 """What gluonlike runs on."""
 
+import importlib.util
 import platform
 from importlib import metadata
 from pathlib import Path
@@ -52,6 +53,8 @@ class Feature(NamedTuple):
 def feature_list() -> list[Feature]:
     """MXNet's build options. The libraries that gluonlike does without, such as cuDNN, count as off."""
     enabled = {"LAPACK", "INT64_TENSOR_SIZE"}
+    if importlib.util.find_spec("mpi4py"):
+        enabled.add("DIST_KVSTORE")
     if num_gpus():
         enabled |= {"CUDA", "CUDA_RTC"}
     if (instructions := current_target().name) in ("sse2", "avx2", "avx512"):

@@ -44,6 +44,7 @@ class _BatchNormOverRanks(_BatchNormGivingVariance):
         own = Join(0)(filled(mean, 1), mean, variance + mean * mean) * math.prod(data.shape[:-1])
         pooled = SumOverRanks(f"pooling the statistics of {self.key!r}")(own)
         count, total, squares = divide_axis(pooled, 0, [mean.size] * 3)
+        count = count + (count == 0)  # As in one process, the statistics of no values are zero.
         mean = total / count
         variance = operator_named("relu")(squares / count - mean * mean)
         return cast(mean, data.type.dtype), cast(variance, data.type.dtype)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.cuda import standin
-from tests.cuda.standin import array, functions, hardware
+from tests.cuda.standin import array, functions, hardware, nccl
 
 cupy = standin.MODULES["cupy"]
 
@@ -20,6 +20,7 @@ _CLASSES = {
     "cupy.cuda:Device": hardware.Device,
     "cupy.cuda:MemoryPointer": array.MemoryPointer,
     "cupy.cuda:MemoryPool": hardware.MemoryPool,
+    "cupy.cuda.nccl:NcclCommunicator": nccl.NcclCommunicator,
 }
 
 
@@ -50,6 +51,7 @@ def real_parameters(real):
     return [words[-1] for words in names if words], "**" in stated
 
 
+@pytest.mark.filterwarnings(r"ignore:\s*nccl library could not be loaded")
 @pytest.mark.parametrize(("path", "name", "ours"), list(offered()))
 def test_the_real_cupy_has_it_with_the_same_arguments(path, name, ours):
     pytest.importorskip("cupy", reason="needs the real CuPy: run `make test-cuda`")
@@ -59,6 +61,8 @@ def test_the_real_cupy_has_it_with_the_same_arguments(path, name, ours):
         if "libcublas" not in str(error):
             raise
         pytest.skip(f"{path} loads cuBLAS, which comes only with the cuda12 and cuda13 extras")
+    if path == "cupy.cuda.nccl" and not real.available:
+        pytest.skip("needs NCCL: pip install nvidia-nccl-cu13")
     for part in name.split("."):
         real = getattr(real, part)
     if isinstance(ours, functions.ufunc):

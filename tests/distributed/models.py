@@ -6,6 +6,7 @@ import numpy as np
 
 import gluonlike as mx
 from gluonlike import Trainer, autograd, nd, nn
+from gluonlike.training import estimator as estimators
 
 BATCH, STEPS = 5, 3
 
@@ -128,6 +129,35 @@ def normalized_and_hybridized(place):
     return normalized(place, hybridize=True)
 
 
+def embedded(place, optimizer="sgd", hybridize=False, **options):
+    """A sparse gradient beside dense ones. The ranks touch some rows in common, and most not at all."""
+    net = stack(nn.Embedding(40, 3, sparse_grad=True), nn.Dense(2))
+    net.hybridize(hybridize)
+    trainer = start(net, place, optimizer, **options)
+    tokens = np.random.default_rng(0).integers(12, size=(STEPS, BATCH, 2))
+    return fit(net, trainer, (nd.array(batch[place.rows], place.ctx) for batch in tokens))
+
+
+def sparse_and_lazy(place):
+    return embedded(place, momentum=0.9, wd=0.1, lazy_update=True)
+
+
+def sparse_and_hybridized(place):
+    return embedded(place, "adam", hybridize=True)
+
+
+def sparse_on_one_rank(place):
+    net = stack(nn.Embedding(9, 1, sparse_grad=True), nn.Embedding(9, 1, sparse_grad=True))
+    trainer = start(net, place)
+    for step in range(STEPS):
+        with autograd.record():
+            samples = range(BATCH)[place.rows]
+            loss = sum(nd.sin(net[(step + (row >= 2)) % 2](nd.array([row + step]))) for row in samples)
+        loss.backward()
+        trainer.step(BATCH, ignore_stale_grad=True)
+    return values(net)
+
+
 def module(place):
     """Each rank binds half of a batch of four, and Module must divide by the whole."""
     inputs = np.random.default_rng(0).normal(size=(12, 3)).astype("float32")
@@ -152,6 +182,18 @@ def module(place):
     return [array.asnumpy() for array in model.get_params()[0].values()]
 
 
+def estimator(place):
+    """The estimator chooses the batch size, so it must count the samples of all ranks."""
+    net = nn.Dense(1, in_units=3)
+    fitter = estimators.Estimator(net, mx.gluon.loss.L2Loss(), trainer=start(net, place), context=place.ctx)
+    handlers = [
+        estimators.CheckpointHandler(".", f"estimator-of-rank-{place.rank}", max_checkpoints=1),
+        estimators.EarlyStoppingHandler(fitter.train_metrics[0], min_delta=0.05),
+    ]
+    fitter.fit([(x, x.sum(1)) for x in batches(place, 3)], epochs=20, event_handlers=handlers)
+    return [*values(net), fitter.current_epoch]
+
+
 TRAININGS = [
     dense,
     deferred_and_hybridized,
@@ -162,5 +204,9 @@ TRAININGS = [
     clipped,
     normalized,
     normalized_and_hybridized,
+    sparse_and_lazy,
+    sparse_and_hybridized,
+    sparse_on_one_rank,
     module,
+    estimator,
 ]

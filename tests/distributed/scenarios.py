@@ -3,13 +3,16 @@
 import functools
 import os
 import warnings
+from unittest import mock
 
 import numpy as np
 
 import gluonlike as mx
 from gluonlike import Trainer, distributed, nd, nn
+from gluonlike.data.text import CorpusDataset, CorpusSplits
 from gluonlike.distributed.mpi import BUCKET_BYTES
 from gluonlike.kernels.jit.threads import thread_count
+from gluonlike.model_zoo.language_model import Architecture, Recipe, TrainingRun
 from tests.distributed import models, sharing
 
 SUMMED = [
@@ -54,6 +57,36 @@ def store():
     return seen | {"updated": out.asnumpy().tolist()}
 
 
+def sparse_store():
+    def rows(indices, value):
+        return nd.sparse.row_sparse_array((np.full((len(indices), 1), value, "float32"), indices), (5, 1))
+
+    kv, out = mx.kv.create("dist_sync"), nd.sparse.zeros("row_sparse", (5, 1))
+    kv.init("table", rows([0, 4 - rank()], 10 + rank()))
+    kv.set_optimizer(mx.optimizer.SGD(learning_rate=1))
+    kv.push("table", rows([rank(), 2], 1 + rank()))
+    kv.row_sparse_pull("table", out, row_ids=nd.array([[4, 2], [2, rank()]]))
+    return out.indices.asnumpy().tolist(), out.data.asnumpy().ravel().tolist()
+
+
+def bytes_sent_for_a_large_table():
+    """What MPI is given in the second step, of a table of 100,000 rows of which each rank touches two."""
+    net, place, engine = (
+        nn.Embedding(100_000, 4, sparse_grad=True),
+        models.place_of(rank()),
+        distributed.current().mpi,
+    )
+    trainer, tokens = models.start(net, place), [nd.array([7, 7, 50_000 + rank()])]
+    models.fit(net, trainer, tokens)
+    with (
+        mock.patch.object(engine, "sum", wraps=engine.sum) as sums,
+        mock.patch.object(engine, "broadcast", wraps=engine.broadcast) as broadcasts,
+    ):
+        models.fit(net, trainer, tokens)
+    sent = sum(array.nbytes for call in sums.mock_calls + broadcasts.mock_calls for array in call.args[0])
+    return sent, net.weight.grad().indices.asnumpy().tolist()
+
+
 def local_store():
     kv, out = mx.kv.create("device"), nd.zeros(1)
     kv.broadcast(0, nd.full(1, rank()), out)
@@ -72,6 +105,26 @@ def weights_set_after_the_trainer():
     trainer = models.start(net, place)
     net.weight.set_data(nd.full((1, 3), rank()))
     return models.fit(net, trainer, models.batches(place, 3))[0]
+
+
+def normalized_far_from_zero_with_an_empty_share():
+    layer = nn.SyncBatchNorm()
+    layer.initialize()
+    with mx.autograd.record():
+        output = layer(nd.array(np.array([[9999], [10001]], "float32")[: 2 * rank()]))
+    return output.asnumpy().ravel(), layer.running_mean.data().asscalar()
+
+
+def states_of_equal_streams_after_dropout():
+    corpus = CorpusDataset.from_text("a b c d\n" * 20, flatten=True, eos="<eos>")
+    run = TrainingRun(
+        CorpusSplits(corpus, corpus, None),
+        Architecture("gru", 8, 8, 1, 0.5),
+        Recipe(steps=5, batch_size=2),
+        across_ranks=True,
+    )
+    next(run.train_batches())
+    return run.batches[0][0].asnumpy().T, run.checkpoint().training["state"][0][0]
 
 
 def shards():
@@ -127,22 +180,45 @@ def other_keys():
     mx.kv.create("dist_sync").init("ab"[rank()], nd.ones(1))
 
 
+def other_storage():
+    distributed.allreduce(nd.ones((2, 2)).tostype(["row_sparse", "default"][rank()]))
+
+
 def on_this_rank(training):
     return functools.wraps(training)(lambda: training(models.place_of(rank())))
 
 
 def saved_files():
     distributed.barrier()
-    return sorted(name for name in os.listdir() if name.startswith("module"))
+    return sorted(name for name in os.listdir() if "-of-rank-" in name)
 
 
 if __name__ == "__main__":
     # The mistakes come first: that all else works shows that the ranks are in step again after each.
-    mistakes = [other_shapes, other_counts, other_inferred_shapes, other_optimizers, other_calls, other_keys]
-    arrays = [places, sums, broadcast_and_gather, store, local_store]
+    mistakes = [
+        other_shapes,
+        other_counts,
+        other_inferred_shapes,
+        other_optimizers,
+        other_calls,
+        other_keys,
+        other_storage,
+    ]
+    arrays = [
+        places,
+        sums,
+        broadcast_and_gather,
+        store,
+        sparse_store,
+        local_store,
+        bytes_sent_for_a_large_table,
+    ]
     weights = [
         weights_before_the_first_step,
         weights_set_after_the_trainer,
         *map(on_this_rank, models.TRAININGS),
     ]
-    sharing.record([*mistakes, *arrays, *weights, shards, metrics, metric_with_hidden_state, saved_files])
+    layers = [normalized_far_from_zero_with_an_empty_share, states_of_equal_streams_after_dropout]
+    sharing.record(
+        [*mistakes, *arrays, *weights, *layers, shards, metrics, metric_with_hidden_state, saved_files]
+    )

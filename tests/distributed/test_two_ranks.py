@@ -44,6 +44,15 @@ def test_a_distributed_store_sums_over_lists_and_ranks(results):
     assert results["store"] == [expected | {"place": (rank, 2)} for rank in range(2)]
 
 
+def test_a_sparse_key_starts_as_rank_0s_and_each_rank_pulls_its_own_rows(results):
+    assert results["sparse_store"] == [([0, 2, 4], [10 - 1, -1 - 2, 10]), ([1, 2, 4], [-2, -1 - 2, 10])]
+
+
+def test_only_touched_rows_are_sent(results):
+    row_bytes = 8 + 4 * 4
+    assert results["bytes_sent_for_a_large_table"] == [(4 * row_bytes, [7, 50_000, 50_001])] * 2
+
+
 def test_a_local_store_stays_local_in_a_job(results):
     assert results["local_store"] == [(1, 0), (1, 1)]
 
@@ -55,6 +64,17 @@ def test_rank_0s_weights_are_there_for_the_first_forward_pass(results):
 
 def test_weights_that_are_set_before_the_first_step_are_shared_too(results):
     assert_array_equal(*results["weights_set_after_the_trainer"])
+
+
+def test_pooled_statistics_survive_a_large_mean_and_a_rank_without_samples(results):
+    (_, mean_without), (output, mean_with) = results["normalized_far_from_zero_with_an_empty_share"]
+    assert_allclose([*output, mean_without, mean_with], [-1, 1, 1000, 1000], rtol=1e-4)
+
+
+def test_the_ranks_of_a_language_model_drop_different_units(results):
+    tokens, states = results["states_of_equal_streams_after_dropout"][0]
+    assert_array_equal(*tokens)
+    assert not np.allclose(*states)
 
 
 def test_ranks_with_different_seeds_deal_each_sample_once_per_pass(results):
@@ -71,8 +91,9 @@ def test_a_metric_over_ranks_scores_all_samples_and_leaves_the_original(results)
     assert "covers only this rank" in results["metric_with_hidden_state"][0]
 
 
-def test_only_rank_0s_checkpoint_callback_saves(results):
-    assert results["saved_files"][0] == ["module-of-rank-0-0001.params", "module-of-rank-0-symbol.json"]
+def test_only_rank_0s_checkpoint_callbacks_and_handlers_save(results):
+    writers = {name.split("-")[0] + name.split("-")[3] for name in results["saved_files"][0]}
+    assert writers == {"module0", "estimator0"}
 
 
 @pytest.mark.parametrize(
@@ -86,6 +107,7 @@ def test_only_rank_0s_checkpoint_callback_saves(results):
         ),
         ("other_optimizers", "rank 0 has the optimizer SGD, rank 1 has the optimizer Adam"),
         ("other_calls", "rank 0 is waiting at a barrier, but rank 1 is gathering values"),
+        ("other_storage", "rank 0 has a row_sparse array of shape .*, rank 1 has nothing"),
         ("other_keys", "rank 0 has key 'a', rank 1 has key 'b'"),
     ],
 )

@@ -84,6 +84,50 @@ def test_mistakes_are_named_and_change_nothing(store, call, error, message):
     assert pulled(store, 3) == [1, 1]
 
 
+def no_rows(ctx=None):
+    return nd.sparse.zeros("row_sparse", (4, 2), ctx)
+
+
+@pytest.fixture(params=["row_sparse", "default"])
+def table(request):
+    store = mx.kv.create()
+    store.init("t", nd.arange(8).reshape(4, 2).tostype(request.param))
+    return store
+
+
+def test_rows_are_pulled_by_ids_of_any_shape_with_repeats(table):
+    outs = [no_rows(), no_rows(mx.cpu(1))]
+    table.row_sparse_pull("t", outs, row_ids=nd.array([[3, 1], [1, 1]]))
+    for out in outs:
+        assert (out.indices.asnumpy().tolist(), out.data.asnumpy().tolist()) == ([1, 3], [[2, 3], [6, 7]])
+    table.row_sparse_pull(["t"], [outs], row_ids=[[nd.array([2]), nd.array([0, 0], dtype="int64")]])
+    assert [out.data.asnumpy().tolist() for out in outs] == [[[4, 5]], [[0, 1]]]
+
+
+def test_a_sparse_push_replaces_the_table_and_a_sparse_out_needs_asking_for(table):
+    row, out = nd.sparse.row_sparse_array(([[1, 1]], [2]), shape=(4, 2)), no_rows()
+    table.push("t", [row, row])
+    assert pulled(table, "t", (4, 2)) == [[0, 0], [0, 0], [2, 2], [0, 0]]
+    with pytest.warns(UserWarning, match="row_sparse_pull"):
+        table.pull("t", out)
+    assert not out.indices.size
+    table.pull("t", out, ignore_sparse=False)
+    assert out.indices.asnumpy().tolist() == [2]
+
+
+def test_bad_rows_are_refused_before_anything_is_copied(table):
+    out, ids = no_rows(), nd.array([1])
+    for second, row_ids, message in [
+        (no_rows(), [ids, nd.array([4])], "Row id 4"),
+        (no_rows(), [ids] * 3, "3 in row_ids"),
+        (no_rows(), None, "row_ids expects arrays"),
+        (nd.zeros((4, 2)), ids, "to row_sparse arrays"),
+    ]:
+        with pytest.raises(ArgumentError, match=message):
+            table.row_sparse_pull("t", [out, second], row_ids=row_ids)
+    assert not out.indices.size
+
+
 class Doubling(KVStoreBase):
     """As if a second worker had the same gradients."""
 

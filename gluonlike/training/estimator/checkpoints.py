@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from gluonlike.core import rng
 from gluonlike.core.errors import MXNetError
 from gluonlike.core.files import StrPath
+from gluonlike.distributed import is_leader
 from gluonlike.formats.model_files import graph_path
 from gluonlike.nn import HybridBlock
 from gluonlike.training.archive import ArchiveFormat
@@ -29,7 +30,8 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
     It keeps the last `max_checkpoints` of those that it wrote. With `save_best`, `PREFIX-best.params` and
     `.states` are the checkpoint with the best `monitor`; `mode` is as in `EarlyStoppingHandler`. A
     hybridized network's graph goes to `PREFIX-symbol.json`. `resume_from_checkpoint` continues from the
-    latest checkpoint in `model_dir`, if there is one. With `verbose`, each save is logged.
+    latest checkpoint in `model_dir`, if there is one. With `verbose`, each save is logged. In a job of
+    several ranks, only rank 0 saves.
     """
 
     def __init__(
@@ -62,7 +64,7 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
         if latest := max(self._found(), default=None):
             if self.resume_from_checkpoint:
                 self._resume(estimator, *latest)
-            else:
+            elif is_leader():
                 warnings.warn(
                     f"'{self.model_dir}' holds {latest[2]} from an earlier run, whose files this run may "
                     "replace. Pass resume_from_checkpoint=True, or another model_prefix.",
@@ -102,6 +104,8 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
         return (self.monitor.name, self._direction) if self.monitor and self.save_best else None
 
     def _save(self, estimator: "Estimator", batch: int, next_epoch: int) -> None:
+        if not is_leader():
+            return
         value = monitored_value(self.monitor) if self.monitor and self.save_best else None
         if value is not None and self._direction * (value - self.best) > 0:
             self.best = value

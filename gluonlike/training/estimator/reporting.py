@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
+from gluonlike.distributed import is_leader
 from gluonlike.training.estimator.events import (
     BatchBegin,
     BatchEnd,
@@ -86,6 +87,7 @@ class ProgressHandler(EpochBegin, BatchEnd, EpochEnd):
 
     def epoch_begin(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> None:
         show = (sys.stderr.isatty() or "ipykernel" in sys.modules) if self.show is None else self.show
+        show = show and is_leader()
         current = estimator.current_pass
         title = f"epoch {estimator.current_epoch}" if current.is_training else "validation"
         self._bars.append(tqdm(desc=title, total=current.length, unit="batch", leave=False) if show else None)
@@ -117,7 +119,7 @@ class TensorBoardHandler(TrainBegin, BatchEnd, EpochEnd, TrainEnd):
         self.batch_period = checked_count("batch_period", batch_period)
 
     def train_begin(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> None:
-        self._log = ScalarLog(self.log_dir, resumed_step=estimator.current_batch)
+        self._log = ScalarLog(self.log_dir, resumed_step=estimator.current_batch) if is_leader() else None
         self._logged_batch, self._evaluations = estimator.current_batch, estimator.evaluation_count
 
     def batch_end(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> None:
@@ -127,7 +129,8 @@ class TensorBoardHandler(TrainBegin, BatchEnd, EpochEnd, TrainEnd):
         self._write(estimator, self._logged_batch != estimator.current_batch)
 
     def train_end(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> None:
-        self._log.close()
+        if self._log is not None:
+            self._log.close()
 
     def _write(self, estimator: "Estimator", with_training: bool) -> None:
         values: dict[str, float] = {}
@@ -138,7 +141,7 @@ class TensorBoardHandler(TrainBegin, BatchEnd, EpochEnd, TrainEnd):
         if self._evaluations != estimator.evaluation_count:
             self._evaluations = estimator.evaluation_count
             values |= values_of(estimator.val_metrics)
-        if values:
+        if values and self._log is not None:
             tagged = {name.replace(" ", "/", 1): value for name, value in values.items()}
             self._log.write(tagged, estimator.current_batch, estimator.current_epoch)
 
@@ -147,4 +150,5 @@ class ConsoleLines(logging.Handler):
     """Prints records to standard output without tearing a progress bar."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(self.format(record))
+        if is_leader() or record.levelno > logging.INFO:
+            tqdm.write(self.format(record))

@@ -27,7 +27,8 @@ class GradientUpdateHandler(BatchEnd):
         self.priority = priority
 
     def batch_end(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> None:
-        estimator.trainer.step(sample_count(kwargs["loss"]))
+        counts = estimator.trainer._exchange.group.gather(sample_count(kwargs["loss"]), "counting samples")
+        estimator.trainer.step(sum(counts))
 
 
 class MetricHandler(EpochBegin, BatchEnd):

@@ -61,7 +61,8 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
         self._reset()
 
     def epoch_end(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> bool:
-        if (value := monitored_value(self.monitor)) is None:
+        is_shared = estimator.trainer._exchange.group.size > 1  # Then all ranks must reach one decision.
+        if (value := monitored_value(self.monitor.over_ranks() if is_shared else self.monitor)) is None:
             return False
         if self._direction * (value - self.best) > self.min_delta:
             self.best, self.wait = value, 0

@@ -8,9 +8,9 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.core.state import override
 from gluonlike.core.types import Shape
 from gluonlike.distributed import DistributedError, Group
+from gluonlike.distributed.arrays import broadcast_over, sum_over
 from gluonlike.frontend.nd import NDArray
 from gluonlike.nn import Parameter
-from gluonlike.training.kvstore import sums
 from gluonlike.training.kvstore.base import KVStoreBase
 from gluonlike.training.kvstore.store import KVStore
 from gluonlike.training.optimizer import Optimizer
@@ -20,6 +20,8 @@ from gluonlike.training.slot import Slot, may_be_equal
 class Exchange:
     """Within one process."""
 
+    group = Group()
+    """The ranks that train together."""
     updating_store: KVStoreBase | None = None
     """The store that applies the optimizer in the trainer's place, if one does."""
 
@@ -42,7 +44,7 @@ class RankExchange(Exchange):
     """Across ranks, in the gradients' own memory. Parameters pair up by position, since names may differ."""
 
     def __init__(self, group: Group, slots: Sequence[Slot], optimizer: Optimizer) -> None:
-        self._group, self._slots, self._has_stepped = group, slots, False
+        self.group, self._slots, self._has_stepped = group, slots, False
         parameters = [slot.parameter for slot in slots]
         own = [_Outline.of(parameter) for parameter in parameters]
         outlines = group.gather(own, "building a Trainer", [f"the optimizer {type(optimizer).__name__}"])
@@ -58,18 +60,18 @@ class RankExchange(Exchange):
     def sum_gradients(self, fresh: list[Slot]) -> list[Slot]:
         if not self._has_stepped:
             # Scripts go on setting weights after they have built the trainer.
-            share_weights(self._group, [slot.parameter for slot in self._slots])
+            share_weights(self.group, [slot.parameter for slot in self._slots])
             self._has_stepped = True
         own = set(super().sum_gradients(fresh))
         trained = [slot for slot in self._slots if slot.parameter._grad is not None]
-        flags = self._group.gather(
+        flags = self.group.gather(
             [slot in own for slot in trained], "summing gradients", [f"{len(trained)} trained parameters"]
         )
         reached = [slot for slot, *by_rank in zip(trained, *flags, strict=True) if any(by_rank)]
         for slot in reached:
             if slot not in own:
                 slot.parameter.zero_grad()
-        sums.allreduce(self._group, [slot.parameter.list_grad()[0] for slot in reached], "summing gradients")
+        sum_over(self.group, [slot.parameter.list_grad()[0] for slot in reached], "summing gradients")
         for slot in reached:
             _copy_first_to_others(slot.parameter.list_grad())
             for leaf in slot.leaves:
@@ -77,7 +79,7 @@ class RankExchange(Exchange):
         return reached
 
     def _share_new_values(self, position: int, copies: list[NDArray]) -> None:
-        _share(self._group, [copies], f"initializing the model's parameter {position}")
+        _share(self.group, [copies], f"initializing the model's parameter {position}")
 
 
 class StoreExchange(Exchange):
@@ -164,7 +166,7 @@ def share_weights(group: Group, parameters: Sequence[Parameter]) -> None:
 
 def _share(group: Group, copies: Sequence[list[NDArray]], action: str) -> None:
     if group.size > 1:
-        sums.broadcast(group, [arrays[0] for arrays in copies], action)
+        broadcast_over(group, [arrays[0] for arrays in copies], action)
         for arrays in copies:
             _copy_first_to_others(arrays)
 

@@ -1,15 +1,19 @@
 """The built-in stores."""
 
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from gluonlike import distributed
+from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.files import StrPath, atomic_write, settled
 from gluonlike.core.state import override
+from gluonlike.distributed.arrays import broadcast_over, sum_over
+from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
-from gluonlike.training.kvstore import sums
+from gluonlike.frontend.sparse import RowSparseNDArray, distinct_rows, read_rows
 from gluonlike.training.kvstore.base import KVStoreBase
 from gluonlike.training.kvstore.keys import Key, by_key
 from gluonlike.training.optimizer import Optimizer, Updater
@@ -78,16 +82,16 @@ class KVStore(KVStoreBase):
         with override(recording=False):
             copies = {each: array.copy() for each, (array,) in given.items()}
         self._group.agree("initializing keys", [f"key {each!r}" for each in copies])
-        sums.broadcast(self._group, list(copies.values()), "initializing keys")
+        broadcast_over(self._group, list(copies.values()), "initializing keys")
         self._arrays |= copies
 
     def push(self, key: Any, value: Any, priority: int = 0) -> None:
         """Sum `value` over its list and the ranks. The sum goes to the optimizer, or else is stored."""
         given = self._matching("push", key, value)
         with override(recording=False):
-            totals = {each: sums.total(arrays, self._arrays[each].context) for each, arrays in given.items()}
+            totals = {each: _total(arrays, self._arrays[each].context) for each, arrays in given.items()}
             self._group.agree("pushing keys", [f"key {each!r}" for each in totals])
-            sums.allreduce(self._group, list(totals.values()), "pushing keys")
+            sum_over(self._group, list(totals.values()), "pushing keys")
             for each, total in totals.items():
                 if self._updater is None:
                     total.copyto(self._arrays[each])
@@ -95,11 +99,43 @@ class KVStore(KVStoreBase):
                     self._updater(each, total, self._arrays[each])
 
     def pull(self, key: Any, out: Any = None, priority: int = 0, ignore_sparse: bool = True) -> None:
-        """Copy the stored array into `out`."""
+        """Copy the stored array into `out`. With `ignore_sparse`, a sparse `out` is left as it is."""
         with override(recording=False):
             for each, targets in self._matching("pull", key, out).items():
                 for target in targets:
-                    self._arrays[each].copyto(target)
+                    if ignore_sparse and target._is_sparse:
+                        warnings.warn(
+                            f"pull skips the sparse out of key {each!r}. Use row_sparse_pull, or pass "
+                            "ignore_sparse=False.",
+                            stacklevel=2,
+                        )
+                    else:
+                        self._arrays[each].copyto(target)
+
+    def row_sparse_pull(self, key: Any, out: Any = None, priority: int = 0, row_ids: Any = None) -> None:
+        """Have the row-sparse `out` store just the rows that `row_ids` name, in any shape and with repeats.
+
+        There is one array of ids for all, one for each key, or one for each array of `out`.
+        """
+        given = self._matching("row_sparse_pull", key, out)
+        is_for_all = isinstance(row_ids, NDArray)
+        wanted = {each: [row_ids] for each in given} if is_for_all else by_key("row_ids", key, row_ids)
+        copies: list[tuple[NDArray, NDArray]] = []
+        for each, targets in given.items():
+            stored, ids = self._arrays[each], wanted[each]
+            if stored.stype == "csr" or not all(isinstance(target, RowSparseNDArray) for target in targets):
+                raise ArgumentError(
+                    f"row_sparse_pull copies from a dense or row_sparse key {each!r} to row_sparse arrays."
+                )
+            if len(ids) not in (1, len(targets)):
+                raise ArgumentError(
+                    f"Key {each!r} has {len(targets)} arrays in out, but {len(ids)} in row_ids."
+                )
+            sources = [read_rows(stored, distinct_rows(some, len(stored))) for some in ids]
+            copies += zip(sources * (len(targets) // len(ids)), targets, strict=True)
+        with override(recording=False):
+            for source, target in copies:
+                source.copyto(target)
 
     def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
         """`push`, and then `pull` into `out`, or else into `value`."""
@@ -128,7 +164,7 @@ class KVStore(KVStoreBase):
             file.write(states)
 
     def load_optimizer_states(self, fname: StrPath) -> None:
-        self._optimizer_updater().set_states(Path(fname).read_bytes())
+        self._optimizer_updater().set_states(Path(settled(fname)).read_bytes())
 
     def _set_updater(self, updater: Callable[[Key, NDArray, NDArray], None]) -> None:
         """Have each push call `updater(key, total, stored)`. MXNet's tutorials use this name."""
@@ -154,3 +190,12 @@ class KVStore(KVStoreBase):
                 if user == "push" and array.dtype != stored.dtype:
                     raise DTypeError(f"Key {each!r} is {stored.type.dtype}, but push got {array.type.dtype}.")
         return given
+
+
+def _total(arrays: Sequence[NDArray], ctx: Context) -> Any:
+    """The sum, as a new array on `ctx`. That of sparse arrays is sparse."""
+    return (
+        arrays[0].copyto(ctx)
+        if len(arrays) == 1
+        else nd.add_n(*(array.as_in_context(ctx) for array in arrays))
+    )

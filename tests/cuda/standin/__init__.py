@@ -5,12 +5,12 @@ not the current one, are refused. `machine` counts synchronisations and transfer
 """
 
 import inspect
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import scipy.special
 
-from tests.cuda.standin import functions, hardware, linalg
+from tests.cuda.standin import functions, hardware, linalg, nccl
 from tests.cuda.standin.array import compute, ndarray, unwrap
 from tests.cuda.standin.hardware import machine
 
@@ -62,8 +62,10 @@ def _modules():
             **_named(np, _FROM_NUMPY),
             **{name: functions.ufunc(each) for name, each in _named(np, functions.UFUNCS).items()},
         },
-        "cupy.cuda": _named(hardware, "Device"),
+        "cupy.cuda": {"Device": hardware.Device, "get_current_stream": lambda: SimpleNamespace(ptr=0)},
         "cupy.cuda.memory": _named(hardware, "OutOfMemoryError"),
+        "cupy.cuda.nccl": {name: member for name, member in vars(nccl).items() if name.startswith("NCCL_")}
+        | _named(nccl, "available get_unique_id groupStart groupEnd NcclCommunicator NcclError"),
         "cupy.cuda.pinned_memory": _named(hardware, "is_memory_pinned"),
         "cupy.cuda.runtime": _named(hardware, "CUDARuntimeError getDevice getDeviceCount setDevice"),
         "cupy.lib": {},
