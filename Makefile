@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-arm test-cuda bench lint clean needs-g++ needs-gpu
+.PHONY: demo test test-arm test-cuda bench docs lint clean needs-g++ needs-gpu
 
 demo: .venv/has-package
 	$(BIN)/gluonlike train-lm
@@ -32,6 +32,10 @@ needs-g++:
 needs-gpu:
 	@[ -n "$(GPU_DRIVER)" ] || { echo "DEVICE=gpu needs an NVIDIA GPU and its driver, but nvidia-smi finds none." \
 		"'make test-cuda' checks the GPU back end without one." >&2; exit 1; }
+
+docs: .venv/has-dev-tools
+	rm -rf build/api
+	$(BIN)/python scripts/build_api.py build/api
 
 lint: .venv/has-dev-tools
 	$(BIN)/ruff check .
