@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-arm test-cuda bench docs lint clean needs-g++ needs-gpu
+.PHONY: demo test test-arm test-cuda tutorials bench docs lint clean needs-g++ needs-gpu
 
 demo: .venv/has-package
 	$(BIN)/gluonlike train-lm
 
 test: .venv/has-dev-tools
 	$(BIN)/pytest
+
+# ResNet-18 is the only download. The notebooks then run offline, so that no other host can sway the result.
+tutorials: .venv/has-tutorial-tools
+	$(BIN)/python -c "from gluonlike.model_zoo import model_store; model_store.get_model_file('resnet18_v1b')"
+	GLUONLIKE_OFFLINE=1 $(BIN)/pytest --nbmake --durations=0 tutorials
 
 # The tests that run as AArch64 code under qemu-user: any arguments of pytest.
 ARM_TESTS ?= tests/kernels
@@ -53,6 +58,10 @@ clean:
 
 .venv/has-dev-tools: .venv/has-package
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv/has-tutorial-tools: .venv/has-package
+	$(BIN)/pip install --quiet --editable ".[tutorials]"
 	touch $@
 
 # Made afresh, because two builds of CuPy cannot share an environment.
