@@ -119,3 +119,20 @@ def test_the_largest_factors_do_not_saturate(target):
         nd.full((1, depth), 255, dtype="uint8"), weight, nd.ones(2), nd.zeros(2), num_hidden=2
     )
     assert result.asnumpy().tolist() == [[255 * 127 * depth, -255 * 128 * depth]]
+
+
+@for_targets()
+def test_a_window_of_one_pixel_may_lie_in_absorbed_padding(target):
+    def padded_product(F, data, weight, scale, bias):
+        data = F.pad(data, "constant", (0, 0, 0, 0, 0, 1, 0, 1))
+        return F.contrib.int8_convolution(data, weight, scale, bias, kernel=(1, 1), num_filter=1)
+
+    block = nn.HybridLambda(padded_product)
+    block.hybridize()
+    inputs = (
+        nd.ones((2, 4, 2, 2), dtype="uint8"),
+        nd.ones((1, 4, 1, 1), dtype="int8"),
+        nd.ones(1),
+        nd.zeros(1),
+    )
+    assert block(*inputs).asnumpy().tolist() == [[[[4, 4, 0], [4, 4, 0], [0, 0, 0]]]] * 2

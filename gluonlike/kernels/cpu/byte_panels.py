@@ -27,11 +27,8 @@ def pack_integers(
     A row of the left matrix is that many pieces, each of whole runs. In it, `padding` stands for zero.
     """
     gates, columns, pieces, length = shape
-    lanes, runs, word = (
-        current_target().lanes,
-        ceil_div(length, arithmetic.run),
-        np.dtype(arithmetic.right).itemsize,
-    )
+    lanes, runs = current_target().lanes, ceil_div(length, arithmetic.run)
+    word = np.dtype(arithmetic.right).itemsize
     matrix = Weights(weights.address, pieces * runs, columns, True, gates, True, arithmetic)
     edges = [index * matrix.vectors // matrix.panels * lanes for index in range(matrix.panels + 1)]
     starts, panels = ArrayType((gates * edges[-1],), INT32), ArrayType((matrix.packed_size * word,), INT8)

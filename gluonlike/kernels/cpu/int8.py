@@ -62,15 +62,11 @@ def _launch_direct(
 ) -> None:
     (all_filters, channels, *kernel), across = weights.type.shape, axes[2]
     shift = {"uint8": 0, "int8": 128, "int16": op.zero_point}[arithmetic.left]
-    padding, margins, overruns = (
-        op.zero_point - shift,
-        margins_for(image, [axes]),
-        channels % arithmetic.run != 0,
-    )
+    padding, margins = op.zero_point - shift, margins_for(image, [axes])
+    overruns = channels % arithmetic.run != 0
     if arithmetic != UNSIGNED_QUADS or overruns or any(map(any, margins)):
-        image = _shifted(
-            program, image, shift, framed(program, image, margins, padding, np.dtype(arithmetic.left))
-        )
+        frame = framed(program, image, margins, padding, np.dtype(arithmetic.left))
+        image = _shifted(program, image, shift, frame)
     # Runs go on from one pixel into the next if they would otherwise be left partly empty.
     joined = len(across.taps) if overruns and op.groups == across.step == 1 else 1
     filters, gates = all_filters // op.groups, all_filters // epilogue.domain[-1]
@@ -110,14 +106,12 @@ def _shifted(program: ProgramBuilder, image: Strided, shift: int, target: Stride
 
 
 def _without_skipped_pixels(image: Strided, axes: Sequence[Axis]) -> tuple[Strided, list[Axis]]:
-    """Windows of one pixel and a stride need only those pixels converted."""
+    """Windows of one pixel and a stride need only those pixels converted, unless some lie in padding."""
     kept = list(axes)
     for index, axis in enumerate(axes):
-        if len(axis.taps) == 1 and axis.start == 0:
-            image, kept[index] = (
-                image.narrow(index + 1, 0, axis.windows, axis.stride),
-                axis._replace(stride=1),
-            )
+        if len(axis.taps) == 1 and axis.start == 0 and axis.reach[1] < image.shape[index + 1]:
+            image = image.narrow(index + 1, 0, axis.windows, axis.stride)
+            kept[index] = axis._replace(stride=1)
     return image, kept
 
 

@@ -23,10 +23,7 @@ def bind_int8_convolution(
     kernel = WindowKernel("convolve_codes", geometry, image, result)
     for name, array in ("image", image), ("weights", weights), ("result", result):
         kernel.pointer(name, array.address)
-    filters, (per_group, taps) = (
-        result.shape[4] // op.groups,
-        (weights.type.shape[1], math.prod(geometry.kernel)),
-    )
+    filters, per_group, taps = result.shape[4] // op.groups, weights.type.shape[1], math.prod(geometry.kernel)
     kernel.integers(groups=op.groups, filters=filters, per_group=per_group, taps=taps, zero=op.zero_point)
     if filters == per_group == 1:
         kernel.launch_for_each(program, math.prod(result.shape), _DEPTHWISE)
