@@ -1,7 +1,7 @@
 """Reading sample data in any of the forms that users have it in."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,16 @@ class Batches:
     """The first `inputs` arrays of each batch, on `ctx`, up to `limit` examples. It can be read once.
 
     `data` is a `DataIter`, any iterable of batches such as a `DataLoader`, or one batch as an array.
+    Where it calls its arrays by the `names` of the inputs, they are taken by name.
     """
 
-    def __init__(self, data: Any, inputs: int, limit: int | None, ctx: Context, purpose: str) -> None:
+    def __init__(
+        self, data: Any, inputs: int, limit: int | None, ctx: Context, purpose: str, names: Sequence[str] = ()
+    ) -> None:
         if limit is not None and limit < 1:
             raise ArgumentError(f"The number of examples must be positive, but got {limit}.")
         self._inputs, self._limit, self._ctx, self._purpose = inputs, limit, ctx, purpose
+        self._names, self._provided = names, provided_names(data)
         if isinstance(data, nd.NDArray | np.ndarray):
             data = [data]
         elif hasattr(data, "reset"):
@@ -59,7 +63,11 @@ class Batches:
 
     def _arrays_of(self, batch: Any) -> list[nd.NDArray]:
         is_data_batch = isinstance(getattr(batch, "data", None), list | tuple)
-        arrays = list(itertools.islice(_flattened(batch.data if is_data_batch else batch), self._inputs))
+        items = batch.data if is_data_batch else batch
+        by_name = dict(zip(self._provided, items, strict=False)) if is_data_batch else items
+        if self._names and isinstance(by_name, Mapping) and all(name in by_name for name in self._names):
+            items = [by_name[name] for name in self._names]
+        arrays = list(itertools.islice(_flattened(items), self._inputs))
         if len(arrays) < self._inputs or not all(isinstance(a, nd.NDArray | np.ndarray) for a in arrays):
             raise ArgumentError(
                 f"Each batch of the data for {self._purpose} must start with {self._inputs} arrays, one for "
@@ -75,6 +83,11 @@ class Batches:
             )
             for array in arrays
         ]
+
+
+def provided_names(data: Any) -> list[str]:
+    """What a `DataIter` calls its arrays. Other data has no names."""
+    return [description[0] for description in getattr(data, "provide_data", None) or ()]
 
 
 def _flattened(batch: Any) -> Iterator[Any]:

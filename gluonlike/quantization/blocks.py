@@ -1,11 +1,10 @@
 """From a block to a model, and back."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError
-from gluonlike.core.graph import Value
+from gluonlike.core.graph import Node, Value
 from gluonlike.frontend import nd
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn import HybridBlock, SymbolBlock
@@ -22,17 +21,17 @@ class Interface(NamedTuple):
     result: Any
 
 
-def count_inputs(block: HybridBlock) -> int:
-    """How many arrays the block takes, as far as it knows."""
+def count_inputs(block: HybridBlock) -> int | None:
+    """How many arrays the block takes, if it knows."""
     if not isinstance(block, HybridBlock):
         raise ArgumentError(f"Only a HybridBlock can be quantized, but got a {type(block).__name__}.")
     if isinstance(block, SymbolBlock):
         return len(block._input_names)
     example = block._captures.example
-    return len(list(arrays_in(example))) if example else 1
+    return len(list(arrays_in(example))) if example else None
 
 
-def model_of(block: HybridBlock, inputs: Sequence[nd.NDArray] | None) -> tuple[Model, Interface]:
+def model_of(block: HybridBlock, inputs: list[nd.NDArray] | None) -> tuple[Model, Interface]:
     """The block's graph for such `inputs` or those of its latest hybridized call."""
     example = block._captures.example
     if inputs is None and example is None:
@@ -42,14 +41,13 @@ def model_of(block: HybridBlock, inputs: Sequence[nd.NDArray] | None) -> tuple[M
         )
     if example is None or (inputs is not None and len(inputs) != len(list(arrays_in(example)))):
         example = Call(tuple(inputs or ()), {})
-    elif inputs is not None:
-        remaining = iter(inputs)
-        example = map_arrays(lambda _: next(remaining), example)
+    # Each input gets its own variable, even if one array was passed for several.
+    types = (array.type for array in arrays_in(example if inputs is None else inputs))
+    example = map_arrays(lambda _: Symbol(Value(Node(None, types=(next(types),)))), example)
     recording = record(block._interpret, example)
     stand_ins = [Symbol(Value(node)) for node in recording.inputs]
-    return untyped(recording.inputs, recording.outputs, recording.arrays), Interface(
-        stand_ins, recording.result
-    )
+    model = untyped(recording.inputs, recording.outputs, recording.arrays)
+    return model, Interface(stand_ins, recording.result)
 
 
 def block_of(model: Model, interface: Interface, ctx: Context) -> SymbolBlock:

@@ -6,8 +6,10 @@ from collections.abc import Container
 import numpy as np
 
 from gluonlike.core.graph import Node, Value
+from gluonlike.core.op import REGISTRY
 from gluonlike.core.types import FLOAT32
 from gluonlike.ops import images
+from gluonlike.ops.batch_norm_variants import BatchNormWithReLU
 from gluonlike.ops.convolution import Convolution
 from gluonlike.ops.dropout import Dropout
 from gluonlike.ops.normalization import BatchNorm
@@ -30,7 +32,10 @@ def fold(model: Model, excluded: Container[str] = ()) -> Model:
                 editor.variable(f"{source.name}_{role}", getattr(layer, role)) for role in ("weight", "bias")
             )
             editor.replace(source, layer.op, [editor.current[source.inputs[0]], *weights])
-            editor.current[Value(node)] = editor.current[Value(source)]
+            result = editor.current[Value(source)]
+            if isinstance(op, BatchNormWithReLU):
+                result = editor.call(REGISTRY["relu"](), [result], f"{node.name}_relu")
+            editor.current[Value(node)] = result
         else:
             editor.replace(node, op, inputs)
     return editor.finish([editor.current[value] for value in model.outputs])

@@ -9,13 +9,14 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import ancestors
 from gluonlike.core.types import INT8
 from gluonlike.frontend import nd
+from gluonlike.frontend.open_sizes import with_open_sizes_tied
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn import HybridBlock, SymbolBlock
-from gluonlike.quantization.batches import Batches
+from gluonlike.quantization.batches import Batches, provided_names
 from gluonlike.quantization.blocks import block_of, count_inputs, model_of
 from gluonlike.quantization.calibration import Calibration, calibrate
+from gluonlike.quantization.exclusion import excluded_names, listed
 from gluonlike.quantization.folding import fold
-from gluonlike.quantization.layers import excluded_names
 from gluonlike.quantization.model import Model, untyped
 from gluonlike.quantization.options import Options
 from gluonlike.quantization.plan import Plan
@@ -56,9 +57,9 @@ def quantize_net(
     embedding tables alone, since quantizing those saves space but no time.
     """
     options = Options(calib_mode, quantized_dtype, quantize_mode, quantize_granularity, percentile)
-    count = len(data_shapes) if data_shapes else count_inputs(network)
+    known_count, zeros = count_inputs(network), _zeros_for(data_shapes, ctx) if data_shapes else None
+    count = len(zeros or ()) or known_count or len(provided_names(calib_data)) or 1
     batches = _batches(calib_data, count, num_calib_examples, ctx, options)
-    zeros = [_zeros_for(description, ctx) for description in data_shapes] if data_shapes else None
     model, interface = model_of(network, batches.first if batches else zeros)
     excluded = excluded_names(model.graph.nodes, exclude_layers, exclude_layers_match, exclude_operators)
     return block_of(_quantize(model, excluded, batches, options, ctx, logger), interface, ctx)
@@ -69,12 +70,37 @@ def quantize_net_v2(
     quantized_dtype: str = "auto",
     quantize_mode: str = "full",
     quantize_granularity: str = "channel-wise",
-    *others: Any,
-    **named: Any,
+    exclude_layers: Iterable[str] | None = None,
+    exclude_layers_match: Iterable[str] | None = None,
+    exclude_operators: Iterable[str] | None = None,
+    calib_data: Any = None,
+    data_shapes: Sequence[Any] | None = None,
+    calib_mode: str = "none",
+    num_calib_examples: int | None = None,
+    ctx: Context = _HOST,
+    LayerOutputCollector: None = None,
+    logger: logging.Logger | None = None,
+    *,
+    percentile: float = _PERCENTILE,
 ) -> SymbolBlock:
     """`quantize_net`, with `quantize_granularity` as the fourth argument."""
+    if LayerOutputCollector is not None:
+        raise ArgumentError("A LayerOutputCollector is not supported. Choose ranges with calib_mode instead.")
     return quantize_net(
-        network, quantized_dtype, quantize_mode, *others, quantize_granularity=quantize_granularity, **named
+        network,
+        quantized_dtype,
+        quantize_mode,
+        exclude_layers,
+        exclude_layers_match,
+        exclude_operators,
+        calib_data,
+        data_shapes,
+        calib_mode,
+        num_calib_examples,
+        ctx,
+        logger,
+        quantize_granularity=quantize_granularity,
+        percentile=percentile,
     )
 
 
@@ -99,23 +125,22 @@ def quantize_model(
 ) -> tuple[Symbol, Arrays, Arrays]:
     """`quantize_net` for a checkpoint: the quantized symbol, its arguments and its auxiliary states."""
     options = Options(calib_mode, quantized_dtype, quantize_mode, quantize_granularity, percentile)
-    variables = {
-        node.name: node for node in ancestors(value.node for value in sym._outputs) if node.op is None
-    }
+    data_names, outputs = listed(data_names), with_open_sizes_tied(sym._outputs)
+    variables = {node.name: node for node in ancestors(value.node for value in outputs) if node.op is None}
     arrays = {name: array.asnumpy() for name, array in {**arg_params, **aux_params}.items()}
     if unknown := [name for name in data_names if name not in variables]:
         raise ArgumentError(
             f"The symbol has no input {unknown[0]!r}. Its first variable is {next(iter(variables), None)!r}."
         )
-    missing = [name for name in variables if name not in (*arrays, *data_names, *(label_names or ()))]
+    missing = [name for name in variables if name not in (*arrays, *data_names, *listed(label_names))]
     if missing and calib_mode != "none":
         raise ArgumentError(
             f"There is no array for {', '.join(map(repr, missing))}. "
             "List inputs in data_names and labels in label_names."
         )
-    model = untyped([variables[name] for name in data_names], sym._outputs, arrays)
+    model = untyped([variables[name] for name in data_names], outputs, arrays)
     excluded = excluded_names(model.graph.nodes, excluded_sym_names, None, excluded_op_names)
-    batches = _batches(calib_data, len(data_names), num_calib_examples, ctx, options)
+    batches = _batches(calib_data, len(data_names), num_calib_examples, ctx, options, data_names)
     quantized = _quantize(model, excluded, batches, options, ctx, logger)
     symbol = Symbol.from_values(quantized.outputs)
     results = {node.name: nd.array(values, _HOST, values.dtype) for node, values in quantized.arrays.items()}
@@ -149,16 +174,20 @@ def _quantize(
     return quantized
 
 
-def _batches(data: Any, inputs: int, limit: int | None, ctx: Context, options: Options) -> Batches | None:
+def _batches(
+    data: Any, inputs: int, limit: int | None, ctx: Context, options: Options, names: Sequence[str] = ()
+) -> Batches | None:
     if data is None and options.calib_mode != "none":
         raise ArgumentError(
             f"calib_mode={options.calib_mode!r} needs calib_data. Pass some batches, or use 'none'."
         )
-    return None if data is None else Batches(data, inputs, limit, ctx, "calibration")
+    return None if data is None else Batches(data, inputs, limit, ctx, "calibration", names)
 
 
-def _zeros_for(description: Any, ctx: Context) -> nd.NDArray:
-    """For a `DataDesc`, a pair of a name and a shape, or a shape."""
-    shape = description[1] if isinstance(description[0], str) else description
-    zeros: nd.NDArray = nd.zeros(shape, ctx, getattr(description, "dtype", "float32"))
-    return zeros
+def _zeros_for(data_shapes: Sequence[Any], ctx: Context) -> list[nd.NDArray]:
+    """For one or several of: a `DataDesc`, a pair of a name and a shape, or a shape."""
+    descriptions = [data_shapes] if isinstance(data_shapes[0], str | int) else data_shapes
+    return [
+        nd.zeros(each[1] if isinstance(each[0], str) else each, ctx, getattr(each, "dtype", "float32"))
+        for each in descriptions
+    ]

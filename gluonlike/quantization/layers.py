@@ -1,16 +1,11 @@
-"""Which nodes have weights that can be quantized, and which of them the user excludes."""
+"""Which nodes have weights that can be quantized."""
 
-import difflib
 import math
-import re
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node
-from gluonlike.core.op import REGISTRY
 from gluonlike.core.types import FLOAT32, Array
 from gluonlike.ops import images
 from gluonlike.ops.convolution import Convolution
@@ -55,44 +50,3 @@ class Layer(NamedTuple):
             groups, len(weight) // groups, weight.shape[channels], -1
         )
         return np.einsum("gfct,gc->gf", per_channel, input_means.reshape(groups, -1)).ravel()
-
-
-def excluded_names(
-    nodes: Sequence[Node],
-    names: Iterable[str] | None,
-    patterns: Iterable[str] | None,
-    operators: Iterable[str] | None,
-) -> frozenset[str]:
-    """The names of the nodes that stay in float. A name or a pattern that fits no node is an error."""
-    known, excluded = [node.name for node in nodes], set()
-    for name in _listed(names):
-        if name not in known:
-            closest = ", ".join(map(repr, difflib.get_close_matches(name, known, 3, 0)))
-            raise ArgumentError(
-                f"Cannot exclude {name!r}: the model has no such layer. The closest are {closest}."
-            )
-        excluded.add(name)
-    for pattern in _listed(patterns):
-        try:
-            matches = [name for name in known if pattern in name or re.search(pattern, name)]
-        except re.error as error:
-            raise ArgumentError(
-                f"Cannot exclude {pattern!r}: it is no regular expression ({error})."
-            ) from None
-        if not matches:
-            raise ArgumentError(
-                f"Cannot exclude {pattern!r}: it matches no layer. The first is {known[0]!r}."
-            )
-        excluded.update(matches)
-    for operator in _listed(operators):
-        if operator not in REGISTRY:
-            raise ArgumentError(
-                f"Cannot exclude {operator!r}: there is no such operator. One is 'Convolution'."
-            )
-        kinds = [REGISTRY[operator], *[REGISTRY["_recurrent_stack"]] * (operator == "RNN")]
-        excluded.update(node.name for node in nodes if type(node.op) in kinds)
-    return frozenset(excluded)
-
-
-def _listed(texts: Iterable[str] | None) -> Iterable[str]:
-    return [texts] if isinstance(texts, str) else texts or ()

@@ -1,5 +1,6 @@
 """A graph together with its weights: what each stage of quantization takes and gives."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.context import Context, cpu
+from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.op import Op
 from gluonlike.core.replay import replay
 from gluonlike.core.state import override
 from gluonlike.core.types import DTYPE_CODES, Array
 from gluonlike.frontend import nd
+
+REPEAT = "#"
+"""The second node of a name, such as the second call of a layer, is `name#2`."""
 
 
 @dataclass
@@ -42,7 +47,13 @@ class Model:
     def runner(self, ctx: Context) -> Callable[[Sequence[nd.NDArray], Callable[[Value, Any], None]], None]:
         """`run(inputs, visit)` predicts, and shows every value to `visit` without keeping it."""
         graph = self.graph
-        weights = [_on(ctx, self.arrays[node]) for node in graph.inputs[len(self.inputs) :]]
+        variables = graph.inputs[len(self.inputs) :]
+        if missing := [node.name for node in variables if node not in self.arrays]:
+            raise ArgumentError(
+                f"There is no array for {', '.join(map(repr, missing))}, on which the layers depend. "
+                "List every input in data_names."
+            )
+        weights = [_on(ctx, self.arrays[node]) for node in variables]
 
         def run(inputs: Sequence[nd.NDArray], visit: Callable[[Value, Any], None]) -> None:
             with override(training=False, recording=False):
@@ -100,16 +111,24 @@ def new_variable(name: str, values: Array) -> Node:
 
 
 def untyped(inputs: Sequence[Node], outputs: Sequence[Value], arrays: Mapping[str, Array]) -> Model:
-    """A copy of a graph that holds for any sizes. `arrays` gives the weights by name."""
+    """A copy of a graph that holds for any sizes, and whose names are distinct. `arrays` has the weights."""
     copies: dict[Node, Node] = {}
+    variables: dict[str, Node] = {}
+    seen: Counter[str] = Counter()
     for node in ancestors([*inputs, *(value.node for value in outputs)]):
+        if node.op is None:  # Variables of one name are one variable.
+            copy = Node(None, name=node.name, annotations=node.annotations)
+            copies[node] = variables.setdefault(node.name, copy)
+            continue
+        seen[node.name] += 1
+        name = node.name if seen[node.name] == 1 else f"{node.name}{REPEAT}{seen[node.name]}"
         sources = [Value(copies[source], position) for source, position in node.inputs]
-        copies[node] = Node(node.op, sources, node.name, annotations=node.annotations)
-    variables = (copy for node, copy in copies.items() if node.op is None and node not in inputs)
+        copies[node] = Node(node.op, sources, name, annotations=node.annotations)
+    weights = (variables.keys() & arrays.keys()) - {node.name for node in inputs}
     return Model(
         [copies[node] for node in inputs],
         [Value(copies[node], position) for node, position in outputs],
-        {node: np.asarray(arrays[node.name]) for node in variables if node.name in arrays},
+        {node: np.asarray(arrays[name]) for name, node in variables.items() if name in weights},
     )
 
 

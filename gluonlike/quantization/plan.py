@@ -1,5 +1,6 @@
 """Deciding which layers compute in integers, and which activations are kept as codes."""
 
+from collections import defaultdict
 from collections.abc import Container
 
 from gluonlike.core.graph import Node, Value
@@ -17,6 +18,9 @@ class Plan:
         self.excluded, nodes = excluded, model.graph.nodes
         found = ((node, Layer.at(node, model)) for node in nodes if node.name not in excluded)
         self.layers = {node: layer for node, layer in found if layer and layer.fits_32_bits}
+        self._calls: defaultdict[object, list[Node]] = defaultdict(list)
+        for node in self.layers:
+            self._calls[node.op, node.inputs[1:]].append(node)
         self.coded = {node.inputs[0] for node in self.layers} if is_calibrated else set()
         """The values that exist as codes."""
         self.passing: set[Node] = set()
@@ -38,9 +42,14 @@ class Plan:
         """The values whose ranges calibration finds."""
         return [value for value in self.coded if value.node not in self.passing]
 
-    def joins_codes(self, node: Node) -> bool:
-        """Whether this is a concatenation whose parts are each encoded for it."""
-        return isinstance(node.op, Concat) and Value(node) in self.coded and node.name not in self.excluded
+    def calls_of(self, node: Node) -> list[Node]:
+        """Every call of the same layer, such as the steps of an unrolled cell."""
+        return self._calls[node.op, node.inputs[1:]]
+
+    def can_take_codes(self, node: Node) -> bool:
+        """Whether the codes of its result can be had by giving it the codes of its inputs."""
+        only_moves = isinstance(node.op, Concat) or _keeps_values(node.op)
+        return node in self.passing or (only_moves and node.name not in self.excluded)
 
 
 def _keeps_values(op: Op | None) -> bool:

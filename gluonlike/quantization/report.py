@@ -1,7 +1,6 @@
 """How far each layer of a quantized model is from the float one."""
 
 import math
-from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from gluonlike.ops.joining import Concat
 from gluonlike.ops.repeating import Pad
 from gluonlike.ops.reshaping import Reshaping
 from gluonlike.quantization.batches import Batches
-from gluonlike.quantization.blocks import count_inputs, model_of
+from gluonlike.quantization.blocks import model_of
 from gluonlike.quantization.folding import fold
 from gluonlike.quantization.model import Model
 
@@ -49,7 +48,7 @@ def layer_errors(
 ) -> Report:
     """Compare `quantized` with the `network` that it came from. `data` is like `calib_data`."""
     ctx = next(iter(quantized.collect_params().values())).list_ctx()[0]
-    batches = Batches(data, count_inputs(quantized), num_examples, ctx, "the report")
+    batches = Batches(data, len(quantized._input_names), num_examples, ctx, "the report")
     model = model_of(quantized, batches.first)[0]
     unfolded = {node.name for node in model.graph.nodes}
     original = fold(model_of(network, batches.first)[0], unfolded)
@@ -93,14 +92,12 @@ def layer_errors(
 
 
 def _twins(original: Model, quantized: Model) -> dict[Node, Node]:
-    """For each quantized layer, the float one. A layer that is called twice has one name for both calls."""
-    by_name: defaultdict[str, list[Node]] = defaultdict(list)
-    for node in original.graph.nodes:
-        by_name[node.name].append(node)
+    """For each quantized layer, the float one."""
+    by_name = {node.name: node for node in original.graph.nodes}
     layers = [node for node in quantized.graph.nodes if isinstance(node.op, Weighted | Int8Recurrent)]
-    if not layers or not all(by_name[node.name] for node in layers):
+    if not layers or not all(node.name in by_name for node in layers):
         raise ArgumentError("The second model must be what quantize_net made of the first.")
-    return {node: by_name[node.name].pop(0) for node in layers}
+    return {node: by_name[node.name] for node in layers}
 
 
 def _encoding_of(layer: Node) -> Encode | None:

@@ -1,6 +1,9 @@
 """Writing the quantized graph."""
 
 import math
+from collections.abc import Sequence
+
+import numpy as np
 
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.op import REGISTRY, Op
@@ -34,6 +37,8 @@ class Rewriter:
         self._per_channel = options.quantize_granularity == "channel-wise"
         self._codes: dict[Value, tuple[Value, Coding]] = {}
         self._rounded: dict[Value, Value] = {}
+        self._shared: dict[Node, list[Value]] = {}
+        """The variables of the layers that are called more than once, by their first calls."""
 
     def run(self) -> Model:
         editor = self._editor
@@ -51,12 +56,7 @@ class Rewriter:
             editor.replace(node, op, inputs)
         elif node in self._plan.layers:
             self._rewrite_layer(node, self._plan.layers[node])
-        elif node in self._plan.passing:
-            codes, coding = self._codes[node.inputs[0]]
-            editor.replace(node, _on_codes(op, coding.zero_point), [codes])
-            self._codes[Value(node)] = editor.current[Value(node)], coding
-            editor.current[Value(node)] = self._decoded(Value(node))
-        elif op.name in _ADDITIONS or isinstance(op, Pooling):
+        elif op.name in _ADDITIONS or (isinstance(op, Pooling) and node not in self._plan.passing):
             # Reading the codes that exist anyway saves storing the floats.
             editor.replace(
                 node, op, [self._decoded(v) if v in self._codes else editor.current[v] for v in node.inputs]
@@ -65,43 +65,61 @@ class Rewriter:
             editor.replace(node, op, inputs)
 
     def _encode_results(self, node: Node) -> None:
+        inherited = self._codes[node.inputs[0]][1] if node in self._plan.passing else None
         for value in node.outputs:
-            if coding := self._calibration.codings.get(value):
+            if coding := inherited or self._calibration.codings.get(value):
                 self._codes[value] = self._encoded(value, coding), coding
 
     def _encoded(self, value: Value, coding: Coding) -> Value:
+        """The codes of `value`, made as far upstream as they can be, so that no floats are stored."""
         node, editor = value.node, self._editor
+        name = f"{node.name}_codes"
         if value in self._codes and self._codes[value][1] == coding:
             return self._codes[value][0]
-        if node.op and self._plan.joins_codes(node):
+        if node.op and self._plan.can_take_codes(node):
+            if value in self._codes:
+                return editor.call(Encode(*coding), [self._decoded(value)], name)
             parts = [self._encoded(part, coding) for part in node.inputs]
-            return editor.call(node.op, parts, f"{node.name}_codes")
+            return editor.call(_on_codes(node.op, coding.zero_point), parts, name)
         low, high = _bounds(node.op)
         is_implied = (low, coding.zero_point) == (0, 0) and high >= HIGHEST_CODE * coding.scale * (1 - 1e-6)
         source = node.inputs[0] if is_implied else value  # The clipping of the codes does a ReLU's work.
-        return editor.call(Encode(*coding), [editor.current[source]], f"{node.name}_codes")
+        return editor.call(Encode(*coding), [editor.current[source]], name)
 
     def _decoded(self, value: Value) -> Value:
         codes, coding = self._codes[value]
         return self._editor.call(Decode(*coding), [codes], f"{value.node.name}_values")
 
     def _rewrite_layer(self, node: Node, layer: Layer) -> None:
-        editor, source, bias = self._editor, node.inputs[0], layer.bias
-        weight, scales, error = self._weights(node, layer.weight)
+        editor, source = self._editor, node.inputs[0]
         if source in self._codes:
             data, (step, zero_point) = self._codes[source]
         else:
             is_unsigned = self._options.quantized_dtype != "int8" and _is_never_negative(source)
             data, step, zero_point = editor.current[source], 1.0, 0 if is_unsigned else SIGNED
-        if node in self._calibration.input_means:
-            bias = bias - layer.mean_output(error, self._calibration.input_means[node])
-        vectors = {"scale": scales * step, "int8_bias": bias}
-        inputs = [
-            editor.variable(f"{node.name}_{role}", array.astype(FLOAT32)) for role, array in vectors.items()
-        ]
+        calls = self._plan.calls_of(node)
+        if len(calls) == 1:
+            weight, scale, bias = self._stored(calls, layer, step)
+        else:  # Each call has its own step, but storing a scale for each would take more than the weights.
+            if node is calls[0]:
+                self._shared[node] = self._stored(calls, layer, 1.0)
+            weight, scale, bias = self._shared[calls[0]]
+            scale = editor.call(REGISTRY["_mul_scalar"](step), [scale], f"{node.name}_scale")
         kind = Int8Convolution if isinstance(layer.op, Convolution) else Int8Dense
         attributes = {name: value for name, value in layer.op.attributes.items() if name in kind.fields}
-        editor.replace(node, kind(**attributes, zero_point=zero_point), [data, weight, *inputs])
+        editor.replace(node, kind(**attributes, zero_point=zero_point), [data, weight, scale, bias])
+
+    def _stored(self, calls: Sequence[Node], layer: Layer, step: float) -> list[Value]:
+        """The weight, scale and bias that all `calls` of a layer share."""
+        node, bias, means = calls[0], layer.bias, self._calibration.input_means
+        weight, scales, error = self._weights(node, layer.weight)
+        if seen := [means[call] for call in calls if call in means]:
+            bias = bias - layer.mean_output(error, np.mean(seen, axis=0))
+        return [
+            weight,
+            self._editor.variable(f"{node.name}_scale", (scales * step).astype(FLOAT32)),
+            self._editor.variable(f"{node.name}_int8_bias", bias.astype(FLOAT32)),
+        ]
 
     def _rewrite_embedding(self, node: Node, op: Op) -> bool:
         """The table is stored in int8, and the rows that are looked up are converted."""

@@ -219,3 +219,9 @@ def test_the_report_names_the_layer_to_exclude():
     assert f"{net[1].name}_fwd" in str(report).splitlines()[2]
     mended = quantize_net(net, calib_data=batch, calib_mode="naive", exclude_layers=report.worst())
     assert relative_error(mended(batch), net(batch)) < 0.01
+
+
+def test_a_collector_of_mxnets_is_refused():
+    with pytest.raises(ArgumentError, match="LayerOutputCollector is not supported"):
+        quantize_net_v2(dense([[1]]), data_shapes=(1, 1), LayerOutputCollector=object())
+    assert quantize_net_v2(dense([[1]]), data_shapes=(1, 1), LayerOutputCollector=None)(nd.ones((1, 1))) == 1
