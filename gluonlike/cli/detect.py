@@ -9,7 +9,7 @@ from typing import Any
 
 from gluonlike import model_zoo
 from gluonlike.cli.images import Finding, add_image_arguments, find_images, report_on_images
-from gluonlike.cli.models import add_model_option, is_checkpoint, load_model
+from gluonlike.cli.models import add_model_option, add_weights_option, is_checkpoint, load_model
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import atomic_write
 from gluonlike.core.types import Array
@@ -23,8 +23,7 @@ _LONGEST_STEM = 200
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_option(parser, default="ssd_300_mobilenet0.75_coco")
-    weights = "the model's .params file, or the COCO model's detect.tflite, in place of a download"
-    parser.add_argument("--weights", metavar="FILE", help=weights)
+    add_weights_option(parser)
     parser.add_argument("--out", metavar="FOLDER", help="write each image there with labelled boxes")
     least = "the least score to report (default: 0.5)"
     parser.add_argument("--threshold", type=_fraction, default=0.5, metavar="SCORE", help=least)
@@ -52,19 +51,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _load_detector(arguments: argparse.Namespace) -> Any:
     name, detectors = arguments.model, model_zoo.detection.MODELS
-    if is_checkpoint(name):
-        if arguments.weights is not None:
-            raise ArgumentError(f"'{name}' is an exported model, with its own weights. Leave out --weights.")
-    elif name.lower() not in detectors:
+    if not is_checkpoint(name) and name.lower() not in detectors:
         raise ArgumentError(
             f"There is no detector {name!r}. Use {', '.join(detectors)} or an exported model."
         )
-    if arguments.weights is None:
-        return load_model(name, arguments.device)
-    net = detectors[name.lower()]()
-    model_zoo.detection.load_weights(net, os.path.expanduser(arguments.weights), arguments.device)
-    net.hybridize()
-    return net
+    return load_model(name, arguments.device, arguments.weights)
 
 
 class _Pictures:

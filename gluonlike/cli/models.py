@@ -6,6 +6,7 @@ from typing import Any
 
 from gluonlike import model_zoo
 from gluonlike.core.context import Context
+from gluonlike.core.errors import ArgumentError
 from gluonlike.formats.model_files import graph_path
 from gluonlike.frontend.nd import NDArray
 
@@ -15,13 +16,33 @@ def add_model_option(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--model", default=default, metavar="NAME", help=meaning)
 
 
-def load_model(name: str, device: Context) -> Any:
-    """The hybridized model that `--model` names, with its `classes` and `preprocess`."""
-    if is_checkpoint(name):
+def add_weights_option(parser: argparse.ArgumentParser) -> None:
+    meaning = "a detector's .params file, or the COCO model's detect.tflite, in place of a download"
+    parser.add_argument("--weights", metavar="FILE", help=meaning)
+
+
+def load_model(name: str, device: Context, weights: str | None = None) -> Any:
+    """The hybridized model that `--model` and `--weights` name, with its `classes` and `preprocess`."""
+    if weights is not None:
+        net = _detector_with(weights, name, device)
+    elif is_checkpoint(name):
         net = model_zoo.pretrained.load_exported(os.path.expanduser(name), device)
     else:
         net = model_zoo.get_model(name, pretrained=True, ctx=device)
     net.hybridize()
+    return net
+
+
+def _detector_with(weights: str, name: str, device: Context) -> Any:
+    detectors = model_zoo.detection.MODELS
+    if is_checkpoint(name):
+        raise ArgumentError(f"'{name}' is an exported model, with its own weights. Leave out --weights.")
+    if name.lower() not in detectors:
+        raise ArgumentError(
+            f"--weights is for the detectors {', '.join(detectors)}, but --model is {name!r}."
+        )
+    net = detectors[name.lower()]()
+    model_zoo.detection.load_weights(net, os.path.expanduser(weights), device)
     return net
 
 

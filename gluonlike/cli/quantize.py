@@ -8,7 +8,7 @@ from typing import Any
 
 from gluonlike.cli.devices import add_device_option
 from gluonlike.cli.images import Failure, find_images, printable, read_image
-from gluonlike.cli.models import add_model_option, load_model
+from gluonlike.cli.models import add_model_option, add_weights_option, load_model
 from gluonlike.core.errors import MXNetError
 from gluonlike.formats.model_files import graph_path
 from gluonlike.frontend.nd import NDArray
@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("images", nargs="+", metavar="IMAGE", help="files or folders of images like those it will be used on")
     add_model_option(parser, default="resnet50_v1b")
+    add_weights_option(parser)
     add("--out", required=True, metavar="PREFIX", help="the start of the names of the files to write")
     add("--overwrite", action="store_true", help="let --out replace an existing model")
     modes = "none", "naive", "entropy", "percentile"
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     _check_options(arguments, prefix)
     found = find_images(arguments.images)
     count = min(arguments.count, len(found))
-    net = load_model(arguments.model, arguments.device)
+    net = load_model(arguments.model, arguments.device, arguments.weights)
     images = _Images([found[index * len(found) // count] for index in range(count)], net)
     quantized = quantize_net(
         net,
@@ -53,13 +54,10 @@ def run(arguments: argparse.Namespace) -> None:
     write_meta(prefix, net.classes, net.preprocess)
     _, weights = quantized.export(prefix)
     if arguments.report:
-        print(
-            *map(printable, str(layer_errors(net, quantized, images, _REPORTED_IMAGES)).splitlines()),
-            sep="\n",
-        )
-    print(
-        printable(f"Wrote {os.path.getsize(weights) / 1e6:.1f} MB of weights. Use them with --model {prefix}")
-    )
+        for line in str(layer_errors(net, quantized, images, _REPORTED_IMAGES)).splitlines():
+            print(printable(line))
+    megabytes = os.path.getsize(weights) / 1e6
+    print(printable(f"Wrote {megabytes:.1f} MB of weights. Use them with --model {prefix}"))
     if images.failures:
         raise MXNetError(f"{len(images.failures)} of {count} could not be read, and were left out.")
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from gluonlike import sym
 from gluonlike.cli import main
 from tests.cli.test_classify import export, paint
 
@@ -45,6 +46,8 @@ def test_an_unreadable_image_is_named_and_the_rest_calibrate(command):
         ("--out missing/small", "a folder that exists"),
         ("--out small --count 0", "must be positive"),
         ("--out small --exclude conv", "matches no layer"),
+        ("--out small --weights colors-0000.params", "Leave out --weights"),
+        ("--out small --model alexnet --weights colors-0000.params", "--weights is for the detectors"),
     ],
 )
 def test_mistakes_write_nothing(command, options, message):
@@ -62,3 +65,20 @@ def test_generate_in_8_bits_writes_what_the_model_learned(command):
     assert (
         command("generate m --int8 --temperature 0 --prompt the --words 4").out == "the shop is open today\n"
     )
+
+
+def test_a_checkpoint_with_a_loss_head_is_quantized(command):
+    export("module", lambda scores: sym.SoftmaxOutput(scores, name="softmax"))
+    command("quantize pictures --model module --out small")
+    assert (
+        json.loads(command("classify pictures/red.png --model small --json").out)[0]["results"][0]["class"]
+        == "red"
+    )
+
+
+def test_detect_takes_the_coco_model_quantized_from_its_own_file(command, real_data):
+    Path("data").symlink_to(real_data)
+    model = "--model ssd_300_mobilenet0.75_coco --weights data/ssd/detect.tflite"
+    command(f"quantize data/photos {model} --out small --mode naive --count 2")
+    entries = json.loads(command("detect data/photos --model small --json").out)
+    assert [entry["results"][0]["class"] for entry in entries] == ["person", "person", "cat", "cup"]

@@ -12,6 +12,7 @@ from gluonlike.frontend import sym
 from gluonlike.model_zoo.pretrained.description import describe
 from gluonlike.model_zoo.pretrained.meta import read_meta
 from gluonlike.nn.placement import Contexts
+from gluonlike.nn.saved_arrays import read_named, without_kinds
 
 
 def load_exported(prefix: StrPath, ctx: Contexts = None, epoch: int | None = None) -> nn.SymbolBlock:
@@ -29,7 +30,9 @@ def load_exported(prefix: StrPath, ctx: Contexts = None, epoch: int | None = Non
     weights = nn.ParameterDict()
     weights.update({name: parameter for name, parameter in net.params.items() if name not in labels})
     path = arrays_path(prefix, _last_epoch(prefix) if epoch is None else epoch)
-    weights.load(path, ctx, cast_dtype=True, dtype_source="saved")
+    # Exporting such a model again, as quantizing does, stores those labels too.
+    arrays = {name: array for name, array in without_kinds(read_named(path)).items() if name not in labels}
+    weights.load_dict(arrays, ctx, filename=path, cast_dtype=True, dtype_source="saved")
     return describe(net, classes, preprocess)
 
 
