@@ -10,8 +10,6 @@ import numpy as np
 from gluonlike.core import registry
 from gluonlike.frontend.nd import NDArray
 
-InitializerLike: TypeAlias = "Initializer | str"
-
 
 class InitDesc(str):
     """A parameter's name. `attrs["__init__"]`, if present, is the initializer chosen for it."""
@@ -120,6 +118,9 @@ class Initializer:
     def __repr__(self) -> str:
         keywords = ", ".join(f"{name}={value!r}" for name, value in self._keywords().items())
         return f"{type(self).__name__}({keywords})"
+
+
+InitializerLike: TypeAlias = Initializer | str
 
 
 register = registry.get_register_func(Initializer, "initializer")
