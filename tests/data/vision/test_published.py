@@ -92,7 +92,9 @@ def test_repacked_files_are_used_as_they_are(repacked, server):
     assert (labels_of(FashionMNIST(repacked)), server.requests) == ([5, 7], [])
 
 
-@pytest.mark.parametrize("content", [digits(5, 8)[1], digits(5, 7)[1][:-9], b"?"], ids=["other", "cut", "junk"])
+@pytest.mark.parametrize(
+    "content", [digits(5, 8)[1], digits(5, 7)[1][:-9], b"?"], ids=["other", "cut", "junk"]
+)
 def test_repacking_does_not_excuse_other_content(repacked, content):
     (repacked / "train-labels-idx1-ubyte.gz").write_bytes(content)
     with pytest.raises(DownloadError, match="The file now there has another checksum"):
