@@ -66,7 +66,7 @@ def test_digits_are_downloaded_once(kind, folder, publish, server, tmp_path):
     assert labels_of(kind()) == [5, 7, 9]
     assert list(kind(train=False, transform=lambda image, label: label + 1)) == [5]
     assert server.requests == list(server.files)
-    assert {path.name for path in (tmp_path / "cache/datasets" / folder).iterdir()} == set(files)
+    assert {path.name for path in (tmp_path / "mxnet/datasets" / folder).iterdir()} == set(files)
 
 
 def test_what_mxnet_downloaded_is_used(publish, server, tmp_path):

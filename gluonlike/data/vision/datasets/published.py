@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from gluonlike.core.context import cpu
-from gluonlike.core.files import StrPath, cache_folder
+from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.download import Mirror, RemoteFile, fetch, mxnet_store_url
@@ -20,6 +20,24 @@ from gluonlike.frontend.base import data_dir
 
 Transform: TypeAlias = Callable[[Any, Any], Any]
 """From an image and its label to the sample."""
+
+
+class _MXNetFolder:
+    """Where MXNet keeps a data set. As a path, it follows the `MXNET_HOME` of the moment."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __fspath__(self) -> str:
+        return str(Path(data_dir(), "datasets", self._name))
+
+    def __repr__(self) -> str:
+        return repr(f"~/.mxnet/datasets/{self._name}")
+
+
+_MNIST, _FASHION_MNIST, _CIFAR10, _CIFAR100 = map(
+    _MXNetFolder, ["mnist", "fashion-mnist", "cifar10", "cifar100"]
+)
 
 
 class _PublishedImages(Dataset):
@@ -33,11 +51,9 @@ class _PublishedImages(Dataset):
     contents: ClassVar[dict[str, str]] = {}
     """The SHA-1 of what a `.gz` file holds, which is the same however it was compressed."""
 
-    def __init__(
-        self, root: StrPath | None = None, train: bool = True, transform: Transform | None = None
-    ) -> None:
+    def __init__(self, root: StrPath | None, train: bool, transform: Transform | None) -> None:
         files = self._remote(self.train_files if train else self.test_files)
-        folder = self._default_root(files) if root is None else Path(root).expanduser()
+        folder = Path(_MXNetFolder(self.folder_name) if root is None else root).expanduser()
         images, labels = self._read([self._obtain(file, folder) for file in files])
         self._data = nd.array(images, cpu(), np.uint8)
         self._label = labels.astype(np.int32)
@@ -75,18 +91,11 @@ class _PublishedImages(Dataset):
             for name, checksum in checksums.items()
         ]
 
-    def _default_root(self, files: Sequence[RemoteFile]) -> Path:
-        mxnet_root = Path(data_dir()).expanduser() / "datasets" / self.folder_name
-        has_archive = self.archive and (mxnet_root / self.archive).is_file()
-        if has_archive or all(self._is_intact(file, mxnet_root) for file in files):
-            return mxnet_root
-        return cache_folder() / "datasets" / self.folder_name
-
 
 class MNIST(_PublishedImages):
     """Handwritten digits: 60,000 to `train` on and 10,000 to test, as uint8 (28, 28, 1) and an int32 label.
 
-    The files are kept in `root`. By default, those that MXNet downloaded are used, or else gluonlike's cache.
+    The files are kept in `root`. The default is MXNet's folder, under `MXNET_HOME` or else `~/.mxnet`.
     `transform(image, label)` makes each sample.
     """
 
@@ -100,6 +109,11 @@ class MNIST(_PublishedImages):
         "t10k-images-idx3-ubyte.gz": "c3a25af1f52dad7f726cce8cacb138654b760d48",
         "t10k-labels-idx1-ubyte.gz": "763e7fa3757d93b0cdec073cef058b2004252c17",
     }
+
+    def __init__(
+        self, root: StrPath | None = _MNIST, train: bool = True, transform: Transform | None = None
+    ) -> None:
+        super().__init__(root, train, transform)
 
     def _read(self, paths: Sequence[Path]) -> tuple[Array, Array]:
         images, labels = map(read_idx, paths)
@@ -129,6 +143,11 @@ class FashionMNIST(MNIST):
         "t10k-labels-idx1-ubyte.gz": "958122e8b4b97fd4e71eca2d08ef754ed77c3ad9",
     }
 
+    def __init__(
+        self, root: StrPath | None = _FASHION_MNIST, train: bool = True, transform: Transform | None = None
+    ) -> None:
+        super().__init__(root, train, transform)
+
 
 class CIFAR10(_PublishedImages):
     """Photos in ten classes: 50,000 to `train` on and 10,000 to test, each uint8 (32, 32, 3).
@@ -148,6 +167,11 @@ class CIFAR10(_PublishedImages):
     }
     test_files: ClassVar[dict[str, str]] = {"test_batch.bin": "67eb016db431130d61cd03c7ad570b013799c88c"}
 
+    def __init__(
+        self, root: StrPath | None = _CIFAR10, train: bool = True, transform: Transform | None = None
+    ) -> None:
+        super().__init__(root, train, transform)
+
     def _read(self, paths: Sequence[Path]) -> tuple[Array, Array]:
         images, labels = _read_cifar(paths, labels=1)
         return images, labels[:, 0]
@@ -163,7 +187,7 @@ class CIFAR100(CIFAR10):
 
     def __init__(
         self,
-        root: StrPath | None = None,
+        root: StrPath | None = _CIFAR100,
         fine_label: bool = False,
         train: bool = True,
         transform: Transform | None = None,
