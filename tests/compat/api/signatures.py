@@ -69,4 +69,5 @@ def plain(value):
         return f"<{'sym.' * is_symbolic}{value.__name__}>"
     if hasattr(value, "dumps"):  # An initializer.
         return f"<{value.dumps()}>"
-    return f"<{value}>"
+    shows_address = type(value).__repr__ is object.__repr__
+    return f"<{type(value).__name__ if shows_address else value}>"
