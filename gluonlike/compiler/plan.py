@@ -47,7 +47,13 @@ class BackwardProgram(NamedTuple):
 
 class Plan:
     def __init__(
-        self, graph: Graph, types: Sequence[ArrayType], tracked: Sequence[int], bundled: int, ctx: Context, timed_as: str | None = None
+        self,
+        graph: Graph,
+        types: Sequence[ArrayType],
+        tracked: Sequence[int],
+        bundled: int,
+        ctx: Context,
+        timed_as: str | None = None,
     ) -> None:
         """`tracked` inputs may be asked for a gradient. The last `bundled` inputs come as a `Bundle`.
 
@@ -142,7 +148,9 @@ class Plan:
 
         builder = self.backend.builder(len(slots), stable=len(types) if self._is_prediction else 0)
         setup = self.backend.builder(len(slots))
-        lowering = Lowering(builder, graph, inputs, self.ctx, placed, dict.fromkeys(static, setup), self._timed)
+        lowering = Lowering(
+            builder, graph, inputs, self.ctx, placed, dict.fromkeys(static, setup), self._timed
+        )
         self._setup = self._link(setup, "setup") if setup.steps else None
         for value, address in zip(graph.outputs, outputs, strict=False):
             lowering.deliver(value, address)
@@ -163,12 +171,18 @@ class Plan:
         slots = [array.address for array in in_slots(types, self._slots)]
         builder = self.backend.builder(self._slots + len(slots))
         lowering = Lowering(
-            builder, graph, [*slots[: len(heads)], *(self._residuals[v] for v in residuals)], self.ctx, timed=self._timed
+            builder,
+            graph,
+            [*slots[: len(heads)], *(self._residuals[v] for v in residuals)],
+            self.ctx,
+            timed=self._timed,
         )
         for value, address in zip(graph.outputs, slots[len(heads) :], strict=True):
             lowering.deliver(value, address)
         text = listing("backward", graph, lowering.choices)
-        return BackwardProgram(self._link(builder, "backward"), reached, row_types, self._slots_of(residuals), text)
+        return BackwardProgram(
+            self._link(builder, "backward"), reached, row_types, self._slots_of(residuals), text
+        )
 
     def _optimize(self, graph: Graph) -> Graph:
         passes = [
