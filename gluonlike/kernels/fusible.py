@@ -7,8 +7,8 @@ from gluonlike.core.op import Op
 from gluonlike.core.types import FLOAT16, FLOAT32, ArrayType, DType
 from gluonlike.kernels.expression import FUNCTIONS, functions_in
 from gluonlike.ops.elementwise import Elementwise, RowWise
-from gluonlike.ops.int8_primitives import Decode
 from gluonlike.ops.primitives import Broadcast, Fill, SumOver
+from gluonlike.ops.quantized.primitives import Decode
 
 _GENERATED = FLOAT32, FLOAT16
 """What some back end generates code for."""

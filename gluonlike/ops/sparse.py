@@ -11,7 +11,6 @@ from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import INT64, Array, ArrayType
-from gluonlike.ops import adaptive_updates
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import normalize_axis, same_dtype
 from gluonlike.ops.indexing import Resolve, ScatterRows
@@ -20,7 +19,8 @@ from gluonlike.ops.primitives import filled, view
 from gluonlike.ops.reduction import Sum
 from gluonlike.ops.scattering import summed_at
 from gluonlike.ops.selection import Keep
-from gluonlike.ops.update_operators import limit, take_step
+from gluonlike.ops.updates import adaptive_steps
+from gluonlike.ops.updates.operators import limit, take_step
 
 
 class Retain(Op, name="_sparse_retain"):
@@ -76,7 +76,7 @@ class AdaGradUpdate(Op, name="_sparse_adagrad_update"):
     clip_gradient: float = -1.0
 
     def expand(self, *arrays: Operand) -> Any:
-        step = adaptive_updates.AdaGradStep(limit(self.clip_gradient), self.epsilon)
+        step = adaptive_steps.AdaGradStep(limit(self.clip_gradient), self.epsilon)
         return take_step(step, arrays, (self.lr, self.wd, self.rescale_grad))
 
 

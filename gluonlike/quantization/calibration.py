@@ -10,8 +10,8 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.types import Array
 from gluonlike.frontend import nd
-from gluonlike.ops.int8 import SIGNED
-from gluonlike.ops.int8_primitives import HIGHEST_CODE, SMALLEST_SCALE
+from gluonlike.ops.quantized.layers import SIGNED
+from gluonlike.ops.quantized.primitives import HIGHEST_CODE, SMALLEST_SCALE
 from gluonlike.quantization.histogram import Histogram
 from gluonlike.quantization.layers import Layer
 from gluonlike.quantization.model import Model

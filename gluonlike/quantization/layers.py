@@ -9,8 +9,8 @@ from gluonlike.core.graph import Node
 from gluonlike.core.types import FLOAT32, Array
 from gluonlike.ops import images
 from gluonlike.ops.convolution import Convolution
-from gluonlike.ops.int8_primitives import LONGEST_SUM
 from gluonlike.ops.matrix import FullyConnected
+from gluonlike.ops.quantized.primitives import LONGEST_SUM
 from gluonlike.quantization.model import Model
 
 

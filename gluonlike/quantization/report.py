@@ -9,9 +9,9 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.types import Array
 from gluonlike.nn import HybridBlock, SymbolBlock
-from gluonlike.ops.int8 import Int8Pooling, Int8Recurrent, Weighted
-from gluonlike.ops.int8_primitives import Encode
 from gluonlike.ops.joining import Concat
+from gluonlike.ops.quantized.layers import Int8Pooling, Int8Recurrent, Weighted
+from gluonlike.ops.quantized.primitives import Encode
 from gluonlike.ops.repeating import Pad
 from gluonlike.ops.reshaping import Reshaping
 from gluonlike.quantization.batches import Batches

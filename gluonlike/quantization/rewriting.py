@@ -11,10 +11,10 @@ from gluonlike.core.types import FLOAT32, INT8, Array
 from gluonlike.ops.activation import Activation
 from gluonlike.ops.casting import Cast
 from gluonlike.ops.convolution import Convolution
-from gluonlike.ops.int8 import SIGNED, Int8Convolution, Int8Dense, Int8Pooling
-from gluonlike.ops.int8_primitives import HIGHEST_CODE, Decode, Encode
 from gluonlike.ops.lookup import Embedding
 from gluonlike.ops.pooling import Pooling
+from gluonlike.ops.quantized.layers import SIGNED, Int8Convolution, Int8Dense, Int8Pooling
+from gluonlike.ops.quantized.primitives import HIGHEST_CODE, Decode, Encode
 from gluonlike.ops.repeating import Pad
 from gluonlike.ops.reshaping import Reshaping
 from gluonlike.ops.selection import Clip

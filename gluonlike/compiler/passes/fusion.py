@@ -16,8 +16,8 @@ from gluonlike.kernels.expression import functions_in
 from gluonlike.kernels.fusible import formula_for, needs_whole_rows, sums_columns
 from gluonlike.ops.compiled import Fused
 from gluonlike.ops.elementwise import Elementwise
-from gluonlike.ops.int8_primitives import Encode
 from gluonlike.ops.primitives import Fill, Join, Narrow
+from gluonlike.ops.quantized.primitives import Encode
 
 _MOST_NODES = 64
 """Bounds compile time, and the arguments of a launch."""

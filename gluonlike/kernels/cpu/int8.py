@@ -20,7 +20,7 @@ from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.kernels.jit.target import current_target
 from gluonlike.kernels.producers import Epilogue, produces
 from gluonlike.kernels.strided import Strided
-from gluonlike.ops.int8_primitives import HIGHEST_CODE, LONGEST_SUM, ConvolveCodes
+from gluonlike.ops.quantized.primitives import HIGHEST_CODE, LONGEST_SUM, ConvolveCodes
 
 _EXACT_IN_FLOATS = 2**24 // (HIGHEST_CODE * 128)
 """The most products whose sum float32 always holds."""

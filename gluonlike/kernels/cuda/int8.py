@@ -8,7 +8,7 @@ from gluonlike.kernels.cuda.source import THREADS, block, unravel
 from gluonlike.kernels.cuda.windows import WindowKernel
 from gluonlike.kernels.geometry import Geometry, as_image
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
-from gluonlike.ops.int8_primitives import ConvolveCodes
+from gluonlike.ops.quantized.primitives import ConvolveCodes
 
 _SIDE = math.isqrt(THREADS)
 """A block computes this many windows by this many filters, over this many words at a time."""

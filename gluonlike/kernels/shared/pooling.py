@@ -7,8 +7,8 @@ from gluonlike.kernels.binding import implements
 from gluonlike.kernels.geometry import Geometry, as_image
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.kernels.producers import Epilogue, produces
-from gluonlike.ops.int8_primitives import MaxPoolCodes
 from gluonlike.ops.pooling_primitives import MaxPool, MaxPoolGradient, SumPool, SumPoolGradient, Windowed
+from gluonlike.ops.quantized.primitives import MaxPoolCodes
 
 _EAGER_FROM = 1 << 10
 

@@ -7,8 +7,8 @@ from typing import Any
 from gluonlike.compiler.in_place import update_in_place
 from gluonlike.core.errors import ArgumentError
 from gluonlike.frontend.nd import NDArray
-from gluonlike.ops.adaptive_updates import AdamaxStep, FTMLStep, NadamStep, bias_corrections
 from gluonlike.ops.updates import AdamStep, GradientStep
+from gluonlike.ops.updates.adaptive_steps import AdamaxStep, FTMLStep, NadamStep, bias_corrections
 from gluonlike.training.defaults import Default
 from gluonlike.training.optimizer.base import Task, register
 from gluonlike.training.optimizer.fused import FusedOptimizer, step_operator, zeros_like

@@ -6,14 +6,14 @@ In the formulas, `g` is `clip(rescale_grad * grad)`.
 from typing import Any
 
 from gluonlike.frontend.nd import NDArray
-from gluonlike.ops.adaptive_updates import (
+from gluonlike.ops.updates import GradientStep
+from gluonlike.ops.updates.adaptive_steps import (
     AdaDeltaStep,
     AdaGradStep,
     CenteredRMSPropStep,
     FtrlStep,
     RMSPropStep,
 )
-from gluonlike.ops.updates import GradientStep
 from gluonlike.training.defaults import Default
 from gluonlike.training.optimizer.base import register
 from gluonlike.training.optimizer.fused import FusedOptimizer, positive_or_none, step_operator, zeros_like

@@ -9,8 +9,8 @@ import numpy as np
 from gluonlike.compiler.in_place import update_in_place
 from gluonlike.core.errors import ArgumentError
 from gluonlike.frontend.nd import NDArray
-from gluonlike.ops.adaptive_updates import LambDirection, TrustRatio, bias_corrections
 from gluonlike.ops.updates import SGDStep, SumOfSquares
+from gluonlike.ops.updates.adaptive_steps import LambDirection, TrustRatio, bias_corrections
 from gluonlike.training.defaults import Default
 from gluonlike.training.optimizer.base import Task, register
 from gluonlike.training.optimizer.fused import FusedOptimizer, positive_or_none, step_operator, zeros_like

@@ -1,13 +1,13 @@
 """Optimizer steps, beside Adam's, that scale each element by the history of its gradient.
 
-`updates.py` says what a step is, and each optimizer's docstring gives its formula.
+`steps.py` says what a step is, and each optimizer's docstring gives its formula.
 """
 
 from typing import Any, ClassVar
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.ops.elementwise import Elementwise, Math, Number
-from gluonlike.ops.updates import GradientStep, bounded
+from gluonlike.ops.updates.steps import GradientStep, bounded
 
 _NUMBERS = ("lr", "wd", "rescale_grad")
 

@@ -14,11 +14,11 @@ from gluonlike.core.errors import DTypeError, ShapeError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import FLOAT32, DType
-from gluonlike.ops import adaptive_updates as adaptive
-from gluonlike.ops import updates
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float, require_shape
 from gluonlike.ops.primitives import Fill, SumOver, View
+from gluonlike.ops.updates import adaptive_steps as adaptive
+from gluonlike.ops.updates import steps
 
 Numbers = Sequence[float | Operand]
 
@@ -86,7 +86,7 @@ class SGDUpdate(_SingleUpdate, name="sgd_update"):
     lazy_update: bool = True
 
     def step(self) -> tuple[Op, Numbers]:
-        return updates.SGDStep(limit(self.clip_gradient)), (self.lr, self.wd, self.rescale_grad)
+        return steps.SGDStep(limit(self.clip_gradient)), (self.lr, self.wd, self.rescale_grad)
 
 
 class WideSGDUpdate(SGDUpdate, name="mp_sgd_update"):
@@ -113,7 +113,7 @@ class MomentumUpdate(_WithMomentum, name="sgd_mom_update"):
     lazy_update: bool = True
 
     def step(self) -> tuple[Op, Numbers]:
-        return updates.MomentumStep(limit(self.clip_gradient)), self.numbers()
+        return steps.MomentumStep(limit(self.clip_gradient)), self.numbers()
 
 
 class WideMomentumUpdate(MomentumUpdate, name="mp_sgd_mom_update"):
@@ -126,7 +126,7 @@ class NesterovUpdate(_WithMomentum, name="nag_mom_update"):
     """A step of `NAG`."""
 
     def step(self) -> tuple[Op, Numbers]:
-        return updates.NesterovStep(limit(self.clip_gradient)), self.numbers()
+        return steps.NesterovStep(limit(self.clip_gradient)), self.numbers()
 
 
 class WideNesterovUpdate(NesterovUpdate, name="mp_nag_mom_update"):
@@ -141,7 +141,7 @@ class SignumUpdate(_WithMomentum, name="signum_update"):
     wd_lh: float = 0.0
 
     def step(self) -> tuple[Op, Numbers]:
-        return updates.SignumStep(limit(self.clip_gradient)), (*self.numbers(), self.wd_lh)
+        return steps.SignumStep(limit(self.clip_gradient)), (*self.numbers(), self.wd_lh)
 
 
 class SignUpdate(_SingleUpdate, name="signsgd_update"):
@@ -154,7 +154,7 @@ class SignUpdate(_SingleUpdate, name="signsgd_update"):
     clip_gradient: float = -1.0
 
     def step(self) -> tuple[Op, Numbers]:
-        return updates.SignStep(), (self.lr, self.wd, self.rescale_grad)
+        return steps.SignStep(), (self.lr, self.wd, self.rescale_grad)
 
 
 class _AdamOptions(Op):
@@ -174,7 +174,7 @@ class AdamUpdate(_AdamOptions, _SingleUpdate, name="adam_update"):
     lazy_update: bool = True
 
     def step(self) -> tuple[Op, Numbers]:
-        step = updates.AdamStep(limit(self.clip_gradient), self.beta1, self.beta2, self.epsilon)
+        step = steps.AdamStep(limit(self.clip_gradient), self.beta1, self.beta2, self.epsilon)
         return step, (self.lr, self.wd, self.rescale_grad)
 
 
@@ -316,7 +316,7 @@ class LambPhase2(Op, name="lamb_update_phase2"):
         dtype = accumulating(r1.type.dtype)
         trust = adaptive.TrustRatio(limit(self.lower_bound), limit(self.upper_bound))
         rate = trust(cast(r1, dtype), cast(r2, dtype)) * self.lr
-        return take_step(updates.SGDStep(), (weight, g), (rate, 0, 1), *wide)
+        return take_step(steps.SGDStep(), (weight, g), (rate, 0, 1), *wide)
 
 
 class WideLambPhase2(LambPhase2, name="mp_lamb_update_phase2"):

@@ -11,7 +11,7 @@ import numpy as np
 from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.types import FLOAT32, INT8, INT32, UINT8, Array, ArrayType, DType
-from gluonlike.ops.int8_primitives import require_dtype
+from gluonlike.ops.quantized.primitives import require_dtype
 
 _BOUND = ArrayType((1,))
 _HALF_STEP = 0.5

@@ -16,7 +16,10 @@ from gluonlike.ops import images
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.convolution import Convolution, sliding_of
 from gluonlike.ops.images import Layout
-from gluonlike.ops.int8_primitives import (
+from gluonlike.ops.matrix import FullyConnected
+from gluonlike.ops.pooling import Pooling
+from gluonlike.ops.primitives import view
+from gluonlike.ops.quantized.primitives import (
     HIGHEST_CODE,
     ConvolveCodes,
     Decode,
@@ -26,9 +29,6 @@ from gluonlike.ops.int8_primitives import (
     check_zero_point,
     require_dtype,
 )
-from gluonlike.ops.matrix import FullyConnected
-from gluonlike.ops.pooling import Pooling
-from gluonlike.ops.primitives import view
 from gluonlike.ops.recurrent import RecurrentStack
 from gluonlike.ops.reordering import move_axis
 from gluonlike.ops.sweep import Sweep

@@ -11,11 +11,11 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import FLOAT32, Array, ArrayType
-from gluonlike.ops import adaptive_updates as adaptive
-from gluonlike.ops import updates
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.elementwise import Elementwise, Math, Number
-from gluonlike.ops.update_operators import LambPhase2, limit, take_step
+from gluonlike.ops.updates import adaptive_steps as adaptive
+from gluonlike.ops.updates import steps
+from gluonlike.ops.updates.operators import LambPhase2, limit, take_step
 
 
 class _MultiUpdate(Op):
@@ -80,7 +80,7 @@ class _MultiDescent(_MultiUpdate):
 
     def descend(self, arrays: Sequence[Any], wide: Any, lr: Any, wd: Any) -> Any:
         momentum = [getattr(self, "momentum")] if self.states() else []  # noqa: B009
-        step = (updates.MomentumStep if momentum else updates.SGDStep)(limit(self.clip_gradient))
+        step = (steps.MomentumStep if momentum else steps.SGDStep)(limit(self.clip_gradient))
         return take_step(step, arrays, (lr, wd, self.rescale_grad, *momentum), wide)
 
 
@@ -186,7 +186,7 @@ class MultiLamb(_MultiAdam, name="_multi_lamb_update"):
             self.beta1, self.beta2, self.step_count[index], self.bias_correction
         )
         direction = take_step(step, arrays, (self.wds[index], self.rescale_grad, *corrections), wide)
-        norms = [operator_named("sqrt")(updates.SumOfSquares()(array)) for array in (arrays[0], direction)]
+        norms = [operator_named("sqrt")(steps.SumOfSquares()(array)) for array in (arrays[0], direction)]
         move = LambPhase2(self.learning_rates[index], self.lower_bound, self.upper_bound)
         return move.expand(arrays[0], direction, *norms, *([] if wide is None else [wide]))
 
