@@ -7,8 +7,8 @@ import numpy as np
 
 from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.core.options import check_count
 from gluonlike.core.types import Array, as_dtype
-from gluonlike.data.checks import check_count
 from gluonlike.frontend import nd
 from gluonlike.frontend.ndarray import as_numbers
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from gluonlike.core import rng
 from gluonlike.core.errors import ArgumentError
+from gluonlike.core.options import check_count
 from gluonlike.core.types import Array
-from gluonlike.data.checks import check_count
 from gluonlike.data.sampler import Sampler
 
 

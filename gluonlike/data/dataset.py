@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError, ShapeError
-from gluonlike.data.checks import check_count
+from gluonlike.core.options import check_count
 from gluonlike.data.sampler import FilterSampler, Indexable
 from gluonlike.frontend import nd
 

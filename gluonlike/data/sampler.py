@@ -5,7 +5,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from gluonlike.core import rng
 from gluonlike.core.errors import ArgumentError
-from gluonlike.data.checks import check_choice, check_count
+from gluonlike.core.options import check_choice, check_count
 
 Drawn = TypeVar("Drawn", covariant=True)
 

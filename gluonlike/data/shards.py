@@ -7,7 +7,7 @@ import numpy as np
 from gluonlike import distributed
 from gluonlike.core import rng
 from gluonlike.core.errors import ArgumentError
-from gluonlike.data.checks import check_choice, check_count
+from gluonlike.core.options import check_choice, check_count
 from gluonlike.data.sampler import Sampler
 
 

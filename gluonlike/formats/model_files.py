@@ -1,6 +1,7 @@
 """A model as MXNet's pair of files: `PREFIX-symbol.json`, and `PREFIX-0003.params` for each epoch."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Literal, TypeAlias, TypeVar, get_args
 
@@ -11,6 +12,7 @@ from gluonlike.formats.array_files import write_arrays
 
 ArrayFormat: TypeAlias = Literal["params", "safetensors"]
 _Item = TypeVar("_Item")
+_EPOCH_FILE = re.compile(r"(.*)-([0-9]{4}|[1-9][0-9]{4,})\.(?:params|safetensors)", re.DOTALL)
 
 
 def graph_path(prefix: StrPath) -> str:
@@ -25,6 +27,23 @@ def arrays_path(prefix: StrPath, epoch: int, format: ArrayFormat | None = None) 
     if format not in get_args(ArrayFormat):
         raise ArgumentError(f"format must be 'params' or 'safetensors', but got {format!r}.")
     return f"{os.fspath(prefix)}-{int(epoch):04d}.{format}"
+
+
+def states_path(prefix: StrPath, epoch: int) -> str:
+    return f"{os.fspath(prefix)}-{int(epoch):04d}.states"
+
+
+def prefix_and_epoch(arrays_file: StrPath) -> tuple[str, int] | None:
+    """What `arrays_path` made this name from, if it could have."""
+    match = _EPOCH_FILE.fullmatch(os.fspath(arrays_file))
+    return (match[1], int(match[2])) if match else None
+
+
+def last_epoch(prefix: StrPath) -> int | None:
+    """The highest epoch that has a file of arrays, if any has."""
+    folder, name = os.path.split(prefix)
+    saved = filter(None, map(prefix_and_epoch, os.listdir(folder or os.curdir)))
+    return max((epoch for owner, epoch in saved if owner == name), default=None)
 
 
 def with_kinds(arguments: Mapping[str, _Item], auxiliary: Mapping[str, _Item]) -> dict[str, _Item]:

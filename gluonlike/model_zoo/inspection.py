@@ -1,9 +1,8 @@
 """What a checkpoint holds, and whether it can run."""
 
-import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -12,8 +11,9 @@ import numpy as np
 
 from gluonlike.core.errors import ArgumentError, FormatError, MXNetError, ShapeError
 from gluonlike.core.graph import Value
+from gluonlike.core.messages import first_few
 from gluonlike.core.types import ArrayType, Shape
-from gluonlike.formats.model_files import graph_path
+from gluonlike.formats.model_files import arrays_path, graph_path, last_epoch, prefix_and_epoch
 from gluonlike.formats.symbol_json.reading import count_operators, is_known
 from gluonlike.frontend import nd, sym
 from gluonlike.frontend.shape_inference import infer_types
@@ -24,8 +24,6 @@ from gluonlike.training.trainer import _STATES_FILE
 
 Shapes: TypeAlias = Mapping[str | None, Shape]
 """By the name of the input. None stands for the first."""
-
-_EPOCH_FILE = re.compile(r"(.*)-(\d{4,})\.(params|safetensors)", re.DOTALL)
 
 
 class ArrayFacts(NamedTuple):
@@ -55,7 +53,7 @@ def inspect_file(
     if path.suffix == ".json":
         if graph_file:
             raise ArgumentError(f"'{path}' is a graph already, so it takes arrays and no second graph.")
-        return _inspect_pair(path, arrays_file or _last_epoch(path), shapes)
+        return _inspect_pair(path, arrays_file or _arrays_beside(path), shapes)
     if arrays_file:
         raise ArgumentError(f"'{path}' is no graph (-symbol.json), so it takes no second file of arrays.")
     if zipfile.is_zipfile(path):
@@ -65,16 +63,15 @@ def inspect_file(
     return _inspect_pair(graph_file or _graph_beside(path), path, shapes)
 
 
-def _last_epoch(graph_file: Path) -> Path | None:
-    prefix = graph_file.name.removesuffix("-symbol.json")
-    matches = filter(None, (_EPOCH_FILE.fullmatch(path.name) for path in graph_file.parent.iterdir()))
-    epochs = [(int(match[2]), match[0]) for match in matches if match[1] == prefix]
-    return graph_file.with_name(max(epochs)[1]) if epochs else None
+def _arrays_beside(graph_file: Path) -> Path | None:
+    prefix = str(graph_file).removesuffix(graph_path(""))
+    epoch = last_epoch(prefix)
+    return None if epoch is None else Path(arrays_path(prefix, epoch))
 
 
 def _graph_beside(arrays_file: Path) -> Path | None:
-    match = _EPOCH_FILE.fullmatch(str(arrays_file))
-    return path if match and (path := Path(graph_path(match[1]))).exists() else None
+    parts = prefix_and_epoch(arrays_file)
+    return path if parts and (path := Path(graph_path(parts[0]))).exists() else None
 
 
 def _inspect_pair(graph_file: Path | None, arrays_file: Path | None, shapes: Shapes) -> Inspection:
@@ -104,12 +101,12 @@ def _try_graph(symbol: sym.Symbol, arrays: dict[str, Any], shapes: Shapes) -> st
     missing = [node.name for node in absent if node in weights]
     inputs = [node.name for node in absent if node not in weights]
     if missing:
-        raise FormatError(f"there are no arrays for {_some(missing)}. Name the graph's own .params file.")
+        raise FormatError(f"there are no arrays for {first_few(missing)}. Name the graph's own .params file.")
     if inputs and not shapes:
-        return f"All its operators and weights are here. To run it, give the shape of {_some(inputs)}."
+        return f"All its operators and weights are here. To run it, give the shape of {first_few(inputs)}."
     given = {name or next(iter(inputs), "data"): shape for name, shape in shapes.items()}
     if unknown := [name for name in given if name not in inputs]:
-        raise ArgumentError(f"it has no input {unknown[0]!r}. Its inputs are: {_some(inputs)}.")
+        raise ArgumentError(f"it has no input {unknown[0]!r}. Its inputs are: {first_few(inputs)}.")
     # Inputs seldom declare their element type, and must match that of the first weights that they meet.
     stored = [arrays[name] for name in symbol.list_inputs() if name in arrays]
     usual = next((array.type.dtype for array in stored if array.type.is_float), None)
@@ -120,7 +117,7 @@ def _try_graph(symbol: sym.Symbol, arrays: dict[str, Any], shapes: Shapes) -> st
         {name: array.dtype for name, array in arrays.items()} | dict.fromkeys(undeclared, usual),
     )
     if unshaped := [node.name for node in absent if Value(node) not in types]:
-        raise ArgumentError(f"the shape of {_some(unshaped)} is needed too.")
+        raise ArgumentError(f"the shape of {first_few(unshaped)} is needed too.")
     zeros = {node.name: nd.zeros(types[Value(node)].shape, dtype=types[Value(node)].dtype) for node in absent}
     outputs = symbol.eval(**{name: arrays[name] for name in symbol.list_inputs() if name in arrays}, **zeros)
     return f"It runs: zeros as input give {', '.join(str(output.type) for output in outputs)}."
@@ -149,7 +146,3 @@ def _facts(data: Any, name: str = "") -> Iterator[ArrayFacts]:
     elif isinstance(data, dict | list | tuple):
         for key, item in data.items() if isinstance(data, dict) else enumerate(data):
             yield from _facts(item, f"{name}.{key}" if name else str(key))
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")

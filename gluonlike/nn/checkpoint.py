@@ -5,6 +5,7 @@ from typing import Any
 
 from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.files import StrPath
+from gluonlike.core.messages import first_few
 from gluonlike.formats.array_files import write_arrays
 from gluonlike.formats.sparse import SparseValues
 from gluonlike.nn.errors import CheckpointError
@@ -45,13 +46,13 @@ def load(
     missing = [key for key, parameter in parameters.items() if parameter not in found]
     if missing and not allow_missing:
         raise CheckpointError(
-            f"Parameter {_some(missing)} is missing in {source}, which holds {_some(arrays) or 'nothing'}. "
+            f"Parameter {_quoted(missing)} is missing in {source}, which holds {_quoted(arrays) or 'nothing'}. "
             "Pass allow_missing=True to load the rest."
         )
     if (extra := [key for key in arrays if key not in parameters]) and not ignore_extra:
         raise CheckpointError(
-            f"The model has no parameter {_some(extra)}, found in {source}. "
-            f"It has {_some(parameters) or 'none'}. Pass ignore_extra=True to load the rest."
+            f"The model has no parameter {_quoted(extra)}, found in {source}. "
+            f"It has {_quoted(parameters) or 'none'}. Pass ignore_extra=True to load the rest."
         )
     for parameter, values in found.items():
         try:
@@ -62,6 +63,5 @@ def load(
         parameter._load_init(values, contexts, cast_dtype, dtype_source)
 
 
-def _some(keys: Iterable[str], limit: int = 4) -> str:
-    quoted = [repr(key) for key in keys]
-    return ", ".join(quoted[:limit]) + (f" and {len(quoted) - limit} more" if len(quoted) > limit else "")
+def _quoted(keys: Iterable[str]) -> str:
+    return first_few(map(repr, keys))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node
 from gluonlike.core.op import REGISTRY
+from gluonlike.core.options import as_strings
 from gluonlike.quantization.model import REPEAT
 
 _OPERATORS_MEANT = {
@@ -28,14 +29,10 @@ def excluded_names(
     # A layer's own name stands for all of its calls.
     known = {node.name: (node.name, node.name.partition(REPEAT)[0]) for node in nodes}
     return frozenset().union(
-        *(_named(name, known) for name in listed(names)),
-        *(_matching(pattern, known) for pattern in listed(patterns)),
-        *(_of_kind(operator, nodes) for operator in listed(operators)),
+        *(_named(name, known) for name in as_strings(names)),
+        *(_matching(pattern, known) for pattern in as_strings(patterns)),
+        *(_of_kind(operator, nodes) for operator in as_strings(operators)),
     )
-
-
-def listed(texts: Iterable[str] | None) -> list[str]:
-    return [texts] if isinstance(texts, str) else list(texts or ())
 
 
 def _named(name: str, known: dict[str, tuple[str, str]]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from gluonlike.core.context import Context, cpu
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import ancestors
+from gluonlike.core.options import as_strings
 from gluonlike.core.types import INT8
 from gluonlike.frontend import nd
 from gluonlike.frontend.open_sizes import with_open_sizes_tied
@@ -15,7 +16,7 @@ from gluonlike.nn import HybridBlock, SymbolBlock
 from gluonlike.quantization.batches import Batches, provided_names
 from gluonlike.quantization.blocks import block_of, count_inputs, model_of
 from gluonlike.quantization.calibration import Calibration, calibrate
-from gluonlike.quantization.exclusion import excluded_names, listed
+from gluonlike.quantization.exclusion import excluded_names
 from gluonlike.quantization.folding import fold
 from gluonlike.quantization.model import Model, untyped
 from gluonlike.quantization.options import Options
@@ -125,14 +126,14 @@ def quantize_model(
 ) -> tuple[Symbol, Arrays, Arrays]:
     """`quantize_net` for a checkpoint: the quantized symbol, its arguments and its auxiliary states."""
     options = Options(calib_mode, quantized_dtype, quantize_mode, quantize_granularity, percentile)
-    data_names, outputs = listed(data_names), with_open_sizes_tied(sym._outputs)
+    data_names, outputs = as_strings(data_names), with_open_sizes_tied(sym._outputs)
     variables = {node.name: node for node in ancestors(value.node for value in outputs) if node.op is None}
     arrays = {name: array.asnumpy() for name, array in {**arg_params, **aux_params}.items()}
     if unknown := [name for name in data_names if name not in variables]:
         raise ArgumentError(
             f"The symbol has no input {unknown[0]!r}. Its first variable is {next(iter(variables), None)!r}."
         )
-    missing = [name for name in variables if name not in (*arrays, *data_names, *listed(label_names))]
+    missing = [name for name in variables if name not in (*arrays, *data_names, *as_strings(label_names))]
     if missing and calib_mode != "none":
         raise ArgumentError(
             f"There is no array for {', '.join(map(repr, missing))}. "

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gluonlike.core.errors import ArgumentError
+from gluonlike.core.options import check_choice
 
 _CHOICES = {
     "calib_mode": ("none", "naive", "entropy", "percentile"),
@@ -22,9 +23,6 @@ class Options:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if (given := getattr(self, name)) not in choices:
-                raise ArgumentError(
-                    f"{name} must be one of {', '.join(map(repr, choices))}, but got {given!r}."
-                )
+            check_choice(name, getattr(self, name), choices)
         if not 0 < self.percentile <= 100:
             raise ArgumentError(f"percentile must be above 0 and at most 100, but got {self.percentile}.")

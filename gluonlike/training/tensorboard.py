@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from gluonlike.core.errors import MXNetError
 from gluonlike.core.files import StrPath
+from gluonlike.core.optional import import_optional
 
 
 class ScalarLog:
@@ -16,11 +16,7 @@ class ScalarLog:
     """
 
     def __init__(self, folder: StrPath, resumed_step: int = 0) -> None:
-        try:
-            from tensorboardX import SummaryWriter
-        except ImportError:
-            raise MXNetError("Logging for TensorBoard needs tensorboardX: pip install tensorboardX") from None
-        self.writer = SummaryWriter(
+        self.writer = import_optional("tensorboardX", "Logging for TensorBoard").SummaryWriter(
             # Absolute, so that a colon in the name is not taken for a cloud's scheme.
             os.path.abspath(folder),
             purge_step=resumed_step + 1 if resumed_step else None,

@@ -14,8 +14,8 @@ from gluonlike.compat.io.tables import numbered_lines
 from gluonlike.core import rng
 from gluonlike.core.errors import ArgumentError, FormatError, ShapeError
 from gluonlike.core.files import StrPath
+from gluonlike.core.options import check_choice, check_count
 from gluonlike.core.types import Array, DType, as_dtype
-from gluonlike.data.checks import check_choice, check_count
 from gluonlike.data.workers import Prefetcher, Recipe, ThreadWorker
 from gluonlike.formats.images import Channels, decode_image
 from gluonlike.formats.params import read_params, write_params

@@ -9,7 +9,7 @@ import numpy as np
 
 from gluonlike.compat.io.base import DataBatch, DataDesc, WholeBatchIter
 from gluonlike.core.errors import ArgumentError, ShapeError
-from gluonlike.data.checks import check_count
+from gluonlike.core.options import check_count
 from gluonlike.frontend import nd
 
 Renamings = Sequence[Mapping[str, str]] | None

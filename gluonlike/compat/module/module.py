@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -17,9 +16,10 @@ from gluonlike.core.dispatch import as_list
 from gluonlike.core.errors import ArgumentError, AutogradError, MXNetError
 from gluonlike.core.files import StrPath, save_together
 from gluonlike.core.graph import Graph
+from gluonlike.core.options import as_strings
 from gluonlike.core.state import override
 from gluonlike.core.types import Shape
-from gluonlike.formats.model_files import ArrayFormat, arrays_path
+from gluonlike.formats.model_files import ArrayFormat, arrays_path, states_path
 from gluonlike.frontend import nd, sym
 from gluonlike.frontend.control_flow.operators import uses
 from gluonlike.frontend.executor import backward_from, gradient_requests
@@ -59,7 +59,7 @@ class Module(BaseModule):
         self._data_names = _arguments_named(symbol, "data_names", data_names)
         self._state_names = _arguments_named(symbol, "state_names", state_names)
         self._fixed_param_names = _arguments_named(symbol, "fixed_param_names", fixed_param_names)
-        self._label_names = [label_names] if isinstance(label_names, str) else list(label_names or ())
+        self._label_names = as_strings(label_names)
         self._context = as_contexts(context)
         self._work_load_list = list(work_load_list or [1] * len(self._context))
         if len(self._work_load_list) != len(self._context):
@@ -81,7 +81,7 @@ class Module(BaseModule):
         module._network.assign(values, f"'{arrays_path(prefix, epoch)}'", dtype_source="saved")
         module.params_initialized = True
         if load_optimizer_states:
-            module._states_to_load = _states_path(prefix, epoch)
+            module._states_to_load = states_path(prefix, epoch)
         return module
 
     def save_checkpoint(
@@ -98,7 +98,7 @@ class Module(BaseModule):
             arrays = self.get_params()
             model.save_checkpoint(prefix, epoch, self._symbol, *arrays, remove_amp_cast, format=format)
             if save_optimizer_states:
-                self.save_optimizer_states(_states_path(prefix, epoch))
+                self.save_optimizer_states(states_path(prefix, epoch))
 
     @property
     def data_names(self) -> list[str]:
@@ -389,7 +389,7 @@ class Module(BaseModule):
 
 
 def _arguments_named(symbol: sym.Symbol, option: str, names: Sequence[str] | None) -> list[str]:
-    listed, arguments = [names] if isinstance(names, str) else list(names or ()), symbol.list_arguments()
+    listed, arguments = as_strings(names), symbol.list_arguments()
     if unknown := [name for name in listed if name not in arguments]:
         likely = [name for name in arguments if not name.endswith(("_weight", "_bias", "_gamma", "_beta"))]
         raise ArgumentError(
@@ -397,10 +397,6 @@ def _arguments_named(symbol: sym.Symbol, option: str, names: Sequence[str] | Non
             f"Its inputs may be {', '.join(likely[:10])}."
         )
     return listed
-
-
-def _states_path(prefix: StrPath, epoch: int) -> str:
-    return f"{os.fspath(prefix)}-{int(epoch):04d}.states"
 
 
 def _load_states(trainer: Trainer, path: StrPath) -> None:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath
-from gluonlike.data.checks import check_choice, check_count
+from gluonlike.core.options import check_choice, check_count
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.text.corpus import CorpusDataset
 from gluonlike.data.text.published import PublishedCorpus

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from gluonlike.core.files import StrPath, cache_folder
-from gluonlike.data.checks import check_choice, check_count
+from gluonlike.core.options import check_choice, check_count
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.download import Mirror, RemoteFile, fetch
 from gluonlike.data.text.corpus import CorpusDataset

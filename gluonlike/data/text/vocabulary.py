@@ -12,7 +12,7 @@ import numpy as np
 
 from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath, atomic_write, settled
-from gluonlike.data.checks import check_count
+from gluonlike.core.options import check_count
 
 Token = Any  # Usually a string, but anything hashable and sortable will do.
 

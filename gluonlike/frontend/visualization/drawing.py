@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gluonlike.core.errors import MXNetError
 from gluonlike.core.graph import Node
 from gluonlike.core.op import Op
+from gluonlike.core.optional import import_optional
 from gluonlike.frontend.columns import printable
 from gluonlike.frontend.inference import infer_dtypes
 from gluonlike.frontend.symbol import Symbol
@@ -46,10 +46,7 @@ def plot_network(
     `node_attrs` are Graphviz attributes for every node. Rendering needs Graphviz's program `dot`.
     """
     require_symbol("plot_network", symbol)
-    try:
-        import graphviz
-    except ImportError:
-        raise MXNetError("plot_network needs the package graphviz: pip install graphviz") from None
+    graphviz = import_optional("graphviz", "plot_network")
 
     def label(*lines: str) -> Any:
         # Graphviz would read backslashes, entities and angle brackets as markup.

@@ -1,13 +1,11 @@
 """Loading an exported model together with its class names and preprocessing."""
 
 import os
-import re
-from pathlib import Path
 
 from gluonlike import nn
 from gluonlike.core.errors import FormatError
 from gluonlike.core.files import StrPath
-from gluonlike.formats.model_files import arrays_path, graph_path
+from gluonlike.formats.model_files import arrays_path, graph_path, last_epoch
 from gluonlike.frontend import sym
 from gluonlike.model_zoo.pretrained.description import describe
 from gluonlike.model_zoo.pretrained.meta import read_meta
@@ -29,17 +27,11 @@ def load_exported(prefix: StrPath, ctx: Contexts = None, epoch: int | None = Non
         net.params[name].initialize("zeros", ctx)
     weights = nn.ParameterDict()
     weights.update({name: parameter for name, parameter in net.params.items() if name not in labels})
-    path = arrays_path(prefix, _last_epoch(prefix) if epoch is None else epoch)
+    if epoch is None and (epoch := last_epoch(prefix)) is None:
+        example = os.path.basename(arrays_path(prefix, 0))
+        raise FormatError(f"'{graph_path(prefix)}' has no weights beside it, such as '{example}'.")
+    path = arrays_path(prefix, epoch)
     # Exporting such a model again, as quantizing does, stores those labels too.
     arrays = {name: array for name, array in without_kinds(read_named(path)).items() if name not in labels}
     weights.load_dict(arrays, ctx, filename=path, cast_dtype=True, dtype_source="saved")
     return describe(net, classes, preprocess)
-
-
-def _last_epoch(prefix: str) -> int:
-    folder, name = os.path.split(prefix)
-    pattern = re.compile(rf"{re.escape(name)}-([0-9]{{4}}|[1-9][0-9]{{4,}})\.(params|safetensors)")
-    epochs = [int(match[1]) for path in Path(folder).iterdir() if (match := pattern.fullmatch(path.name))]
-    if not epochs:
-        raise FormatError(f"'{graph_path(prefix)}' has no weights beside it, such as '{name}-0000.params'.")
-    return max(epochs)

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from gluonlike.core import rng
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.core.errors import ShapeError
+from gluonlike.core.options import check_choice
 from gluonlike.core.types import Array
 from gluonlike.frontend.nd import NDArray
 from gluonlike.nn.initializer.base import Initializer, register
@@ -45,8 +46,10 @@ class Xavier(Initializer):
 
     def __init__(self, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3) -> None:
         super().__init__(rnd_type=rnd_type, factor_type=factor_type, magnitude=magnitude)
-        self.rnd_type = _one_of("rnd_type", rnd_type, "uniform", "gaussian")
-        self.factor_type = _one_of("factor_type", factor_type, "avg", "in", "out")
+        check_choice("rnd_type", rnd_type, ("uniform", "gaussian"))
+        check_choice("factor_type", factor_type, ("avg", "in", "out"))
+        self.rnd_type = rnd_type
+        self.factor_type = factor_type
         self.magnitude = float(magnitude)
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
@@ -76,7 +79,8 @@ class Orthogonal(Initializer):
     def __init__(self, scale: float = 1.414, rand_type: str = "uniform") -> None:
         super().__init__(scale=scale, rand_type=rand_type)
         self.scale = scale
-        self.rand_type = _one_of("rand_type", rand_type, "uniform", "normal")
+        check_choice("rand_type", rand_type, ("uniform", "normal"))
+        self.rand_type = rand_type
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
         matrix = _draw(self.rand_type, 1, arr).reshape(arr.shape[0], -1)
@@ -95,9 +99,3 @@ def _draw(distribution: str, scale: float, like: NDArray) -> Array:
         values = generator.standard_normal(like.shape, dtype)
         values *= scale
     return values
-
-
-def _one_of(option: str, value: str, *choices: str) -> str:
-    if value not in choices:
-        raise ArgumentError(f"{option} must be one of {', '.join(map(repr, choices))}, but got {value!r}.")
-    return value

@@ -1,6 +1,6 @@
-"""Checks of the arguments that datasets and samplers have in common."""
+"""Checks and conversions of the options that many functions take."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral
 
 from gluonlike.core.errors import ArgumentError
@@ -14,3 +14,8 @@ def check_count(name: str, value: object, minimum: int = 1) -> None:
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise ArgumentError(f"{name} must be one of {', '.join(map(repr, choices))}, but got {value!r}.")
+
+
+def as_strings(value: str | Iterable[str] | None) -> list[str]:
+    """An option that takes one string, several or none, as a list."""
+    return [value] if isinstance(value, str) else list(value or ())
