@@ -46,7 +46,7 @@ def find_images(paths: Sequence[str]) -> list[str | Failure]:
     found = [each for path in paths for each in _images_at(path)]
     messages = [each.message for each in found if isinstance(each, Failure)]
     if len(messages) == len(found):
-        raise MXNetError(printable(" ".join(messages)))
+        raise MXNetError(without_controls(" ".join(messages)))
     return found
 
 
@@ -61,7 +61,7 @@ def report_on_images(
     for path in images:
         image = path if isinstance(path, Failure) else read_image(path)
         if isinstance(image, Failure):
-            print(f"gluonlike: {printable(image.message)}", file=sys.stderr)
+            print(f"gluonlike: {without_controls(image.message)}", file=sys.stderr)
             entries.append({"image": image.path, "error": image.message})
             continue
         findings = examine(str(path), image)
@@ -74,14 +74,14 @@ def report_on_images(
         raise MXNetError(f"{failed} of {len(entries)} could not be read.")
 
 
-def printable(text: str) -> str:
+def without_controls(text: str) -> str:
     """`text` with escapes for whatever would break a line or steer a terminal."""
     special = "Cc", "Cs", "Zl", "Zp"
     return "".join(ascii(each)[1:-1] if unicodedata.category(each) in special else each for each in text)
 
 
 def _print_lines(lines: Iterable[str]) -> None:
-    print(*map(printable, lines), sep="\n")
+    print(*map(without_controls, lines), sep="\n")
 
 
 def _images_at(path: str) -> list[str | Failure]:

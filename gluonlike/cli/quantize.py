@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gluonlike.cli.devices import add_device_option
-from gluonlike.cli.images import Failure, find_images, printable, read_image
+from gluonlike.cli.images import Failure, find_images, read_image, without_controls
 from gluonlike.cli.models import add_model_option, add_weights_option, load_model
 from gluonlike.core.errors import MXNetError
 from gluonlike.formats.model_files import graph_path
@@ -55,9 +55,9 @@ def run(arguments: argparse.Namespace) -> None:
     _, weights = quantized.export(prefix)
     if arguments.report:
         for line in str(layer_errors(net, quantized, images, _REPORTED_IMAGES)).splitlines():
-            print(printable(line))
+            print(without_controls(line))
     megabytes = os.path.getsize(weights) / 1e6
-    print(printable(f"Wrote {megabytes:.1f} MB of weights. Use them with --model {prefix}"))
+    print(without_controls(f"Wrote {megabytes:.1f} MB of weights. Use them with --model {prefix}"))
     if images.failures:
         raise MXNetError(f"{len(images.failures)} of {count} could not be read, and were left out.")
 
@@ -90,4 +90,4 @@ class _Images:
                 yield self._net.preprocess(image).expand_dims(0)
             elif image not in self.failures:
                 self.failures.add(image)
-                print(f"gluonlike: {printable(image.message)}", file=sys.stderr)
+                print(f"gluonlike: {without_controls(image.message)}", file=sys.stderr)

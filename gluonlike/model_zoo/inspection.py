@@ -20,7 +20,7 @@ from gluonlike.frontend.shape_inference import infer_types
 from gluonlike.frontend.visualization.outline import weights_of
 from gluonlike.model_zoo.language_model import SavedModel
 from gluonlike.nn.saved_arrays import without_kinds
-from gluonlike.training.trainer import _STATES_FILE
+from gluonlike.training.trainer import STATES_FILE
 
 Shapes: TypeAlias = Mapping[str | None, Shape]
 """By the name of the input. None stands for the first."""
@@ -125,7 +125,7 @@ def _try_graph(symbol: sym.Symbol, arrays: dict[str, Any], shapes: Shapes) -> st
 
 def _inspect_archive(path: Path) -> Inspection:
     try:
-        states = _STATES_FILE.read(path)
+        states = STATES_FILE.read(path)
     except FormatError:
         saved = SavedModel.load(path)
         model = saved.build()

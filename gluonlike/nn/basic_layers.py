@@ -1,13 +1,12 @@
 """Dense, dropout, embedding and flattening layers."""
 
-import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from gluonlike.core.aliases import lazy_attribute
 from gluonlike.core.errors import ArgumentError
 from gluonlike.nn.activations import optional_activation
-from gluonlike.nn.block import Block
+from gluonlike.nn.checks import positive
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.initializer import InitializerLike
 
@@ -123,13 +122,6 @@ class Flatten(HybridBlock):
 
     def __repr__(self) -> str:
         return type(self).__name__
-
-
-def positive(layer: Block, option: str, size: Any) -> int:
-    """`size`, checked to be a positive integer."""
-    if not hasattr(size, "__index__") or size < 1:
-        raise ArgumentError(f"{layer._title()} expects {option} to be a positive integer, but got {size!r}.")
-    return operator.index(size)
 
 
 _ELSEWHERE = """Activation BatchNorm BatchNormReLU Block GroupNorm HybridLambda HybridSequential InstanceNorm

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from gluonlike.core.aliases import lazy_attribute
 from gluonlike.core.errors import ArgumentError
 from gluonlike.nn.activations import optional_activation
-from gluonlike.nn.basic_layers import positive
+from gluonlike.nn.checks import positive
 from gluonlike.nn.defaults import with_defaults
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.spatial import LAYOUTS_1D, LAYOUTS_2D, LAYOUTS_3D, Sizes, SpatialLayer

@@ -5,7 +5,7 @@ from typing import Any
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.nn.activations import optional_activation
-from gluonlike.nn.basic_layers import positive
+from gluonlike.nn.checks import positive
 from gluonlike.nn.defaults import with_defaults
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.parameter import Parameter

@@ -5,7 +5,7 @@ from typing import Any
 from gluonlike import distributed
 from gluonlike.core.context import num_gpus
 from gluonlike.core.types import FLOAT16, FLOAT32, DType, as_dtype
-from gluonlike.nn.basic_layers import positive
+from gluonlike.nn.checks import positive
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.parameter import Parameter

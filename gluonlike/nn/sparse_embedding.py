@@ -3,8 +3,8 @@
 from typing import Any
 
 from gluonlike.frontend import nd
-from gluonlike.nn.basic_layers import positive
 from gluonlike.nn.block import Block
+from gluonlike.nn.checks import positive
 from gluonlike.nn.initializer import InitializerLike
 
 

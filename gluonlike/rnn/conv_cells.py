@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Shape
 from gluonlike.nn import Parameter, ParameterDict
-from gluonlike.nn.basic_layers import positive
+from gluonlike.nn.checks import positive
 from gluonlike.nn.defaults import with_defaults
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.spatial import Sizes

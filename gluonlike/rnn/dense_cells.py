@@ -3,7 +3,7 @@
 from typing import Any
 
 from gluonlike.nn import Parameter, ParameterDict
-from gluonlike.nn.basic_layers import positive
+from gluonlike.nn.checks import positive
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.rnn.gated import ElmanFormula, GatedCell, GRUFormula, LSTMFormula
 from gluonlike.rnn.states import StateInfo

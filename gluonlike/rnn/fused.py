@@ -8,7 +8,7 @@ from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.naming import Hint
 from gluonlike.frontend import nd
 from gluonlike.nn import HybridBlock, Parameter
-from gluonlike.nn.basic_layers import positive
+from gluonlike.nn.checks import positive
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.ops.recurrent import RecurrentStack, StackOptions
 from gluonlike.ops.sweep import Mode

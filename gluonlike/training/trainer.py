@@ -20,7 +20,7 @@ from gluonlike.training.loss_scaler import LossScaler
 from gluonlike.training.optimizer import Optimizer
 from gluonlike.training.slot import Slot
 
-_STATES_FILE = ArchiveFormat("trainer states", version=1)
+STATES_FILE = ArchiveFormat("trainer states", version=1)
 
 
 class Trainer:
@@ -117,7 +117,7 @@ class Trainer:
         if (store := self._exchange.updating_store) is not None:
             store.save_optimizer_states(fname, dump_optimizer=True)
         else:
-            _STATES_FILE.write(fname, self.get_states())
+            STATES_FILE.write(fname, self.get_states())
 
     def load_states(self, fname: StrPath) -> None:
         """Continue exactly from `save_states`. The saved learning rate and options replace the present.
@@ -135,7 +135,7 @@ class Trainer:
                 saved = mxnet_states.loads(content, source, self._optimizer)
                 self.set_states({"scale": self._scale, **snapshot.from_mxnet(self._slots, saved)})
             else:
-                self.set_states(_STATES_FILE.loads(content, source))
+                self.set_states(STATES_FILE.loads(content, source))
         except ArgumentError as error:
             raise FormatError(f"Cannot load {source}. {error}") from None
         except FormatError:

@@ -1,6 +1,5 @@
 """A module for one symbol."""
 
-import copy
 import logging
 import warnings
 from collections.abc import Mapping, Sequence
@@ -12,6 +11,7 @@ from gluonlike.compat.model import Arrays
 from gluonlike.compat.module.base_module import DEFAULT_INITIALIZER, DEFAULT_OPTIMIZER_PARAMS, BaseModule
 from gluonlike.compat.module.feeding import Feeder, Parts, batch_axis
 from gluonlike.compat.module.network import Network
+from gluonlike.compat.module.optimizing import new_trainer, resume
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.errors import ArgumentError, AutogradError, MXNetError
 from gluonlike.core.files import StrPath, save_together
@@ -26,8 +26,6 @@ from gluonlike.frontend.executor import backward_from, gradient_requests
 from gluonlike.nn.placement import Contexts, as_contexts
 from gluonlike.training import Trainer
 from gluonlike.training import optimizer as optimizers
-from gluonlike.training.kvstore.exchange import share_weights
-from gluonlike.training.kvstore.store import KVStore, as_store
 
 _DEFAULT_LABELS = ("softmax_label",)
 
@@ -209,25 +207,17 @@ class Module(BaseModule):
         if self.optimizer_initialized and not force_init:
             self.logger.warning("The module has an optimizer, and keeps it. Pass force_init=True.")
             return
-        store = as_store(kvstore or "local")
-        batch_size *= store.num_workers
-        names = dict(enumerate(self._network.arguments))
-        if isinstance(optimizer, str):
-            options = {"rescale_grad": 1 / batch_size} | dict(optimizer_params or ())
-            optimizer = optimizers.create(optimizer, sym=self._symbol, param_idx2name=names, **options)
-        elif optimizer.rescale_grad == 1 and batch_size > 1:
-            warnings.warn(
-                f"The optimizer has rescale_grad=1, so it sums over the batch of {batch_size}.", stacklevel=2
-            )
-        parameters = [self._network.parameters[name] for name in names.values()]
-        trainer = Trainer(parameters, optimizer, kvstore=store, compression_params=self._compression_params)
-        if isinstance(store, KVStore):  # The trainer shares only the arguments.
-            states = [each for each in self._network.parameters.values() if each not in parameters]
-            share_weights(store._group, states)
-        # A module's lr_mult and wd_mult are the optimizer's, by name, and not the parameters'.
-        optimizer.param_dict, optimizer.idx2name = {}, optimizer.idx2name or names
+        trainer = new_trainer(
+            self._symbol,
+            self._network,
+            batch_size,
+            kvstore,
+            optimizer,
+            optimizer_params,
+            self._compression_params,
+        )
         if self._states_to_load is not None:
-            _load_states(trainer, self._states_to_load)
+            resume(trainer, self._states_to_load)
         self._trainer, self._states_to_load, self.optimizer_initialized = trainer, None, True
 
     def borrow_optimizer(self, shared_module: "Module") -> None:
@@ -246,7 +236,7 @@ class Module(BaseModule):
 
     def load_optimizer_states(self, fname: StrPath) -> None:
         """Continue from saved states and counts of updates, with the options that the optimizer has now."""
-        _load_states(self._trainer_or_raise(), fname)
+        resume(self._trainer_or_raise(), fname)
 
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
         """Compute the outputs for a batch of any shape. A module that is not bound predicts."""
@@ -397,16 +387,3 @@ def _arguments_named(symbol: sym.Symbol, option: str, names: Sequence[str] | Non
             f"Its inputs may be {', '.join(likely[:10])}."
         )
     return listed
-
-
-def _load_states(trainer: Trainer, path: StrPath) -> None:
-    """As in MXNet, a run that resumes may have a new learning rate, schedule or batch size."""
-    optimizer, scale = trainer.optimizer, trainer._scale
-    progress = "num_update", "_index_update_count"
-    options = {name: value for name, value in vars(optimizer).items() if name not in progress}
-    optimizer.lr_scheduler = copy.copy(optimizer.lr_scheduler)
-    try:
-        trainer.load_states(path)
-    finally:
-        vars(optimizer).update(options)
-        trainer._scale = scale

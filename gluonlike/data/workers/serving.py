@@ -69,7 +69,7 @@ def _leave_the_parent_behind() -> None:
     gc.freeze()  # Collecting would copy the parent's pages, and run its finalizers a second time.
     if thread_count() > 1:
         # The workers fill the cores. The count itself must stay: inherited packed weights depend on it.
-        shared_pool().needs_waking = False
+        shared_pool().work_alone()
 
 
 def _listen(connection: Any, tasks: "queue.SimpleQueue[Task | None]") -> None:

@@ -1,7 +1,5 @@
 """MXNet's contributed operators, on symbols."""
 
-from typing import TYPE_CHECKING
-
 from gluonlike.frontend.contributed import isfinite as isfinite
 from gluonlike.frontend.contributed import isinf as isinf
 from gluonlike.frontend.contributed import isnan as isnan
@@ -9,14 +7,10 @@ from gluonlike.frontend.contributed import rand_zipfian as rand_zipfian
 from gluonlike.frontend.control_flow.functions import cond as cond
 from gluonlike.frontend.control_flow.functions import foreach as foreach
 from gluonlike.frontend.control_flow.functions import while_loop as while_loop
-from gluonlike.frontend.functions import Function, prefixed_functions
+from gluonlike.frontend.functions import prefixed_functions
 from gluonlike.frontend.nd.masking import boolean_mask as boolean_mask
 from gluonlike.frontend.nd.updates import adamw_update as adamw_update
 from gluonlike.frontend.nd.updates import mp_adamw_update as mp_adamw_update
 from gluonlike.frontend.symbol import Symbol
 
 globals().update(prefixed_functions(Symbol, "_contrib_"))
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Function: ...

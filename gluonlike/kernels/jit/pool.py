@@ -58,6 +58,12 @@ class Pool:
                     worker.start()
                     self._workers.append(worker)
 
+    def work_alone(self) -> None:
+        """Stop the workers, and start none until `wake` or `stop`. The calling thread takes their tasks."""
+        with self._roster_lock:
+            self.stop()
+            self.needs_waking = False
+
     def _work(self, number: int) -> None:
         alarm = threading.Lock()
         alarm.acquire()

@@ -1,0 +1,95 @@
+"""The blocks that the Gluon script builds its models from."""
+
+from typing import Any
+
+from benchmarks import layers, quantized_models
+from benchmarks.frameworks.gluon_package import gluon, nn, rnn
+
+
+class MeanLoss(gluon.HybridBlock):
+    """A network and its loss in one block, so that they are hybridized together."""
+
+    def __init__(self, network: Any, loss: Any) -> None:
+        super().__init__()
+        self.network = network
+        self.loss = loss
+
+    def hybrid_forward(self, F: Any, inputs: Any, targets: Any) -> Any:
+        return F.mean(self.loss(self.network(inputs), targets))
+
+
+class Unrolled(gluon.HybridBlock):
+    def __init__(self, cell: Any, steps: int) -> None:
+        super().__init__()
+        self.cell = cell
+        self.steps = steps
+
+    def hybrid_forward(self, F: Any, inputs: Any) -> Any:
+        outputs, _ = self.cell.unroll(self.steps, inputs, layout="TNC", merge_outputs=True)
+        return outputs
+
+
+class NextWord(gluon.HybridBlock):
+    def __init__(self, model: quantized_models.Generation) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(model.vocabulary, model.width)
+        self.lstm = rnn.LSTM(model.width, model.layers, input_size=model.width)
+        self.decoder = nn.Dense(model.vocabulary, in_units=model.width)
+
+    def hybrid_forward(self, F: Any, token: Any, state: Any) -> tuple[Any, Any]:
+        output, state = self.lstm(self.embedding(token), state)
+        return self.decoder(output), state
+
+
+class PeepholeCell(rnn.HybridRecurrentCell):
+    """An LSTM cell whose gates also see the cell state, as a user would write it."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.input_peephole = self.params.get("input_peephole", shape=(1, width))
+        self.forget_peephole = self.params.get("forget_peephole", shape=(1, width))
+        self.output_peephole = self.params.get("output_peephole", shape=(1, width))
+        self.input_weight = self.params.get("input_weight", shape=(4 * width, width))
+        self.input_bias = self.params.get("input_bias", shape=(4 * width,))
+        self.hidden_weight = self.params.get("hidden_weight", shape=(4 * width, width))
+        self.hidden_bias = self.params.get("hidden_bias", shape=(4 * width,))
+
+    def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
+        return [{"shape": (batch_size, self.width), "__layout__": "NC"} for _ in range(2)]
+
+    def hybrid_forward(
+        self,
+        F: Any,
+        inputs: Any,
+        states: Any,
+        input_peephole: Any,
+        forget_peephole: Any,
+        output_peephole: Any,
+        input_weight: Any,
+        input_bias: Any,
+        hidden_weight: Any,
+        hidden_bias: Any,
+    ) -> tuple[Any, list[Any]]:
+        hidden, cell = states
+        from_input = F.FullyConnected(inputs, input_weight, input_bias, num_hidden=4 * self.width)
+        from_hidden = F.FullyConnected(hidden, hidden_weight, hidden_bias, num_hidden=4 * self.width)
+        input_gate, forget_gate, candidate, output_gate = F.split(
+            from_input + from_hidden, num_outputs=4, axis=1
+        )
+        input_gate = F.sigmoid(input_gate + F.broadcast_mul(cell, input_peephole))
+        forget_gate = F.sigmoid(forget_gate + F.broadcast_mul(cell, forget_peephole))
+        cell = forget_gate * cell + input_gate * F.tanh(candidate)
+        hidden = F.sigmoid(output_gate + F.broadcast_mul(cell, output_peephole)) * F.tanh(cell)
+        return hidden, [hidden, cell]
+
+
+def generator_block(layer: layers.Layer) -> Any:
+    match layer:
+        case layers.Deconvolution(inputs, outputs, kernel, stride, padding):
+            return nn.Conv2DTranspose(outputs, kernel, stride, padding, use_bias=False, in_channels=inputs)
+        case layers.BatchNorm(channels):
+            return nn.BatchNorm(in_channels=channels)
+        case layers.Activation(kind):
+            return nn.Activation(kind)
+    raise NotImplementedError(f"The Gluon script has no block for {layer}.")
