@@ -18,5 +18,6 @@ CASES = [
     normalized("SyncBatchNorm", normal(2, 3, 2, 2), key="a", fix_gamma=False, ndev=2),
     normalized("SyncBatchNorm", normal(2, 3, 2, 2), key="b", fix_gamma=False, eps=0.1).in_training(),
     normalized("SyncBatchNorm", normal(4, 3), key="c", momentum=0.5).in_training(),
-    normalized("SyncBatchNorm", normal(4, 3), key="d", output_mean_var=True).in_training(),
+    # The statistics that it puts out have no gradient.
+    normalized("SyncBatchNorm", normal(4, 3), key="d", output_mean_var=True).in_training().not_smooth(),
 ]
