@@ -12,6 +12,7 @@ from gluonlike.core.aliases import ModuleAliases, lazy_attribute
 if TYPE_CHECKING:
     from gluonlike import data as data
     from gluonlike import distributed as distributed
+    from gluonlike import errors as errors
     from gluonlike import gluon as gluon
     from gluonlike import nn as nn
     from gluonlike import rnn as rnn
@@ -131,5 +132,5 @@ def __getattr__(name: str) -> Any:
 def __dir__() -> list[str]:
     aliases = (path.split(".")[1] for path in _MODULES if path.count(".") == 1)
     return sorted(
-        {"__version__", "contrib", "data", "distributed", "gluon", "nn", "rnn", *aliases, *_MEMBERS}
+        {"__version__", "contrib", "data", "distributed", "errors", "gluon", "nn", "rnn", *aliases, *_MEMBERS}
     )

@@ -31,7 +31,7 @@ PAGES = """
     model_zoo.pretrained model_zoo.model_store
     contrib.quantization contrib.amp contrib.tensorboard contrib.text.vocab contrib.text.utils
     distributed kvstore image io recordio module model callback executor operator
-    profiler viz runtime test_utils
+    profiler viz runtime test_utils errors
 """
 """Paths below `gluonlike`. Links to a class that is on several pages lead to the first."""
 

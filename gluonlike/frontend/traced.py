@@ -18,9 +18,15 @@ from gluonlike.frontend.sharing import Memory
 from gluonlike.frontend.writes import check_same_shape
 from gluonlike.ops.subscript import Subscript
 
-_BRANCH = "Choose between values with F.where(condition, a, b), or between branches with F.contrib.cond."
-_NUMBER = "Keep it an array of one element, which broadcasts, and branch with F.where or F.contrib.cond."
-_NUMPY = "Compute with the operators of F, or return the array and convert it outside the block."
+_BRANCH = (
+    "Choose between values with nd.where(condition, a, b), or between branches with nd.contrib.cond. "
+    "In hybrid_forward these are F.where and F.contrib.cond."
+)
+_NUMBER = f"Keep it an array of one element, which broadcasts. {_BRANCH}"
+_NUMPY = (
+    "Compute with the operators of nd (in hybrid_forward, the operators of F), "
+    "or return the array and convert it outside the block."
+)
 _GRADIENT = "Call autograd outside the block, or do not hybridize it."
 
 

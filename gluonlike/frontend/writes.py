@@ -19,7 +19,7 @@ def is_recorded(target: Tensor, *values: Any) -> bool:
     if state.trace is not None or any(isinstance(v, Operand) and v._ctx is None for v in values):
         raise TraceError(
             "A graph cannot change a real array in place. Write `a = a + b` for `a += b`, start from "
-            "F.zeros() to fill an array, or do not hybridize this block."
+            "nd.zeros() to fill an array, or do not hybridize this block."
         )
     if not state.recording:
         return False

@@ -96,7 +96,7 @@ class BlockTrace(Trace):
         if self.seeds or self.updates:
             raise TraceError(
                 f"A graph cannot run {op.name} inside an autograd scope of its own. Open the scope outside "
-                "the block, or for dropout while predicting write F.Dropout(x, mode='always')."
+                "the block, or for dropout while predicting write nd.Dropout(x, mode='always')."
             )
         return results
 

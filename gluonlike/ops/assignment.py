@@ -90,7 +90,7 @@ class Assign(Keyed, name="_assign", in_mxnet=False):
     def for_export(self, data: Operand, value: Operand, *indices: Operand) -> Any:
         if indices:
             raise TraceError(
-                "MXNet's graphs cannot assign through arrays of indices. To export this graph, use F.where."
+                "MXNet's graphs cannot assign through arrays of indices. To export this graph, use nd.where."
             )
         spread = mxnet_operator("zeros_like")(Subscript(self.entries)(data)) + value
         entries = spelled_out(self.entries, data.ndim) if "..." in self.entries[:-1] else self.entries

@@ -163,7 +163,7 @@ class Gather(Keyed, name="_gather", in_mxnet=False):
         if any(isinstance(entry, int) for entry in self.entries) or not (len(chosen) == 1 or is_leading):
             raise TraceError(
                 "MXNet's graphs can index with one array, or with arrays on the first axes, and no integers "
-                "beside them. To export this graph, index in several steps or use F.gather_nd."
+                "beside them. To export this graph, index in several steps or use nd.gather_nd."
             )
         data = Subscript(tuple(EVERYTHING if entry == "array" else entry for entry in self.entries))(data)
         if len(chosen) == 1:

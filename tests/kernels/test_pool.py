@@ -31,6 +31,16 @@ def run(code, count=3):
     return run_python(PRELUDE + textwrap.dedent(code), OMP_NUM_THREADS=count, OPENBLAS_NUM_THREADS=1)
 
 
+def test_a_pool_that_works_alone_has_no_workers():
+    code = """
+        from gluonlike.kernels.jit.pool import shared_pool
+        print(is_right(), workers())
+        shared_pool().work_alone()
+        print(is_right(), workers())
+    """
+    assert run(code).split() == ["True", "2", "True", "0"]
+
+
 def test_results_do_not_depend_on_the_number_of_threads(tmp_path):
     """Threads change the tiles of a product, and with them its rounding. All else is the same to the bit."""
     code = """

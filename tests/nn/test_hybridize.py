@@ -211,6 +211,25 @@ def test_threads_share_one_capture_and_one_initialization():
     assert block._runs == 1
 
 
+@pytest.mark.parametrize(
+    ("mistake", "advice", "mended"),
+    [
+        (lambda x: x if x.sum() > 0 else -x, "nd.where", lambda x: nd.where(x > 0, x, -x)),
+        (
+            lambda x: x if x.sum().asscalar() > 0 else -x,
+            "nd.contrib.cond",
+            lambda x: nd.contrib.cond(x.sum() > 0, lambda: x, lambda: -x),
+        ),
+        (lambda x: np.abs(x.asnumpy()), "operators of nd", nd.abs),
+    ],
+)
+def test_advice_can_be_followed_in_a_forward_which_has_no_f(mistake, advice, mended):
+    with pytest.raises(TraceError, match=advice):
+        Wrapped(mistake)(nd.ones(1))
+    block = Wrapped(mended)
+    assert [block(nd.array([value])).asscalar() for value in (2, -3)] == [2, 3]
+
+
 def test_branching_on_a_value_points_at_the_line():
     def function(x):
         return x if x.sum() > 0 else -x

@@ -26,7 +26,7 @@ def require_flag(flag: ArrayType) -> None:
     if flag.size != 1:
         raise ShapeError(
             f"A condition must have one element, but has shape {flag.shape}. "
-            "Reduce it with min() or max(), or choose by element with F.where."
+            "Reduce it with min() or max(), or choose by element with nd.where."
         )
 
 
