@@ -30,7 +30,11 @@ _REMEDIES = {
 
 _OLD_NUMPY_NAMES = {
     **{kind.__name__: kind for kind in (complex, float, int, object, str)},
-    "Inf": np.inf, "NINF": -np.inf, "NaN": np.nan, "float_": np.float64, "product": np.prod,
+    "Inf": np.inf,
+    "NINF": -np.inf,
+    "NaN": np.nan,
+    "float_": np.float64,
+    "product": np.prod,
 }
 
 

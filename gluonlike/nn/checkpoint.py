@@ -46,8 +46,8 @@ def load(
     missing = [key for key, parameter in parameters.items() if parameter not in found]
     if missing and not allow_missing:
         raise CheckpointError(
-            f"Parameter {_quoted(missing)} is missing in {source}, which holds {_quoted(arrays) or 'nothing'}. "
-            "Pass allow_missing=True to load the rest."
+            f"Parameter {_quoted(missing)} is missing in {source}, "
+            f"which holds {_quoted(arrays) or 'nothing'}. Pass allow_missing=True to load the rest."
         )
     if (extra := [key for key in arrays if key not in parameters]) and not ignore_extra:
         raise CheckpointError(

@@ -1,6 +1,5 @@
 """MXNet's contributed operators, on arrays."""
 
-
 from gluonlike.frontend.contributed import isfinite as isfinite
 from gluonlike.frontend.contributed import isinf as isinf
 from gluonlike.frontend.contributed import isnan as isnan

@@ -1,6 +1,5 @@
 """Image operators, on arrays."""
 
-
 from gluonlike.frontend.functions import prefixed_functions
 from gluonlike.frontend.ndarray import NDArray
 

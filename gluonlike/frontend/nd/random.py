@@ -1,6 +1,5 @@
 """Random samples, as arrays."""
 
-
 from gluonlike.frontend.ndarray import NDArray
 from gluonlike.frontend.sampling import random_functions
 

@@ -1,6 +1,5 @@
 """Sparse arrays, and the operators that MXNet lists for them."""
 
-
 from gluonlike.frontend.ndarray import NDArray
 from gluonlike.frontend.sparse import BaseSparseNDArray as BaseSparseNDArray
 from gluonlike.frontend.sparse import CSRNDArray as CSRNDArray

@@ -1,6 +1,5 @@
 """Image operators, on symbols."""
 
-
 from gluonlike.frontend.functions import prefixed_functions
 from gluonlike.frontend.symbol import Symbol
 

@@ -1,6 +1,5 @@
 """Random samples, as symbols."""
 
-
 from gluonlike.frontend.sampling import random_functions
 from gluonlike.frontend.symbol import Symbol
 
