@@ -1,7 +1,7 @@
 """MXNet's conversions to and from 8 bits, in which an array travels with the range that it stands for.
 
 Zero is always 0, and the largest magnitude in the range is the type's highest value, so uint8 cuts negative
-values off. Quantized models use `int8_primitives` instead.
+values off. Quantized models use `primitives.py` instead.
 """
 
 from typing import Any, Literal
