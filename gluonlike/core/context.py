@@ -8,6 +8,17 @@ import numpy as np
 from gluonlike.core.cupy_loader import cupy_for, device_count
 from gluonlike.core.errors import ArgumentError
 
+__all__ = [
+    "Context",
+    "cpu",
+    "cpu_pinned",
+    "current_context",
+    "gpu",
+    "gpu_memory_info",
+    "num_gpus",
+    "set_default_context",
+]
+
 
 class _Scopes(threading.local):
     def __init__(self) -> None:

@@ -66,10 +66,12 @@ def detect_anomaly(active: bool = True) -> override:
 
 
 def is_recording() -> bool:
+    """Whether this thread's operations are being recorded for `backward`, as under `record()`."""
     return state.recording
 
 
 def is_training() -> bool:
+    """Whether this thread is in training mode, which layers such as Dropout and BatchNorm follow."""
     return state.training
 
 

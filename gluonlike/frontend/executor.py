@@ -24,6 +24,8 @@ from gluonlike.frontend.shape_inference import infer_types, propagate
 if TYPE_CHECKING:
     from gluonlike.frontend.symbol import Symbol
 
+__all__ = ["Executor"]
+
 
 class Executor:
     """What `Symbol.bind` and `Symbol.simple_bind` return.

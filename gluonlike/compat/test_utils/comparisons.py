@@ -17,10 +17,12 @@ _EXACT = {np.dtype(name): 0 for name in ("bool", "int8", "uint8", "int32", "uint
 
 
 def default_rtols() -> dict[DType, float]:
+    """The relative tolerance by element type. Integers and booleans must be equal."""
     return {**dict(zip(_FLOATS, (1e-2, 1e-4, 1e-5), strict=True)), **_EXACT}
 
 
 def default_atols() -> dict[DType, float]:
+    """The absolute tolerance by element type. Integers and booleans must be equal."""
     return {**dict(zip(_FLOATS, (1e-1, 1e-3, 1e-20), strict=True)), **_EXACT}
 
 
@@ -36,6 +38,7 @@ def effective_dtype(dat: Any) -> DType:
 
 
 def get_tolerance(dat: Any, tol: Tolerance, default_tol: Mapping[DType, float]) -> float:
+    """`tol` if it is a number. Else the entry for `dat`'s element type in `tol` or `default_tol`, or 0."""
     if tol is not None and not isinstance(tol, Mapping):
         return tol
     return {**default_tol, **(tol or {})}.get(effective_dtype(dat), 0)
@@ -50,14 +53,17 @@ def get_tols(x: Any, y: Any, rtol: Tolerance, atol: Tolerance) -> tuple[float, f
 
 
 def get_rtol(rtol: float | None = None, dtype: Any = np.float64) -> float:
+    """`rtol`, or if it is None the default for `dtype`."""
     return default_rtols()[np.dtype(dtype)] if rtol is None else rtol
 
 
 def get_atol(atol: float | None = None, dtype: Any = np.float64) -> float:
+    """`atol`, or if it is None the default for `dtype`."""
     return default_atols()[np.dtype(dtype)] if atol is None else atol
 
 
 def get_etol(etol: float | None = None) -> float:
+    """The share of elements that may differ: `etol`, or 0 if it is None."""
     return etol or 0
 
 

@@ -15,14 +15,17 @@ from gluonlike.core.errors import ArgumentError
 
 
 def default_context() -> Context:
+    """The device that tests run on: the current context, which `set_default_context` changes."""
     return current_context()
 
 
 def default_dtype() -> type[np.float32]:
+    """The element type of test data: float32."""
     return np.float32
 
 
 def list_gpus() -> range:
+    """The indices of the GPUs that can be used."""
     return range(num_gpus())
 
 

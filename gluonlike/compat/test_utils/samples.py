@@ -21,6 +21,7 @@ def random_arrays(*shapes: Shape) -> Any:
 def random_uniform_arrays(
     *shapes: Shape, low: float = 0.0, high: float = 1.0, dtype: Any = np.float32
 ) -> list[Array]:
+    """One NumPy array for each shape, drawn evenly between `low` and `high`."""
     return [np.random.uniform(low, high, shape).astype(dtype) for shape in shapes]
 
 
@@ -52,14 +53,17 @@ def rand_shape_nd(num_dim: int, dim: int = 10, allow_zero_size: bool = False) ->
 
 
 def rand_shape_2d(dim0: int = 10, dim1: int = 10, allow_zero_size: bool = False) -> Shape:
+    """Two random sizes, each from 1 (or 0 with `allow_zero_size`) up to and including its limit."""
     return _shape_within([dim0, dim1], allow_zero_size)
 
 
 def rand_shape_3d(dim0: int = 10, dim1: int = 10, dim2: int = 10, allow_zero_size: bool = False) -> Shape:
+    """Three random sizes, each from 1 (or 0 with `allow_zero_size`) up to and including its limit."""
     return _shape_within([dim0, dim1, dim2], allow_zero_size)
 
 
 def rand_coord_2d(x_low: int, x_high: int, y_low: int, y_high: int) -> tuple[int, int]:
+    """A random point with integer coordinates. The upper bounds are excluded."""
     return np.random.randint(x_low, x_high), np.random.randint(y_low, y_high)
 
 
@@ -74,6 +78,7 @@ def create_2d_tensor(rows: int, columns: int, dtype: Any = np.int64) -> Any:
 
 
 def get_identity_mat(size: int) -> Any:
+    """The float32 identity matrix of shape (size, size)."""
     return nd.array(np.eye(size))
 
 
