@@ -1,4 +1,4 @@
-"""The code in the README and under docs/ really runs."""
+"""The code in the README and under docs/ really runs, and their links lead somewhere."""
 
 import textwrap
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.kernels.support import run_python
+from tests.links import broken_links, pages_in
 from tests.page_runner import PageRunner, blocks_of
 
 ROOT = Path(__file__).parent.parent
@@ -69,3 +70,28 @@ def test_the_example_operator_and_kernel_work():
     """
     code = "\n".join([textwrap.dedent(definitions), operator, kernel, textwrap.dedent(use)])
     assert run_python(code) == "[-0.5, 0.0, 1.5]"
+
+
+def test_relative_links_and_anchors_resolve():
+    pages = pages_in(ROOT)
+    assert {ROOT / "README.md", ROOT / "docs/gpu.md", ROOT / "tutorials/1_first_network.ipynb"} <= set(pages)
+    assert [f"{page.relative_to(ROOT)}: {link}" for page in pages for link in broken_links(page)] == []
+
+
+def test_broken_links_are_found(tmp_path):
+    (tmp_path / "my page.md").write_text(
+        "# Options of `train-lm`, again\n# Use\n# Use\n```\n# Comment\n```\n"
+    )
+    good = [
+        "#top",
+        "https://example.org/a#b",
+        ".",
+        "my%20page.md#options-of-train-lm-again",
+        "my%20page.md#use-1",
+    ]
+    bad = ["#bottom", "absent.md", "my%20page.md#comment", "my%20page.md#use-2"]
+    rows = "".join(f"| [text]({link}) |\n" for link in good + bad)
+    (page := tmp_path / "page.md").write_text(
+        f"# Top\n\n`[code](no.md)` ![](absent.png)\n\n| A |\n|---|\n{rows}"
+    )
+    assert broken_links(page) == ["absent.png", *bad]
