@@ -40,7 +40,7 @@ def launch_int8_convolution(
     elif (
         (arithmetic, op.groups, geometry.kernel) == (PAIRS, 1, (1, 3, 3))
         and depth * winograd.INTEGER_FACTOR <= LONGEST_SUM
-        and winograd.pays(program, image, axes, filters)
+        and winograd.pays(program, image, axes, filters, itemsize=2)
     ):
         matrix = pack_integers(
             program, weights, winograd.transformed_integers, (16, filters, 1, channels), WIDE_PAIRS

@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gluonlike.kernels.binding import ceil_div
-from gluonlike.kernels.cpu.arithmetic import Arithmetic
+from gluonlike.kernels.cpu.arithmetic import FLOATS, Arithmetic
 from gluonlike.kernels.cpu.evaluate import cycles_per_element
 from gluonlike.kernels.cpu.offsets import Gathered, Grid
 from gluonlike.kernels.cpu.panels import Order, Panel, Weights, pack_rows
 from gluonlike.kernels.cpu.rows import Row, elements_of, is_long
 from gluonlike.kernels.cpu.tile import MAX_HEIGHT, max_width, multiply_tile
-from gluonlike.kernels.cpu.transpose import transpose
+from gluonlike.kernels.cpu.transpose import transpose, transpose_gathered
 from gluonlike.kernels.expression import Expression, Formula
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments, kernel
@@ -32,11 +32,16 @@ _FEW_ROWS = 128
 _CACHED_FLOATS = 1 << 16
 """An operand of this size stays in the second-level cache while the other streams past."""
 _TRANSPOSED_ROWS = 96
+_NARROW_PANEL = 16
+_COPIED_FROM_PANELS = 4
 _TASKS_PER_THREAD = 16
 _CACHE_LINE = 64
 _SHARED_FLOATS = 1 << 22
 """Up to this size, a packed matrix stays in the last-level cache for all threads to read."""
 
+Left = Order | Literal["gathered across"]
+"""How A comes. In the last case its rows, rather than its columns, are next to each other."""
+_COPIED = "transposed", "gathered across"
 Right = Literal["packed", "rows", "transposed"]
 """How B comes. Unless it is packed, each task packs a panel just before using it."""
 
@@ -56,7 +61,7 @@ def multiply(
     scratch_size: Int,
     rest: Arguments,
     *,
-    left: Order,
+    left: Left,
     right: Right,
     gates: int,
     epilogue: Expression,
@@ -68,10 +73,10 @@ def multiply(
 ) -> None:
     """One task's rows of A times its panels of B. It first copies its part of a transposed A into rows."""
     a, b, gathers = a.of(arithmetic.left), b.of(arithmetic.right), left == "gathered"
-    if gathers:
+    copies = left in _COPIED
+    if left in ("gathered", "gathered across"):
         row_offsets, column_offsets = rest.pointer(), rest.pointer()
     else:
-        row_offsets = column_offsets = k.local_array(2 * MAX_HEIGHT)
         a_stride = rest.integer()
     places = rest.pointer() if scatters else None
     starts = rest.pointer() if has_start else None
@@ -83,12 +88,17 @@ def multiply(
     sums = k.local_array(gates * _BLOCK_ROWS * sums_stride)
     scratch += k.thread * scratch_size
 
-    first_row, end_row = share(rows, k.task % row_tasks, row_tasks, k.lanes if left == "transposed" else 1)
-    if left == "transposed":
+    first_row, end_row = share(rows, k.task % row_tasks, row_tasks, k.lanes if copies else 1)
+    if copies:
         padded = (depth + k.lanes - 1) // k.lanes * k.lanes + k.lanes
-        transpose(k, a + first_row, a_stride, depth, end_row - first_row, scratch, padded)
+        if left == "transposed":
+            transpose(k, a + first_row, a_stride, depth, end_row - first_row, scratch, padded)
+        else:
+            own = row_offsets.word(first_row), end_row - first_row
+            transpose_gathered(k, a, *own, column_offsets, depth, scratch, padded)
         a, a_stride = scratch + (0 - first_row) * padded, padded
     if not gathers:
+        row_offsets = column_offsets = k.local_array(2 * MAX_HEIGHT)
         for line in range(MAX_HEIGHT):
             row_offsets.word(line).store_int(a_stride * line)
 
@@ -195,10 +205,10 @@ class Division(NamedTuple):
     scratch: int = 0
 
 
-def _divide(rows: int, depth: int, b: Weights, left: Order, work: float) -> Division:
+def _divide(rows: int, depth: int, b: Weights, left: Left, work: float) -> Division:
     lanes, threads = current_target().lanes, thread_count()
     wanted = max(1, min(threads * _TASKS_PER_THREAD, int(2 * work / PARALLEL_FROM)))
-    if left == "transposed":
+    if left in _COPIED:
         row_tasks = min(ceil_div(rows, _TRANSPOSED_ROWS * threads) * threads, ceil_div(rows, lanes))
         scratch = _TRANSPOSED_ROWS * (ceil_div(depth, lanes) + 1) * lanes
         return Division(row_tasks, min(b.panels, ceil_div(min(wanted, threads), row_tasks)), scratch)
@@ -225,6 +235,13 @@ def _divide(rows: int, depth: int, b: Weights, left: Order, work: float) -> Divi
     )
 
 
+def _is_worth_copying(a: Gathered, b: Weights) -> bool:
+    """Read across, a tile uses a fraction of each cache line, and narrow panels read it again and again."""
+    target = current_target()
+    is_across = a.rows.strides[-1] == 1 and a.rows.shape[-1] % target.lanes == 0 and b.arithmetic == FLOATS
+    return is_across and max_width(target) * target.lanes <= _NARROW_PANEL and b.panels >= _COPIED_FROM_PANELS
+
+
 def launch_product(
     program: ProgramBuilder,
     a: Strided | Gathered,
@@ -240,10 +257,11 @@ def launch_product(
     `b.columns`, in which row i of the product is row `places[i]`, or by default row i.
     """
     rows, depth = a.shape
-    left: Order
+    left: Left
     rest: list[Argument]
     if isinstance(a, Gathered):
-        left, rest = "gathered", [a.rows.table(program), a.columns.table(program)]
+        left = "gathered across" if _is_worth_copying(a, b) else "gathered"
+        rest = [a.rows.table(program), a.columns.table(program)]
     elif a.strides[1] != 1 and depth > 1:
         left, rest = "transposed", [a.strides[1]]
     else:

@@ -45,6 +45,29 @@ def transpose(
                     k.store(destination + target_stride * (width - 1).at_most(j), square[j], down)
 
 
+@routine
+def transpose_gathered(
+    k: Builder,
+    source: Pointer,
+    rows: Pointer,
+    count: Int,
+    columns: Pointer,
+    depth: Int,
+    target: Pointer,
+    stride: Int,
+) -> None:
+    """`target[i, j] = source[rows[i] + columns[j]]`, where rows come in consecutive runs of whole vectors.
+
+    Each row of `target` is written up to a whole vector.
+    """
+    for column in k.range(0, depth, k.lanes):
+        lines = [source + columns.word((depth - 1).at_most(column + j)).load_int() for j in range(k.lanes)]
+        for row in k.range(0, count, k.lanes):
+            offset = rows.word(row).load_int()
+            for i, vector in enumerate(_transposed([k.load(line + offset) for line in lines])):
+                k.store(target + ((row + i) * stride + column), vector)
+
+
 def _transposed(square: list[Vector]) -> list[Vector]:
     """Interleaving the top half with the bottom half, log2(lanes) times, transposes."""
     lanes = len(square)

@@ -201,8 +201,13 @@ def _patches(image: Strided, axes: Sequence[Axis]) -> int:
     return image.shape[0] * ceil_div(axes[1].windows, 2) * ceil_div(axes[2].windows, 2)
 
 
-def pays(program: ProgramBuilder, image: Strided, axes: Sequence[Axis], filters: int) -> bool:
-    """Whether the method applies, and its transforms cost clearly less than it saves."""
+def pays(
+    program: ProgramBuilder, image: Strided, axes: Sequence[Axis], filters: int, itemsize: int = 4
+) -> bool:
+    """Whether the method applies, and its transforms cost clearly less than it saves.
+
+    `itemsize` is that of a transformed weight.
+    """
     deep, down, across = axes
     size = len(down.taps)
     is_flat = image.shape[1] == deep.windows == len(deep.taps) == 1 and deep.start == 0
@@ -214,9 +219,8 @@ def pays(program: ProgramBuilder, image: Strided, axes: Sequence[Axis], filters:
         return False
     channels, patches = image.shape[4], _patches(image, axes)
     # In multiply-adds. Filters are read from memory, and in training also transformed, on every run.
-    per_point = channels * filters * (patches + (12 if program.stable else 50)) + 9.4 * patches * (
-        channels + filters
-    )
+    reading = 3 * itemsize if program.stable else 50
+    per_point = channels * filters * (patches + reading) + 9.4 * patches * (channels + filters)
     direct = size**2 * image.shape[0] * down.windows * across.windows * channels * filters
     return (size + 1) ** 2 * per_point < 0.85 * direct
 
