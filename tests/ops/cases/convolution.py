@@ -67,6 +67,8 @@ CASES += [
     for large in [
         convolution((2, 3, 37, 41), (19, 3, 7, 7), stride=(2, 2), pad=(3, 3)),
         convolution((3, 35, 13, 15), (67, 35, 3, 3), pad=(1, 1)),
+        # Channels in whole vectors, which lets the weight gradient copy its windows.
+        convolution((3, 32, 9, 11), (67, 32, 3, 2), pad=(1, 0), stride=(2, 1)),
         # Wide enough for Winograd's method, forward and backward, with blocks cut short at both edges.
         convolution((2, 83, 21, 19), (131, 83, 3, 3), pad=(1, 1)),
         convolution((1, 97, 17, 16), (149, 97, 3, 3), pad=(0, 3), no_bias=True),
