@@ -113,7 +113,7 @@ def _check(data: ArrayType, dtypes: list[DType], *bounds: ArrayType) -> None:
 
 def _quantized(xp: Any, values: Array, low: Array, high: Array, dtype: DType, extra: float) -> list[Array]:
     limits, peak = np.iinfo(dtype), xp.maximum(abs(low), abs(high))
-    steps = xp.clip(xp.rint(values * ((limits.max + extra) / peak)), limits.min, limits.max)
+    steps = xp.minimum(xp.maximum(xp.rint(values * ((limits.max + extra) / peak)), limits.min), limits.max)
     return [
         xp.where(xp.isnan(steps), 0, steps).astype(dtype),
         *((-peak, peak) if dtype == INT8 else (low, high)),
