@@ -31,7 +31,7 @@ CASES = [
     case("CTCLoss", normal(3, 2, 4), fixed(values([0, 0], [0, 0]))).expecting(outputs=all_blank),
     case("CTCLoss", normal(6, 4), PADDED_WITH_ZERO).fails("ShapeError", "(time, batch, classes)"),
     case("CTCLoss", normal(3, 6, 4), PADDED_WITH_ZERO).fails("ShapeError", "label of shape (6, width)"),
-    case("CTCLoss", DATA, PADDED_WITH_ZERO, fixed(values(7, 1, 1)), use_data_lengths=True).fails(
+    case("CTCLoss", DATA, PADDED_WITH_ZERO, fixed(values(7, 6, 6)), use_data_lengths=True).fails(
         "ShapeError", "6 steps of the time axis, but got 7"
     ),
     case("CTCLoss", DATA, PADDED_WITH_ZERO, fixed(values(4, 1, 1)), use_label_lengths=True).fails(
