@@ -1,7 +1,8 @@
 """Blocks made from graphs."""
 
+import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError
@@ -45,7 +46,7 @@ class SymbolBlock(HybridBlock):
         nodes = ancestors(value.node for value in values)
         self._graph = Graph([node for node in nodes if node.op is None], with_open_sizes_tied(values))
         parameters = self._make_parameters()
-        common = len(os.path.commonprefix(list(parameters)))  # noqa: RUF071 (characters, as in MXNet)
+        common = _common_length(parameters)
         self._reg_params = {name[common:]: parameter for name, parameter in parameters.items()}
         self._keywords = {name: name[common:] for name in parameters}
 
@@ -152,6 +153,12 @@ class SymbolBlock(HybridBlock):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(self._input_names)} -> {len(self._graph.outputs)} outputs)"
+
+
+def _common_length(names: Iterable[str]) -> int:
+    """How many characters they all start with."""
+    columns = zip(*names, strict=False)
+    return sum(1 for _ in itertools.takewhile(lambda letters: len(set(letters)) == 1, columns))
 
 
 def _values_in(symbols: Any) -> list[Value]:

@@ -5,6 +5,7 @@ import multiprocessing
 import pickle
 import signal
 import sys
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,7 +22,9 @@ class ProcessWorker:
         luggage = serving.Luggage(recipe)
         self._process = context.Process(target=serving.serve, args=(luggage, far_end), daemon=True)
         try:
-            with far_end, _interrupts_deferred():
+            with far_end, _interrupts_deferred(), warnings.catch_warnings():
+                # Python warns of a fork beside any thread. The kernels' pool is made to survive one.
+                warnings.filterwarnings("ignore", ".* is multi-threaded, use of fork", DeprecationWarning)
                 self._process.start()
             luggage.send_after(self._connection)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
