@@ -197,6 +197,7 @@ def test_workers_share_a_record_file():
     assert list(batches) == [CONTENTS] * 100
 
 
+@pytest.mark.filterwarnings("ignore:.* is multi-threaded, use of fork:DeprecationWarning")
 def test_mxnets_private_iterator_serves_a_pool_of_the_callers():
     def iterate(pool, **options):
         return values(

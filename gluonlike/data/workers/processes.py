@@ -81,7 +81,9 @@ def death_of(name: str, exit_code: int) -> WorkerError:
 def _context() -> Any:
     # Old scripts have lambdas for transforms and no `__main__` guard, which only `fork` allows.
     chosen = multiprocessing.get_start_method(allow_none=True)
-    return multiprocessing.get_context(chosen or ("fork" if sys.platform == "linux" else None))
+    # Any library's use of multiprocessing fixes the default, which from Python 3.14 is `forkserver`.
+    is_default = chosen in (None, multiprocessing.get_all_start_methods()[0])
+    return multiprocessing.get_context("fork" if is_default and sys.platform == "linux" else chosen)
 
 
 @contextlib.contextmanager

@@ -6,6 +6,8 @@ import platform
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from gluonlike.core import dispatch
 from gluonlike.core.errors import ArgumentError
 
@@ -59,6 +61,8 @@ def host_targets() -> list[Target]:
         present = {"sse2": True}
     if platform.machine().lower() in ("aarch64", "arm64"):
         best, lesser = NEON._replace(triple=triple), []
+        extensions = np.show_config(mode="dicts")["SIMD Extensions"]  # LLVM does not report this one.
+        present = {"dotprod": "ASIMDDP" in (*extensions.get("baseline", ()), *extensions.get("found", ()))}
     elif triple.startswith("x86_64"):
         best, *lesser = (
             Target(name, lanes, registers, triple, ",".join(f"+{feature}" for feature in features))
