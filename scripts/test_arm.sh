@@ -40,7 +40,7 @@ write_interpreter() {
 #!/bin/sh
 root=$(dirname "$0")/../root
 unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
-exec qemu-aarch64 -cpu cortex-a72 -L "$root" -0 "$0" "$root/usr/bin/python3" "$@"
+exec qemu-aarch64 -cpu cortex-a76 -L "$root" -0 "$0" "$root/usr/bin/python3" "$@"
 END
     chmod +x "$python"
 }
