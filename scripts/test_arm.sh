@@ -32,7 +32,7 @@ unpack_python() {
 }
 
 # qemu's -0 makes this wrapper sys.executable, so that subprocesses are emulated as well.
-# The Cortex-A72 has NEON and no later vector extension. OpenBLAS settings for the host do not suit it.
+# The Cortex-A76 has NEON and the dot product, but no SVE. OpenBLAS settings for the host do not suit it.
 write_interpreter() {
     mkdir -p "$environment/bin"
     printf 'home = %s\ninclude-system-site-packages = false\n' "$root/usr/bin" >"$environment/pyvenv.cfg"
