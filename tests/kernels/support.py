@@ -21,8 +21,14 @@ from gluonlike.kernels.strided import Strided
 
 ROOT = Path(__file__).parents[2]
 
-NEON_GEOMETRY = host_targets()[-1]._replace(name="neon_geometry", lanes=NEON.lanes, registers=NEON.registers)
-"""NEON's vector width and tile sizes, in code that this machine can run."""
+_LEAST = host_targets()[-1]
+NEON_GEOMETRY = _LEAST._replace(
+    name="neon_geometry",
+    lanes=NEON.lanes,
+    registers=NEON.registers,
+    features=_LEAST.features.removesuffix(",+dotprod"),
+)
+"""Plain NEON's vector width and tile sizes, in code that this machine can run."""
 TARGETS = [*host_targets(), NEON_GEOMETRY]
 
 
