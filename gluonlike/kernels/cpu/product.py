@@ -66,12 +66,16 @@ def multiply(
     gates: int,
     epilogue: Expression,
     spread: tuple[bool, ...],
+    per_column: tuple[bool, ...],
     elements: tuple[str, ...],
     scatters: bool,
     arithmetic: Arithmetic,
     has_start: bool,
 ) -> None:
-    """One task's rows of A times its panels of B. It first copies its part of a transposed A into rows."""
+    """One task's rows of A times its panels of B. It first copies its part of a transposed A into rows.
+
+    An operand that is `per_column`, as a bias is, is the same in every row.
+    """
     a, b, gathers = a.of(arithmetic.left), b.of(arithmetic.right), left == "gathered"
     copies = left in _COPIED
     if left in ("gathered", "gathered across"):
@@ -105,15 +109,16 @@ def multiply(
     def places_of(row: Int, panel: Panel) -> list[Pointer]:
         place = row if places is None else places.word(row).load_int()
         return [
-            pointer + (place * stride + (panel.first_column if is_spread else 0))
-            for pointer, stride, is_spread in operands
+            pointer + (panel.first_column if is_spread else 0) + (0 if is_shared else place * stride)
+            for (pointer, stride, is_spread), is_shared in zip(operands, per_column, strict=True)
         ]
 
     def prefetch_operands(first: Int, end: Int, panel: Panel, gate: Int) -> None:
         """What the epilogue will touch arrives while the tile is computed. Each gate fetches a share."""
+        streamed = [wide and not is_shared for wide, is_shared in zip(spread, per_column, strict=True)]
         for share in k.cases(gate + 1, gates):
             for row in k.range(first, end):
-                for pointer in list(itertools.compress(places_of(row, panel), spread))[share - 1 :: gates]:
+                for pointer in list(itertools.compress(places_of(row, panel), streamed))[share - 1 :: gates]:
                     for line in range(0, sums_stride, _CACHE_LINE // np.dtype(pointer.element).itemsize):
                         (pointer + line).prefetch()
 
@@ -122,6 +127,7 @@ def multiply(
     ) -> None:
         tiles = (height + MAX_HEIGHT - 1) // MAX_HEIGHT
         step = (panel.padded_columns + tiles - 1) // tiles
+        least, taller = height // tiles, height % tiles
         if starts is not None:
             first = starts + (panel.first_column * gates + gate * panel.padded_columns)
             for column in k.range(0, panel.padded_columns, k.lanes):
@@ -133,7 +139,8 @@ def multiply(
             length = (depth - start).at_most(_BLOCK_DEPTH)
             part = weights + start * panel.padded_columns
             for tile in k.range(0, tiles):
-                top, bottom = share(height, tile, tiles)
+                top = tile * least + tile.at_most(taller)
+                bottom = top + (tile < taller).select(least + 1, least)
                 if gathers:
                     lines = a, row_offsets.word(block + top), column_offsets.word(start)
                 else:
@@ -170,8 +177,13 @@ def multiply(
         is_whole = panel.columns == (sums_stride if unrolls else 0)
         if unrolls:
             with k.when(is_whole):
+                shared = list(itertools.compress(enumerate(places_of(block, panel), gates), per_column))
+                loaded = [
+                    {number: k.load(pointer + column) for number, pointer in shared}
+                    for column in range(0, sums_stride, k.lanes)
+                ]
                 for row in rows_of(block, height, panel):
-                    row.emit_whole(max_width(k.target))
+                    row.emit_whole(loaded)
         with k.when(~is_whole):
             for row in rows_of(block, height, panel):
                 row.emit(0, panel.columns)
@@ -273,19 +285,19 @@ def launch_product(
 
     rest += [places.table(program)] if places else []
     rest += [b.start] if b.start else []
-    spread = []
-    for operand in *inputs, *outputs:
-        row_stride, column_stride = operand.strides_in((rows, b.columns))
+    operands = [*inputs, *outputs]
+    strides = [operand.strides_in((rows, b.columns)) for operand in operands]
+    for operand, (row_stride, _) in zip(operands, strides, strict=True):
         rest += operand.address, row_stride
-        spread.append(column_stride == 1 or b.columns == 1)
     expression, constants = epilogue
     variant = multiply.variant(
         left=left,
         right=right,
         gates=b.gates,
         epilogue=expression,
-        spread=tuple(spread),
-        elements=elements_of([*inputs, *outputs]),
+        spread=tuple(across == 1 or b.columns == 1 for _, across in strides),
+        per_column=tuple(down == 0 and number < len(inputs) for number, (down, _) in enumerate(strides)),
+        elements=elements_of(operands),
         scatters=bool(places),
         arithmetic=b.arithmetic,
         has_start=bool(b.start),

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from gluonlike.core.types import Shape
@@ -67,11 +67,15 @@ class Row:
         for (_, pointer), value in zip(narrow, singles, strict=True):
             pointer.store_float(value)
 
-    def emit_whole(self, vectors: int) -> None:
-        """Straight code for this many whole vectors. There are no reductions, and every output is spread."""
+    def emit_whole(self, loaded: Sequence[Mapping[int, Vector]]) -> None:
+        """Straight code for whole vectors, given those inputs of each that are already `loaded`.
+
+        There are no reductions, and every output is spread.
+        """
         outputs = self.operands[self.expression.count("input") :]
-        for column in range(0, vectors * self.k.lanes, self.k.lanes):
-            values = self._evaluate(self.expression.results, self.k.integer(column), None)
+        for vector, inputs in enumerate(loaded):
+            column = self.k.integer(vector * self.k.lanes)
+            values = self._evaluate(self.expression.results, column, None, inputs)
             for pointer, value in zip(outputs, values, strict=True):
                 self.k.store(pointer + column, value)
 
@@ -90,12 +94,20 @@ class Row:
         # A long body hides the cost of masking every vector, and is worth compiling only once.
         return (self.k.short_spans if is_long(self.expression) else self.k.spans)(start, stop)
 
-    def _evaluate(self, targets: Sequence[int], column: Int, mask: Bool | None) -> list[Vector]:
+    def _evaluate(
+        self,
+        targets: Sequence[int],
+        column: Int,
+        mask: Bool | None,
+        loaded: Mapping[int, Vector] | None = None,
+    ) -> list[Vector]:
         def read(leaf: str, which: tuple[int, ...]) -> Vector:
             if leaf == "column":
                 return (self.k.lane_numbers() + column.to_bits(self.k.lanes)).to_float()
             if leaf == "constant":
                 return self.constants[which[0]]
+            if loaded and which[0] in loaded:
+                return loaded[which[0]]
             pointer = self.operands[which[0]]
             return self.k.load(pointer + column, mask) if self.spread[which[0]] else self.k.broadcast(pointer)
 
