@@ -1,4 +1,4 @@
-"""Products, sums and copies of seeded random shapes, against NumPy."""
+"""Products, convolutions, sums and copies of seeded random shapes, against NumPy."""
 
 import math
 import random
@@ -8,6 +8,7 @@ import numpy as np
 from gluonlike.core.context import cpu
 from gluonlike.core.kernel import find_kernel
 from gluonlike.core.types import ArrayType
+from gluonlike.ops.convolution_primitives import Convolve, ConvolveDataGradient
 from gluonlike.ops.matrix import MatMul
 from gluonlike.ops.primitives import Broadcast, Join, Narrow, Permute, SumOver, Widen
 from tests.kernels.support import for_targets, run_bound
@@ -26,6 +27,11 @@ def draw_shape(draw, sizes, axes, limit):
     while math.prod(shape := tuple(draw.choices(sizes, k=axes))) > limit:
         pass
     return shape
+
+
+def reference(op, *arrays):
+    (result,) = op.result_types([ArrayType(array.shape, array.dtype) for array in arrays])
+    return np.ascontiguousarray(op.forward(np, *arrays).reshape(result.shape))
 
 
 def check(op, arrays, expected):
@@ -49,6 +55,23 @@ def test_products(target):
         bias = [draw_array(draw, (columns,))] * has_bias
         factors = [x.swapaxes(-1, -2).copy() if flip else x for x, flip in [(a, flip_a), (b, flip_b)]]
         check(MatMul(flip_a, flip_b, has_bias), factors + bias, a @ b + sum(bias))
+
+
+@for_targets()
+def test_depthwise_convolutions_of_lines_longer_and_shorter_than_a_window(target):
+    draw = random.Random(4)
+    for kernel, step, group in [((3, 3), 1, 1), ((1, 5), 1, 1), ((2, 1), 1, 1), ((2, 3), 3, 2)]:
+        for _ in range(15):
+            channels, space = group * draw.choice([2, 16, 19]), (draw.randint(1, 4), draw.randint(1, 12))
+            reach = (kernel[0] - 1, (kernel[1] - 1) * step)
+            pad = tuple(draw.randint((span + 1) // 2, span + 1) for span in reach)
+            geometry = (draw.randint(1, 2), draw.choice([1, 1, 2])), (1, step), pad, channels // group
+            image = draw_array(draw, (2, *space, channels))
+            weights = draw_array(draw, (channels, group, *kernel))
+            forward, backward = Convolve(*geometry), ConvolveDataGradient(*geometry, space)
+            result = reference(forward, image, weights)
+            check(forward, [image, weights], result)
+            check(backward, [result, weights], reference(backward, result, weights))
 
 
 @for_targets()

@@ -27,6 +27,14 @@ class Tap(NamedTuple):
     """Of this tap's row, within a (taps, channels) matrix."""
 
 
+class TapLine(NamedTuple):
+    start: Pointer
+    """The first pixel of a line of the image, or of padding."""
+    shift: Int
+    """The column that the first window reads, which may lie outside the line."""
+    weight: Int
+
+
 Taps = Callable[[], Iterable[Tap]]
 """Gives a window's taps, unrolled or as a loop."""
 
@@ -39,8 +47,6 @@ class Walk:
         self.image, self.padding, self.table = (rest.pointer().of(element) for _ in range(3))
         self.taps, self.channels, self.pitch, self.line_count = (rest.integer() for _ in range(4))
         self.sizes, self.counts, self.strides = ([rest.integer() for _ in range(3)] for _ in range(3))
-        self.interior = rest.integer(), rest.integer()
-        """The range of windows in a line that reach beyond neither of its ends."""
 
     @staticmethod
     def arguments(
@@ -54,15 +60,11 @@ class Walk:
             shifts = (axis.start + index * axis.step for axis, (index, _) in zip(axes, tap, strict=True))
             table.append((*shifts, np.ravel_multi_index([entry for _, entry in tap], kernel) * channels))
         counts, strides = [axis.windows for axis in axes], [axis.stride for axis in axes]
-        leftmost, rightmost = axes[2]._replace(windows=1).reach
-        first = min(max(0, -(leftmost // strides[2])), counts[2])
-        end = min(max(first, (width - 1 - rightmost) // strides[2] + 1), counts[2])
         constants = _line_of(padding, (width * pitch).bit_length()), np.array(table, np.int64)
         sizes = len(table), channels, pitch, batch * counts[0] * counts[1], depth, height, width
         arguments: list[Argument] = [image.address, *map(program.constant, constants)]
-        return [*arguments, *sizes, *counts, *strides, first, end], len(table) if len(
-            table
-        ) <= _MOST_UNROLLED else None
+        unrolled = len(table) if len(table) <= _MOST_UNROLLED else None
+        return [*arguments, *sizes, *counts, *strides], unrolled
 
     def lines(self, first: Int, count: Int) -> Iterator["Line"]:
         depths, heights, _ = self.counts
@@ -93,13 +95,13 @@ class Line:
         source = self._source(tap)
         return lambda x: self._tap(x, *source)
 
-    def interior_taps(self) -> list[Tap]:
-        """The taps of window 0, unchecked. Moved along the line, they serve every interior window."""
-        walk, taps = self._walk, []
-        for start, width, shift, weight in self._unrolled:
-            pixel = (width > 0).select(walk.image + start, walk.padding) + shift * walk.pitch
-            taps.append(Tap(pixel, width > 0, start + shift * walk.pitch, weight))
-        return taps
+    def tap_lines(self) -> list[TapLine]:
+        """Each of the unrolled taps, with the line that it moves along."""
+        walk = self._walk
+        return [
+            TapLine((width > 0).select(walk.image + start, walk.padding), shift, weight)
+            for start, width, shift, weight in self._unrolled
+        ]
 
     def _source(self, tap: Int) -> tuple[Int, Int, Int, Int]:
         """For one tap: where its line starts, the line's width (0 if outside), its shift, and its weight."""

@@ -1,5 +1,6 @@
 """Kernels that slide a window over each channel on its own: pooling and depthwise convolution."""
 
+import itertools
 import math
 import operator
 from collections.abc import Iterable, Sequence
@@ -11,8 +12,9 @@ from gluonlike.core.types import UINT8
 from gluonlike.kernels.backend import Combine
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.evaluate import cycles_per_element, evaluate
+from gluonlike.kernels.cpu.product import share
 from gluonlike.kernels.cpu.rows import elements_of
-from gluonlike.kernels.cpu.walk import Tap, Walk
+from gluonlike.kernels.cpu.walk import Line, Tap, TapLine, Walk
 from gluonlike.kernels.expression import Expression
 from gluonlike.kernels.geometry import Axis, Geometry
 from gluonlike.kernels.jit import vector_math
@@ -31,22 +33,26 @@ Mode = Combine | Literal["pick"]
 _LOWEST = float(np.finfo(np.float32).min)
 _MOST_HELD = 72
 """Vectors of weights. Those that find no register lie together on the stack."""
+_MOST_CARRIED = 6
+"""Unfinished totals that a line's windows may keep in registers."""
 
 
 @kernel
 def slide(
     k: Builder,
     weights: Pointer,
-    lines_per_task: Int,
+    tasks: Int,
     rest: Arguments,
     *,
     mode: Mode,
     group: int,
     unrolled: int | None,
+    lags: tuple[int, ...] | None,
     epilogue: Expression,
     spread: tuple[bool, ...],
     elements: tuple[str, ...],
 ) -> None:
+    """Some lines of windows. Those that have `lags` (see `_lags`) share their loads."""
     walk = Walk(k, rest, unrolled, elements[0])
     operands = [(rest.pointer().of(each), [rest.integer() for _ in range(4)]) for each in elements[1:]]
     constants = [rest.vector() for _ in range(epilogue.count("constant"))]
@@ -61,21 +67,18 @@ def slide(
             start.value = tap.is_inside.select(-math.inf, start.value)
         return start.value
 
-    def weights_of(tap: Tap, channel: Int, mask: Bool | None) -> list[Vector]:
+    def weights_of(tap: Tap | TapLine, channel: Int, mask: Bool | None) -> list[Vector]:
         rows = (weights + (tap.weight * group + walk.channels * member) for member in range(group))
         return [k.load(row + channel, mask) for row in rows] if mode == "dot" else []
 
-    def combined(
-        total: Vector, tap: Tap, factors: Sequence[Vector], offset: Int, mask: Bool | None
-    ) -> Vector:
-        element = k.load((tap.pixel + tap.weight if mode == "pick" else tap.pixel) + offset, mask)
+    def combined(total: Vector, element: Vector, factors: Sequence[Vector]) -> Vector:
         if len(factors) == 1:
             return element.multiply_add(factors[0], total)
         if factors:  # Summed apart from the total, so that the taps need not wait for each other.
-            share = k.vector(0)
+            part = k.vector(0)
             for member, factor in zip(members(element, group), factors, strict=True):
-                share = member.multiply_add(factor, share)
-            return total + share
+                part = member.multiply_add(factor, part)
+            return total + part
         if mode != "max":
             return total + element
         return (element > total).select(element, total) if is_coded else vector_math.maximum(element, total)
@@ -84,29 +87,46 @@ def slide(
         pointers = (start + x * strides[3] for start, (_, strides) in zip(starts, operands, strict=True))
         return list(zip(pointers, spread, strict=True))
 
-    # Interior windows need no checks. The weights stay at hand if the loop runs along the line.
-    has_interior = mode in ("dot", "pick") and 1 < (unrolled or 0) * group <= _MOST_HELD
-    first, end = walk.interior if has_interior else (k.integer(0), k.integer(0))
-    for line in walk.lines(k.task * lines_per_task, lines_per_task):
-        starts = [pointer + sum(map(operator.mul, line.index, strides)) for pointer, strides in operands]
-        for number in k.range(0, walk.counts[2] - (end - first)):
-            x = (number < first).select(number, number + (end - first))
+    def one_by_one(line: Line, starts: Sequence[Pointer]) -> None:
+        for x in k.range(0, walk.counts[2]):
             taps, targets = line.taps_at(x), places(starts, x)
             start = start_of(taps())
             for channel, mask in k.spans(0, walk.channels):
                 total = k.variable(start)
                 for tap in taps():
-                    total.value = combined(total.value, tap, weights_of(tap, channel, mask), channel, mask)
+                    element = k.load(
+                        (tap.pixel + tap.weight if mode == "pick" else tap.pixel) + channel, mask
+                    )
+                    total.value = combined(total.value, element, weights_of(tap, channel, mask))
                 _finish(k, epilogue, total.value, constants, targets, channel, mask)
-        if has_interior:
-            interior = line.interior_taps()
-            for channel, mask in k.spans(0, walk.channels):
-                held = [weights_of(tap, channel, mask) for tap in interior]
-                for x in k.range(first, end):
-                    result, offset = k.vector(0), x * walk.strides[2] * walk.pitch + channel
-                    for tap, factors in zip(interior, held, strict=True):
-                        result = combined(result, tap, factors, offset, mask)
-                    _finish(k, epilogue, result, constants, places(starts, x), channel, mask)
+
+    def overlapped(line: Line, starts: Sequence[Pointer], lags: Sequence[int]) -> None:
+        """Step x loads the last column of window x, and adds it to every window that it lies in."""
+        taps, across = line.tap_lines(), len(lags)
+        rows, last = taps[::across], taps[lags.index(0)].shift
+        for channel, mask in k.spans(0, walk.channels):
+            held = [weights_of(tap, channel, mask) for tap in taps]
+            carried = [k.variable(k.vector(0)) for _ in range(max(lags))]
+            for x in k.range(-len(carried), walk.counts[2]):
+                column = [k.variable(k.vector(0)) for _ in rows]
+                with k.when((x + last).is_within(walk.sizes[2])):
+                    for element, row in zip(column, rows, strict=True):
+                        element.value = k.load(row.start + ((x + last) * walk.pitch + channel), mask)
+                totals = [*(total.value for total in carried), k.vector(0)]
+                for (element, lag), factors in zip(itertools.product(column, lags), held, strict=True):
+                    totals[lag] = combined(totals[lag], element.value, factors)
+                for total, value in zip(carried, totals[1:], strict=True):
+                    total.value = value
+                with k.when(x >= 0):
+                    _finish(k, epilogue, totals[0], constants, places(starts, x), channel, mask)
+
+    first, end = share(walk.line_count, k.task, tasks)
+    for line in walk.lines(first, end - first):
+        starts = [pointer + sum(map(operator.mul, line.index, strides)) for pointer, strides in operands]
+        if lags:
+            overlapped(line, starts, lags)
+        else:
+            one_by_one(line, starts)
 
 
 def members(channels: Vector, group: int) -> list[Vector]:
@@ -135,6 +155,16 @@ def _finish(
     results = evaluate(k, epilogue, epilogue.results, {}, read)
     for (pointer, _), result in zip(operands[-len(results) :], results, strict=True):
         k.store(pointer + channel, result, mask)
+
+
+def _lags(across: Axis) -> tuple[int, ...] | None:
+    """For each tap along a line, how many pixels it lies before the rightmost. None where that gains nothing.
+
+    With a stride, windows share too little to repay reading a line one vector of channels at a time.
+    """
+    shifts = [tap * across.step for tap in range(len(across.taps))]
+    lags = tuple(max(shifts) - shift for shift in shifts)
+    return lags if across.stride == 1 and max(lags) <= _MOST_CARRIED else None
 
 
 def launch_windows(
@@ -166,18 +196,19 @@ def launch_windows(
         for operand in operands:
             walk += operand.address, *operand.strides[:4]
         lines, taps = math.prod(operands[-1].shape[:3]), math.prod(len(axis.taps) for axis in axes)
-        lines_per_task = ceil_div(lines, 4 * thread_count())
-        tasks = ceil_div(lines, lines_per_task)
+        tasks = min(lines, 4 * thread_count())
+        holds_weights = combine == "dot" and 1 < (unrolled or 0) * group <= _MOST_HELD
         work = math.prod(operands[-1].shape) * (taps * group / 12 + cycles_per_element(expression))
         variant = slide.variant(
             mode=combine,
             group=group,
             unrolled=unrolled,
+            lags=_lags(axes[2]) if holds_weights else None,
             epilogue=expression,
             spread=spread,
             elements=elements,
         )
-        program.launch(variant, weights or 0, lines_per_task, *walk, *constants, tasks=tasks, work=work)
+        program.launch(variant, weights or 0, tasks, *walk, *constants, tasks=tasks, work=work)
 
 
 @kernel
