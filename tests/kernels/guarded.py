@@ -7,9 +7,17 @@ import numpy as np
 
 from gluonlike.kernels.jit.program import Program
 from gluonlike.kernels.jit.target import using_target
+from tests.kernels import test_random_shapes as shapes
 from tests.kernels.support import TARGETS
-from tests.kernels.test_random_shapes import test_copies, test_products, test_sums
 from tests.ops.harness import VALID, run_hybridized
+
+ON_RANDOM_SHAPES = (
+    shapes.test_products,
+    shapes.test_depthwise_convolutions,
+    shapes.test_weight_gradients,
+    shapes.test_sums,
+    shapes.test_copies,
+)
 
 _protect = ctypes.CDLL(None).mprotect
 _protect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
@@ -46,7 +54,7 @@ def main():
     for target, at_end in [(TARGETS[0], False), *((target, True) for target in TARGETS)]:
         guard_programs(at_end)
         with using_target(target):
-            for test in test_products, test_sums, test_copies:
+            for test in ON_RANDOM_SHAPES:
                 print(target.name, test.__name__, flush=True)
                 test(target)
             for case in VALID:

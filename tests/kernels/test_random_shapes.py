@@ -8,7 +8,7 @@ import numpy as np
 from gluonlike.core.context import cpu
 from gluonlike.core.kernel import find_kernel
 from gluonlike.core.types import ArrayType
-from gluonlike.ops.convolution_primitives import Convolve, ConvolveDataGradient
+from gluonlike.ops.convolution_primitives import Convolve, ConvolveDataGradient, ConvolveWeightGradient
 from gluonlike.ops.matrix import MatMul
 from gluonlike.ops.primitives import Broadcast, Join, Narrow, Permute, SumOver, Widen
 from tests.kernels.support import for_targets, run_bound
@@ -58,7 +58,8 @@ def test_products(target):
 
 
 @for_targets()
-def test_depthwise_convolutions_of_lines_longer_and_shorter_than_a_window(target):
+def test_depthwise_convolutions(target):
+    """Lines are both longer and shorter than a window."""
     draw = random.Random(4)
     for kernel, step, group in [((3, 3), 1, 1), ((1, 5), 1, 1), ((2, 1), 1, 1), ((2, 3), 3, 2)]:
         for _ in range(15):
@@ -72,6 +73,20 @@ def test_depthwise_convolutions_of_lines_longer_and_shorter_than_a_window(target
             result = reference(forward, image, weights)
             check(forward, [image, weights], result)
             check(backward, [result, weights], reference(backward, result, weights))
+
+
+@for_targets()
+def test_weight_gradients(target):
+    """There are enough filters for the windows to be copied."""
+    draw = random.Random(5)
+    for _ in range(40):
+        channels, groups = draw.choice([1, 3, 8, 11, 16, 33, 47, 101]), draw.choice([1, 1, 2])
+        kernel, stride, dilate = ((draw.randint(1, most), draw.randint(1, most)) for most in (3, 2, 2))
+        op = ConvolveWeightGradient(stride, dilate, (draw.randint(0, 1), draw.randint(0, 1)), groups, kernel)
+        space = draw.randint(5, 7), draw.randint(5, 9)
+        image = draw_array(draw, (2, *space, groups * channels))
+        grad = draw_array(draw, (2, *op.output_space(space, kernel), groups * draw.choice([64, 67])))
+        check(op, [image, grad], reference(op, image, grad))
 
 
 @for_targets()

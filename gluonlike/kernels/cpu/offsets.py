@@ -35,6 +35,16 @@ class Grid(NamedTuple):
             return axes[-1][1] if axes else 0
         return None
 
+    @property
+    def run(self) -> int:
+        """The length of the runs of consecutive offsets."""
+        length = 1
+        for size, stride in zip(self.shape[::-1], self.strides[::-1], strict=True):
+            if size > 1 and stride != length:
+                break
+            length *= size
+        return length
+
     def pieces(self, most: int) -> Iterator["Grid"]:
         """Consecutive parts of at most about this size, all nearly equal."""
         (count, *inner), (stride, *strides) = self.shape, self.strides

@@ -34,6 +34,7 @@ _CACHED_FLOATS = 1 << 16
 _TRANSPOSED_ROWS = 96
 _NARROW_PANEL = 16
 _COPIED_FROM_PANELS = 4
+_LONG_RUN = 4
 _TASKS_PER_THREAD = 16
 _CACHE_LINE = 64
 _SHARED_FLOATS = 1 << 22
@@ -79,7 +80,7 @@ def multiply(
     a, b, gathers = a.of(arithmetic.left), b.of(arithmetic.right), left == "gathered"
     copies = left in _COPIED
     if left in ("gathered", "gathered across"):
-        row_offsets, column_offsets = rest.pointer(), rest.pointer()
+        row_offsets, column_offsets, run = rest.pointer(), rest.pointer(), rest.integer()
     else:
         a_stride = rest.integer()
     places = rest.pointer() if scatters else None
@@ -98,8 +99,9 @@ def multiply(
         if left == "transposed":
             transpose(k, a + first_row, a_stride, depth, end_row - first_row, scratch, padded)
         else:
-            own = row_offsets.word(first_row), end_row - first_row
-            transpose_gathered(k, a, *own, column_offsets, depth, scratch, padded)
+            transpose_gathered(
+                k, a, row_offsets, first_row, end_row, run, column_offsets, depth, scratch, padded
+            )
         a, a_stride = scratch + (0 - first_row) * padded, padded
     if not gathers:
         row_offsets = column_offsets = k.local_array(2 * MAX_HEIGHT)
@@ -222,7 +224,7 @@ def _divide(rows: int, depth: int, b: Weights, left: Left, work: float) -> Divis
     wanted = max(1, min(threads * _TASKS_PER_THREAD, int(2 * work / PARALLEL_FROM)))
     if left in _COPIED:
         row_tasks = min(ceil_div(rows, _TRANSPOSED_ROWS * threads) * threads, ceil_div(rows, lanes))
-        scratch = _TRANSPOSED_ROWS * (ceil_div(depth, lanes) + 1) * lanes
+        scratch = (_TRANSPOSED_ROWS + lanes) * (ceil_div(depth, lanes) + 1) * lanes
         return Division(row_tasks, min(b.panels, ceil_div(min(wanted, threads), row_tasks)), scratch)
     if not b.is_packed:
         return Division(1, b.panels, b.gates * depth * max_width(current_target()) * lanes)
@@ -249,9 +251,11 @@ def _divide(rows: int, depth: int, b: Weights, left: Left, work: float) -> Divis
 
 def _is_worth_copying(a: Gathered, b: Weights) -> bool:
     """Read across, a tile uses a fraction of each cache line, and narrow panels read it again and again."""
-    target = current_target()
-    is_across = a.rows.strides[-1] == 1 and a.rows.shape[-1] % target.lanes == 0 and b.arithmetic == FLOATS
-    return is_across and max_width(target) * target.lanes <= _NARROW_PANEL and b.panels >= _COPIED_FROM_PANELS
+    lanes, run = current_target().lanes, a.rows.run
+    # The copy moves whole vectors, which short and ragged runs, as of a colour image, would leave part empty.
+    is_across = (run % lanes == 0 or run >= _LONG_RUN * lanes) and b.arithmetic == FLOATS
+    is_narrow = max_width(current_target()) * lanes <= _NARROW_PANEL
+    return is_across and is_narrow and b.panels >= _COPIED_FROM_PANELS
 
 
 def launch_product(
@@ -273,7 +277,7 @@ def launch_product(
     rest: list[Argument]
     if isinstance(a, Gathered):
         left = "gathered across" if _is_worth_copying(a, b) else "gathered"
-        rest = [a.rows.table(program), a.columns.table(program)]
+        rest = [a.rows.table(program), a.columns.table(program), a.rows.run]
     elif a.strides[1] != 1 and depth > 1:
         left, rest = "transposed", [a.strides[1]]
     else:

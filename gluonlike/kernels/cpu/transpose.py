@@ -50,22 +50,31 @@ def transpose_gathered(
     k: Builder,
     source: Pointer,
     rows: Pointer,
-    count: Int,
+    first: Int,
+    end: Int,
+    run: Int,
     columns: Pointer,
     depth: Int,
     target: Pointer,
     stride: Int,
 ) -> None:
-    """`target[i, j] = source[rows[i] + columns[j]]`, where rows come in consecutive runs of whole vectors.
+    """`target[i - first, j] = source[rows[i] + columns[j]]`, where `rows` come in consecutive `run`s.
 
-    Each row of `target` is written up to a whole vector.
+    Whole squares are written, so `target` needs room for up to a vector more in both directions.
     """
+    first_length = run - first % run
     for column in k.range(0, depth, k.lanes):
         lines = [source + columns.word((depth - 1).at_most(column + j)).load_int() for j in range(k.lanes)]
-        for row in k.range(0, count, k.lanes):
-            offset = rows.word(row).load_int()
-            for i, vector in enumerate(_transposed([k.load(line + offset) for line in lines])):
-                k.store(target + ((row + i) * stride + column), vector)
+        row, length = k.variable(first), k.variable(first_length)
+        with k.forever() as done:
+            start, stop = row.value, (row.value + length.value).at_most(end)
+            k.jump_if(start >= end, done)
+            offset = rows.word(start).load_int()
+            for index, mask in k.short_spans(0, stop - start):
+                square = _transposed([k.load(line + (offset + index), mask) for line in lines])
+                for i, vector in enumerate(square):
+                    k.store(target + ((start - first + index + i) * stride + column), vector)
+            row.value, length.value = stop, run
 
 
 def _transposed(square: list[Vector]) -> list[Vector]:
