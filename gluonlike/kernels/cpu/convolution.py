@@ -1,7 +1,7 @@
 """Direct convolution on channels-last images, and its two gradients.
 
-A product gathers each window from the padded image through tables of offsets, so no window is ever
-copied. `depthwise` and `winograd` take the cases that suit them.
+A product gathers each window from the padded image through tables of offsets, so no matrix of all
+the windows is ever made. `depthwise` and `winograd` take the cases that suit them.
 """
 
 import math
