@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from llvmlite import ir
+from llvmlite import binding, ir
 
 from gluonlike import nd, nn
 from gluonlike.core.state import override
 from gluonlike.kernels.cpu import arithmetic, tile
 from gluonlike.kernels.jit import toolchain
-from gluonlike.kernels.jit.target import NEON, Target, using_target
+from gluonlike.kernels.jit.target import NEON, Target, host_targets, using_target
 from tests.kernels.support import NEON_GEOMETRY, for_targets
 
 
@@ -53,6 +53,15 @@ def assert_exact(seeds):
 @for_targets()
 def test_random_layers_give_the_references_codes(target):
     assert_exact(range(14))
+
+
+def test_256_bit_vnni_gives_the_references_codes():
+    """Beside AVX-512, the AVX2 target leaves this instruction out."""
+    if not binding.get_host_cpu_features().get("avxvnni"):
+        pytest.skip("needs a CPU with AVX-VNNI")
+    (avx2,) = (target for target in host_targets() if target.name == "avx2")
+    with using_target(avx2._replace(name="avx_vnni").with_feature("avxvnni")):
+        assert_exact(range(14))
 
 
 @for_targets()
