@@ -17,6 +17,8 @@ ON_RANDOM_SHAPES = (
     shapes.test_weight_gradients,
     shapes.test_sums,
     shapes.test_copies,
+    shapes.test_reversals,
+    shapes.test_a_few_planes_are_interleaved,
 )
 
 _protect = ctypes.CDLL(None).mprotect

@@ -44,7 +44,7 @@ def run_bound(bind, arrays, result_types):
         backend_for(cpu()).builder(len(types) + len(result_types)),
     )
     bind(builder, places[: len(types)], places[len(types) :])
-    outputs = [np.full(type.shape, -12345, type.dtype) for type in result_types]
+    outputs = [np.full(type.shape, -12345).astype(type.dtype) for type in result_types]
     Program(builder).run([*arrays, *outputs])
     return outputs
 

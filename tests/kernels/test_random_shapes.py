@@ -1,5 +1,6 @@
 """Products, convolutions, sums and copies of seeded random shapes, against NumPy."""
 
+import itertools
 import math
 import random
 
@@ -11,6 +12,7 @@ from gluonlike.core.types import ArrayType
 from gluonlike.ops.convolution_primitives import Convolve, ConvolveDataGradient, ConvolveWeightGradient
 from gluonlike.ops.matrix import MatMul
 from gluonlike.ops.primitives import Broadcast, Join, Narrow, Permute, SumOver, Widen
+from gluonlike.ops.reordering import Reverse
 from tests.kernels.support import for_targets, run_bound
 
 EDGES = [max(1, size + step) for size in (1, 6, 16, 48, 64, 96, 128, 1024) for step in (-1, 0, 1)]
@@ -114,6 +116,23 @@ def test_copies(target):
         check(Widen(axis, start, x.shape[axis]), [piece], np.pad(piece, padding))
         check(Join(axis), [piece, x, piece], np.concatenate([piece, x, piece], axis))
         check(Broadcast(x.shape), [x.take([start], axis)], x.take([start] * x.shape[axis], axis))
+
+
+@for_targets()
+def test_reversals(target):
+    draw = random.Random(4)
+    for _ in range(100):
+        x = draw_array(draw, draw_shape(draw, [1, 2, 3, *EDGES], draw.randint(1, 4), 50_000))
+        axes = draw.sample(range(x.ndim), draw.randint(1, x.ndim))
+        expected = x[tuple(slice(None, None, -1 if axis in axes else 1) for axis in range(x.ndim))]
+        check(Reverse(tuple(axis - draw.choice([0, x.ndim]) for axis in axes)), [x], expected)
+
+
+@for_targets()
+def test_a_few_planes_are_interleaved(target):
+    for dtype, planes, pixels in itertools.product(["float32", "uint8"], [2, 3, 4, 5], [5, 16, 63, 64, 150]):
+        x = np.random.default_rng(pixels).integers(256, size=(2, planes, pixels)).astype(dtype)
+        check(Permute((0, 2, 1)), [x], x.transpose(0, 2, 1))
 
 
 def test_copies_keep_the_bits_of_integers_that_look_like_nan():

@@ -10,6 +10,7 @@ from gluonlike.kernels.cpu import (
     multibox,
     region_averages,
     region_maxima,
+    reversal,
     sums,
     suppression,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "multibox",
     "region_averages",
     "region_maxima",
+    "reversal",
     "sums",
     "suppression",
 ]

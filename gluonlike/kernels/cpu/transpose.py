@@ -1,5 +1,7 @@
 """Transposing matrices, a square of registers at a time."""
 
+from collections.abc import Iterator
+
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.builder import Builder
@@ -9,6 +11,8 @@ from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Int, Pointer, Vector
 
 _BAND = 64
+_FEW_ROWS = 4
+"""A square would be mostly empty for this many, such as the planes of a colour image."""
 
 
 @routine
@@ -29,7 +33,7 @@ def transpose(
         for column, width in k.blocks(0, columns, k.lanes):
             origin = source + (row * source_stride + column)
             destination = target + (column * target_stride + row)
-            # With few rows, as for a colour image, what spills over is overwritten by the next square.
+            # With fewer rows than lanes, what spills over is overwritten by the next square.
             may_spill = (height == target_stride) & (column + 2 * k.lanes <= columns)
             is_whole = ((height == k.lanes) & (width == k.lanes)) | may_spill
             # At an edge, the last row and column stand in for those beyond.
@@ -87,6 +91,18 @@ def _transposed(square: list[Vector]) -> list[Vector]:
     return square
 
 
+def _interleaved(rows: list[Vector]) -> Iterator[Vector]:
+    """The first lane of every row, then the second, and so on."""
+    lanes = rows[0].lanes
+    for first in range(0, len(rows) * lanes, lanes):
+        origins = [divmod(first + lane, len(rows)) for lane in range(lanes)]
+        vector = rows[0].shuffle(rows[0], [column for column, _ in origins])
+        for number, values in enumerate(rows[1:], 1):
+            picks = [lanes + column if row == number else lane for lane, (column, row) in enumerate(origins)]
+            vector = vector.shuffle(values, picks)
+        yield vector
+
+
 @kernel
 def transpose_bands(
     k: Builder,
@@ -98,6 +114,7 @@ def transpose_bands(
     tasks: Int,
     *,
     element: str,
+    few_rows: int | None,
 ) -> None:
     """`count` bands, each a few lines along the longer side of one of the matrices."""
     source, target, is_tall = source.of(element), target.of(element), rows >= columns
@@ -109,7 +126,15 @@ def transpose_bands(
         row, column = is_tall.select(first, 0), is_tall.select(0, first)
         height, width = is_tall.select(size, rows), is_tall.select(columns, size)
         origin, destination = matrix + row * columns + column, matrix + column * rows + row
-        transpose(k, source + origin, columns, height, width, target + destination, rows, element=element)
+        start, into = source + origin, target + destination
+        if few_rows:
+            whole = width - width % k.lanes
+            for x in k.range(0, whole, k.lanes):
+                lines = [k.load(start + (columns * line + x)) for line in range(few_rows)]
+                for number, vector in enumerate(_interleaved(lines)):
+                    k.store(into + (x * few_rows + number * k.lanes), vector)
+            start, into, width = start + whole, into + whole * few_rows, width - whole
+        transpose(k, start, columns, height, width, into, rows, element=element)
 
 
 def launch_transposes(
@@ -118,8 +143,9 @@ def launch_transposes(
     count = batch * ceil_div(max(rows, columns), _BAND)
     tasks = min(count, 8 * thread_count())
     work = batch * rows * columns / 2
+    few_rows = rows if rows <= _FEW_ROWS < columns else None
     program.launch(
-        transpose_bands.variant(element=target.dtype.name),
+        transpose_bands.variant(element=target.dtype.name, few_rows=few_rows),
         source,
         target,
         rows,
