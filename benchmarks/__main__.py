@@ -78,7 +78,7 @@ def parse(arguments: Sequence[str]) -> tuple[Session, list[str]]:
     parser = make_parser()
     options = parser.parse_intermixed_args(arguments)
     on_gpu = options.device == "gpu"
-    all_names = [*gpu.TARGETS] if on_gpu else [*WORKLOADS, *GROUPS]
+    all_names = [*gpu.WORKLOADS] if on_gpu else [*WORKLOADS, *GROUPS]
     all_contenders = gpu.CONTENDERS if on_gpu else CONTENDERS
     all_frameworks = [contender.name for contender in all_contenders]
     names = options.names or all_names

@@ -9,13 +9,19 @@ from benchmarks.contenders import GLUONLIKE, PYTORCH, ROOT
 from benchmarks.groups.speed import target_cells
 from benchmarks.report import FAILED, milliseconds, number, print_table, times
 from benchmarks.session import Session
-from benchmarks.workloads import WORKLOADS, FasterThanPeers
+from benchmarks.workloads import FasterThanPeers, Workload, resized
 
-TARGETS = {
-    "gru-train": FasterThanPeers(1),
-    "lstm-train": FasterThanPeers(1),
-    "lm-train": FasterThanPeers(1),
-    "cell-train": FasterThanPeers(3),
+WORKLOADS = {
+    "lm-train": Workload(resized("lm-train"), FasterThanPeers(1.5)),
+    "lstm-train": Workload(resized("lstm-train"), FasterThanPeers(1.5)),
+    "gru-train": Workload(resized("gru-train"), FasterThanPeers(1.5)),
+    "elman-train": Workload(resized("elman-train"), FasterThanPeers(1.5)),
+    "cell-train": Workload(resized("cell-train"), FasterThanPeers(5)),
+    "mlp-train": Workload(resized("mlp-train"), FasterThanPeers(2)),
+    "lstm-infer": Workload(resized("lstm-infer"), FasterThanPeers(2)),
+    "resnet50-infer": Workload(resized("resnet50-infer"), FasterThanPeers(2)),
+    "resnet50-train": Workload(resized("resnet50-infer", batch=64, inference=False), FasterThanPeers(1)),
+    "deconv-train": Workload(resized("deconv-train"), FasterThanPeers(1)),
 }
 
 VARIABLES = {"BENCHMARK_DEVICE": "gpu", "NVIDIA_TF32_OVERRIDE": "0", "CUPY_TF32": "0"}
@@ -64,7 +70,7 @@ def run(session: Session, names: Sequence[str]) -> None:
 
 
 def rows(session: Session, name: str) -> Iterator[list[str]]:
-    model = WORKLOADS[name].model
+    model, target = WORKLOADS[name].model, WORKLOADS[name].target
     standings = session.compare(model)
     for contender, found in standings.measurements.items():
         speed = (
@@ -72,5 +78,5 @@ def rows(session: Session, name: str) -> Iterator[list[str]]:
             if found
             else [FAILED, ""]
         )
-        judgement = target_cells(TARGETS[name], standings) if contender == GLUONLIKE else []
+        judgement = target_cells(target, standings) if contender == GLUONLIKE else []
         yield [name, contender.name, *speed, times(standings.ratio(contender)), *judgement]

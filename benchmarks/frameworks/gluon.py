@@ -68,7 +68,7 @@ def training(network: Any, loss: Any, inputs: np.ndarray, targets: np.ndarray, o
 
 def inference(network: Any, inputs: np.ndarray) -> Step:
     prepare(network, by_position(network))
-    batch = mx.nd.array(inputs)
+    batch = mx.nd.array(inputs, ctx=CONTEXT)
     return lambda: network(batch).asnumpy()
 
 
@@ -88,7 +88,7 @@ def predicting_step(network: Any, example: np.ndarray, in_int8: bool) -> Callabl
         network.hybridize(**STATIC)
     elif FUSING_BACKEND:
         network.optimize_for(mx.nd.array(example), backend=FUSING_BACKEND, **STATIC)
-    return lambda images: network(mx.nd.array(images)).asnumpy()
+    return lambda images: network(mx.nd.array(images, ctx=CONTEXT)).asnumpy()
 
 
 def classifying_step(
@@ -162,7 +162,7 @@ def classifier(model: image_models.Classifier, in_int8: bool = False) -> Step:
     labels = arrays.labels(model.batch, classes=CLASSES)
     loss, values = gluon.loss.SoftmaxCrossEntropyLoss(), arrays.layer_parameters(model.layers)
     train = training_step(zoo_network(model), loss, values, "sgd", image_models.CLASSIFIER_SGD_RATE)
-    return lambda: train(mx.nd.array(images), mx.nd.array(labels))
+    return lambda: train(mx.nd.array(images, ctx=CONTEXT), mx.nd.array(labels, ctx=CONTEXT))
 
 
 @build.register
@@ -178,7 +178,7 @@ def generator(model: image_models.Generator) -> Step:
     noise, images = arrays.inputs(*model.input_shape), arrays.targets(*model.output_shape)
     values = arrays.layer_parameters(model.layers)
     train = training_step(network, squared_error(), values, "adam", models.ADAM_RATE)
-    return lambda: train(mx.nd.array(noise), mx.nd.array(images))
+    return lambda: train(mx.nd.array(noise, ctx=CONTEXT), mx.nd.array(images, ctx=CONTEXT))
 
 
 @build.register

@@ -18,13 +18,14 @@ from torch.optim import SGD, Adam, Optimizer
 from benchmarks import image_models, models
 from benchmarks.architectures import CLASSES
 from benchmarks.frameworks import Step, arrays
-from benchmarks.frameworks.pytorch_layers import channels_last, channels_last_network
+from benchmarks.frameworks.pytorch_layers import DEVICE, channels_last, channels_last_network
 
 COMPILED = os.environ["BENCHMARK_TORCH_MODE"] == "compile"
-DEVICE = "cuda" if os.environ.get("BENCHMARK_DEVICE") == "gpu" else "cpu"
 
 if DEVICE == "cuda":
-    # By default cuDNN's recurrent layers round the inputs of their products to TF32.
+    torch.backends.cudnn.benchmark = True
+    # By default cuDNN rounds the inputs of its products to TF32.
+    torch.backends.cudnn.conv.fp32_precision = "ieee"
     torch.backends.cudnn.rnn.fp32_precision = "ieee"
     torch.backends.cuda.matmul.fp32_precision = "ieee"
 
@@ -116,7 +117,7 @@ def inference_step(network: nn.Module) -> Callable[[Tensor], np.ndarray]:
 
     def step(inputs: Tensor) -> np.ndarray:
         with torch.inference_mode():
-            return forward(inputs).numpy()
+            return forward(inputs).cpu().numpy()
 
     return step
 
@@ -132,7 +133,7 @@ def training(
 
 def inference(network: nn.Module, inputs: np.ndarray) -> Step:
     initialize(network)
-    return partial(inference_step(network), torch.tensor(inputs))
+    return partial(inference_step(network.to(DEVICE)), torch.tensor(inputs, device=DEVICE))
 
 
 @singledispatch
@@ -191,7 +192,7 @@ def classifier(model: image_models.Classifier) -> Step:
         return lambda: infer(channels_last(images))
     labels = arrays.labels(model.batch, classes=CLASSES)
     train = training_step(network, cross_entropy, SGD, image_models.CLASSIFIER_SGD_RATE)
-    return lambda: train(channels_last(images), torch.from_numpy(labels))
+    return lambda: train(channels_last(images), torch.from_numpy(labels).to(DEVICE))
 
 
 @build.register

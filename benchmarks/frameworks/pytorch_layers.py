@@ -1,11 +1,15 @@
 """A convolutional network's description as a PyTorch module."""
 
+import os
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from benchmarks import layers
 from benchmarks.frameworks import arrays
+
+DEVICE = "cuda" if os.environ.get("BENCHMARK_DEVICE") == "gpu" else "cpu"
 
 
 class Residual(nn.Module):
@@ -52,8 +56,8 @@ def channels_last_network(description: list[layers.Layer]) -> nn.Module:
     tensors = [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
     for tensor, values in zip(tensors, arrays.layer_parameters(description), strict=True):
         tensor.copy_(torch.from_numpy(values))
-    return network
+    return network.to(DEVICE)
 
 
 def channels_last(values: np.ndarray) -> Tensor:
-    return torch.from_numpy(values).to(memory_format=torch.channels_last)
+    return torch.from_numpy(values).to(DEVICE).to(memory_format=torch.channels_last)

@@ -16,7 +16,7 @@ ON_GPU = ["--device", "gpu", "--torch-python", sys.executable]
 def test_both_frameworks_get_the_gpu_without_tf32(monkeypatch):
     monkeypatch.setenv("CUPY_TF32", "1")
     session, names = parse(ON_GPU)
-    assert names == ["gru-train", "lstm-train", "lm-train", "cell-train"]
+    assert names == [*gpu.WORKLOADS]
     assert [contender.name for contender in session.contenders] == ["gluonlike", "pytorch"]
     for contender in session.contenders:
         environment = contender.environment(threads=1)
@@ -29,7 +29,7 @@ def test_an_inherited_variable_does_not_move_the_cpu_benchmark(monkeypatch):
     assert GLUONLIKE.environment(threads=1)["BENCHMARK_DEVICE"] == "cpu"
 
 
-@pytest.mark.parametrize("arguments", [["mlp-train"], ["scaling"], ["--frameworks", "mxnet"]])
+@pytest.mark.parametrize("arguments", [["box-nms"], ["scaling"], ["--frameworks", "mxnet"]])
 def test_what_runs_only_on_the_cpu_is_refused(arguments, capsys):
     with pytest.raises(SystemExit):
         parse([*ON_GPU, *arguments])
@@ -47,11 +47,11 @@ def test_without_a_gpu_nothing_is_measured(monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("name", "our_seconds", "ending"),
     [
-        ("gru-train", 6, "| 1.00x | 1x | met |"),
-        ("lm-train", 8, "| 0.75x | 1x | **not met** |"),
-        ("cell-train", 2, "| 3.00x | 3x | met |"),
-        ("cell-train", 3, "| 2.00x | 3x | **not met** |"),
-        ("lstm-train", None, "| failed |  |  | 1x | not measured |"),
+        ("gru-train", 4, "| 1.50x | 1.5x | met |"),
+        ("lm-train", 8, "| 0.75x | 1.5x | **not met** |"),
+        ("cell-train", 1, "| 6.00x | 5x | met |"),
+        ("cell-train", 3, "| 2.00x | 5x | **not met** |"),
+        ("lstm-train", None, "| failed |  |  | 1.5x | not measured |"),
     ],
 )
 def test_the_table_judges_by_the_targets_for_a_gpu(name, our_seconds, ending, monkeypatch, capsys):

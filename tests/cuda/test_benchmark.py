@@ -5,7 +5,6 @@ import importlib
 import numpy as np
 import pytest
 
-from benchmarks.gpu import TARGETS
 from benchmarks.workloads import resized
 from gluonlike import cpu
 
@@ -14,7 +13,7 @@ TINY = {"width": 8, "steps": 3, "batch": 2}
 TINY_LANGUAGE = {**TINY, "vocabulary": 11, "dropout": 0}
 
 
-@pytest.mark.parametrize("name", TARGETS)
+@pytest.mark.parametrize("name", ["lm-train", "lstm-train", "gru-train", "elman-train", "cell-train"])
 def test_the_losses_are_those_of_the_cpu(name, gpu, monkeypatch):
     monkeypatch.setenv("BENCHMARK_GLUON_PACKAGE", "gluonlike")
     script = importlib.import_module("benchmarks.frameworks.gluon")
