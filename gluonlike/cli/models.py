@@ -7,6 +7,7 @@ from typing import Any
 from gluonlike import model_zoo
 from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError
+from gluonlike.core.files import settled
 from gluonlike.formats.model_files import graph_path
 from gluonlike.frontend.nd import NDArray
 
@@ -50,7 +51,8 @@ def is_checkpoint(name: str) -> bool:
     """Whether `--model` names files. The zoo's names come first: `./resnet50_v1` is a checkpoint."""
     if name.lower() in model_zoo.get_model_list():
         return False
-    return bool(os.path.dirname(name)) or name.endswith(graph_path("")) or os.path.exists(graph_path(name))
+    is_path = bool(os.path.dirname(name)) or name.endswith(graph_path(""))
+    return is_path or os.path.exists(settled(graph_path(name)))
 
 
 def run_model(net: Any, image: NDArray, device: Context) -> Any:

@@ -10,6 +10,7 @@ from gluonlike.cli.devices import add_device_option
 from gluonlike.cli.images import Failure, find_images, read_image, without_controls
 from gluonlike.cli.models import add_model_option, add_weights_option, load_model
 from gluonlike.core.errors import MXNetError
+from gluonlike.core.files import settled
 from gluonlike.formats.model_files import graph_path
 from gluonlike.frontend.nd import NDArray
 from gluonlike.model_zoo.pretrained import write_meta
@@ -69,7 +70,7 @@ def _check_options(arguments: argparse.Namespace, prefix: str) -> None:
         raise MXNetError(
             f"--out must be a name in a folder that exists, such as ./small, but got '{prefix}'."
         )
-    if os.path.exists(graph_path(prefix)) and not arguments.overwrite:
+    if os.path.exists(settled(graph_path(prefix))) and not arguments.overwrite:
         raise MXNetError(f"'{graph_path(prefix)}' exists. Choose another --out, or add --overwrite.")
 
 

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
-from gluonlike.core.staging import Staged, commit, finish_commit, sweep_once
+from gluonlike.core.staging import Staged, commit, finish_commit, finish_commits, sweep_once
 
 StrPath = str | os.PathLike[str]
 
@@ -24,37 +24,72 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("gluonlike")
 
 
-@contextlib.contextmanager
-def atomic_write(path: StrPath, *, alone: bool = False) -> Iterator[BinaryIO]:
-    """Open a file that replaces `path` once the block ends well and its bytes are on disk.
+class AtomicFile:
+    """An open `file` that takes the place of `path` at `finish`, and not at all after `abandon`."""
 
-    Within `save_together` it waits for the end of that block, unless it is written `alone`.
-    """
-    if os.path.exists(path) and not os.path.isfile(path):
+    def __init__(self, path: StrPath, buffering: int = -1) -> None:
+        self._path = path
         # A device or a pipe has no old contents to keep, and must not be replaced by a file.
-        with open(path, "wb") as stream:
-            yield stream
-        return
-    staged = Staged.beside(_behind_links(path))
-    sweep_once(staged.target.parent)
-    try:
-        with open(staged.partial, "xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        with contextlib.suppress(FileNotFoundError):
-            staged.partial.chmod(staged.target.stat().st_mode)
-        if alone or (waiting := _waiting.get()) is None:
-            commit([staged])
-        else:
+        is_stream = os.path.exists(path) and not os.path.isfile(path)
+        self._staged = staged = None if is_stream else Staged.beside(_behind_links(path))
+        if staged:
+            sweep_once(staged.target.parent)
+        with self.naming_errors():
+            place, mode = (staged.partial, "xb") if staged else (path, "wb")
+            self.file = cast(BinaryIO, open(place, mode, buffering))  # noqa: SIM115
+
+    def finish(self, alone: bool = False) -> None:
+        """Commit the file once it is on disk. Within `save_together` that waits, unless it goes `alone`."""
+        staged = self._staged
+        try:
+            with self.naming_errors():
+                with self.file:
+                    if staged is None:
+                        return
+                    self.file.flush()
+                    os.fsync(self.file.fileno())
+                with contextlib.suppress(FileNotFoundError):
+                    staged.partial.chmod(staged.target.stat().st_mode)
+                if alone or (waiting := _waiting.get()) is None:
+                    commit([staged])
+                    return
             if earlier := waiting.get(staged.target):
                 earlier.discard()
             waiting[staged.target] = staged
-    except BaseException as error:
-        staged.discard()
-        if isinstance(error, OSError) and error.errno and error.filename in (None, str(staged.partial)):
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-        raise
+        except BaseException:
+            self.abandon()
+            raise
+        finally:
+            self._staged = None
+
+    def abandon(self) -> None:
+        """Drop the new contents, unless they are finished."""
+        with contextlib.suppress(OSError):
+            self.file.close()
+        if self._staged:
+            self._staged.discard()
+
+    @contextlib.contextmanager
+    def naming_errors(self) -> Iterator[None]:
+        """A scope whose errors about this file carry the name that the user gave it."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno and error.filename in (None, *map(str, self._staged or ())):
+                raise OSError(error.errno, error.strerror, os.fspath(self._path)) from None
+            raise
+
+
+@contextlib.contextmanager
+def atomic_write(path: StrPath, *, alone: bool = False) -> Iterator[BinaryIO]:
+    """Open an `AtomicFile`, which is finished if the block ends well."""
+    atomic = AtomicFile(path)
+    try:
+        with atomic.naming_errors():
+            yield atomic.file
+        atomic.finish(alone)
+    finally:
+        atomic.abandon()
 
 
 @contextlib.contextmanager
@@ -79,17 +114,20 @@ def save_together() -> Iterator[None]:
             outer[target].discard()
         outer.update(waiting)
     elif waiting:
-        try:
-            commit(list(waiting.values()))
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(next(iter(waiting)))) from None
+        commit(list(waiting.values()))
 
 
 def settled(path: StrPath) -> StrPath:
-    """`path`, ready to be read: a `save_together` that was killed among its renames is finished first."""
+    """`path`, ready to be read: a `save_together` that was killed among its renames is settled first."""
     if (target := _behind_links(path)).name:
         finish_commit(target)
     return path
+
+
+def settled_names(folder: StrPath) -> list[str]:
+    """The names in a folder, once every `save_together` that was killed there is settled."""
+    finish_commits(Path(folder))
+    return os.listdir(folder)
 
 
 def _behind_links(path: StrPath) -> Path:

@@ -1,8 +1,9 @@
-"""New contents that wait beside a file, and how several of them take their places as one.
+"""Atomic commit of several files, whose new contents wait beside them.
 
 A file system renames one file at a time. So the rename of the first file decides for all: each of the
 others has a note, which says that its own rename is due once the first one's partial file is gone.
-If the writer dies between renames, whoever next reads or writes such a file finds the note and finishes.
+Their old versions are moved aside before that, so the visible files never mix old and new. If the writer
+dies, whoever next reads or writes such a file finds the note, and finishes or brings back the old version.
 """
 
 import contextlib
@@ -10,14 +11,15 @@ import functools
 import json
 import os
 import re
+import sys
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
 _ABANDONED_AFTER_SECONDS = 24 * 3600
-_LEFTOVER = re.compile(r"\..+\.[0-9a-f]{8}\.(partial|pending)", re.DOTALL)
+_LEFTOVER = re.compile(r"\..+\.[0-9a-f]{8}\.(partial|pending|old)", re.DOTALL)
 
 
 class Staged(NamedTuple):
@@ -30,41 +32,67 @@ class Staged(NamedTuple):
     def beside(cls, target: Path) -> Self:
         return cls(target, _hidden(target, os.urandom(4).hex(), "partial"))
 
+    @property
+    def old(self) -> Path:
+        """Where the old version waits during a commit."""
+        return self.partial.with_suffix(".old")
+
     def discard(self) -> None:
         _remove(self.partial)
 
 
 def commit(files: Sequence[Staged]) -> None:
     """Put files whose bytes are on disk in their places: all of them, or if that fails, none."""
+    is_one_rename = len(files) == 1 and not _note_of(files[0].target).exists()
+    with _locked([] if is_one_rename else [file.target.parent for file in files]):
+        _commit(files)
+
+
+def _commit(files: Sequence[Staged]) -> None:
     first, *others = files
-    has_failed = False
+    has_failed, file = False, first
     try:
         for file in files:
-            _forget_earlier_commit(file.target)
+            _obey(_note_of(file.target))
+            _remove(_note_of(file.target))
         for file in others:
             _write_note(file, first)
+        _sync_folders(others)
+        for file in others:
+            with contextlib.suppress(FileNotFoundError):
+                file.target.replace(file.old)  # Windows refuses an open file now, before the decision.
         if others:
             _sync_folders(files)
+        file = first
         first.partial.replace(first.target)
-    except OSError:
+    except OSError as error:
         has_failed = True
-        raise
+        may_be_open = sys.platform == "win32" and isinstance(error, PermissionError)
+        hint = ". If a program has the file open, close it there" if may_be_open else ""
+        raise OSError(error.errno, f"{error.strerror}{hint}", str(file.target)) from None
     finally:
         # The disk says how far it got, because Ctrl-C can arrive just after the rename.
         if has_failed or first.partial.exists():
             for file in others:
+                _restore(file)
                 _remove(_note_of(file.target))
                 file.discard()
             first.discard()
         else:
             _sync_folders([first])
             for file in others:
-                finish_commit(file.target)
+                _obey(_note_of(file.target))
 
 
 def finish_commit(target: Path) -> None:
-    """Give `target` its new contents, if they were decided on and are still waiting."""
-    _obey(_note_of(target))
+    """If a commit of `target` was cut short, give it the version that the other files have."""
+    _settle(_note_of(target))
+
+
+def finish_commits(folder: Path) -> None:
+    """`finish_commit` for every file of a folder, whose names are about to be listed."""
+    for note in folder.glob(".*.pending"):
+        _settle(note)
 
 
 @functools.lru_cache(maxsize=256)
@@ -74,7 +102,7 @@ def sweep_once(folder: Path) -> None:
         leftovers = [folder / name for name in os.listdir(folder) if _LEFTOVER.fullmatch(name)]
         # Notes go first: without its partial file, an undecided commit would look decided.
         for note in (path for path in leftovers if path.suffix == ".pending"):
-            _obey(note)
+            _settle(note)
             if note.exists() and not _is_abandoned(note):
                 return
             _remove(note)
@@ -91,25 +119,67 @@ def _write_note(file: Staged, first: Staged) -> None:
         os.fsync(note.fileno())
 
 
+def _settle(note: Path) -> None:
+    if os.path.exists(note):
+        with _locked([note.parent]):
+            _obey(note)
+
+
 def _obey(note: Path) -> None:
     try:
         name, partial_name, decider = json.loads(note.read_bytes())
         file = Staged(note.with_name(name), note.with_name(partial_name))
         is_due = not (note.parent / decider).exists()
     except (OSError, ValueError, TypeError, RecursionError):
-        return  # There is no note, or its writer died before it decided anything.
-    # A folder from elsewhere may hold any note. It can only move a file's own partial file.
+        return  # There is no note, or its writer died before it moved anything.
+    # A folder from elsewhere may hold any note. It can only move a file's own hidden versions.
     is_own = note == _note_of(file.target) and partial_name.startswith(_prefix(file.target))
-    if is_due and is_own and _LEFTOVER.fullmatch(partial_name):
-        with contextlib.suppress(FileNotFoundError):  # Another reader was quicker.
-            file.partial.replace(file.target)
-        _sync_folders([file])
-        _remove(note)
+    if not is_own or not _LEFTOVER.fullmatch(partial_name):
+        return
+    if not is_due:
+        _restore(file)  # The note stays: its writer may be alive, on a machine that the lock does not reach.
+        return
+    with contextlib.suppress(FileNotFoundError):
+        file.partial.replace(file.target)
+    _sync_folders([file])
+    _remove(file.old)
+    _remove(note)
 
 
-def _forget_earlier_commit(target: Path) -> None:
-    finish_commit(target)
-    _remove(_note_of(target))
+def _restore(file: Staged) -> None:
+    if not file.target.exists():
+        with contextlib.suppress(FileNotFoundError):
+            file.old.replace(file.target)
+
+
+@contextlib.contextmanager
+def _locked(folders: Iterable[Path]) -> Iterator[None]:
+    """Keep other threads and processes from committing in these folders. Death frees the locks."""
+    with contextlib.ExitStack() as stack:
+        for folder in sorted(set(folders)):
+            with contextlib.suppress(OSError):  # Some file systems have no locks.
+                _lock(folder, stack)
+        yield
+
+
+if sys.platform == "win32":
+
+    def _lock(folder: Path, stack: contextlib.ExitStack) -> None:
+        import msvcrt
+
+        descriptor = os.open(folder / ".gluonlike.lock", os.O_CREAT | os.O_RDWR | os.O_TEMPORARY)
+        stack.callback(os.close, descriptor)
+        msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
+
+else:
+
+    def _lock(folder: Path, stack: contextlib.ExitStack) -> None:
+        import fcntl
+
+        descriptor = os.open(folder, os.O_RDONLY)
+        stack.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # A forked child shares the descriptor.
 
 
 def _note_of(target: Path) -> Path:

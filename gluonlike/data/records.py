@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.errors import FormatError
-from gluonlike.core.files import StrPath
+from gluonlike.core.files import StrPath, settled
 from gluonlike.data.dataset import Dataset
 from gluonlike.formats.recordio import MXRecordIO
 
@@ -23,7 +23,7 @@ class RecordFileDataset(Dataset):
         self._record = MXRecordIO(filename, "r")
         # An array, because workers would copy the pages of a list by merely reading it.
         self._offsets = np.array(
-            self._record.offsets(self.idx_file if os.path.exists(self.idx_file) else None)
+            self._record.offsets(self.idx_file if os.path.exists(settled(self.idx_file)) else None)
         )
         if not len(self._offsets):
             raise FormatError(f"Cannot read records from '{self.filename}': it is empty.")

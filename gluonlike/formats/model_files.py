@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Literal, TypeAlias, TypeVar, get_args
 
 from gluonlike.core.errors import ArgumentError
-from gluonlike.core.files import StrPath, atomic_write, save_together, settled
+from gluonlike.core.files import StrPath, atomic_write, save_together, settled, settled_names
 from gluonlike.core.types import Array
 from gluonlike.formats.array_files import write_arrays
 
@@ -42,7 +42,7 @@ def prefix_and_epoch(arrays_file: StrPath) -> tuple[str, int] | None:
 def last_epoch(prefix: StrPath) -> int | None:
     """The highest epoch that has a file of arrays, if any has."""
     folder, name = os.path.split(prefix)
-    saved = filter(None, map(prefix_and_epoch, os.listdir(folder or os.curdir)))
+    saved = filter(None, map(prefix_and_epoch, settled_names(folder or os.curdir)))
     return max((epoch for owner, epoch in saved if owner == name), default=None)
 
 

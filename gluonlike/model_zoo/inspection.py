@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from gluonlike.core.errors import ArgumentError, FormatError, MXNetError, ShapeError
+from gluonlike.core.files import settled
 from gluonlike.core.graph import Value
 from gluonlike.core.messages import first_few
 from gluonlike.core.types import ArrayType, Shape
@@ -71,7 +72,7 @@ def _arrays_beside(graph_file: Path) -> Path | None:
 
 def _graph_beside(arrays_file: Path) -> Path | None:
     parts = prefix_and_epoch(arrays_file)
-    return path if parts and (path := Path(graph_path(parts[0]))).exists() else None
+    return path if parts and (path := Path(settled(graph_path(parts[0])))).exists() else None
 
 
 def _inspect_pair(graph_file: Path | None, arrays_file: Path | None, shapes: Shapes) -> Inspection:

@@ -1,10 +1,13 @@
 """Kills writers that are forked from this warm process, and checks what they leave."""
 
+import contextlib
 import itertools
 import os
 import random
+import shutil
 import signal
 import sys
+import tempfile
 import time
 import traceback
 from pathlib import Path
@@ -36,7 +39,17 @@ def started(root):
         yield folder, save, load
 
 
+def require_no_visible_mixture(load, folder):
+    """What `cp folder/*` takes must load as one version, or not at all."""
+    with tempfile.TemporaryDirectory() as copy:
+        for path in folder.glob("[!.]*"):
+            shutil.copy(path, copy)
+        with contextlib.suppress(FileNotFoundError):
+            assert len(set(versions := load(Path(copy)))) == 1, (folder, versions)
+
+
 def whole_version(load, folder):
+    require_no_visible_mixture(load, folder)
     versions = load(folder)
     assert len(set(versions)) == 1, (folder, versions)
     return int(versions[0])

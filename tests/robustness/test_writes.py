@@ -5,7 +5,9 @@ import json
 import os
 import re
 import stat
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -16,7 +18,7 @@ from gluonlike.core import staging
 from tests.kernels.support import run_python
 from tests.robustness.savers import SAVERS, SIZE, load_export, save_export
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and limits on resources")
+needs_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork, rlimits or syncing a folder")
 for_each_saver = pytest.mark.parametrize(("save", "load"), SAVERS.values(), ids=SAVERS)
 
 
@@ -30,10 +32,12 @@ def killing(function, *arguments):
     )
 
 
+@needs_unix
 def test_two_hundred_kills_at_random_moments(tmp_path):
     assert killing("at_random_moments", str(tmp_path), 200) == "200"
 
 
+@needs_unix
 def test_a_kill_at_each_step_finds_one_point_where_all_files_change(tmp_path):
     histories = killing("at_every_step", f"{tmp_path}").split()
     assert [bool(re.fullmatch("1+22+", history)) for history in histories] == [True] * len(SAVERS)
@@ -51,6 +55,7 @@ def files_limited_to(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
+@needs_unix
 @for_each_saver
 def test_running_out_of_room_is_an_error_that_changes_nothing(tmp_path, save, load):
     save(tmp_path, 1)
@@ -74,7 +79,9 @@ def failing_at(monkeypatch, name, number, failure, after=False):
     monkeypatch.setattr(os, name, call)
 
 
-@pytest.mark.parametrize(("name", "number"), [("fsync", 1), ("fsync", 2), ("fsync", 3), ("replace", 1)])
+@pytest.mark.parametrize(
+    ("name", "number"), [("fsync", 1), ("fsync", 2), ("fsync", 3), ("replace", 1), ("replace", 2)]
+)
 def test_a_disk_that_fills_late_changes_nothing(tmp_path, monkeypatch, name, number):
     save_export(tmp_path, 1)
     before = contents(tmp_path)
@@ -89,7 +96,7 @@ def test_ctrl_c_around_the_deciding_rename_leaves_no_mixture_and_no_litter(
     tmp_path, monkeypatch, after, version
 ):
     save_export(tmp_path, 1)
-    failing_at(monkeypatch, "replace", 1, KeyboardInterrupt(), after)
+    failing_at(monkeypatch, "replace", 2, KeyboardInterrupt(), after)
     with pytest.raises(KeyboardInterrupt):
         save_export(tmp_path, 2)
     assert sorted(os.listdir(tmp_path)) == ["net-0000.params", "net-symbol.json"]
@@ -114,6 +121,7 @@ def identities(folder):
     return {(path.stat().st_ino, path.stat().st_size) for path in folder.iterdir()}
 
 
+@needs_unix
 @for_each_saver
 def test_every_file_is_synced_whole_and_then_its_folder(tmp_path, syncs, save, load):
     save(tmp_path, 1)
@@ -124,7 +132,7 @@ def test_every_file_is_synced_whole_and_then_its_folder(tmp_path, syncs, save, l
 def test_records_are_synced_when_their_writer_closes(tmp_path, syncs):
     with mx.recordio.MXIndexedRecordIO(tmp_path / "a.idx", tmp_path / "a.rec", "w") as writer:
         writer.write_idx(0, b"record")
-    assert identities(tmp_path) == set(syncs)
+    assert identities(tmp_path) <= set(syncs)
 
 
 def test_files_saved_together_appear_at_the_end_in_their_last_version(tmp_path):
@@ -142,11 +150,11 @@ def test_files_saved_together_appear_at_the_end_in_their_last_version(tmp_path):
 
 @pytest.fixture
 def half_renamed(tmp_path, monkeypatch):
-    """A folder whose export of version 2 has had its first rename and not its second."""
+    """A folder whose export of version 2 is decided, and lacks its last rename."""
     (folder := tmp_path / "first").mkdir()
     save_export(folder, 1)
     with monkeypatch.context() as patch:
-        failing_at(patch, "replace", 2, KeyboardInterrupt())
+        failing_at(patch, "replace", 3, KeyboardInterrupt())
         with pytest.raises(KeyboardInterrupt):
             save_export(folder, 2)
     assert len(os.listdir(folder)) == 4
@@ -170,7 +178,8 @@ def test_a_note_moves_nothing_but_its_own_partial_file(half_renamed):
     (half_renamed / "thesis").write_text("years of work")
     for names in ["thesis", partial], ["net-symbol.json", "thesis"], ["../thesis", partial], [1, None]:
         note.write_text(json.dumps([*names, decider]))
-        mx.sym.load(half_renamed / "net-symbol.json")
+        with pytest.raises(FileNotFoundError):
+            mx.sym.load(half_renamed / "net-symbol.json")
         assert (half_renamed / "thesis").read_text() == "years of work"
 
 
@@ -192,6 +201,68 @@ def test_sweeping_finishes_a_save_before_it_deletes(half_renamed):
     assert load_export(half_renamed) == [2, 2]
 
 
+@needs_unix
 def test_a_name_of_the_greatest_length_can_be_saved(tmp_path):
     nd.save(path := tmp_path / ("模" * 85), nd.ones(1))
     assert nd.load(path)[0].asscalar() == 1
+
+
+def test_writers_of_one_group_take_turns(tmp_path):
+    def save(version):
+        with mx.save_together():
+            for name in "abc":
+                nd.save(tmp_path / name, nd.array([version]))
+
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(15):
+            list(pool.map(save, range(4)))
+            assert sorted(os.listdir(tmp_path)) == ["a", "b", "c"]
+            assert len({nd.load(tmp_path / name)[0].asscalar() for name in "abc"}) == 1
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="other systems replace a file that is open")
+@pytest.mark.parametrize("name", ["net-0000.params", "net-symbol.json"])
+def test_a_file_that_is_open_elsewhere_is_named_and_nothing_changes(tmp_path, name):
+    save_export(tmp_path, 1)
+    before = contents(tmp_path)
+    with open(tmp_path / name, "rb"), pytest.raises(PermissionError, match="has the file open") as caught:
+        save_export(tmp_path, 2)
+    assert Path(caught.value.filename).name == name
+    assert contents(tmp_path) == before
+
+
+def write_records(folder, count):
+    writer = mx.recordio.MXIndexedRecordIO(folder / "a.idx", folder / "a.rec", "w")
+    for key in range(count):
+        writer.write_idx(key, b"record")
+    return writer
+
+
+@pytest.mark.parametrize(
+    ("ending", "count"),
+    [("os._exit(9)", 100), ("1 / 0", 100), ("raise KeyboardInterrupt", 100), ("", 3), ("sys.exit()", 3)],
+)
+def test_the_old_records_stand_unless_their_writer_ends_well(tmp_path, ending, count):
+    write_records(tmp_path, 100).close()
+    program = f"""
+import os, sys, gluonlike as mx
+writer = mx.recordio.MXIndexedRecordIO(sys.argv[1] + "/a.idx", sys.argv[1] + "/a.rec", "w")
+for key in range(3):
+    writer.write_idx(key, b"new")
+{ending}
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True)
+    assert len(mx.data.RecordFileDataset(tmp_path / "a.rec")) == count
+
+
+def test_records_are_dropped_by_an_error_in_their_block_and_saved_when_the_writer_is_dropped(tmp_path):
+    write_records(tmp_path, 5)
+    with pytest.raises(KeyError), write_records(tmp_path, 2):
+        raise KeyError
+    assert sorted(os.listdir(tmp_path)) == ["a.idx", "a.rec"]
+    assert len(mx.data.RecordFileDataset(tmp_path / "a.rec")) == 5
+
+
+def test_reading_records_that_are_still_being_written_is_refused(tmp_path):
+    with write_records(tmp_path, 2), pytest.raises(ValueError, match=r"Call close\(\) on its writer"):
+        mx.data.RecordFileDataset(tmp_path / "a.rec")

@@ -1,23 +1,29 @@
 """Reading and writing `.rec` files, in order or by key."""
 
+import atexit
 import contextlib
 import os
-import stat
+import sys
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, Self
 
 from gluonlike.core.errors import ArgumentError, DTypeError
-from gluonlike.core.files import StrPath
+from gluonlike.core.files import AtomicFile, StrPath, save_together, settled
 from gluonlike.formats.recordio.chunks import ChunkReader, encode_record
 from gluonlike.formats.recordio.index import index_line, read_index
+
+_writers: "weakref.WeakKeyDictionary[MXRecordIO, int]" = weakref.WeakKeyDictionary()
+"""Each writer, with `_uncaught_error()` as it was at its opening."""
 
 
 class MXRecordIO:
     """A file of byte strings, opened for reading (`flag` "r") or writing ("w").
 
-    A reader can be shared by threads, pickled, and used after `fork`. A writer hands each record to the
-    system at once, so a full disk is reported by the `write` that meets it.
+    A reader can be shared by threads, pickled, and used after `fork`. A writer's file replaces the old one
+    when it is closed, or when the program ends without an error. Each record goes to the system at once, so a
+    full disk is reported by the `write` that meets it.
     """
 
     is_open = False
@@ -33,20 +39,29 @@ class MXRecordIO:
         self.open()
 
     def open(self) -> None:
-        """Start at the beginning. A writer empties the file."""
-        self.close()
-        self._attach()
+        """Start at the beginning. A writer drops the records that it has not yet saved with `close`."""
+        self._abandon()
         self._position = 0
-        if not self.writable:
-            ChunkReader(self._file, self.uri).check_start()
+        if self.writable:
+            self._start_writing()
+            return
+        if any(writer._is_writing and writer._path == self._path for writer in list(_writers)):
+            raise ArgumentError(f"'{self.uri}' is still being written. Call close() on its writer first.")
+        self._attach()
+        ChunkReader(self._file, self.uri).check_start()
 
     def close(self) -> None:
-        if self.is_open:
-            self.is_open = False
-            _close(self._file)
+        """Close the file. A writer's records are on disk after this, in place of the old ones."""
+        try:
+            if self._is_writing:
+                with save_together():
+                    for output in self._outputs:
+                        output.finish()
+        finally:
+            self._abandon()
 
     def reset(self) -> None:
-        """Go back to the first record. A writer empties the file."""
+        """Go back to the first record. A writer starts afresh."""
         self.open()
 
     def write(self, buf: bytes) -> None:
@@ -56,7 +71,7 @@ class MXRecordIO:
         except TypeError:
             raise DTypeError(f"A record is bytes, but got {type(buf).__name__}. Encode it first.") from None
         with self._opened_for("w"):
-            self._position += _append(self._file, encode_record(record))
+            self._position += _append(self._outputs[0], encode_record(record))
 
     def read(self) -> bytes | None:
         """The next record, or None after the last."""
@@ -86,8 +101,11 @@ class MXRecordIO:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, *rest: object) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self._abandon()
 
     def __del__(self) -> None:
         self.close()
@@ -95,18 +113,46 @@ class MXRecordIO:
     def __getstate__(self) -> dict[str, Any]:
         if self.writable and self.is_open:
             raise ArgumentError(f"Cannot copy the writer of '{self.uri}': two would overwrite each other.")
-        return {name: value for name, value in vars(self).items() if name not in ("_file", "_lock")}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_file", "_lock", "_outputs")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, is_open=False, _lock=threading.RLock())
         if state["is_open"]:
             self._attach()
 
+    @property
+    def _is_writing(self) -> bool:
+        return self.is_open and self.writable and self.pid == os.getpid()
+
+    def _output_paths(self) -> list[str]:
+        return [self.uri]
+
+    def _start_writing(self) -> None:
+        self._outputs: list[AtomicFile] = []
+        self.pid, self.is_open = os.getpid(), True
+        try:
+            for path in self._output_paths():
+                # Unbuffered, because a forked child would write out its copy of a buffer.
+                self._outputs.append(AtomicFile(path, buffering=0))
+        except BaseException:
+            self._abandon()
+            raise
+        _writers[self] = _uncaught_error()
+
+    def _abandon(self) -> None:
+        """Close without saving. A forked child leaves its parent's files alone."""
+        is_own, was_open, self.is_open = self._is_writing, self.is_open, False
+        if was_open and not self.writable:
+            self._file.close()
+        elif was_open:
+            for output in self._outputs:
+                (output.abandon if is_own else output.file.close)()
+
     def _attach(self) -> None:
-        # Unbuffered, because a forked child would write out its copy of a buffer.
-        self._file: BinaryIO = open(self._path, "wb" if self.writable else "rb", 0)  # noqa: SIM115
-        self.pid = os.getpid()
-        self.is_open = True
+        self._file: BinaryIO = open(settled(self._path), "rb", 0)  # noqa: SIM115
+        self.pid, self.is_open = os.getpid(), True
 
     @contextlib.contextmanager
     def _opened_for(self, flag: str) -> Iterator[None]:
@@ -133,8 +179,6 @@ class MXRecordIO:
 class MXIndexedRecordIO(MXRecordIO):
     """Records with keys, which the text file `idx_path` lists. `keys` has them in the file's order."""
 
-    _index_file: BinaryIO | None = None
-
     def __init__(
         self, idx_path: StrPath, uri: StrPath, flag: str, key_type: Callable[[Any], Any] = int
     ) -> None:
@@ -147,19 +191,10 @@ class MXIndexedRecordIO(MXRecordIO):
         self.idx: dict[Any, int] = {}
         self.keys: list[Any] = []
         if self.writable:
-            self._index_file = open(self.idx_path, "wb", 0)  # noqa: SIM115
             return
         with self._reader() as reader:
             for key, offset in read_index(self.idx_path, self.key_type, reader.size):
                 self._remember(key, offset)
-
-    def close(self) -> None:
-        index_file, self._index_file = self._index_file, None
-        try:
-            super().close()
-        finally:
-            if index_file is not None:
-                _close(index_file)
 
     def seek(self, idx: Any) -> None:
         """Make `read` continue with the record of key `idx`."""
@@ -173,12 +208,14 @@ class MXIndexedRecordIO(MXRecordIO):
     def write_idx(self, idx: Any, buf: bytes) -> None:
         """Append a record under the key `idx`."""
         with self._opened_for("w"):
-            assert self._index_file is not None
             key, offset = self.key_type(idx), self._position
             line = index_line(key, offset)
             self.write(buf)
-            _append(self._index_file, line)
+            _append(self._outputs[1], line)
             self._remember(key, offset)
+
+    def _output_paths(self) -> list[str]:
+        return [self.uri, self.idx_path]
 
     def _remember(self, key: Any, offset: int) -> None:
         self.idx[key] = offset
@@ -190,21 +227,27 @@ class MXIndexedRecordIO(MXRecordIO):
         return self.idx[key]
 
 
-def _close(file: BinaryIO) -> None:
-    """Close a file once what was written to it is on disk. Pipes and devices have no disk."""
-    with file:
-        if file.writable() and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            os.fsync(file.fileno())
-
-
-def _append(file: BinaryIO, content: bytes) -> int:
+def _append(output: AtomicFile, content: bytes) -> int:
     """Write all of `content`, or else leave the file as it was."""
-    written = 0
+    file, written = output.file, 0
     try:
         while written < len(content):
             written += file.write(content[written:])
-    except OSError as error:
+    except OSError:
         with contextlib.suppress(OSError):
             file.truncate(file.seek(-written, os.SEEK_CUR))
-        raise OSError(error.errno, error.strerror, file.name) from None
+        with output.naming_errors():
+            raise
     return written
+
+
+def _uncaught_error() -> int:
+    """Changes when an exception ends the program. At a prompt or in a notebook, none does."""
+    return 0 if hasattr(sys, "ps1") else id(getattr(sys, "last_value", None))
+
+
+@atexit.register
+def _end_writers() -> None:
+    """Scripts often leave their writers open. One that crashed has only some of its records."""
+    for writer, error in list(_writers.items()):
+        (writer.close if error == _uncaught_error() else writer._abandon)()

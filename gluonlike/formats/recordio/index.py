@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError, FormatError
-from gluonlike.core.files import StrPath
+from gluonlike.core.files import StrPath, settled
 
 _LONGEST_LINE = 1 << 16
 
@@ -47,7 +47,7 @@ def read_index(path: StrPath, key_type: Callable[[str], Any], size: int) -> Iter
 
 
 def _lines(path: StrPath) -> Iterator[tuple[int, str]]:
-    with open(path, encoding="utf-8-sig") as file:
+    with open(settled(path), encoding="utf-8-sig") as file:
         try:
             for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
                 if len(line) == _LONGEST_LINE:
