@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gluonlike import nd, nn
+from gluonlike import autograd, nd, nn
 from gluonlike.compiler import PASS_NAMES, without_passes
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.state import override
@@ -201,3 +201,18 @@ def test_functions_of_parameters_are_cached_in_prediction(skipped):
     with without_passes(*skipped):
         layer(nd.ones((2, 3)))
     assert (", cached" in layer.explain()) == (not skipped)
+
+
+@pytest.mark.parametrize("poison", [np.nan, np.inf])
+def test_a_stacked_product_without_a_gradient_adds_nothing_to_the_weights(poison):
+    def temporal_difference(F, weight, x, y, done):
+        now, later = (F.FullyConnected(rows, weight, num_hidden=1, no_bias=True) for rows in (x, y))
+        return now - F.where(done, F.zeros_like(later), F.stop_gradient(later))
+
+    block, weight = Formula(temporal_difference), nd.ones((1, 2))
+    weight.attach_grad()
+    with autograd.record():
+        errors = block(weight, nd.full((2, 2), 3), nd.array([[1, 1], [poison] * 2]), nd.array([[0], [1]]))
+    errors.backward()
+    assert weight.grad.asnumpy().tolist() == [[6, 6]]
+    assert count(block)["matmul"] == 1

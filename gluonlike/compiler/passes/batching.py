@@ -9,11 +9,12 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import reduce
 
 from gluonlike.compiler.passes.cleanup import viewed
-from gluonlike.compiler.passes.editing import call, substitute, users
+from gluonlike.compiler.passes.editing import call, new_node, substitute, users
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.ops import arithmetic
 from gluonlike.ops.matrix import MatMul
-from gluonlike.ops.primitives import Join, Narrow, SumOver, View
+from gluonlike.ops.primitives import Join, SumOver, View
+from gluonlike.ops.stacked_products import Unstack
 
 _FEWEST_TERMS = 3
 """Stacking may copy, which two terms do not repay."""
@@ -47,18 +48,15 @@ def _stack_independent(graph: Graph, key: Hashable) -> dict[Value, Value]:
         if _weights_of(node) == key:
             depths[node] += 1
             levels[depths[node]].append(node)
-    replacements = {}
+    replacements: dict[Value, Value] = {}
     for nodes in levels.values():
         if len(nodes) > 1:
-            first = nodes[0]
-            assert first.op is not None
-            whole, start = (
-                call(first.op, call(Join(0), *(node.inputs[0] for node in nodes)), *first.inputs[1:]),
-                0,
-            )
-            for product in map(Value, nodes):
-                replacements[product] = call(Narrow(0, start, product.type.shape[0]), whole)
-                start += product.type.shape[0]
+            op, weights = nodes[0].op, nodes[0].inputs[1:]
+            assert isinstance(op, MatMul)
+            lefts = [node.inputs[0] for node in nodes]
+            stack = call(Join(0), *lefts)
+            parts = new_node(Unstack(op, len(nodes)), [call(op, stack, *weights), stack, *lefts, *weights])
+            replacements.update(zip(map(Value, nodes), parts.outputs, strict=True))
     return replacements
 
 

@@ -1,5 +1,6 @@
 """Passes that remove work: duplicates, constants and chains of views."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from gluonlike.core.types import Array
 from gluonlike.ops.compiled import Constant, Held
 from gluonlike.ops.elementwise import Elementwise
 from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, Permute, View
+from gluonlike.ops.stacked_products import Unstack
 
 _LARGEST_CONSTANT = 1 << 16
 """Every plan holds its own constants, so larger values are computed on each call instead."""
@@ -75,6 +77,12 @@ def simplify_views(graph: Graph) -> Graph:
 
     def simplify(node: Node) -> Sequence[Value] | None:
         assert node.op is not None
+        if isinstance(node.op, Unstack):
+            sizes = (0, *(value.type.size for value in node.outputs))
+            return [
+                call(View(value.type.shape, start), node.inputs[0])
+                for value, start in zip(node.outputs, itertools.accumulate(sizes), strict=False)
+            ]
         offset = node.op.view_offset(*(value.type for value in node.inputs))
         if offset is None and not _joins_adjacent_views(node):
             return None
