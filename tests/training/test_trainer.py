@@ -211,3 +211,36 @@ def test_two_contexts_agree_with_one():
 def test_a_bare_learning_rate_is_sent_into_a_dict():
     with pytest.raises(mx.MXNetError, match="'learning_rate'"):
         mx.Trainer([], "sgd", 0.1)
+
+
+def step_with_gradient_one(parameter, trainer):
+    with autograd.record():
+        loss = parameter.data().sum()
+    loss.backward()
+    trainer.step(1)
+
+
+@pytest.mark.parametrize("resumes", [False, True])
+@pytest.mark.parametrize("name", ["sgd", "nag", "adam", "signum"])
+def test_a_new_value_of_a_float16_weight_reaches_its_float32_copy(name, resumes):
+    weight = nn.Parameter("w", shape=1, dtype="float16", init="ones")
+    weight.initialize()
+    options = {"learning_rate": 0.1, "multi_precision": True}
+    trainer = Trainer([weight], name, options)
+    step_with_gradient_one(weight, trainer)
+    weight.set_data([5])
+    if resumes:
+        states, trainer = trainer.get_states(), Trainer([weight], name, options)
+        trainer.set_states(states)
+    step_with_gradient_one(weight, trainer)
+    assert weight.data().asscalar() == np.float16(4.9)
+
+
+def test_changing_one_element_keeps_the_extra_digits_of_the_others():
+    weight = nn.Parameter("w", shape=2, dtype="float16", init="ones")
+    weight.initialize()
+    trainer = Trainer([weight], "sgd", {"learning_rate": 1e-4, "multi_precision": True})
+    for _ in range(100):  # One step alone is too small for float16.
+        weight.data()[0] = 0
+        step_with_gradient_one(weight, trainer)
+    np.testing.assert_array_equal(weight.data().asnumpy(), np.float16([-1e-4, 0.99]))

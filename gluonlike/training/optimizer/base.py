@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeAlias, TypeVar
 import numpy as np
 
 from gluonlike.core.errors import ArgumentError
+from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.frontend.sparse import read_rows, write_rows
 from gluonlike.nn import Parameter
@@ -16,6 +17,9 @@ Task: TypeAlias = tuple[Any, NDArray, NDArray, Any]
 """The arguments of one `update`: an index, its weight, its gradient and its state."""
 
 OptimizerClass = TypeVar("OptimizerClass", bound="type[Optimizer]")
+
+_WIDE_COPY = "float32 copy"
+"""Under this key a float16 weight caches which float32 copy it was last rounded from."""
 
 
 class Optimizer:
@@ -131,11 +135,16 @@ class Optimizer:
                 Optimizer.update_multi_precision(self, *task)
             return
         wide, own_state = state
+        if weight._storage.cache().get(_WIDE_COPY) != _stamp(wide):
+            # Something else wrote to one of the two. Where they still agree, the extra digits stay.
+            is_same = (wide.astype(weight.dtype) == weight).astype(wide.dtype)
+            wide[:] = nd.where(is_same, wide, weight.astype(wide.dtype))
         self.update(index, wide, grad.astype(np.float32), own_state)
         if (rows := self._changed_rows(index, wide, grad)) is None:
             weight[:] = wide
         else:
             write_rows(weight, read_rows(wide, rows))
+        weight._storage.cache()[_WIDE_COPY] = _stamp(wide)
 
     def _changed_rows(self, index: Any, weight: NDArray, grad: NDArray) -> NDArray | None:
         """The only rows that an update with this gradient changes, or None if it may change any."""
@@ -189,6 +198,10 @@ class Optimizer:
 
     def _from_symbol(self, key: str) -> dict[Any, float]:
         return {name: float(found[key]) for name, found in self._symbol_attributes.items() if key in found}
+
+
+def _stamp(array: NDArray) -> tuple[object, int]:
+    return array._storage, array._storage.version
 
 
 register = Optimizer.register
