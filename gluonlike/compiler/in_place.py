@@ -80,15 +80,17 @@ class _Updates:
         self._program = self._backend.link(builder)
 
     def run(self, tensors: Sequence[Tensor], numbers: Sequence[Sequence[float]]) -> None:
-        for index in self._written:
-            tensors[index]._storage.mark_written()
-        self._program.run(
-            [*[tensor._array for tensor in tensors], self._backend.upload(np.array(numbers, FLOAT32))]
-        )
-        for group in self._by_reference:
-            self._run_reference(
-                tensors[group * self._per_group : (group + 1) * self._per_group], numbers[group]
+        try:
+            self._program.run(
+                [*[tensor._array for tensor in tensors], self._backend.upload(np.array(numbers, FLOAT32))]
             )
+            for group in self._by_reference:
+                self._run_reference(
+                    tensors[group * self._per_group : (group + 1) * self._per_group], numbers[group]
+                )
+        finally:
+            for index in self._written:
+                tensors[index]._storage.mark_written()
 
     def _run_reference(self, group: Sequence[Tensor], numbers: Sequence[float]) -> None:
         # float16 could not even hold a typical epsilon or weight decay.

@@ -56,7 +56,6 @@ class PlanEntry(Entry):
                 if result is None:
                     type = self._inputs[position].type
                     result = self._kind(self._plan.backend.allocate(type), self._plan.ctx, type)
-                result._storage.mark_written()
                 results[position] = result
                 arrays.append(result._array)
             for position, types in backward.by_rows.items():
@@ -65,7 +64,11 @@ class PlanEntry(Entry):
                 ]
                 results[position] = RowGradient(*parts)
                 arrays += [part._array for part in parts]
-            backward.program.run(arrays)
+            try:
+                backward.program.run(arrays)
+            finally:
+                for position in backward.reached:
+                    results[position]._storage.mark_written()
         return results
 
     def recompute(self) -> list[Tensor]:

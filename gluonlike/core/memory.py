@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike.core.locks import after_fork
 from gluonlike.core.types import Array, ArrayType
 
 ALIGNMENT = 64
@@ -58,7 +59,6 @@ class Pool:
         self._most_lent = 0
 
     def lend(self, type: ArrayType, size: int, briefly: bool = False) -> Array:
-        # Not waiting for the lock also keeps a child usable that was forked while it was held.
         if not self._lock.acquire(blocking=False):
             return np.empty(*type)
         try:
@@ -75,6 +75,9 @@ class Pool:
         finally:
             self._lock.release()
         return np.asarray(_Loan(block, type, self._returned))
+
+    def unlock(self) -> None:
+        self._lock = threading.Lock()
 
     @property
     def held_bytes(self) -> int:
@@ -98,6 +101,7 @@ def _size_of(block: _Block) -> int:
 
 
 pool = Pool()
+after_fork(pool.unlock)
 
 
 def allocate(type: ArrayType, briefly: bool = False) -> Array:

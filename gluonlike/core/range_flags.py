@@ -3,10 +3,10 @@
 A check raises a flag in device memory, and the next synchronisation reports it.
 """
 
-import threading
 from typing import Protocol
 
 from gluonlike.core.cupy_loader import load_cupy
+from gluonlike.core.locks import ForkSafeLock
 from gluonlike.core.types import FLOAT64, Array
 
 
@@ -19,7 +19,7 @@ class Reporter(Protocol):
 _PAGE_LENGTH = 256
 """One transfer reads this many flags."""
 
-_lock = threading.RLock()
+_lock = ForkSafeLock()
 _flags: dict[tuple[int, Reporter], Array] = {}
 _pages: dict[int, list[tuple[Array, list[Reporter]]]] = {}
 

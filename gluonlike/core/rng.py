@@ -6,19 +6,19 @@ agree, and the whole state is a seed and a few counters.
 
 import operator
 import os
-import threading
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from gluonlike.core.errors import ArgumentError
+from gluonlike.core.locks import ForkSafeLock
 from gluonlike.core.state import override, state
 
 _MASK = 2**64 - 1
 _OPERATORS, _INITIALIZERS, _DATA = range(3)
 
-_lock = threading.Lock()
+_lock = ForkSafeLock()
 _seed = int.from_bytes(os.urandom(8))
 _draws = [0, 0, 0]
 
@@ -90,12 +90,3 @@ def _mix(bits: int) -> int:
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 & _MASK
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB & _MASK
     return bits ^ bits >> 31
-
-
-def _renew_lock() -> None:
-    global _lock
-    _lock = threading.Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_lock)

@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any, Self
 
 from gluonlike.core.context import Context
-from gluonlike.core.devices import activated
+from gluonlike.core.devices import activated, to_host
 from gluonlike.core.operand import Operand
+from gluonlike.core.state import state
 from gluonlike.core.types import Array, ArrayType
 
 if TYPE_CHECKING:
@@ -28,9 +29,18 @@ class Storage:
     """Arrays computed from the current contents, such as packed weights."""
 
     def mark_written(self) -> None:
+        """Call this after the write: until it ends, another thread may cache what it makes of a mixture."""
         self.version += 1
         self.derived = None
         watched_changes[0] += self.watched
+
+    def cache(self) -> dict[Any, Array]:
+        """`derived`, to read and add to. Take it before reading the contents, so that a write drops it."""
+        if self.escaped:
+            return {}
+        if (derived := self.derived) is None:
+            derived = self.derived = {}
+        return derived
 
     def mark_escaped(self) -> None:
         self.escaped = True
@@ -83,6 +93,12 @@ class Tensor(Operand):
         alias = self.__class__(self._array, self._ctx, self.type, self._storage)
         alias._link, alias._offset = link, self._offset
         return alias
+
+    def _read(self) -> Array:
+        """The values on the host, for Python to compute with. A trace then depends on them."""
+        if state.trace is not None:
+            state.trace.versions_read[self._storage] = self._storage.version
+        return to_host(self._array)
 
     def _write(self, values: Array) -> None:
         """Overwrite the contents with a number or an array on the same device, unseen by the tape."""

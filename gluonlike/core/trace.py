@@ -9,7 +9,7 @@ from gluonlike.core.graph import Node, Value
 from gluonlike.core.naming import ARITHMETIC_HINTS, current_names, operator_annotations
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
-from gluonlike.core.tensor import Tensor
+from gluonlike.core.tensor import Storage, Tensor
 from gluonlike.core.types import INT64, ArrayType, DType, Shape
 
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ class Trace:
         """Variables for what the code reached without being passed it, such as parameters."""
         self.constants: dict[Node, Tensor] = {}
         """Variables for real arrays that the code used."""
+        self.versions_read: dict[Storage, int] = {}
+        """The real arrays whose values the code took into Python, with their versions at the time."""
         self.seeds: list[Node] = []
         self.updates: dict[Value, Value] = {}
         self._open_dtypes: dict[Node, DType | None] = {}

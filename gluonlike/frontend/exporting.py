@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.devices import activated, to_host
+from gluonlike.core.devices import activated
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.tensor import Tensor
 
@@ -34,7 +34,7 @@ class Exportable(Tensor):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         """A copy, unless NumPy is told `copy=False`."""
         if copy is not False:
-            return np.array(to_host(self._array), dtype)
+            return np.array(self._read(), dtype)
         if not self._ctx.is_host:
             raise ArgumentError(f"NumPy cannot share the memory of an array on {self._ctx}. Use asnumpy().")
         shared = np.asarray(self._array.view(), dtype, copy=False)

@@ -40,13 +40,13 @@ class NDArray(Exportable, ArrayMethods):
 
     def asnumpy(self) -> Any:
         """A copy as a NumPy array."""
-        return self._array.copy() if self._ctx.is_host else to_host(self._array)
+        return self._read().copy() if self._ctx.is_host else self._read()
 
     def asscalar(self) -> Any:
         """The only element, as a NumPy scalar."""
         if self._array.size != 1:
             raise ShapeError(f"Only an array of one element is a scalar, but this has shape {self.shape}.")
-        return to_host(self._array).flat[0]
+        return self._read().flat[0]
 
     def wait_to_read(self) -> None:
         """Wait until the values are computed. On the host they always are."""

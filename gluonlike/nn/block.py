@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from gluonlike.core.errors import ArgumentError, MXNetError
 from gluonlike.core.files import StrPath, atomic_write, save_together
+from gluonlike.core.messages import first_few
 from gluonlike.core.state import override, state
 from gluonlike.nn import changes, checkpoint
 from gluonlike.nn.errors import name_block
 from gluonlike.nn.hooks import HookHandle, Hooks
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.outline import outline_of, require_outline
-from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Parameter
+from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Constant, Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.placement import Contexts
 from gluonlike.nn.remedies import add_remedy
@@ -23,6 +24,7 @@ from gluonlike.nn.scope import NameScope, new_scope
 from gluonlike.nn.settings import shown_settings
 from gluonlike.nn.summary import summarize
 from gluonlike.nn.tracing import Rehearsal
+from gluonlike.nn.unlisted import held_in, unlisted_parameters
 
 _ABSENT = object()
 
@@ -167,7 +169,9 @@ class Block:
 
     def save_parameters(self, filename: StrPath, deduplicate: bool = False) -> None:
         """Save under attribute paths such as `body.0.weight`; with `deduplicate`, tied weights only once."""
-        checkpoint.save(filename, self._collect_params_with_prefix(), deduplicate)
+        keyed = self._collect_params_with_prefix()
+        keyed |= {key: each for key, each in unlisted_parameters(self, keyed).items() if each._has_values}
+        checkpoint.save(filename, keyed, deduplicate)
 
     def load_parameters(
         self,
@@ -186,12 +190,24 @@ class Block:
         arrays = without_kinds(read_named(filename))
         by_name = {name: each for block in self._walk() for name, each in block._own_parameters().items()}
         by_short_name = {name.removeprefix(self._prefix): parameter for name, parameter in by_name.items()}
-        conventions = self._collect_params_with_prefix(), by_short_name, by_name
-        parameters = max(conventions, key=lambda keyed: len(keyed.keys() & arrays.keys()))
+        by_path = self._collect_params_with_prefix()
+        unlisted = unlisted_parameters(self, by_path)
+        by_path |= {key: parameter for key, parameter in unlisted.items() if key in arrays}
+        parameters = max(by_path, by_short_name, by_name, key=lambda keyed: len(keyed.keys() & arrays.keys()))
         source = f"'{os.fspath(filename)}'"
         checkpoint.load(
             parameters, arrays, source, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source
         )
+        # MXNet's files lack the unlisted parameters, and must load even so.
+        loaded = set(parameters.values())
+        lost = [
+            key for key, each in unlisted.items() if each not in loaded and not isinstance(each, Constant)
+        ]
+        if lost and not allow_missing:
+            warnings.warn(
+                f"{source} holds no values for {first_few(map(repr, lost))}, which stay as they were.",
+                stacklevel=2,
+            )
 
     def save(self, prefix: StrPath) -> None:
         """Write the parameters to `prefix-model.params`, and a list of the blocks to `prefix-model.json`."""
@@ -252,18 +268,21 @@ class Block:
             keyed.update(child._collect_params_with_prefix(prefix + name))
         return keyed
 
-    def _warn_of_unregistered_blocks(self) -> None:
+    def _in_containers(self) -> Iterator[tuple[str, "Block | Parameter"]]:
         for name, value in vars(self).items():
-            if (
-                name != "_children"
-                and (held := list(_blocks_in(value)))
-                and not set(held) <= set(self._walk())
-            ):
-                warnings.warn(
-                    f"{self._title()} keeps blocks in {name!r}, where they are neither trained nor saved. "
-                    "Put them in a Sequential, or call register_child() on each.",
-                    stacklevel=3,
-                )
+            if name not in ("_children", "_reg_params"):
+                yield from held_in(value, Block | Parameter, name)
+
+    def _warn_of_unregistered_blocks(self) -> None:
+        outside = {held: path for path, held in self._in_containers() if isinstance(held, Block)}
+        for block in self._walk() if outside else ():
+            outside.pop(block, None)
+        for name in dict.fromkeys(path.partition(".")[0] for path in outside.values()):
+            warnings.warn(
+                f"{self._title()} keeps blocks in {name!r}, so collect_params() and initialize() leave them "
+                "out. To train them with the rest, put them in a Sequential or call register_child().",
+                stacklevel=3,
+            )
 
     def _register(self, name: str, value: Any) -> None:
         """Bring the children and parameters in line with an attribute's new value."""
@@ -289,6 +308,7 @@ class Block:
         if isinstance(value, Block | Parameter) or isinstance(previous, Block | Parameter):
             self._register(name, value)
         object.__setattr__(self, name, value)
+        changes.assignments += 1
         # A captured graph holds the values that public attributes had.
         if not name.startswith("_") and not _same_setting(previous, value):
             self._clear_cached_op()
@@ -300,6 +320,7 @@ class Block:
         if isinstance(vars(self).get(name), Block | Parameter):
             self._register(name, None)
         object.__delattr__(self, name)
+        changes.assignments += 1
 
     def __repr__(self) -> str:
         if not self._children:
@@ -310,9 +331,3 @@ class Block:
 
 def _same_setting(old: object, new: object) -> bool:
     return old is new or (type(old) is type(new) and isinstance(new, int | float | str) and old == new)
-
-
-def _blocks_in(container: object) -> Iterator[Block]:
-    if isinstance(container, list | tuple | dict):
-        for item in container.values() if isinstance(container, dict) else container:
-            yield from [item] if isinstance(item, Block) else _blocks_in(item)

@@ -41,14 +41,14 @@ def arrays_hidden_in(value: Any) -> list[Operand]:
     return [held for held in _Snapshot(value).held if isinstance(held, Operand)]
 
 
-class _Identity:
+class Identity:
     """Equal only for the same object, which it keeps alive so that its address is not used again."""
 
     def __init__(self, target: object) -> None:
         self.target = target
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and other.target is self.target
+        return isinstance(other, Identity) and other.target is self.target
 
     def __hash__(self) -> int:
         return id(self.target)
@@ -63,9 +63,9 @@ class _Snapshot(pickle.Pickler):
         try:
             self.dump(value)
         except (pickle.PicklingError, TypeError, AttributeError, TraceError):
-            self.key: Hashable = _Identity(value)
+            self.key: Hashable = Identity(value)
         else:
-            self.key = contents.getvalue(), *map(_Identity, self.held)
+            self.key = contents.getvalue(), *map(Identity, self.held)
 
     def persistent_id(self, value: Any) -> int | None:
         if isinstance(value, Operand | Parameter) or callable(value):

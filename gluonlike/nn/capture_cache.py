@@ -1,7 +1,6 @@
 """The captures of one hybridized block, and when they hold."""
 
 import itertools
-import threading
 from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ from typing import Any
 from gluonlike.core.context import current_context
 from gluonlike.core.errors import DTypeError, MXNetError, ShapeError
 from gluonlike.core.graph import Node, Value
+from gluonlike.core.locks import ForkSafeLock
+from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
 from gluonlike.nn import changes
@@ -17,13 +18,16 @@ from gluonlike.nn.block import Block
 from gluonlike.nn.call_key import key_of
 from gluonlike.nn.capture import Capture
 from gluonlike.nn.carried_state import require_no_carried_state
+from gluonlike.nn.guards import Guard
 from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.reasons import Facts, facts_of, reason
-from gluonlike.nn.structure import arrays_in, map_arrays
+from gluonlike.nn.structure import arrays_in, leaves, map_arrays
 from gluonlike.nn.tracing import Call, Forward, Rehearsal, device_of
 
 CAPTURE_LIMIT = 64
 REASON_LIMIT = 1000
+RETRACE_LIMIT = 3
+"""After so many calls in a row that found the block's state changed, compiling is taken not to pay."""
 
 _clock = itertools.count()
 
@@ -31,6 +35,7 @@ _clock = itertools.count()
 @dataclass
 class Entry:
     capture: Capture
+    guard: Guard
     facts: Facts
     example: Call
     """The call that was traced, without the values of its arrays."""
@@ -43,11 +48,14 @@ class CaptureCache:
     def __init__(self) -> None:
         self.entries: dict[Hashable, Entry] = {}
         self.reasons: deque[str] = deque(maxlen=REASON_LIMIT)
-        self._lock = threading.RLock()
+        self._lock = ForkSafeLock()
         self._checked_at = -1
         self._contents: dict[Block, Any] = {}
         self._has_inner_hooks = False
         self._why_emptied = ""
+        self._changed_calls = 0
+        self._unsettled: Guard | None = None
+        """While the block runs eagerly because its state keeps changing, the state at the last call."""
         self._dropped: deque[Facts] = deque(maxlen=CAPTURE_LIMIT)
         self.example: Call | None = None
         """A call like the latest, with symbols for its arrays."""
@@ -61,8 +69,7 @@ class CaptureCache:
         op_hook: OpHook | None = None,
     ) -> Any:
         """What `forward(args, kwargs)` returns, from a compiled graph."""
-        if self._checked_at != changes.latest:
-            self._check(block)
+        was_changed = self._checked_at != changes.latest and self._check(block)
         by_id: dict[int, Any] = {}
         key = (
             state.training,
@@ -72,18 +79,18 @@ class CaptureCache:
             None if by_id else current_context(),
         )
         arrays = list(by_id.values())
-        entry = self.entries.get(key)
+        entry = self.entries.get(key) or self._shaped_entry(key, arrays)
         is_watched = self._has_inner_hooks or state.detects_anomalies
-        if entry is None or is_watched:
-            if any(isinstance(array, Symbolic) for array in arrays):
+        if entry and not is_watched and entry.guard.holds():
+            self._changed_calls = 0
+        elif any(isinstance(array, Symbolic) for array in arrays):
+            return forward(args, kwargs)
+        else:
+            call = Call(args, kwargs)
+            entry = None if is_watched else self._entry_for(block, forward, call, key, arrays, was_changed)
+            if entry is None:
+                self.example = _without_values(call)
                 return forward(args, kwargs)
-            if is_watched:
-                self.example = _without_values(Call(args, kwargs))
-                return forward(args, kwargs)
-            shaped_key = key, tuple([array.type.shape for array in arrays])
-            entry = self.entries.get(shaped_key) or self._add(
-                block, forward, Call(args, kwargs), key, shaped_key
-            )
         entry.last_used = next(_clock)
         self.example = entry.example
         try:
@@ -91,22 +98,64 @@ class CaptureCache:
         except (ShapeError, DTypeError) as error:
             raise _as_traced(forward, Call(args, kwargs)) or error from None
 
-    def _add(self, block: Block, forward: Forward, call: Call, key: Hashable, shaped_key: Hashable) -> Entry:
+    def _shaped_entry(self, key: Hashable, arrays: list[Any]) -> Entry | None:
+        is_free = any(array._ctx is None for array in arrays)
+        return None if is_free else self.entries.get(_with_shapes(key, arrays))
+
+    def _entry_for(
+        self, block: Block, forward: Forward, call: Call, key: Hashable, arrays: list[Any], was_changed: bool
+    ) -> Entry | None:
+        """An entry that holds for the present state, or None if the block should run eagerly."""
         with self._lock:
-            if entry := self.entries.get(key) or self.entries.get(shaped_key):
+            entry = self.entries.get(key) or self._shaped_entry(key, arrays)
+            before = entry.guard if entry else self._unsettled
+            guard = Guard(_roots(block, call), before.storages if before else ())
+            changed = before and before.difference(guard)
+            if entry and not changed:
+                entry.guard = guard
                 return entry
-            capture = Capture(forward, call, block.name)
-            require_no_carried_state(block, forward, call)
-            # Whatever the traced code did to its own blocks is part of this capture.
-            self._contents = _contents_of(block)
-            facts = facts_of(call, capture.ctx, capture.read_shapes)
+            if entry:
+                self._why_emptied = f"The value of {changed} was changed."
+                self.entries = {other: kept for other, kept in self.entries.items() if kept is not entry}
+            self._changed_calls = self._changed_calls + 1 if changed or was_changed else 0
+            if self._changed_calls > RETRACE_LIMIT:
+                if self._unsettled is None:
+                    self.reasons.append(f"{self._why_emptied} It runs eagerly until that stops.")
+                self._unsettled = guard
+                return None
+            self._unsettled = None
+            return self._add(block, forward, call, key, arrays, guard, is_replacement=entry is not None)
+
+    def _add(
+        self,
+        block: Block,
+        forward: Forward,
+        call: Call,
+        key: Hashable,
+        arrays: list[Any],
+        guard: Guard,
+        is_replacement: bool,
+    ) -> Entry:
+        capture = Capture(forward, call, block.name)
+        require_no_carried_state(block, forward, call)
+        self._contents = _contents_of(block)
+        # Code that changes what it reads may do something else next time, so the state before it counts.
+        # A symbol that it keeps for later calls is part of this graph, however.
+        after = guard.renewed()
+        if after.gained_symbols(guard) or not guard.difference(after):
+            guard = after
+        guard.watch(capture.versions_read)
+        facts = facts_of(call, capture.ctx, capture.read_shapes)
+        if is_replacement:
+            self.reasons.append(self._why_emptied)
+        else:
             self._record_reason(facts)
-            if len(self.entries) >= CAPTURE_LIMIT:
-                oldest = min(self.entries, key=lambda key: self.entries[key].last_used)
-                self._dropped.append(self.entries.pop(oldest).facts)
-            entry = Entry(capture, facts, _without_values(call), next(_clock))
-            self.entries[shaped_key if capture.read_shapes else key] = entry
-            return entry
+        if len(self.entries) >= CAPTURE_LIMIT:
+            oldest = min(self.entries, key=lambda key: self.entries[key].last_used)
+            self._dropped.append(self.entries.pop(oldest).facts)
+        entry = Entry(capture, guard, facts, _without_values(call), next(_clock))
+        self.entries[_with_shapes(key, arrays) if capture.read_shapes else key] = entry
+        return entry
 
     def _record_reason(self, facts: Facts) -> None:
         if facts in self._dropped:
@@ -116,8 +165,8 @@ class CaptureCache:
         elif self._why_emptied:
             self.reasons.append(self._why_emptied)
 
-    def _check(self, block: Block) -> None:
-        """Drop the captures if `block` or anything below it has changed."""
+    def _check(self, block: Block) -> bool:
+        """Whether `block` or anything below it has changed. If so, the captures are dropped."""
         with self._lock:
             checked_at, contents = changes.latest, _contents_of(block)
             changed = [each for each in contents if contents[each] != self._contents.get(each)]
@@ -129,6 +178,17 @@ class CaptureCache:
                 each._forward_hooks or each._forward_pre_hooks for each in contents if each is not block
             )
             self._contents, self._checked_at = contents, checked_at
+            return bool(changed)
+
+
+def _with_shapes(key: Hashable, arrays: list[Any]) -> Hashable:
+    return key, tuple([array.type.shape for array in arrays])
+
+
+def _roots(block: Block, call: Call) -> dict[str, object]:
+    named = [*enumerate(call.args), *call.kwargs.items()]
+    others = (leaf for label, argument in named for leaf in leaves(argument, f"argument {label!r}"))
+    return {"self": block} | {label: value for label, value in others if not isinstance(value, Operand)}
 
 
 def _contents_of(root: Block) -> dict[Block, Any]:

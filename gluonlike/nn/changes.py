@@ -7,6 +7,8 @@ import itertools
 
 _counter = itertools.count(1)
 latest = 0
+assignments = 0
+"""Counts assignments to any attribute of any block, most of which edit nothing that a capture holds."""
 
 
 def note() -> int:

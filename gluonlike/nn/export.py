@@ -3,15 +3,12 @@
 from gluonlike.core.files import StrPath
 from gluonlike.formats.model_files import ArrayFormat, write_model
 from gluonlike.frontend.sym import Symbol
-from gluonlike.nn.recording import record
-from gluonlike.nn.tracing import Call, Forward
+from gluonlike.nn.recording import Recording
 
 
-def export(
-    forward: Forward, example: Call, path: StrPath, epoch: int, format: ArrayFormat = "params"
-) -> tuple[str, str]:
-    """Trace `forward` on `example` and save it. Returns the names of the two files."""
-    _, outputs, arrays, _ = record(forward, example)
+def export(recording: Recording, path: StrPath, epoch: int, format: ArrayFormat) -> tuple[str, str]:
+    """Returns the names of the two files."""
+    _, outputs, arrays, _ = recording
     symbol = Symbol.from_values(outputs)
     auxiliary = set(symbol.list_auxiliary_states())
     keyed = {f"{'aux' if name in auxiliary else 'arg'}:{name}": array for name, array in arrays.items()}

@@ -17,6 +17,7 @@ from gluonlike.nn.errors import DeferredInitializationError
 from gluonlike.nn.export import export
 from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.parameter_dict import ParameterDict
+from gluonlike.nn.recording import Recording, record
 from gluonlike.nn.structure import _flatten, arrays_in
 from gluonlike.nn.tracing import BlockTrace, Call, Composition, Rehearsal, device_of
 
@@ -139,13 +140,14 @@ class HybridBlock(Block):
         """Write `path-symbol.json` and `path-0000.params` for `SymbolBlock.imports`, and return their names.
 
         The graph is that of the latest hybridized call, in prediction mode. Its input is called `data`,
-        or `data0`, `data1` and so on if there are several. `remove_amp_cast` finds nothing to remove:
-        gluonlike inserts no casts, and those that the code makes are part of its result. With
-        `format="safetensors"` the parameters go to `path-0000.safetensors`.
+        or `data0`, `data1` and so on if there are several; a `SymbolBlock` keeps its own names. Sizes that
+        the code computed with are fixed. `remove_amp_cast` finds nothing to remove: gluonlike inserts no
+        casts, and those that the code makes are part of its result. With `format="safetensors"` the
+        parameters go to `path-0000.safetensors`.
         """
         if self._captures.example is None:
             raise MXNetError(f"To export {self._title()}, first call hybridize() and run it on a batch.")
-        return export(self._interpret, self._captures.example, path, epoch, format)
+        return export(self._record(self._captures.example), path, epoch, format)
 
     def trace_reasons(self) -> list[str]:
         """For each time that this block was traced after the first, a sentence on why."""
@@ -173,6 +175,9 @@ class HybridBlock(Block):
             return None
         with override(recording=False, training=False):
             return _flatten(BlockTrace(current_context()).run(self._interpret, call), "output")[1]
+
+    def _record(self, example: Call) -> Recording:
+        return record(self._interpret, example)
 
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._has_hybrid_forward:

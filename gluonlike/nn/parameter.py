@@ -1,7 +1,6 @@
 """Parameters: the arrays that a model owns."""
 
 import numbers
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -18,6 +17,7 @@ from gluonlike.core.errors import (
     ShapeError,
 )
 from gluonlike.core.graph import Node, Value
+from gluonlike.core.locks import ForkSafeLock
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import GradReq, Leaf
 from gluonlike.core.types import DTYPE_CODES, Array, ArrayType, DType, Shape, as_dtype
@@ -33,7 +33,7 @@ from gluonlike.nn.placement import Contexts, as_contexts, new_array, to_numpy
 
 DEFAULT_INITIALIZER = initializer.Uniform()
 
-_initializing = threading.RLock()
+_initializing = ForkSafeLock()
 
 
 class Parameter:
@@ -233,6 +233,10 @@ class Parameter:
     def var(self) -> Symbol:
         """The symbol that stands for this parameter."""
         return self._free_variable() if state.trace is None else self._traced(self)
+
+    @property
+    def _has_values(self) -> bool:
+        return self._data is not None or bool(self._deferred_init and self._has_shape)
 
     def _require_row_sparse(self, row_id: object) -> None:
         if self._stype != "row_sparse":

@@ -21,7 +21,9 @@ from gluonlike.nn.normalization import statistics_dtype
 from gluonlike.nn.parameter import Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.placement import Contexts
+from gluonlike.nn.recording import Recording, record
 from gluonlike.nn.structure import _flatten, _regroup, arrays_in, map_arrays
+from gluonlike.nn.tracing import Call
 
 _NORMALIZATION_INITIALIZERS = {"gamma": "ones", "beta": "zeros", "moving_mean": "zeros", "moving_var": "ones"}
 
@@ -127,6 +129,9 @@ class SymbolBlock(HybridBlock):
         symbols = [Symbol.from_values([value]) for value in _values_in(self._outputs)]
         self._outputs = _regroup(symbols, nesting)
         self._clear_cached_op()
+
+    def _record(self, example: Call) -> Recording:
+        return record(self._interpret, example, self._input_names)
 
     def _inputs_in(self, args: tuple[Any, ...]) -> list[Any]:
         inputs = list(arrays_in(args))

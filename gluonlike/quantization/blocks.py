@@ -8,7 +8,6 @@ from gluonlike.core.graph import Node, Value
 from gluonlike.frontend import nd
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn import HybridBlock, SymbolBlock
-from gluonlike.nn.recording import record
 from gluonlike.nn.structure import arrays_in, map_arrays
 from gluonlike.nn.tracing import Call
 from gluonlike.quantization.model import Model, untyped
@@ -41,10 +40,9 @@ def model_of(block: HybridBlock, inputs: list[nd.NDArray] | None) -> tuple[Model
         )
     if example is None or (inputs is not None and len(inputs) != len(list(arrays_in(example)))):
         example = Call(tuple(inputs or ()), {})
-    # Each input gets its own variable, even if one array was passed for several.
     types = (array.type for array in arrays_in(example if inputs is None else inputs))
     example = map_arrays(lambda _: Symbol(Value(Node(None, types=(next(types),)))), example)
-    recording = record(block._interpret, example)
+    recording = block._record(example)
     stand_ins = [Symbol(Value(node)) for node in recording.inputs]
     model = untyped(recording.inputs, recording.outputs, recording.arrays)
     return model, Interface(stand_ins, recording.result)

@@ -3,10 +3,13 @@
 To hunt through more of them than the tests do: `python -m tests.compiler.programs FIRST LAST`.
 """
 
+import itertools
 import math
 import random
 import sys
+import tempfile
 import traceback
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -22,6 +25,8 @@ class Steps:
 
     def __init__(self, F, draw, values, block):
         self._F, self._draw, self._values, self._block = F, draw, values, block
+        self.unused = []
+        """Results that are returned but get no gradient, and so may hold anything."""
 
     def _another(self, fits):
         fitting = [value for value in self._values if fits(value.shape)]
@@ -119,9 +124,30 @@ class Steps:
 
     def dense(self, x):
         block = self._block
-        layer = self._draw.choice([block.square, block.square, block.wide])
+        layer = self._draw.choice([block.square, block.square, block.tied, block.wide])
         count = self._draw.randint(1, 3)
         return [layer(self._another(lambda shape: shape[-1] == block.width)) for _ in range(count)]
+
+    def masked(self, x):
+        """A layer sees NaN or infinity, in rows that reach no result or no gradient."""
+        F, block = self._F, self._block
+        x, y = (self._another(lambda shape: shape[-1] == block.width) for _ in range(2))
+        layer = self._draw.choice([block.square, block.tied, lambda x: block.square(block.tied(x).tanh())])
+        is_bad = y.slice_axis(-1, 0, 1).broadcast_like(y) > 0.3
+        bad = layer(F.where(is_bad, F.full(y.shape, self._draw.choice([math.nan, math.inf, -math.inf])), y))
+        if self._draw.random() < 0.5:
+            self.unused.append(bad)
+            return layer(x)
+        return [layer(x), F.where(is_bad, F.zeros_like(bad), F.stop_gradient(bad))]
+
+    def shared_weight(self, x):
+        x = self._another(lambda shape: shape[-1] == self._block.width)
+        return self._F.dot(x, self._block.square.weight.data(), transpose_b=self._draw.random() < 0.5)
+
+    def python_state(self, x):
+        block = self._block
+        settings = block._gain, block.config.shift, block.table[1], block.factors["a"][0], block.schedule()
+        return x * float(self._draw.choice(settings))
 
     def product(self, x):
         if x.ndim != 2 or max(x.shape) > 80:
@@ -157,7 +183,18 @@ class Steps:
 
 
 NAMES = [name for name in vars(Steps) if not name.startswith("_")]
-NAMES += ["arithmetic", "arithmetic", "unary", "dense", "dense", "gates", "constant", "image", "image"]
+NAMES += [
+    "arithmetic",
+    "arithmetic",
+    "unary",
+    "dense",
+    "dense",
+    "gates",
+    "constant",
+    "image",
+    "image",
+    "masked",
+]
 
 
 def _broadcast_size(first, second):
@@ -171,14 +208,40 @@ def _without(shape, axis):
     return shape[:axis] + shape[axis + 1 :]
 
 
+class Schedule:
+    time = 1
+
+    def __call__(self):
+        return 1 / self.time
+
+
 class RandomProgram(nn.HybridBlock):
     def __init__(self, seed, width):
         super().__init__()
         self.seed, self.width = seed, width
         self.square = nn.Dense(width, in_units=width, flatten=False)
+        self.tied = nn.Dense(width, in_units=width, flatten=False, params=self.square.params)
         self.wide = nn.Dense(2 * width, in_units=width, flatten=False, use_bias=False)
         self.conv = nn.Conv1D(width, 3, padding=1, in_channels=width)
         self.norm = nn.BatchNorm(axis=-1, epsilon=0.5, in_channels=width)
+        self._gain, self.config, self.table = 1.0, SimpleNamespace(shift=1.0), np.ones(2)
+        self.factors, self.schedule = {"a": [1.0]}, Schedule()
+
+    def change(self, kind):
+        """Change one thing that the steps may read, without assigning a public attribute."""
+        match kind:
+            case 0:
+                self._gain /= 2
+            case 1:
+                self.config.shift /= 2
+            case 2:
+                self.table[:] /= 2
+            case 3:
+                self.factors["a"][0] /= 2
+            case 4:
+                self.schedule.time += 1
+            case 5:
+                self.square.weight.data()[:] *= -0.5
 
     def hybrid_forward(self, F, first, nested, *, named):
         draw = random.Random(self.seed)
@@ -191,45 +254,77 @@ class RandomProgram(nn.HybridBlock):
                 draw.choice(draw.choice([values, *[values[-2:]] * 3]))
             )
             values += results if isinstance(results, list) else [results]
-        return [values[-1], *draw.sample(values, draw.randint(0, 3))]
+        last = steps.python_state(values[-1]) if draw.random() < 0.5 else values[-1]
+        return [last, *draw.sample(values, draw.randint(0, 3))], steps.unused
+
+
+def call(block, inputs):
+    return block(inputs[0], [inputs[1], (inputs[2],)], named=inputs[3])
+
+
+def step(block, inputs, draw, numbers):
+    """Outputs, gradients and running statistics of one call, by name."""
+    anchor = nd.zeros(1)  # Keeps the loss on the tape even if no head is.
+    anchor.attach_grad()
+    outputs, unused = call(block, inputs)
+    if autograd.is_recording():
+        heads = [output for output in outputs if draw.random() < 0.7]
+        sum(((head * nd.array(numbers.randn(*head.shape))).sum() for head in heads), anchor).backward()
+    parameters = block._collect_params_with_prefix()
+    arrays = {
+        **{f"output {index}": output for index, output in enumerate(outputs + unused)},
+        **{f"gradient {index}": array.grad for index, array in enumerate(inputs) if array.grad is not None},
+        **{name: p.data() if p.grad_req == "null" else p.grad() for name, p in parameters.items()},
+    }
+    return {name: array.asnumpy() for name, array in arrays.items()}
+
+
+def exported_outputs(block, inputs):
+    """None for the rare program that uses no input."""
+    with tempfile.TemporaryDirectory() as folder:
+        graph, weights = block.export(f"{folder}/model")
+        named = {f"data{index}": array for index, array in enumerate(inputs)}
+        if named.keys().isdisjoint(mx.sym.load(graph).list_inputs()):
+            return None
+        outputs = nn.SymbolBlock.imports(graph, list(named), weights)(*inputs)
+    return outputs if isinstance(outputs, list) else [outputs]
 
 
 def run(seed, hybridize):
-    """Outputs, gradients and running statistics, by name."""
+    """The results of two calls with a change between them, and for some seeds those of the export."""
     draw, numbers = random.Random(f"inputs {seed}"), np.random.RandomState(seed)
     rows, width = draw.choice([1, 2, 2, 4, 4, 7, 7, 131]), draw.choice([1, 2, 4, 6, 17, 36])
     shapes = [(rows, width)] * 3 + [(width,), (rows, 1), (2, rows, width), (3, 1, width), (2, width, 6)]
     inputs = [nd.array(numbers.randn(*shape)) for shape in [shapes[0], *draw.sample(shapes, 3)]]
-    variables = [array for array in inputs if draw.random() < 0.8]
-    for variable in variables:
-        variable.attach_grad()
+    if draw.random() < 0.3:
+        inputs[draw.randint(1, 3)] = draw.choice(inputs)
+    for array in inputs:
+        if draw.random() < 0.8:
+            array.attach_grad()
     block = RandomProgram(seed, width)
     mx.random.seed(seed)
     block.initialize(mx.init.Normal(width**-0.5))
     block.hybridize(hybridize)
     skipped = draw.sample(PASS_NAMES, draw.choice([0, 0, 0, 1, 2]))
-    scope = draw.choice([autograd.record] * 5 + [autograd.pause])
-    anchor = nd.zeros(1)  # Keeps the loss on the tape even if no head is.
-    anchor.attach_grad()
-    with without_passes(*skipped), scope(train_mode=draw.random() < 0.7):
-        outputs = block(inputs[0], [inputs[1], (inputs[2],)], named=inputs[3])
-        if autograd.is_recording():
-            heads = [output for output in outputs if draw.random() < 0.7]
-            sum(((head * nd.array(numbers.randn(*head.shape))).sum() for head in heads), anchor).backward()
-    parameters = block._collect_params_with_prefix()
-    arrays = {
-        **{f"output {index}": output for index, output in enumerate(outputs)},
-        **{f"gradient {index}": variable.grad for index, variable in enumerate(variables)},
-        **{name: p.data() if p.grad_req == "null" else p.grad() for name, p in parameters.items()},
-    }
-    return {name: array.asnumpy() for name, array in arrays.items()}
+    scope, train_mode = draw.choice([autograd.record] * 5 + [autograd.pause]), draw.random() < 0.7
+    results = {}
+    for turn in "first", "second":
+        with without_passes(*skipped), scope(train_mode=train_mode):
+            results |= {f"{turn} {name}": value for name, value in step(block, inputs, draw, numbers).items()}
+        for kind in draw.sample(range(6), 3):
+            block.change(kind)
+    if draw.random() < 0.3:
+        others = [nd.array(numbers.randn(*array.shape)) for array in inputs]
+        outputs = (hybridize and exported_outputs(block, others)) or itertools.chain(*call(block, others))
+        results |= {f"exported {index}": output.asnumpy() for index, output in enumerate(outputs)}
+    return results
 
 
 def check(seed):
     expected, actual = run(seed, hybridize=False), run(seed, hybridize=True)
     assert actual.keys() == expected.keys()
     for name, wanted in expected.items():
-        scale = max(1, np.abs(wanted).max())
+        scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
         np.testing.assert_allclose(actual[name], wanted, rtol=0, atol=2e-4 * scale, err_msg=name, strict=True)
 
 

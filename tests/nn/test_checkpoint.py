@@ -98,3 +98,44 @@ def test_blocks_with_equal_prefixes_still_load_by_attribute_path(file):
     nd.save(file, {"0.weight": nd.full((1, 1), 2), "1.weight": nd.full((1, 1), 3)})
     net.load_parameters(file)
     assert net(nd.ones((1, 1))).asscalar() == 6
+
+
+class Listed(nn.Block):
+    """Holds parameters in every way but as attributes."""
+
+    def __init__(self):
+        super().__init__()
+        self.head = nn.Dense(1, in_units=1, use_bias=False)
+        self.ws = [self.params.get("w0", shape=1)]
+        self.params.get("loose", shape=1)
+        self.layers = {"a": [nn.Dense(1, in_units=1, use_bias=False)]}
+        self.head.owner = [self]
+        for number, parameter in enumerate(self.everything()):
+            parameter.initialize(init.Constant(number))
+
+    def everything(self):
+        return self.head.weight, self.ws[0], self.params.get("loose"), self.layers["a"][0].weight
+
+
+def numbers_of(net):
+    return [parameter.data().asscalar() for parameter in net.everything()]
+
+
+def test_parameters_in_containers_are_saved(tmp_path):
+    trained, fresh = Listed(), Listed()
+    for parameter in trained.everything():
+        parameter.data()[:] += 10
+    trained.save_parameters(tmp_path / "net")
+    assert set(nd.load(tmp_path / "net")) == {"head.weight", "ws.0", "loose", "layers.a.0.weight"}
+    fresh.load_parameters(tmp_path / "net")
+    assert numbers_of(fresh) == [10, 11, 12, 13]
+    trained.head.save_parameters(tmp_path / "head")
+    assert set(nd.load(tmp_path / "head")) == {"weight"}
+
+
+def test_a_file_without_them_loads_and_says_what_it_lacks(tmp_path):
+    nd.save(tmp_path / "net", {"head.weight": nd.full((1, 1), 7)})
+    net = Listed()
+    with pytest.warns(UserWarning, match=r"holds no values for 'ws\.0', 'layers\.a\.0\.weight', 'loose'"):
+        net.load_parameters(tmp_path / "net")
+    assert numbers_of(net) == [7, 1, 2, 3]

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
-from gluonlike import autograd, init, nd, nn, sym
-from gluonlike.core.errors import ArgumentError, MXNetError
+from gluonlike import autograd, cpu, init, nd, nn, rnn, sym
+from gluonlike.core.errors import ArgumentError, MXNetError, ShapeError
 
 
 def exported(function, path, *inputs):
@@ -25,9 +26,54 @@ def test_the_prediction_branch_is_exported(tmp_path):
     assert nn.SymbolBlock.imports(graph, "data", params)(nd.ones(1)).asscalar() == 3
 
 
-def test_reading_a_shape_gives_a_warning(tmp_path):
-    with pytest.warns(UserWarning, match=r"only for these inputs: data \(4,\)"):
-        exported(lambda F, x: x / x.shape[0], tmp_path, nd.ones(4))
+def test_an_array_that_was_passed_twice_is_two_inputs(tmp_path):
+    step, x, zeros = rnn.LSTMCell(2), nd.ones((1, 3)), nd.zeros((1, 2))
+    step.initialize(init.Constant(0.5))
+    step.hybridize()
+    step(x, [zeros, zeros])
+    graph, params = step.export(tmp_path / "step")
+    imported = nn.SymbolBlock.imports(graph, ["data0", "data1", "data2"], params)
+    # Every gate's input is 3 * 0.5, and the old cell state is 4.
+    gate = 1 / (1 + np.exp(-1.5))
+    expected = gate * np.tanh(gate * 4 + gate * np.tanh(1.5))
+    np.testing.assert_allclose(imported(x, zeros, zeros + 4)[0].asnumpy(), [[expected] * 2], rtol=1e-6)
+
+
+def test_a_symbol_block_exports_its_own_names(tmp_path):
+    image, info = sym.var("image"), sym.var("im_info")
+    block = nn.SymbolBlock(image - info, [image, info])
+    block(nd.ones(1), nd.ones(1))
+    imported = nn.SymbolBlock.imports(block.export(tmp_path / "again")[0], ["im_info", "image"])
+    assert imported(nd.array([1]), nd.array([5])).asscalar() == 4
+
+
+@pytest.mark.parametrize(
+    ("function", "free", "fixed"),
+    [
+        (lambda F, x: x / x.shape[1], (7, 4), (2, 5)),
+        (lambda F, x: x / len(x), (2, 9), (3, 4)),
+        (lambda F, x: x + nd.array(np.full(1, x.shape[1])), (1, 4), (2, 8)),
+        (lambda F, x: x * (2 if x.shape[1] > 512 else 3), (5, 4), (2, 600)),
+    ],
+)
+def test_sizes_that_the_code_computed_with_are_fixed_and_others_stay_free(tmp_path, function, free, fixed):
+    graph, params = exported(function, tmp_path, nd.ones((2, 4)))
+    imported = nn.SymbolBlock.imports(graph, "data", params)
+    np.testing.assert_array_equal(imported(nd.ones(free)).asnumpy(), function(nd, nd.ones(free)).asnumpy())
+    with pytest.raises(ShapeError, match=r"expects an input of shape .*any.*Export it again"):
+        imported(nd.ones(fixed))
+    with pytest.raises(ShapeError, match="Export it again"):
+        sym.load(graph).simple_bind(cpu(), data=fixed)
+
+
+def test_a_batch_that_several_inputs_share_stays_free(tmp_path):
+    def function(F, x, h):
+        _batch, width = h.shape
+        return F.concat(x, h, dim=1) / width
+
+    graph, _ = exported(function, tmp_path, nd.ones((4, 3)), nd.ones((4, 4)))
+    result = nn.SymbolBlock.imports(graph, ["data0", "data1"])(nd.ones((1, 3)), nd.ones((1, 4)))
+    assert result.asnumpy().tolist() == [[0.25] * 7]
 
 
 def test_export_needs_a_call(tmp_path):

@@ -12,13 +12,14 @@ from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.trace import Symbolic, Trace
 from gluonlike.formats.symbol_json.subgraphs import SUBGRAPH_COUNTS
+from gluonlike.ops.graph_checks import GraphCheck
 
 
 class _Lowering(Trace):
     """Adds MXNet's operators as they are, and the `for_export` form of the others."""
 
     def apply(self, op: Op, inputs: Sequence[Operand], name: str | None = None) -> Any:
-        if op.in_mxnet or op.name in SUBGRAPH_COUNTS:
+        if op.in_mxnet or op.name in SUBGRAPH_COUNTS or isinstance(op, GraphCheck):
             return super().apply(op, inputs, name or Hint(op.name.lower()))
         if not op.is_composite and type(op).for_export is Op.for_export:
             raise TraceError(f"Cannot export the graph: MXNet has nothing that does the work of {op.name}.")

@@ -21,6 +21,7 @@ from gluonlike.formats.symbol_json.variables import (
     default_annotations,
     implicit_variable,
 )
+from gluonlike.ops.graph_checks import GRAPH_CHECKS
 
 _OLDEST_VERSION = 800
 _WITH_AUXILIARY_INPUTS = 900
@@ -194,6 +195,8 @@ def _node(record: _Record, inputs: list[Value], version: int) -> Node:
     if record.op in subgraphs.SUBGRAPH_COUNTS:
         bodies = [_build(subgraph, version) for subgraph in record.subgraphs]
         op, inputs = subgraphs.restore(record.op, texts, bodies, inputs)
+    elif record.op == "_copy" and (checks := [c for c in GRAPH_CHECKS if c.annotation in annotations]):
+        op = checks[0].from_attributes({checks[0].fields[0]: annotations.pop(checks[0].annotation)})
     else:
         op = _operator(REGISTRY[record.op], texts, version)
     if version < _WITH_AUXILIARY_INPUTS:

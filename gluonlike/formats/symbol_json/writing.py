@@ -14,6 +14,7 @@ from gluonlike.core.op import Op
 from gluonlike.core.operand import operator_named
 from gluonlike.formats.symbol_json import subgraphs
 from gluonlike.formats.symbol_json.lowering import lower
+from gluonlike.ops.graph_checks import GraphCheck
 
 _VERSION = 10901
 
@@ -96,6 +97,8 @@ def _subgraph(body: Graph, required: int, bypassed: Sequence[str]) -> subgraphs.
 def _operator_texts(op: Op, input_count: int) -> dict[str, str]:
     if op.name in subgraphs.SUBGRAPH_COUNTS:
         return {}  # Its attributes say where things are in a file, so they come with its subgraphs.
+    if isinstance(op, GraphCheck):
+        return {op.annotation: to_text(getattr(op, op.fields[0]))}
     texts = {field: to_text(value) for field, value in op.attributes.items()}
     if op.name in _COUNTS_ITS_INPUTS:
         texts["num_args"] = str(input_count)
@@ -116,7 +119,8 @@ def _names(nodes: Sequence[Node]) -> list[str]:
 
 
 def _describe(node: Node, name: str, positions: dict[Node, int], bypassed: Sequence[str]) -> dict[str, Any]:
-    description: dict[str, Any] = {"op": node.op.name if node.op else "null", "name": name}
+    operator = "null" if node.op is None else "_copy" if isinstance(node.op, GraphCheck) else node.op.name
+    description: dict[str, Any] = {"op": operator, "name": name}
     if texts := attribute_texts(node):
         description["attrs"] = texts
     input_names = node.op.input_names() if node.op else ()

@@ -8,6 +8,7 @@ from gluonlike.core.context import Context
 from gluonlike.core.devices import to_host
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.graph import Graph
+from gluonlike.core.locks import cached_property
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.tensor import Tensor
@@ -43,7 +44,7 @@ class Switch(Op, name="_switch", in_mxnet=False):
         found = dict(zip(reached, results, strict=True))
         return [None, *map(found.get, range(len(arguments)))]
 
-    @functools.cached_property
+    @cached_property
     def _runners(self) -> dict[bool, Callable[[Sequence[Tensor]], list[Tensor]]]:
         return {True: pure.runner(self.if_true, self.ctx), False: pure.runner(self.if_false, self.ctx)}
 

@@ -9,6 +9,7 @@ from gluonlike.core.context import Context
 from gluonlike.core.devices import to_host
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.graph import Graph, Value
+from gluonlike.core.locks import cached_property
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.tensor import Tensor
@@ -81,7 +82,7 @@ class Scan(Op, name="_scan", in_mxnet=False):
         found = dict(zip(gradient.reached, results, strict=True))
         return [None, *map(found.get, range(len(operands)))]
 
-    @functools.cached_property
+    @cached_property
     def _run(self) -> Callable[[Sequence[Tensor]], list[Tensor]]:
         return pure.runner(self.step, self.ctx)
 
@@ -123,7 +124,7 @@ class Repeat(Op, name="_repeat_while", in_mxnet=False):
         results = self.scan.backward(grads[:-1], None, outputs[-1], *operands)
         return results and results[1:]
 
-    @functools.cached_property
+    @cached_property
     def _run_test(self) -> Callable[[Sequence[Tensor]], list[Tensor]]:
         return pure.runner(self.test, self.scan.ctx)
 

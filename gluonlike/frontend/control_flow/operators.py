@@ -9,6 +9,7 @@ from gluonlike.core.context import Context, current_context
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Graph, Node
+from gluonlike.core.locks import cached_property
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay
@@ -44,8 +45,8 @@ class WithBodies(Op):
             raise ArgumentError(f"In a graph, {self.name.lstrip('_')} must return at least one array.")
         return tuple(f"output{index}" for index in range(len(self.bodies[-1].outputs)))
 
-    @functools.cached_property
-    def auxiliary(self) -> tuple[str, ...]:  # type: ignore[override]
+    @cached_property
+    def auxiliary(self) -> tuple[str, ...]:
         updated = {node for body in self.bodies for node, op, role in uses(body) if role in op.auxiliary}
         columns = zip(self.input_names()[self.skipped :], *(body.inputs for body in self.bodies), strict=True)
         return tuple(name for name, *variables in columns if updated.intersection(variables))

@@ -1,6 +1,5 @@
 """A user's gradient in a graph."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay
 from gluonlike.core.state import override, state
 from gluonlike.core.types import Array, ArrayType
+from gluonlike.ops.graph_checks import MissingGradient
 from gluonlike.ops.primitives import filled
 
 
@@ -57,11 +57,7 @@ class OverrideGradient(Op, name="_override_gradient", in_mxnet=False):
         return [None] * self.results + list(map(checked, results, operands[self.results :]))
 
     def for_export(self, *operands: Operand) -> Any:
-        warnings.warn(
-            f"A graph file cannot hold {self.title}.backward, so its forward is differentiated instead.",
-            stacklevel=2,
-        )
-        return list(operands[: self.results])
+        return [MissingGradient(self.title)(result) for result in operands[: self.results]]
 
     def _require_no_draws(self, arguments: Sequence[Operand]) -> None:
         types = [argument.type for argument in arguments]

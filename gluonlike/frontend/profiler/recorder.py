@@ -8,6 +8,7 @@ from typing import Any
 
 from gluonlike.core import dispatch, profiling
 from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.core.locks import ForkSafeLock
 from gluonlike.core.profiling import Span
 from gluonlike.frontend.profiler.table import Row, Sections
 
@@ -36,7 +37,7 @@ class Recorder:
         self.has_unwritten_events = False
         self._events: list[dict[str, Any]] = []
         self._sections: Sections = {}
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
 
     def listen(self, wanted: bool) -> None:
         if wanted != (profiling.listener is not None):

@@ -1,11 +1,11 @@
 """Running a program on the active GPU. Launches are queued in order, and nothing waits for them."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from gluonlike.core.locks import cached_property
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType
 from gluonlike.kernels.jit.buffers import Address
@@ -42,7 +42,7 @@ class DeviceProgram:
                 arguments[position] = bases[base]
             launch(*arguments)
 
-    @functools.cached_property
+    @cached_property
     def _constants(self) -> list[Array]:
         return [cupy().asarray(values) for values in self._host_constants]
 

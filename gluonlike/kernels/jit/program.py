@@ -224,10 +224,7 @@ def _float_bits(value: float) -> int:
 
 
 def _derived_array(derived: Derived, source: Tensor) -> Any:
-    storage = source._storage
-    if storage.derived is None:
-        storage.derived = {}
-    cache = {} if storage.escaped else storage.derived
+    cache = source._storage.cache()
     # Views share their storage, so the key also says where this one starts.
     key = source._offset, derived.key
     if (result := cache.get(key)) is None:

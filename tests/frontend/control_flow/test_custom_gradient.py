@@ -46,8 +46,10 @@ def test_it_holds_inside_control_flow():
 def test_it_holds_on_free_symbols_but_not_in_their_file():
     symbol = Rounding()(sym.var("x"))
     assert_all_close(gradient(nn.SymbolBlock(symbol, sym.var("x")), [1.6]), [[2], [1.6]])
-    with pytest.warns(UserWarning, match="cannot hold Rounding.backward"):
-        assert sym.load_json(symbol.tojson()).eval(x=nd.array([1.6]))[0].asscalar() == 2
+    loaded = sym.load_json(sym.load_json(symbol.tojson()).tojson())
+    assert loaded.eval(x=nd.array([1.6]))[0].asscalar() == 2
+    with pytest.raises(AutogradError, match=r"with Rounding\.forward but without its backward"):
+        gradient(nn.SymbolBlock(loaded, sym.var("x")), [1.6])
 
 
 class Noisy(autograd.Function):
