@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-arm test-cuda tutorials bench docs lint clean needs-g++ needs-gpu
+.PHONY: demo test test-arm test-windows test-cuda tutorials bench docs lint clean needs-g++ needs-gpu
 
 demo: .venv/has-package
 	$(BIN)/gluonlike train-lm
@@ -19,6 +19,13 @@ ARM_TESTS ?= tests/kernels
 
 test-arm:
 	PYTHON=$(PYTHON) scripts/test_arm.sh $(ARM_TESTS)
+
+# The tests that run as Windows code under Wine: files, loaders and commands.
+WINDOWS_TESTS ?= tests/formats tests/data tests/cli tests/core tests/compat/io tests/robustness/test_writes.py \
+	tests/robustness/test_damaged_states.py tests/nn/test_checkpoint.py tests/nn/test_export.py
+
+test-windows:
+	PYTHON=$(PYTHON) scripts/test_windows.sh $(WINDOWS_TESTS)
 
 # Empty without a GPU. CUDA 13 needs version 580 of the driver or later.
 GPU_DRIVER := $(shell nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null \

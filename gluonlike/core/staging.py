@@ -127,7 +127,7 @@ def _settle(note: Path) -> None:
 
 def _obey(note: Path) -> None:
     try:
-        name, partial_name, decider = json.loads(note.read_bytes())
+        name, partial_name, decider = map(os.fspath, json.loads(note.read_bytes()))
         file = Staged(note.with_name(name), note.with_name(partial_name))
         is_due = not (note.parent / decider).exists()
     except (OSError, ValueError, TypeError, RecursionError):

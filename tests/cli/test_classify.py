@@ -75,8 +75,8 @@ def test_folders_are_searched_in_order(classify):
     Path("photos/loop").symlink_to(".")
     assert list(best(classify("red.png", "photos", "--json"))) == [
         "red.png",
-        "photos/a/c.jpg",
-        "photos/b.PNG",
+        os.path.join("photos", "a", "c.jpg"),
+        os.path.join("photos", "b.PNG"),
     ]
 
 
@@ -112,6 +112,7 @@ def test_unreadable_images_are_named_and_the_rest_go_on(classify):
     assert "3 of 4" in last
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows allows no such names")
 def test_names_stay_text(classify):
     name = os.fsdecode('é "{0}%s\n\x1b[2J'.encode() + b"\xff.png")
     shown = r'é "{0}%s\n\x1b[2J\udcff.png'
@@ -124,7 +125,7 @@ def test_names_stay_text(classify):
 
 
 def test_no_model_is_fetched_when_there_is_no_image(classify, server):
-    assert "'gone.png': No such file" in classify("gone.png", model="alexnet", status=1).err
+    assert "Cannot read 'gone.png'" in classify("gone.png", model="alexnet", status=1).err
     assert server.requests == []
 
 

@@ -74,7 +74,7 @@ def test_pictures_replace_neither_inputs_nor_each_other(detect):
         (["--model", "pets", "--weights", "pets-0000.params"], "Leave out --weights"),
         (["--weights", "absent.params"], "absent.params"),
         (["--weights", "pets-0000.params"], "is missing in 'pets-0000.params'"),
-        (["--model", "pets", "--out", "a.png"], "'a.png': File exists"),
+        (["--model", "pets", "--out", "a.png"], "'a.png': File "),
     ],
 )
 def test_mistakes_end_in_one_line(detect, arguments, message):

@@ -16,7 +16,7 @@ def exported(function, path, *inputs):
 def test_several_inputs_outputs_and_constants_round_trip(tmp_path):
     offset = nd.array([100])
     graph, params = exported(lambda F, a, b: (a - b[0], b[0] + offset), tmp_path, nd.ones(1), [nd.ones(1)])
-    assert (graph, params) == (f"{tmp_path}/model-symbol.json", f"{tmp_path}/model-0003.params")
+    assert (graph, params) == (str(tmp_path / "model-symbol.json"), str(tmp_path / "model-0003.params"))
     outputs = nn.SymbolBlock.imports(graph, ["data0", "data1"], params)(nd.array([5]), nd.array([2]))
     assert [output.asscalar() for output in outputs] == [3, 102]
 
