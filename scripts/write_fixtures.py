@@ -7,6 +7,7 @@ Run it from the repository's root when a format changes, with a new folder:
 Folders that exist stand for users' files, so they are never written again.
 """
 
+import pickle
 import sys
 from collections import Counter
 from pathlib import Path
@@ -19,6 +20,7 @@ from gluonlike.contrib.quantization import quantize_net
 from gluonlike.data.text import CorpusDataset, CorpusSplits, Vocabulary
 from gluonlike.model_zoo import language_model as lm
 from gluonlike.model_zoo.pretrained import Preprocessing, write_meta
+from scripts import pickled_samples
 
 DTYPES = "float16", "float32", "float64", "int8", "uint8", "int32", "int64", "bool"
 
@@ -95,7 +97,11 @@ def write_records(folder: Path) -> None:
         writer.write_idx(5, mx.recordio.pack_img((0, [1.5, 2], 9, 0), pixels, img_fmt=".png"))
 
 
+def write_pickles(folder: Path) -> None:
+    (folder / "objects.pickle").write_bytes(pickle.dumps(pickled_samples.samples()))
+
+
 if __name__ == "__main__":
     (target := Path(sys.argv[1])).mkdir()
-    for write in write_arrays, write_models, write_states, write_text, write_records:
+    for write in write_arrays, write_models, write_states, write_text, write_records, write_pickles:
         write(target)
