@@ -1,5 +1,6 @@
 """The names of `mxnet.gluon.block`."""
 
+from gluonlike.core.tree import _flatten, _regroup
 from gluonlike.nn import (
     Block,
     DeferredInitializationError,
@@ -8,7 +9,6 @@ from gluonlike.nn import (
     ParameterDict,
     SymbolBlock,
 )
-from gluonlike.nn.structure import _flatten, _regroup
 
 __all__ = [
     "Block",

@@ -10,6 +10,7 @@ from gluonlike.core.errors import ArgumentError, MXNetError
 from gluonlike.core.files import StrPath, atomic_write, save_together
 from gluonlike.core.messages import first_few
 from gluonlike.core.state import override, state
+from gluonlike.core.tree import leaves
 from gluonlike.nn import changes, checkpoint
 from gluonlike.nn.errors import name_block
 from gluonlike.nn.hooks import HookHandle, Hooks
@@ -24,7 +25,7 @@ from gluonlike.nn.scope import NameScope, new_scope
 from gluonlike.nn.settings import shown_settings
 from gluonlike.nn.summary import summarize
 from gluonlike.nn.tracing import Rehearsal
-from gluonlike.nn.unlisted import held_in, unlisted_parameters
+from gluonlike.nn.unlisted import unlisted_parameters
 
 _ABSENT = object()
 
@@ -270,8 +271,8 @@ class Block:
 
     def _in_containers(self) -> Iterator[tuple[str, "Block | Parameter"]]:
         for name, value in vars(self).items():
-            if name not in ("_children", "_reg_params"):
-                yield from held_in(value, Block | Parameter, name)
+            if name not in ("_children", "_reg_params") and isinstance(value, list | tuple | dict):
+                yield from leaves(value, name, Block | Parameter, ".{}")
 
     def _warn_of_unregistered_blocks(self) -> None:
         outside = {held: path for path, held in self._in_containers() if isinstance(held, Block)}

@@ -9,12 +9,12 @@ from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Graph
 from gluonlike.core.operand import Operand
 from gluonlike.core.tensor import Tensor
+from gluonlike.core.tree import arrays_in, leaves, map_arrays
 from gluonlike.frontend.nd import NDArray
 from gluonlike.nn import changes
 from gluonlike.nn.call_key import arrays_hidden_in
 from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.parameter import Parameter, parameter_behind
-from gluonlike.nn.structure import arrays_in, leaves, map_arrays
 from gluonlike.nn.tracing import BlockTrace, Call, Forward, device_of
 
 

@@ -13,6 +13,7 @@ from gluonlike.core.locks import ForkSafeLock
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
+from gluonlike.core.tree import arrays_in, leaves, map_arrays
 from gluonlike.nn import changes
 from gluonlike.nn.block import Block
 from gluonlike.nn.call_key import key_of
@@ -21,7 +22,6 @@ from gluonlike.nn.carried_state import require_no_carried_state
 from gluonlike.nn.guards import Guard
 from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.reasons import Facts, facts_of, reason
-from gluonlike.nn.structure import arrays_in, leaves, map_arrays
 from gluonlike.nn.tracing import Call, Forward, Rehearsal, device_of
 
 CAPTURE_LIMIT = 64

@@ -9,6 +9,7 @@ from gluonlike.core.errors import ArgumentError, MXNetError, TraceError
 from gluonlike.core.files import StrPath
 from gluonlike.core.state import override, state
 from gluonlike.core.trace import Symbolic
+from gluonlike.core.tree import _flatten, arrays_in
 from gluonlike.formats.model_files import ArrayFormat
 from gluonlike.frontend import nd, sym
 from gluonlike.nn.block import Block
@@ -18,7 +19,6 @@ from gluonlike.nn.export import export
 from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.recording import Recording, record
-from gluonlike.nn.structure import _flatten, arrays_in
 from gluonlike.nn.tracing import BlockTrace, Call, Composition, Rehearsal, device_of
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 from gluonlike.core.context import Context
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
+from gluonlike.core.tree import leaves
 from gluonlike.nn.call_key import key_of
-from gluonlike.nn.structure import leaves
 from gluonlike.nn.tracing import Call
 
 

@@ -8,12 +8,12 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.state import override
 from gluonlike.core.trace import Symbolic
+from gluonlike.core.tree import arrays_in, map_arrays
 from gluonlike.core.types import DTYPE_CODES, Array, Shape
 from gluonlike.formats.symbol_json.writing import dumps
 from gluonlike.nn.fixed_sizes import fixed_sizes
 from gluonlike.nn.parameter import parameter_behind
 from gluonlike.nn.placement import to_numpy
-from gluonlike.nn.structure import arrays_in, map_arrays
 from gluonlike.nn.tracing import BlockTrace, Call, Forward, Rehearsal, device_of
 from gluonlike.ops.graph_checks import RequireShape
 

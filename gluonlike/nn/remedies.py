@@ -6,9 +6,9 @@ from typing import Any
 
 from gluonlike.core.errors import DTypeError, MXNetError, ShapeError
 from gluonlike.core.trace import Symbolic
+from gluonlike.core.tree import arrays_in
 from gluonlike.core.types import ArrayType
 from gluonlike.nn.parameter import Parameter
-from gluonlike.nn.structure import arrays_in
 
 
 def add_remedy(error: MXNetError, title: str, parameters: Mapping[str, Parameter], arguments: Any) -> None:

@@ -10,6 +10,7 @@ from gluonlike.core.files import StrPath
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.naming import NameManager
 from gluonlike.core.replay import replay
+from gluonlike.core.tree import _flatten, _regroup, arrays_in, map_arrays
 from gluonlike.frontend import nd, sym
 from gluonlike.frontend.control_flow.operators import uses
 from gluonlike.frontend.inference import declared_dtype
@@ -22,7 +23,6 @@ from gluonlike.nn.parameter import Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.placement import Contexts
 from gluonlike.nn.recording import Recording, record
-from gluonlike.nn.structure import _flatten, _regroup, arrays_in, map_arrays
 from gluonlike.nn.tracing import Call
 
 _NORMALIZATION_INITIALIZERS = {"gamma": "ones", "beta": "zeros", "moving_mean": "zeros", "moving_var": "ones"}

@@ -11,11 +11,11 @@ from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.state import state
 from gluonlike.core.trace import Trace, automatic_name
+from gluonlike.core.tree import arrays_in, map_arrays
 from gluonlike.core.types import ArrayType, DType
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn.errors import DeferredInitializationError, point_at_user_code
 from gluonlike.nn.parameter import parameter_behind
-from gluonlike.nn.structure import arrays_in, map_arrays
 
 
 class Call(NamedTuple):

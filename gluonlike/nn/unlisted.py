@@ -1,7 +1,7 @@
 """Parameters that no path of attributes leads to, as in `self.layers = [...]`. They are saved too."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from gluonlike.nn.parameter import Parameter
 
@@ -37,13 +37,3 @@ def unlisted_parameters(root: "Block", listed: Mapping[str, Parameter]) -> dict[
 
     search(root, "")
     return unlisted
-
-
-def held_in(container: object, kinds: Any, path: str) -> Iterator[tuple[str, Any]]:
-    """The instances of `kinds` in nested lists, tuples and dicts, with paths such as `layers.0`."""
-    if isinstance(container, list | tuple | dict):
-        for key, item in container.items() if isinstance(container, dict) else enumerate(container):
-            if isinstance(item, kinds):
-                yield f"{path}.{key}", item
-            elif isinstance(item, list | tuple | dict):
-                yield from held_in(item, kinds, f"{path}.{key}")

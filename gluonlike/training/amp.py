@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import override
+from gluonlike.core.tree import map_arrays
 from gluonlike.core.types import FLOAT16, FLOAT32
 from gluonlike.frontend import nd, sym
 from gluonlike.frontend.functions import Function
@@ -103,15 +104,9 @@ def _in_float16(function: Function, exempt: Conditions) -> Function:
             return function(*positional, out=out, **named)
         if not all(array._is_typed for array in arrays):
             function(*positional, **named)  # This unused result settles the weights' deferred shapes.
-        narrowed = {name: _converted(_NARROW, value) for name, value in named.items()}
-        results = _converted(_WIDEN, function(*_converted(_NARROW, positional), **narrowed))
+        positional, named = map_arrays(_NARROW, (positional, named))
+        results = map_arrays(_WIDEN, function(*positional, **named))
         return results if out is None else deliver(results, out)
 
     mixed.in_float32 = function  # type: ignore[attr-defined]
     return mixed
-
-
-def _converted(cast: Callable[[Any], Any], value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return type(value)(_converted(cast, item) for item in value)
-    return cast(value) if isinstance(value, Operand) else value

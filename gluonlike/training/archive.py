@@ -4,6 +4,7 @@ Such a file is a zip archive of `contents.json` and one `.npy` file per array. I
 below the top has one key that says what it stands for, such as `{"tuple": [1, 2]}` or `{"numpy": "0.npy"}`.
 """
 
+import copy
 import io
 import json
 import math
@@ -16,6 +17,7 @@ import numpy as np
 
 from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath, atomic_write, settled
+from gluonlike.core.tree import map_arrays
 from gluonlike.core.types import Array
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
 from gluonlike.frontend import nd
@@ -23,6 +25,20 @@ from gluonlike.frontend.nd import NDArray
 
 _CONTENTS = "contents.json"
 _SIGNS_OF_DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, RuntimeError, TypeError, ValueError)
+
+
+def is_plain(value: Any) -> bool:
+    """Whether `value` is made only of numbers, strings, None and arrays, in lists, tuples and dicts."""
+    if type(value) is dict:
+        return all(map(is_plain, value.items()))
+    if type(value) in (tuple, list):
+        return all(map(is_plain, value))
+    return value is None or isinstance(value, int | float | str | np.number | np.bool_ | np.ndarray | NDArray)
+
+
+def duplicate(value: Any) -> Any:
+    """A copy of plain data that shares nothing with it."""
+    return map_arrays(copy.deepcopy, value, NDArray | np.ndarray)
 
 
 @dataclass(frozen=True)

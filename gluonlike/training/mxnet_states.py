@@ -16,7 +16,7 @@ from gluonlike.core.errors import FormatError
 from gluonlike.formats.params import parse_params
 from gluonlike.frontend import nd
 from gluonlike.training import lr_scheduler
-from gluonlike.training.nested import is_plain
+from gluonlike.training.archive import is_plain
 
 _CLASS_MODULES = (
     "mxnet.optimizer",

@@ -9,12 +9,12 @@ from gluonlike.core.ranges import Complaint
 from gluonlike.core.state import override
 from gluonlike.core.tape import Leaf
 from gluonlike.core.tensor import Tensor
+from gluonlike.core.tree import map_arrays
 from gluonlike.core.types import Array
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.frontend.sparse import BaseSparseNDArray, read_rows, write_rows
 from gluonlike.nn import Parameter
-from gluonlike.training.nested import map_arrays
 from gluonlike.training.optimizer.base import Optimizer, Task
 
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError
+from gluonlike.core.tree import map_arrays
 from gluonlike.frontend.nd import NDArray
-from gluonlike.training.nested import duplicate, is_plain, map_arrays
+from gluonlike.training.archive import duplicate, is_plain
 from gluonlike.training.optimizer import Optimizer, description
 from gluonlike.training.slot import Slot, may_be_equal
 

@@ -14,7 +14,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike.core.errors import FormatError
-from gluonlike.training.nested import map_arrays
+from gluonlike.core.tree import map_arrays
 from tests.training.scenarios import begun, take_steps
 
 

@@ -10,10 +10,10 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.core.naming import Hint
 from gluonlike.core.operand import Operand
 from gluonlike.core.trace import Trace
+from gluonlike.core.tree import Structure, flatten, unflatten
 from gluonlike.core.types import ArrayType
 from gluonlike.frontend.control_flow import checks
 from gluonlike.frontend.control_flow.closure import Closure, is_symbolic, known_types
-from gluonlike.frontend.control_flow.nesting import Form, arrange, flatten
 from gluonlike.frontend.control_flow.operators import Cond, Foreach, WhileLoop, row_of, stack_rows
 from gluonlike.frontend.symbol import Symbol
 from gluonlike.ops.creation import Full
@@ -26,13 +26,13 @@ def foreach(body: Callable[..., Any], data: Any, init_states: Any, name: str = "
     Returns the outputs, stacked on a new first axis, and the last states. The data, the states and the
     outputs are each an array or nested lists of arrays. States keep their shapes and element types.
     """
-    sequences, data_form = flatten(data, "The data of foreach")
-    states, state_form = flatten(init_states, "The states of foreach")
+    sequences, data_form = _flattened(data, "The data of foreach")
+    states, state_form = _flattened(init_states, "The states of foreach")
     if not sequences:
         raise ArgumentError("foreach needs at least one array of data.")
     sliced = len(sequences)
     step = _Step(
-        lambda *arrays: body(arrange(arrays[:sliced], data_form), arrange(arrays[sliced:], state_form)),
+        lambda *arrays: body(unflatten(arrays[:sliced], data_form), unflatten(arrays[sliced:], state_form)),
         state_form,
         len(states),
     )
@@ -63,14 +63,14 @@ def while_loop(
     The rows of the steps that did not run are zeros. `loop_vars` keep their shapes and element types.
     """
     limit = _as_limit(max_iterations)
-    states, form = flatten(loop_vars, "The loop_vars of while_loop")
+    states, form = _flattened(loop_vars, "The loop_vars of while_loop")
     if not states:
         raise ArgumentError("while_loop needs at least one array in loop_vars.")
 
     def test(*arrays: Any) -> Any:
-        return cond(*dispatch.as_list(arrange(arrays, form)))
+        return cond(*dispatch.as_list(unflatten(arrays, form)))
 
-    step = _Step(lambda *arrays: func(*dispatch.as_list(arrange(arrays, form))), form, len(states))
+    step = _Step(lambda *arrays: func(*dispatch.as_list(unflatten(arrays, form))), form, len(states))
     if is_symbolic(states):
         closure = Closure(states[0])
         closure.add(lambda *arrays: [_as_flag(test(*arrays), arrays[0])], known_types(states))
@@ -90,10 +90,10 @@ def cond(pred: Any, then_func: Callable[[], Any], else_func: Callable[[], Any], 
     Only that branch is computed and differentiated. Each returns an array or nested lists of arrays,
     and in a graph the two must agree in arrangement, shapes and element types.
     """
-    forms: list[Form] = []
+    forms: list[Structure] = []
 
     def run(branch: Callable[[], Any]) -> list[Any]:
-        results, form = flatten(branch(), "The result of a branch of cond")
+        results, form = _flattened(branch(), "The result of a branch of cond")
         forms.append(form)
         return results
 
@@ -109,15 +109,15 @@ def cond(pred: Any, then_func: Callable[[], Any], else_func: Callable[[], Any], 
         if forms[0] != forms[1]:
             raise ArgumentError(f"then_func returns {forms[0]}, but else_func returns {forms[1]}.")
         results = closure.apply(Cond, [pred], Hint(name))
-    return arrange(results, forms[0])
+    return unflatten(results, forms[0])
 
 
 class _Step:
     """The body of a loop, as a function from a flat list of arrays to its outputs and then its states."""
 
-    def __init__(self, body: Callable[..., Any], state_form: Form, carried: int) -> None:
+    def __init__(self, body: Callable[..., Any], state_form: Structure, carried: int) -> None:
         self._body, self._state_form, self._carried = body, state_form, carried
-        self._output_form: Form = None
+        self._output_form: Structure = None
         self.history: list[list[Any]] = []
         """The outputs of each step that has run."""
 
@@ -125,8 +125,8 @@ class _Step:
         result = self._body(*arrays)
         if not isinstance(result, list | tuple) or len(result) != 2:
             raise ArgumentError(f"The body of a loop must return (outputs, states), but returned {result!r}.")
-        outputs, form = flatten([] if result[0] is None else result[0], "The outputs of a loop's body")
-        states, _ = flatten(result[1], "The states of a loop's body")
+        outputs, form = _flattened([] if result[0] is None else result[0], "The outputs of a loop's body")
+        states, _ = _flattened(result[1], "The states of a loop's body")
         if len(states) != self._carried:
             raise ArgumentError(f"The body of a loop got {self._carried} states, but returned {len(states)}.")
         if self._output_form not in (None, form):
@@ -152,7 +152,7 @@ class _Step:
 
     def arranged(self, results: Sequence[Any]) -> tuple[Any, Any]:
         outputs, states = self._divided(results)
-        return arrange(outputs, self._output_form), arrange(states, self._state_form)
+        return unflatten(outputs, self._output_form), unflatten(states, self._state_form)
 
     def _divided(self, results: Sequence[Any]) -> tuple[list[Any], list[Any]]:
         count = len(results) - self._carried
@@ -196,3 +196,12 @@ def _as_limit(max_iterations: Any) -> int:
             f"while_loop needs max_iterations, a whole number that is not negative, but got {limit!r}."
         )
     return int(float(limit))
+
+
+def _flattened(nested: Any, what: str) -> tuple[list[Any], Structure]:
+    def mark(leaf: Any) -> str:
+        if not isinstance(leaf, Operand):
+            raise ArgumentError(f"{what} must be an array or nested lists of arrays, but got {leaf!r}.")
+        return "array"
+
+    return flatten(nested, mark)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from gluonlike.nn.structure import arrays_in
+from gluonlike.core.tree import arrays_in
 from gluonlike.training import metric
 from gluonlike.training.estimator.events import (
     BatchEnd,

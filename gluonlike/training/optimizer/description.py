@@ -5,7 +5,7 @@ from typing import Any
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.training import lr_scheduler
-from gluonlike.training.nested import duplicate, is_plain
+from gluonlike.training.archive import duplicate, is_plain
 from gluonlike.training.optimizer.base import Optimizer
 
 _KEPT_APART = ("lr_scheduler", "param_dict", "_index_update_count")

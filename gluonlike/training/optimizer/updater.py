@@ -4,10 +4,10 @@ from typing import Any
 
 from gluonlike.core.context import Context
 from gluonlike.core.state import override
+from gluonlike.core.tree import map_arrays
 from gluonlike.frontend.nd import NDArray
 from gluonlike.training import mxnet_states
 from gluonlike.training.archive import ArchiveFormat
-from gluonlike.training.nested import map_arrays
 from gluonlike.training.optimizer import description
 from gluonlike.training.optimizer.base import Optimizer, create
 
