@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from gluonlike.core import effects
 from gluonlike.core.context import Context
-from gluonlike.core.dispatch import as_list
-from gluonlike.core.graph import Graph, Value
+from gluonlike.core.graph import Graph
 from gluonlike.core.kernel import find_kernel
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.replay import replay
 from gluonlike.core.trace import Symbolic, Trace
 from gluonlike.core.types import ArrayType
 
@@ -16,16 +17,21 @@ from gluonlike.core.types import ArrayType
 class Expansion(Trace):
     """A trace in which a composite gives way to its expansion, unless a kernel takes it whole."""
 
-    origin = ""
+    _origin: str | None = None
     """The name of the user's node that is being expanded."""
 
     def apply(self, op: Op, inputs: Sequence[Operand], name: str | None = None) -> Any:
-        if op.is_composite:
-            types = [operand.type for operand in inputs]
-            op.result_types(types)
-            if op.view_offset(*types) is None and find_kernel(op, types, self.ctx) is None:
-                return op.expand(*inputs)
-        return super().apply(op, inputs, self.origin)
+        outer = self._origin
+        self._origin = (name or "") if outer is None else outer
+        try:
+            if op.is_composite:
+                types = [operand.type for operand in inputs]
+                op.result_types(types)
+                if op.view_offset(*types) is None and find_kernel(op, types, self.ctx) is None:
+                    return op.expand(*inputs)
+            return super().apply(op, inputs, self._origin)
+        finally:
+            self._origin = outer
 
 
 class Specialized(NamedTuple):
@@ -39,23 +45,9 @@ class Specialized(NamedTuple):
 def specialize(graph: Graph, types: Sequence[ArrayType], ctx: Context) -> Specialized:
     """The graph for these input types, in the calling thread's training and recording modes."""
     with Expansion(ctx) as trace:
-        inputs = [
-            trace.variable(node.name, type)._value for node, type in zip(graph.inputs, types, strict=True)
-        ]
-        known = dict(zip(map(Value, graph.inputs), inputs, strict=True))
-
-        def latest(value: Value) -> Value:
-            while value in trace.updates:
-                value = trace.updates[value]
-            return value
-
-        for node in graph.nodes:
-            assert node.op is not None
-            trace.origin = node.name
-            results = trace.apply(node.op, [Symbolic(latest(known[value])) for value in node.inputs])
-            known.update(zip(node.outputs, (result._value for result in as_list(results)), strict=False))
-    updated = [position for position, value in enumerate(inputs) if value in trace.updates]
-    outputs = [latest(value) for value in (*(known[v] for v in graph.outputs), *(inputs[p] for p in updated))]
-    return Specialized(
-        Graph([*(value.node for value in inputs), *trace.seeds], outputs), len(trace.seeds), updated
-    )
+        inputs = [trace.variable(node.name, type) for node, type in zip(graph.inputs, types, strict=True)]
+        results = replay(graph, inputs, Symbolic)
+        updated = [position for position, symbol in enumerate(inputs) if symbol._value in trace.updates]
+        outputs = [effects.latest(symbol)._value for symbol in (*results, *(inputs[p] for p in updated))]
+    variables = [*(symbol._value.node for symbol in inputs), *trace.seeds]
+    return Specialized(Graph(variables, outputs), len(trace.seeds), updated)
