@@ -1,7 +1,6 @@
 """Calling a graph."""
 
-import itertools
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from gluonlike.compiler.bundle import Bundle
@@ -12,6 +11,7 @@ from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.devices import activated, has_used_gpu
 from gluonlike.core.dispatch import require_device
 from gluonlike.core.graph import Graph
+from gluonlike.core.lru import LRUCache
 from gluonlike.core.replay import replay
 from gluonlike.core.state import state
 from gluonlike.core.tape import link_of
@@ -19,10 +19,7 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.ops.assignment import Duplicate
 
 PLAN_LIMIT = 64
-"""Plans per graph. The one that has gone unused longest makes room."""
-
-_clock = itertools.count()
-
+"""Plans per graph."""
 
 _NO_BUNDLE = Bundle()
 
@@ -33,7 +30,7 @@ class CompiledGraph:
     def __init__(self, graph: Graph, name: str) -> None:
         self.graph = graph
         self.name = name
-        self._plans: dict[Hashable, Plan] = {}
+        self._plans: LRUCache[Plan] = LRUCache(PLAN_LIMIT)
 
     def __call__(
         self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context, rest: Bundle = _NO_BUNDLE
@@ -65,22 +62,19 @@ class CompiledGraph:
             plan = Plan(
                 self.graph, [tensor.type for tensor in inputs], tracked, len(rest.tensors), ctx, timed_as
             )
-            # A new dictionary, so that other threads never see one change.
-            recent = sorted(self._plans.items(), key=lambda item: item[1].last_used)[1 - PLAN_LIMIT :]
-            self._plans = dict([*recent, (key, plan)])
-        plan.last_used = next(_clock)
+            self._plans.put(key, plan)
 
         with activated(ctx):
             arrays = plan.run(inputs, arrays, rest)
-        results = arrays[len(inputs) + 1 : -1]
+        slots = plan.signature
         outputs = [
-            kind(array, ctx, type)
-            for array, type, _ in zip(results, plan.output_types, plan.sources, strict=False)
+            kind(arrays[slot], ctx, type)
+            for slot, type in zip(slots.outputs, plan.output_types, strict=False)
         ]
         if tracked and outputs:
             PlanEntry(plan, self.name, inputs, outputs, arrays)
-        for position, update in zip(plan.updated, results[len(outputs) :], strict=True):
-            inputs[position]._write(update)
+        for position, slot in zip(plan.updated, slots.updates, strict=True):
+            inputs[position]._write(arrays[slot])
         return outputs
 
     def interpret(self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context) -> list[Any]:
@@ -90,4 +84,4 @@ class CompiledGraph:
 
     def describe(self) -> str:
         """Each plan's optimized graphs, with the kernel chosen for every node."""
-        return "\n\n".join(plan.describe() for plan in list(self._plans.values()))
+        return "\n\n".join(plan.describe() for plan in self._plans.values())

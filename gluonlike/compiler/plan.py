@@ -1,13 +1,6 @@
-"""A graph compiled for one set of input types: a forward program, and backward ones on demand.
+"""A graph compiled for one set of input types: a forward program, and backward ones on demand."""
 
-Both kinds see the same first slots: the inputs, the random seeds, the outputs, and one buffer that
-keeps what backward needs. That buffer belongs to the call, so calls can overlap freely.
-
-In prediction it holds instead the small values that depend on parameters alone, such as BatchNorm's
-scale and shift. A setup program computes those, once per change of a parameter.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +24,31 @@ from gluonlike.kernels.jit.buffers import Address, aligned
 from gluonlike.kernels.jit.program import BYTE, ProgramBuilder
 
 _NOTHING = np.empty(0, BYTE)
+
+
+class Signature(NamedTuple):
+    """The slots of a forward program: the positions of the arrays that it is run on."""
+
+    inputs: range
+    seeds: int
+    outputs: range
+    updates: range
+    """The new values of inputs such as running statistics."""
+    residuals: int
+    """One buffer with all that backward reads. It belongs to the call, so calls can overlap freely."""
+    folded: int
+    """In prediction, one buffer with small functions of the parameters alone, such as BatchNorm's scale
+    and shift. A setup program fills it once per change of a parameter."""
+
+    @classmethod
+    def of(cls, inputs: int, outputs: int, updates: int) -> "Signature":
+        middle = inputs + 1 + outputs
+        end = middle + updates
+        return cls(range(inputs), inputs, range(inputs + 1, middle), range(middle, end), end, end + 1)
+
+    @property
+    def size(self) -> int:
+        return self.folded + 1
 
 
 class BackwardProgram(NamedTuple):
@@ -62,9 +80,9 @@ class Plan:
         self.ctx = ctx
         self._timed_as, self._timed = timed_as, timed_as is not None
         self.backend = backend_for(ctx)
-        self.last_used = 0
         self._skipped, self._use_kernels = pipeline.skipped_passes(), state.use_kernels
         specialized, self._seeds, self.updated = specialize(graph, types, ctx)
+        self.signature = Signature.of(len(types), len(graph.outputs), len(self.updated))
         self.results = Graph(specialized.inputs, specialized.outputs[: len(graph.outputs)])
         """The graph before any pass and without its updates, for computing the results again."""
         masks = dependencies(self.results)
@@ -78,7 +96,7 @@ class Plan:
         # Weights that are being trained change before any cache could pay.
         self._is_prediction = not any(self.sources)
         self._bundled = specialized.inputs[len(types) - bundled : len(types)] if self._is_prediction else []
-        self._prepared: tuple[object, Array] = None, None
+        self._folded: tuple[object, Array] = None, None
         heads = [index for index, sources in enumerate(self.sources) if sources]
         self._compile_forward(
             types, differentiate(self._graph, heads, tracked, ctx).residuals if heads else []
@@ -97,10 +115,8 @@ class Plan:
             seeds = self.backend.upload(np.array(keys, INT64)) if keys else _NOTHING
         arrays.append(seeds)
         arrays += map(self.backend.allocate, self.output_types)
-        if self._setup is not None and bundle is not None:
-            arrays.append(self._prepared_for(bundle, self._setup, arrays))
-        else:
-            arrays.append(self.backend.allocate(self._kept) if self._kept.shape[0] else _NOTHING)
+        arrays.append(self.backend.allocate(self._residuals_type) if self._has_residuals else _NOTHING)
+        arrays.append(self._fold(bundle, self._setup, arrays) if self._setup and bundle else _NOTHING)
         self._forward.run(arrays.copy(), inputs)
         return arrays
 
@@ -113,22 +129,22 @@ class Plan:
     def describe(self) -> str:
         return "\n\n".join([self._listing, *(backward.listing for backward in self._backward.values())])
 
-    def _prepared_for(self, bundle: Bundle, setup: Runnable, arrays: list[Array]) -> Array:
-        stamp, (known, prepared) = bundle.stamp(), self._prepared
+    def _fold(self, bundle: Bundle, setup: Runnable, arrays: list[Array]) -> Array:
+        stamp, (known, folded) = bundle.stamp(), self._folded
         if stamp is not known:
-            prepared = self.backend.allocate(self._kept)
-            setup.run([*arrays, prepared])
-            self._prepared = stamp, prepared
-        return prepared
+            folded = self.backend.allocate(self._folded_type)
+            setup.run([*arrays, folded])
+            self._folded = stamp, folded
+        return folded
 
     def _compile_forward(self, types: Sequence[ArrayType], residuals: Sequence[Value]) -> None:
         count = len(self.output_types)
         graph = self._optimize(Graph(self._graph.inputs, [*self._graph.outputs, *residuals]))
-        slots = [
-            array.address for array in in_slots([*types, ArrayType(()), *self.output_types, ArrayType(())])
-        ]
-        inputs, (seeds, *outputs, kept) = slots[: len(types)], slots[len(types) :]
-        inputs += [seeds.plus_bytes(index * INT64.itemsize) for index in range(self._seeds)]
+        buffer, signature = ArrayType(()), self.signature
+        slots = [array.address for array in in_slots([*types, buffer, *self.output_types, buffer, buffer])]
+        inputs = [slots[slot] for slot in signature.inputs]
+        inputs += [slots[signature.seeds].plus_bytes(index * INT64.itemsize) for index in range(self._seeds)]
+        outputs = [slots[slot] for slot in (*signature.outputs, *signature.updates)]
 
         placed: dict[Value, Address] = {}
         for value, address in zip(graph.outputs, outputs, strict=False):
@@ -137,14 +153,10 @@ class Plan:
         static = (
             set() if "fold_parameters" in self._skipped else small_functions_of(self._bundled, graph, placed)
         )
-        kept_size = 0
-        for root in map(
-            root_of, [*graph.outputs[count:], *(v for n in graph.nodes if n in static for v in n.outputs)]
-        ):
-            if root.node.op and root not in placed:
-                placed[root] = kept.plus_bytes(kept_size)
-                kept_size += aligned(root.type.nbytes)
-        self._kept = ArrayType((kept_size,), BYTE)
+        folded = (value for node in graph.nodes if node in static for value in node.outputs)
+        self._residuals_type = _pack(graph.outputs[count:], slots[signature.residuals], placed)
+        self._folded_type = _pack(folded, slots[signature.folded], placed)
+        self._has_residuals = self._residuals_type.size > 0
 
         builder = self.backend.builder(len(slots), stable=len(types) if self._is_prediction else 0)
         setup = self.backend.builder(len(slots))
@@ -155,7 +167,6 @@ class Plan:
         for value, address in zip(graph.outputs, outputs, strict=False):
             lowering.deliver(value, address)
         self._forward = self._link(builder, "forward")
-        self._slots = len(slots)
         self._residuals = {
             old: lowering.addresses[new] for old, new in zip(residuals, graph.outputs[count:], strict=True)
         }
@@ -168,8 +179,8 @@ class Plan:
         row_types = {position: parts[2 * index : 2 * index + 2] for index, position in enumerate(by_rows)}
         graph = self._optimize(graph)
         types = [*(self.output_types[head] for head in heads), *(value.type for value in graph.outputs)]
-        slots = [array.address for array in in_slots(types, self._slots)]
-        builder = self.backend.builder(self._slots + len(slots))
+        slots = [array.address for array in in_slots(types, self.signature.size)]
+        builder = self.backend.builder(self.signature.size + len(slots))
         lowering = Lowering(
             builder,
             graph,
@@ -198,3 +209,13 @@ class Plan:
     def _slots_of(self, residuals: Sequence[Value]) -> list[int]:
         slots = {self._residuals[value].resolved().buffer.slot for value in residuals}
         return sorted(slot for slot in slots if slot is not None)
+
+
+def _pack(values: Iterable[Value], start: Address, placed: dict[Value, Address]) -> ArrayType:
+    """Place the values that have no address yet one after another. Returns the type of their buffer."""
+    size = 0
+    for root in map(root_of, values):
+        if root.node.op and root not in placed:
+            placed[root] = start.plus_bytes(size)
+            size += aligned(root.type.nbytes)
+    return ArrayType((size,), BYTE)

@@ -24,7 +24,7 @@ class PlanEntry(Entry):
         for slot, tensor in enumerate(inputs):
             tensor._storage.saved = True
             self._versions[slot] = tensor._storage, tensor._storage.version
-        for slot, (tensor, sources) in enumerate(zip(outputs, plan.sources, strict=True), len(inputs) + 1):
+        for slot, tensor, sources in zip(plan.signature.outputs, outputs, plan.sources, strict=True):
             if not sources:
                 tensor._link = None
             if slot in plan.saved_slots:
@@ -78,7 +78,7 @@ class PlanEntry(Entry):
             else tensor._alias(parent)
             for slot, (tensor, parent) in enumerate(zip(self._inputs, self.parents, strict=True))
         ]
-        seeds = self._arrays[len(operands)]
+        seeds = self._arrays[self._plan.signature.seeds]
         operands += [self._kind(seeds[index : index + 1], self._plan.ctx) for index in range(len(seeds))]
         return replay(self._plan.results, operands, self._kind, self._plan.ctx)
 
@@ -88,14 +88,13 @@ class PlanEntry(Entry):
 
     def _restore(self, slot: int) -> None:
         """Compute an overwritten output again. It may share memory with a saved value only when compiled."""
-        count = len(self._inputs)
-        changed = sum(1 << position for position in range(count) if self._was_overwritten(position))
-        if slot < count or self._plan.input_masks[slot - count - 1] & changed:
+        slots = self._plan.signature
+        changed = sum(1 << position for position in slots.inputs if self._was_overwritten(position))
+        if slot in slots.inputs or self._plan.input_masks[slots.outputs.index(slot)] & changed:
             raise AutogradError(overwritten(self._name, self._arrays[slot].shape))
+        arrays, seeds = [self._arrays[position] for position in slots.inputs], self._arrays[slots.seeds]
         with activated(self._plan.ctx):
-            self._arrays[slot] = self._plan.run(
-                self._inputs, self._arrays[:count], seeds=self._arrays[count]
-            )[slot]
+            self._arrays[slot] = self._plan.run(self._inputs, arrays, seeds=seeds)[slot]
         del self._versions[slot]
 
     def _was_overwritten(self, slot: int) -> bool:

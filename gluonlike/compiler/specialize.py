@@ -17,21 +17,21 @@ from gluonlike.core.types import ArrayType
 class Expansion(Trace):
     """A trace in which a composite gives way to its expansion, unless a kernel takes it whole."""
 
-    _origin: str | None = None
+    origin: str | None = None
     """The name of the user's node that is being expanded."""
 
     def apply(self, op: Op, inputs: Sequence[Operand], name: str | None = None) -> Any:
-        outer = self._origin
-        self._origin = (name or "") if outer is None else outer
+        outer = self.origin
+        self.origin = (name or "") if outer is None else outer
         try:
             if op.is_composite:
                 types = [operand.type for operand in inputs]
                 op.result_types(types)
                 if op.view_offset(*types) is None and find_kernel(op, types, self.ctx) is None:
                     return op.expand(*inputs)
-            return super().apply(op, inputs, self._origin)
+            return super().apply(op, inputs, self.origin)
         finally:
-            self._origin = outer
+            self.origin = outer
 
 
 class Specialized(NamedTuple):

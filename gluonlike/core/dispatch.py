@@ -25,15 +25,13 @@ _CACHE_LIMIT = 4096
 _Call = Callable[[Sequence[Any]], Any]
 _calls: dict[tuple[Any, ...], _Call] = {}
 """Checking types and choosing a kernel happen once per operator and input types."""
-_shelved_calls: dict[tuple[Any, ...], _Call] = {}
-"""Those with the profiler's timers while it is off, and those without while it is on."""
 
 
 def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
     """The result of `op`, or a list of several. `name` is for the node, if one is made."""
     if state.trace is not None:
         return state.trace.apply(op, inputs, name)
-    key = [op.identity, state.use_kernels, state.detects_anomalies]
+    key = [op.identity, state.use_kernels, state.detects_anomalies, profiling.listener is None]
     for operand in inputs:
         if not isinstance(operand, Operand):
             kind = type(operand).__name__
@@ -90,12 +88,6 @@ def as_list(results: Any) -> list[Any]:
 
 def forget_prepared_calls() -> None:
     _calls.clear()
-    _shelved_calls.clear()
-
-
-def swap_prepared_calls() -> None:
-    global _calls, _shelved_calls
-    _calls, _shelved_calls = _shelved_calls, _calls
 
 
 def require_device(user: str, inputs: Sequence[Tensor], ctx: Context) -> None:

@@ -58,7 +58,7 @@ _open = _Open()
 _UNTIMED = contextlib.nullcontext()
 
 listener: Callable[[Span], None] | None = None
-"""Gets each span as it ends. Whoever sets or clears it calls `dispatch.swap_prepared_calls`."""
+"""Gets each span as it ends."""
 
 
 def if_listening(name: str, ran_as: str, nbytes: int = 0) -> contextlib.AbstractContextManager[object]:

@@ -1,6 +1,5 @@
 """The captures of one hybridized block, and when they hold."""
 
-import itertools
 from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from gluonlike.core.context import current_context
 from gluonlike.core.errors import DTypeError, MXNetError, ShapeError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.locks import ForkSafeLock
+from gluonlike.core.lru import LRUCache
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
@@ -29,8 +29,6 @@ REASON_LIMIT = 1000
 RETRACE_LIMIT = 3
 """After so many calls in a row that found the block's state changed, compiling is taken not to pay."""
 
-_clock = itertools.count()
-
 
 @dataclass
 class Entry:
@@ -39,14 +37,13 @@ class Entry:
     facts: Facts
     example: Call
     """The call that was traced, without the values of its arrays."""
-    last_used: int
 
 
 class CaptureCache:
     """Traces a block once for each kind of call, and keeps the most recently used captures."""
 
     def __init__(self) -> None:
-        self.entries: dict[Hashable, Entry] = {}
+        self.entries: LRUCache[Entry] = LRUCache(CAPTURE_LIMIT)
         self.reasons: deque[str] = deque(maxlen=REASON_LIMIT)
         self._lock = ForkSafeLock()
         self._checked_at = -1
@@ -91,7 +88,6 @@ class CaptureCache:
             if entry is None:
                 self.example = _without_values(call)
                 return forward(args, kwargs)
-        entry.last_used = next(_clock)
         self.example = entry.example
         try:
             return entry.capture.run(arrays, op_hook)
@@ -116,7 +112,7 @@ class CaptureCache:
                 return entry
             if entry:
                 self._why_emptied = f"The value of {changed} was changed."
-                self.entries = {other: kept for other, kept in self.entries.items() if kept is not entry}
+                self.entries.remove(entry)
             self._changed_calls = self._changed_calls + 1 if changed or was_changed else 0
             if self._changed_calls > RETRACE_LIMIT:
                 if self._unsettled is None:
@@ -150,11 +146,9 @@ class CaptureCache:
             self.reasons.append(self._why_emptied)
         else:
             self._record_reason(facts)
-        if len(self.entries) >= CAPTURE_LIMIT:
-            oldest = min(self.entries, key=lambda key: self.entries[key].last_used)
-            self._dropped.append(self.entries.pop(oldest).facts)
-        entry = Entry(capture, guard, facts, _without_values(call), next(_clock))
-        self.entries[_with_shapes(key, arrays) if capture.read_shapes else key] = entry
+        entry = Entry(capture, guard, facts, _without_values(call))
+        if evicted := self.entries.put(_with_shapes(key, arrays) if capture.read_shapes else key, entry):
+            self._dropped.append(evicted.facts)
         return entry
 
     def _record_reason(self, facts: Facts) -> None:
@@ -172,7 +166,7 @@ class CaptureCache:
             changed = [each for each in contents if contents[each] != self._contents.get(each)]
             if changed and self.entries:
                 self._why_emptied = f"{changed[0]._title()} was changed or hybridized again."
-                self.entries = {}
+                self.entries.clear()
                 self._dropped.clear()
             self._has_inner_hooks = any(
                 each._forward_hooks or each._forward_pre_hooks for each in contents if each is not block

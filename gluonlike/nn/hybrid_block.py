@@ -155,7 +155,7 @@ class HybridBlock(Block):
 
     def explain(self) -> str:
         """The optimised graphs of this block and the kernels chosen for them, as text."""
-        entries = list(self._captures.entries.values())
+        entries = self._captures.entries.values()
         if not entries:
             return f"{self._title()} has no compiled graph. Call hybridize() and run it on a batch."
         return "\n\n".join(

@@ -6,7 +6,7 @@ import threading
 from dataclasses import dataclass
 from typing import Any
 
-from gluonlike.core import dispatch, profiling
+from gluonlike.core import profiling
 from gluonlike.core.files import StrPath, atomic_write
 from gluonlike.core.locks import ForkSafeLock
 from gluonlike.core.profiling import Span
@@ -40,9 +40,7 @@ class Recorder:
         self._lock = ForkSafeLock()
 
     def listen(self, wanted: bool) -> None:
-        if wanted != (profiling.listener is not None):
-            profiling.listener = self.add_span if wanted else None
-            dispatch.swap_prepared_calls()
+        profiling.listener = self.add_span if wanted else None
 
     def add_span(self, span: Span) -> None:
         if profiling.listener is None or self.config.leaves_out(span.category):
