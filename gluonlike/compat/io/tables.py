@@ -1,9 +1,13 @@
 """Batches from files of comma-separated numbers."""
 
+import contextlib
+import csv
 import itertools
 import math
 import os
+import re
 from collections.abc import Iterator
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +19,8 @@ from gluonlike.core.errors import FormatError
 from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array, DType, as_dtype
 from gluonlike.data.text.reading import read_blocks
+
+_THOUSANDS = re.compile(r"(?<![\d.])[1-9]\d{0,2}\.\d{3}(?![\deE])")
 
 
 class CSVIter(FileIter):
@@ -63,14 +69,14 @@ class CSVIter(FileIter):
 
 
 def numbered_lines(path: StrPath) -> Iterator[tuple[int, str]]:
-    """The lines of a text file that are not blank, without the space around them."""
+    """The lines of a text file that are not blank. Tabs alone are a row of empty cells."""
     number, unfinished = 0, ""
     for block in itertools.chain(read_blocks(path), "\n"):
         *lines, unfinished = (unfinished + block).split("\n")
         for line in lines:
             number += 1
-            if line.strip():
-                yield number, line.strip()
+            if line.strip() or "\t" in line:
+                yield number, line
 
 
 def _read_samples(path: StrPath, shape: tuple[int, ...], dtype: DType) -> Array:
@@ -82,31 +88,46 @@ def _read_samples(path: StrPath, shape: tuple[int, ...], dtype: DType) -> Array:
 
 
 def _read_table(path: StrPath, width: int, dtype: DType) -> Array | None:
-    place = ""
+    values, separator = bytearray(), ""
+    for number, line in numbered_lines(path):
+        # Beside a semicolon, a comma is a decimal mark.
+        separator = separator or next((mark for mark in ";,\t" if mark in line), ",")
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            if separator == ";" and dtype.kind != "f" and (match := _THOUSANDS.search(line)):
+                raise ValueError(f"the point in {match[0]} may mark thousands")
+            values += _sample(cells, width, dtype).tobytes()
+        except (ValueError, csv.Error) as error:
+            raise _error(path, f"line {number:,} ({line.strip()!r:.60}): {error!s:.120}. {_ADVICE}") from None
+    return np.frombuffer(values, dtype) if values else None
 
-    def rows() -> Iterator[str]:
-        nonlocal place
-        for number, line in numbered_lines(path):
-            place = f"line {number:,} ({line!r:.60})"
-            if "," not in line:  # Beside another separator, a comma might be a decimal mark.
-                line = line.replace(";", ",").replace("\t", ",")
-            # Spreadsheets write commas for the empty cells beside and below a table.
-            if row := line.rstrip(", \t"):
-                if (count := row.count(",") + 1) != width:
-                    raise _error(path, f"{place} has {count} cells, but the shape needs {width}. {_ADVICE}")
-                yield row
 
-    remaining = rows()
-    if (first := next(remaining, None)) is None:
-        return None
+def _sample(cells: list[str], width: int, dtype: DType) -> Array:
+    # Spreadsheets write the empty cells beside a table.
+    while len(cells) > width and not cells[-1].strip():
+        cells.pop()
+    if len(cells) != width:
+        raise ValueError(f"it has {len(cells)} cells, but the shape needs {width}")
+    with contextlib.suppress(ValueError, ArithmeticError), np.errstate(over="raise"):
+        if dtype.kind != "b":  # NumPy takes any text for true.
+            return np.array(cells, dtype)
+    return np.array([_number(cell.strip(), dtype) for cell in cells], dtype)
+
+
+def _number(cell: str, dtype: DType) -> float:
+    """What NumPy refuses as text: a whole number written as 1.0 or 1e3, or else a fault to be named."""
     try:
-        lines = itertools.chain([first], remaining)
-        return np.loadtxt(lines, dtype, comments=None, delimiter=",", quotechar='"', ndmin=2)
-    except FormatError:
-        raise
-    except ValueError as error:
-        fault = str(error).partition(" at row")[0]
-        raise _error(path, f"{place}: {fault:.120}. {_ADVICE}") from None
+        number = Decimal(cell)
+    except InvalidOperation:
+        raise ValueError(f"{cell!r} is no number" if cell else "a cell is empty") from None
+    if dtype.kind == "f":
+        if number.is_finite() and number.copy_abs() > float(np.finfo(dtype).max):
+            raise ValueError(f"{dtype} cannot hold {cell}")
+        return float(number)
+    least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if not (number.is_finite() and least <= number <= most and number == int(number)):
+        raise ValueError(f"{dtype} cannot hold {cell}")
+    return int(number)
 
 
 _ADVICE = "Write only numbers, with commas between them, a decimal point, no header and no empty cells"

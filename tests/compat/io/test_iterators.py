@@ -87,7 +87,7 @@ def test_an_error_in_a_prefetched_iterator_reaches_the_loop():
         b"1;2.5\n3;4",
         b"1\t2.5\n3\t4",
         b"\xef\xbb\xbf1,2.5\r\n3,4\r\n",
-        b'\n"1", 2.5,,\n,,,\n+3,4e0,,\n\n',
+        b'\n"1", 2.5,,\n\n+3,4e0,,\n\n',
         "1,2.5\n3,4\n".encode("utf-16"),
         gzip.compress(b"1,2.5\r3,4\r", mtime=0),
     ],
@@ -105,12 +105,49 @@ def test_a_table_is_read_as_people_save_it(tmp_path, content):
         (b"1,2\n\n3,four\n5,6\n", "line 3 .*'four'"),
         (b"1,2\n3\n", "line 2 .*1 cells.*needs 2"),
         (b"1,2\n,4\n", "line 2 .*empty cells"),
-        (b"1,5;2\n", "line 1 .*commas"),
+        (b"1,5;2\n", "line 1 .*'1,5' is no number.*decimal point"),
+        (b"1,2\n,\n3,4\n", "line 2 .*a cell is empty"),
+        (b"1;2\n3;4\n;;;\n", "line 3 .*a cell is empty"),
+        (b"1\t2\n\t\n3\t4\n", "line 2 .*a cell is empty"),
+        (b'1,2\n"",""\n', "line 2 .*a cell is empty"),
+        (b"1\t2\n\t3\t4\n", "line 2 .*3 cells"),
+        (b'1,2\n"1,000",2\n', "line 2 .*'1,000' is no number"),
+        (b"1,2\n3,1e39\n", "line 2 .*float32 cannot hold 1e39"),
     ],
 )
 def test_a_bad_table_is_named_with_the_line(tmp_path, content, message):
     with pytest.raises(FormatError, match=rf"a\.csv.*{message}"):
         table(tmp_path, content)
+
+
+def test_whole_numbers_may_be_written_with_a_point_or_an_exponent(tmp_path):
+    def values(content, dtype):
+        return table(tmp_path, content, dtype=dtype).next().data[0].asnumpy().tolist()
+
+    assert values(b"1.0,-2\n1e2,4.000000000000000000e+00\n", "int32") == [[1, -2], [100, 4]]
+    assert values(b"9007199254740993.0,0\n9007199254740993,0\n", "int64") == [[2**53 + 1, 0]] * 2
+    assert values(b"0,1\n1.0,0.0\n", "bool") == [[False, True], [True, False]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "dtype"),
+    [
+        ("2.7", "int32"),
+        ("256", "uint8"),
+        ("-1", "uint8"),
+        ("nan", "int64"),
+        ("2", "bool"),
+        ("70000", "float16"),
+    ],
+)
+def test_a_number_is_not_changed_to_fit_the_type(tmp_path, cell, dtype):
+    with pytest.raises(FormatError, match=f"line 2 .*{dtype} cannot hold {cell}"):
+        table(tmp_path, f"1,0\n1,{cell}\n".encode(), dtype=dtype)
+
+
+def test_a_point_that_may_mark_thousands_is_not_read_as_a_decimal_one(tmp_path):
+    with pytest.raises(FormatError, match=r"line 2 .*7\.000 may mark thousands"):
+        table(tmp_path, b"1.0;2\n7.000;8\n", dtype="int32")
 
 
 def test_a_table_needs_a_label_for_each_row(tmp_path):
