@@ -39,7 +39,8 @@ def open_dataset(folder: Path, net: detection.SSD) -> gluon.data.Dataset:
     for rows, objects in zip(padded, labels, strict=True):
         rows[: len(objects)] = objects
     files = gluon.data.ArrayDataset(paths, padded)
-    return files.transform_first(lambda path: net.preprocess(mx.image.imread(path)))
+    # Labelling tools show a photo upright, so that is the picture which its boxes fit.
+    return files.transform_first(lambda path: net.preprocess(mx.image.imread(path, as_shown=True)))
 
 
 def mean_average_precision(net: detection.SSD, batches: gluon.data.DataLoader, ctx: mx.Context) -> float:

@@ -93,7 +93,7 @@ def main() -> None:
     random.seed(0)
 
     style, *photos = (
-        mx.image.resize_short(mx.image.imread(path), 3 * args.crop, interp=9)
+        mx.image.resize_short(mx.image.imread(path, as_shown=True), 3 * args.crop, interp=9)
         for path in [args.style, *args.photos]
     )
     features = Features(ctx)

@@ -112,7 +112,7 @@ def _images_below(folder: str) -> Iterator[str | Failure]:
 
 def read_image(path: str) -> NDArray | Failure:
     try:
-        image: NDArray = imread(path)
+        image: NDArray = imread(path, as_shown=True)
     except FormatError as error:
         return Failure(path, str(error))
     except OSError as error:

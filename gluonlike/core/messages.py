@@ -1,8 +1,11 @@
-"""Wording that error messages share."""
+"""Wording that error messages share, and that suits their reader: a programmer, or the user of a command."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
 
 _SHOWN = 4
+
+_command_options: Mapping[str, str] | None = None
 
 
 def first_few(names: Iterable[str]) -> str:
@@ -10,3 +13,24 @@ def first_few(names: Iterable[str]) -> str:
     listed = list(names)
     rest = f" and {len(listed) - _SHOWN} more" if len(listed) > _SHOWN else ""
     return ", ".join(listed[:_SHOWN]) + rest
+
+
+@contextlib.contextmanager
+def for_command(options: Mapping[str, str]) -> Iterator[None]:
+    """Word messages for the user of a command. `options` has its flags, by the arguments that they set."""
+    global _command_options
+    before, _command_options = _command_options, options
+    try:
+        yield
+    finally:
+        _command_options = before
+
+
+def argument(name: str) -> str:
+    """What the reader calls the argument `name`: "--top-k" for "top_k", in a command that has it."""
+    return (_command_options or {}).get(name, name)
+
+
+def in_python(remedy: str, otherwise: str = "") -> str:
+    """A `remedy` that only a program can follow. The user of a command reads `otherwise`."""
+    return remedy if _command_options is None else otherwise

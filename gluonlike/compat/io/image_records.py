@@ -17,7 +17,7 @@ from gluonlike.core.files import StrPath
 from gluonlike.core.options import check_choice, check_count
 from gluonlike.core.types import Array, DType, as_dtype
 from gluonlike.data.workers import Prefetcher, Recipe, ThreadWorker
-from gluonlike.formats.images import Channels, decode_image
+from gluonlike.formats.images import JPEG, Channels, decode_image
 from gluonlike.formats.params import read_params, write_params
 from gluonlike.formats.recordio import MXRecordIO, unpack
 
@@ -146,9 +146,12 @@ class _StoredImages:
         if label.size != self.label_width:
             raise ShapeError(f"label_width is {self.label_width}, but {source} has {label.size} labels.")
         channels, height, width = self.shape
-        image = decode_image(content, source, _CHANNELS[channels])
+        # Unlike MXNet's imdecode, its iterator turns JPEG files upright.
+        image = decode_image(content, source, _CHANNELS[channels], upright=JPEG)
         if image.shape[2] != channels:
             raise ShapeError(f"data_shape asks for {channels} channels, but {source} has {image.shape[2]}.")
+        if image.dtype == np.uint16:
+            image = (image >> 8).astype(np.uint8)
         return self.colors(self.geometry(image, (width, height))).transpose(2, 0, 1), label.squeeze()
 
 
@@ -187,6 +190,8 @@ def _read_label_list(path: StrPath, width: int) -> dict[int, Array]:
     """The labels by id, from lines of an id, `width` labels and a file's name."""
     labels = {}
     for number, line in numbered_lines(path):
+        if line.isspace():
+            continue
         key, *values = (cell.strip('"') for cell in line.split()[: width + 1])
         try:
             # Spreadsheets quote cells, and write 7.0 for 7.

@@ -9,7 +9,7 @@ import numpy as np
 
 from gluonlike.core.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from gluonlike.core.types import Array
-from gluonlike.formats.images import Channels, decode_image
+from gluonlike.formats.images import JPEG, Channels, decode_image
 
 _HEADER = struct.Struct("<IfQQ")
 _LABEL = np.dtype("<f4")
@@ -62,10 +62,11 @@ def pack_img(header: tuple[Any, ...], img: Any, quality: int = 95, img_fmt: str 
     """A record of `header` and an encoded image, whose channels come in OpenCV's order: BGR or BGRA.
 
     `quality` is 0 to 100 for ".jpg". For ".png" it is the level of compression, of which 9 is the highest.
+    Values go from 0 to 255, except that gray uint16 keeps its 16 bits in a PNG.
     """
     from PIL import Image
 
-    pixels = _as_pixels(img)
+    pixels = _as_pixels(img, img_fmt.lower())
     encoded = io.BytesIO()
     if img_fmt.lower() in (".jpg", ".jpeg"):
         image = Image.fromarray(pixels[..., :3] if pixels.ndim == 3 else pixels)
@@ -78,24 +79,27 @@ def pack_img(header: tuple[Any, ...], img: Any, quality: int = 95, img_fmt: str 
 
 
 def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, Array]:
-    """The header and the image of a record, as NumPy's uint8: (H, W) if gray, else (H, W, C) in BGR(A).
+    """The header and the image of a record, as a NumPy array: (H, W) if gray, else (H, W, C) in BGR(A).
 
-    `iscolor` is 1 for three channels, 0 for gray, and -1 for the channels that are stored.
+    `iscolor` is -1 for the channels and the depth that are stored. 1 gives three channels of uint8 and 0
+    gives gray, and these two follow the EXIF orientation of JPEG and PNG, as OpenCV does.
     """
     if iscolor not in _CHANNELS:
         raise ArgumentError(f"iscolor must be -1, 0 or 1, but got {iscolor!r}.")
     header, content = unpack(s)
-    pixels = decode_image(content, f"the image with id {header.id}", _CHANNELS[iscolor], upright=iscolor >= 0)
+    upright = (*JPEG, "PNG") if iscolor >= 0 else ()
+    pixels = decode_image(content, f"the image with id {header.id}", _CHANNELS[iscolor], upright)
     return header, _swap_red_and_blue(pixels[..., 0].copy() if pixels.shape[2] == 1 else pixels)
 
 
-def _as_pixels(img: Any) -> Array:
+def _as_pixels(img: Any, img_fmt: str) -> Array:
     pixels = np.asarray(img)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[..., 0]
     if not pixels.size or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
         raise ShapeError(f"pack_img expects (height, width) and 1, 3 or 4 channels, but got {pixels.shape}.")
-    if pixels.dtype != np.uint8:
+    is_deep_grey = pixels.dtype == np.uint16 and pixels.ndim == 2 and img_fmt == ".png"
+    if pixels.dtype != np.uint8 and not is_deep_grey:
         if pixels.dtype.kind not in "biuf" or not (pixels.min() >= 0 and pixels.max() <= 255):
             raise DTypeError(f"pack_img expects values from 0 to 255, but this {pixels.dtype} has others.")
         pixels = np.rint(pixels).astype(np.uint8)

@@ -3,19 +3,18 @@ import re
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, TiffImagePlugin
 
 import gluonlike as mx
 from gluonlike.core.errors import ArgumentError, DTypeError, FormatError
+from tests.frontend.image.samples import decoded, encoded, turned
 
 PIXELS = np.random.default_rng(0).integers(256, size=(3, 4, 3), dtype=np.uint8)
 WHITE = [255, 255, 255]
 
 
-def encoded(image, format="PNG", **options):
-    file = io.BytesIO()
-    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(file, format, **options)
-    return file.getvalue()
+def shown(content, flag=1):
+    return mx.image.imdecode(content, flag, as_shown=True).asnumpy()
 
 
 def row(mode, *pixels):
@@ -62,39 +61,111 @@ SHOWN = {
     "16 bits big-endian": (encoded(DEEP.astype(">u2"), "TIFF"), greys(0, 100, 255)),
     "10 bits": (b"P5 2 1 1023 \x00\x00\x03\xff", greys(0, 255)),
     "16-bit colour": (b"P6 1 1 65535 \x00\x00\x64\x64\xff\xff", [[0, 100, 255]]),
-    "floats": (encoded(row("F", 0.0, 0.2, 7.0), "TIFF"), greys(0, 51, 255)),
+    "floats": (encoded(row("F", 0.0, 0.2, 1.0), "TIFF"), greys(0, 51, 255)),
+    "32 bits": (encoded(row("I", 0, 7, 255), "TIFF"), greys(0, 7, 255)),
 }
 
 
 @pytest.mark.parametrize("kind", SHOWN)
-def test_decoding_gives_what_a_viewer_shows(kind):
+def test_as_shown_gives_what_a_viewer_shows(kind):
     content, expected = SHOWN[kind]
-    np.testing.assert_array_equal(mx.image.imdecode(content).asnumpy(), np.uint8([expected]), strict=True)
+    np.testing.assert_array_equal(shown(content), np.uint8([expected]), strict=True)
     grey = np.array([expected]) @ [[0.299], [0.587], [0.114]]
-    np.testing.assert_allclose(mx.image.imdecode(content, flag=0).asnumpy(), grey, atol=0.51)
+    np.testing.assert_allclose(shown(content, 0), grey, atol=0.51)
+
+
+# What the EXIF standard says to do, by orientation: mirror or not, then quarter turns anticlockwise.
+TO_UPRIGHT = {
+    2: (True, 0),
+    3: (False, 2),
+    4: (True, 2),
+    5: (True, 1),
+    6: (False, 3),
+    7: (True, 3),
+    8: (False, 1),
+}
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF"])
 @pytest.mark.parametrize("orientation", range(10))
-def test_images_are_turned_upright(format, orientation):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    content = encoded(PIXELS, format, exif=exif)
-    expected = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
-    assert expected.shape[:2] == ((4, 3) if 5 <= orientation <= 8 else (3, 4))
-    np.testing.assert_array_equal(mx.image.imdecode(content).asnumpy(), expected)
+def test_as_shown_turns_images_upright(format, orientation):
+    stored = np.asarray(Image.open(io.BytesIO(encoded(PIXELS, format))))
+    is_mirrored, turns = TO_UPRIGHT.get(orientation, (False, 0))
+    expected = np.rot90(stored[:, ::-1] if is_mirrored else stored, turns)
+    np.testing.assert_array_equal(shown(encoded(PIXELS, format, exif=turned(orientation))), expected)
 
 
-def test_a_flag_ignores_the_orientation():
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    content = encoded(PIXELS, exif=exif)
-    np.testing.assert_array_equal(mx.image.imdecode(content).asnumpy(), np.rot90(PIXELS, -1))
+def test_opencvs_flag_to_ignore_the_orientation_is_the_default():
+    content = encoded(PIXELS, exif=turned(6))
     np.testing.assert_array_equal(mx.image.imdecode(content, 129).asnumpy(), PIXELS)
+    with pytest.raises(ArgumentError, match="ignores the orientation, but as_shown follows it"):
+        shown(content, 129)
 
 
-def test_damaged_exif_does_not_hide_the_image():
-    np.testing.assert_array_equal(mx.image.imdecode(encoded(PIXELS, exif=b"nonsense")).asnumpy(), PIXELS)
+@pytest.mark.parametrize("exif", [b"nonsense", turned(6).tobytes()[:20], b"Exif\0\0II*\0\xff\xff\xff\xff"])
+@pytest.mark.filterwarnings("ignore:.*EXIF")
+def test_damaged_exif_does_not_hide_the_image(exif):
+    np.testing.assert_array_equal(shown(encoded(PIXELS, exif=exif)), PIXELS)
+
+
+def test_a_label_mask_keeps_its_transparent_class():
+    content = encoded(row("L", 0, 1, 2), transparency=0)
+    assert mx.image.imdecode(content, 0).asnumpy().ravel().tolist() == [0, 1, 2]
+
+
+def test_a_tiff_of_32_bits_gives_its_levels():
+    assert mx.image.imdecode(encoded(row("I", 0, 7, 255), "TIFF"), 0).asnumpy().ravel().tolist() == [
+        0,
+        7,
+        255,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("mode", "values"), [("I", [0, 256]), ("I", [-1, 5]), ("F", [0, 255]), ("F", [0, float("nan")])]
+)
+@pytest.mark.parametrize("as_shown", [False, True])
+def test_values_beyond_eight_bits_are_refused_with_the_way_to_read_them(mode, values, as_shown):
+    content = encoded(row(mode, *values), "TIFF")
+    with pytest.raises(FormatError, match=r"the image: its \w+32 values go from .* the flag -1"):
+        mx.image.imdecode(content, as_shown=as_shown)
+    np.testing.assert_array_equal(mx.image.imdecode(content, -1).asnumpy().ravel(), values)
+
+
+@pytest.mark.parametrize("format", ["PNG", "TIFF", "PPM"])
+def test_sixteen_bits_can_be_read_whole(format):
+    depths = mx.image.imdecode(encoded(DEEP, format), -1).asnumpy()
+    np.testing.assert_array_equal(depths, DEEP[..., None].astype(np.int32), strict=True)
+
+
+def deep_color_tiff(planar):
+    """One pixel of [258, 772, 1286], which Pillow cannot write."""
+    tags = TiffImagePlugin.ImageFileDirectory_v2(prefix=b"II")
+    tags.update({256: 1, 257: 1, 258: (16, 16, 16), 259: 1, 262: 2, 277: 3, 278: 1, 284: 2 if planar else 1})
+    tags.update({273: (0, 2, 4), 279: (2, 2, 2)} if planar else {273: 0, 279: 6})
+    tags.save(file := io.BytesIO())
+    return file.getvalue() + bytes([2, 1, 4, 3, 6, 5])
+
+
+def test_a_tiff_of_deep_colour_is_read_whole_or_refused():
+    assert mx.image.imdecode(deep_color_tiff(planar=False), -1).asnumpy().tolist() == [[[258, 772, 1286]]]
+    with pytest.raises(FormatError, match="separate planes"):
+        mx.image.imdecode(deep_color_tiff(planar=True))
+
+
+def test_sixteen_bits_of_grey_survive_packing():
+    record = mx.recordio.pack_img((0, 0, 0, 0), DEEP, img_fmt=".png")
+    np.testing.assert_array_equal(mx.recordio.unpack_img(record)[1], DEEP, strict=True)
+
+
+def test_the_datasets_can_give_what_a_viewer_shows(tmp_path):
+    content = encoded(row("RGBA", (1, 2, 3, 0), (4, 5, 6, 255)), exif=turned(6))
+    decoded(mx, content, tmp_path)
+    vision = mx.gluon.data.vision
+    with pytest.warns(UserWarning, match="Ignoring"):
+        folder = vision.ImageFolderDataset(tmp_path, as_shown=True)
+    for dataset in folder, vision.ImageRecordDataset(tmp_path / "images.rec", as_shown=True):
+        assert dataset[0][0].asnumpy().tolist() == [[WHITE], [[4, 5, 6]]]
 
 
 def test_stored_channels_and_their_order():

@@ -17,18 +17,20 @@ class ImageFolderDataset(Dataset):
     """The JPEG and PNG files in the folders of `root`, one folder for each class.
 
     `synsets` has the folders' names in sorted order, and a label is a position in it. `items` has each path
-    with its label. `flag` is as for `image.imread`, and `transform(image, label)` makes each sample.
+    with its label. `transform(image, label)` makes each sample. `flag` and `as_shown` are `image.imread`'s.
     """
 
-    def __init__(self, root: StrPath, flag: int = 1, transform: Transform | None = None) -> None:
+    def __init__(
+        self, root: StrPath, flag: int = 1, transform: Transform | None = None, *, as_shown: bool = False
+    ) -> None:
         self._root = os.path.expanduser(root)
-        self._flag, self._transform = flag, transform
+        self._flag, self._transform, self._as_shown = flag, transform, as_shown
         self._exts = [".jpg", ".jpeg", ".png"]
         self._list_images(self._root)
 
     def __getitem__(self, idx: int) -> Any:
         path, label = self.items[idx]
-        image = imread(path, self._flag)
+        image = imread(path, self._flag, as_shown=self._as_shown)
         return (image, label) if self._transform is None else self._transform(image, label)
 
     def __len__(self) -> int:
@@ -72,11 +74,13 @@ class ImageFolderDataset(Dataset):
 
 
 class ImageRecordDataset(RecordFileDataset):
-    """The images and labels of a `.rec` file. `flag` and `transform` are as for `ImageFolderDataset`."""
+    """The images and labels of a `.rec` file. The options are as for `ImageFolderDataset`."""
 
-    def __init__(self, filename: StrPath, flag: int = 1, transform: Transform | None = None) -> None:
+    def __init__(
+        self, filename: StrPath, flag: int = 1, transform: Transform | None = None, *, as_shown: bool = False
+    ) -> None:
         super().__init__(filename)
-        self._flag, self._transform = flag, transform
+        self._flag, self._transform, self._as_shown = flag, transform, as_shown
 
     def __getitem__(self, idx: int) -> Any:
         record, source = super().__getitem__(idx), f"record {idx} of '{self.filename}'"
@@ -84,7 +88,7 @@ class ImageRecordDataset(RecordFileDataset):
             header, content = unpack(record)
         except FormatError as error:
             raise FormatError(f"In {source}: {error}") from None
-        image = decode(content, source, self._flag)
+        image = decode(content, source, self._flag, as_shown=self._as_shown)
         return (image, header.label) if self._transform is None else self._transform(image, header.label)
 
 
