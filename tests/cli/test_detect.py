@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gluonlike import nd, sym
+from gluonlike import image, nd, sym
 from gluonlike.cli import main
 from gluonlike.model_zoo.pretrained import Preprocessing, write_meta
 from tests.data.conftest import loopback_only as loopback_only
@@ -113,3 +113,23 @@ def test_the_coco_model_finds_the_people_the_cat_and_the_cup(detect, real_data, 
     assert [each["class"] for each in best] == ["person", "person", "cat", "cup"]
     # The astronaut in ssd/ref.npz, scaled to the photograph's 512 pixels.
     np.testing.assert_allclose(best[0]["box"], np.multiply([0.018, 0.008, 0.755, 0.988], 512), atol=10)
+
+
+@pytest.mark.parametrize("model", ["zoo", "export", "checkpoint from MXNet"])
+def test_a_low_threshold_finds_every_box_of_a_crowded_photo(detect, real_data, model):
+    net, path = coco_model(real_data), real_data / "coco-128" / "000000001000.jpg"
+    batch = net.preprocess(image.imread(path)).expand_dims(0)
+    arguments = ["--weights", real_data / "ssd" / "detect.tflite"] if model == "zoo" else ["--model", "coco"]
+    if model == "export":
+        net(batch)
+        net.export("coco")
+        write_meta("coco", net.classes, net.preprocess)
+    elif model != "zoo":
+        for ending in "symbol.json", "0000.params":
+            shutil.copy(real_data / "ssd" / f"ssd_mobilenet_v1_075_coco-{ending}", f"coco-{ending}")
+        write_meta("coco", net.classes, Preprocessing(300, mean=[0] * 3, std=[1] * 3))
+    net.set_nms(0.6, -1, -1)
+    scores = net(batch)[1].asnumpy().ravel()
+    (entry,) = json.loads(detect(path, "--json", "--threshold", "0.2", *arguments).out)
+    assert len(entry["results"]) > 100
+    np.testing.assert_allclose([each["score"] for each in entry["results"]], scores[scores >= 0.2], atol=1e-4)

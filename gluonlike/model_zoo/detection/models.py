@@ -15,7 +15,7 @@ from gluonlike.formats.tflite import is_tflite
 from gluonlike.model_zoo.detection.anchors import AnchorGrid, anchor_grids, stretched
 from gluonlike.model_zoo.detection.backbones import FeatureMaps, MobileNetMaps, ResNet50Maps, halving_stage
 from gluonlike.model_zoo.detection.class_names import COCO_CLASSES, VOC_CLASSES
-from gluonlike.model_zoo.detection.ssd import SSD
+from gluonlike.model_zoo.detection.ssd import SSD, DefaultCount
 from gluonlike.model_zoo.detection.tensorflow_weights import MAP_SIDES, SIDE, convert_tflite
 from gluonlike.model_zoo.pretrained import Preprocessing, converted_file, describe, store_file
 from gluonlike.model_zoo.pretrained.checksums import GLUONCV_SHA1
@@ -47,7 +47,7 @@ def ssd_300_mobilenet0_75_coco(
         "scoring": "sigmoid",
         "best_class_only": True,
         "nms_thresh": 0.6,
-        "nms_topk": 100,
+        "nms_topk": DefaultCount(100),
     }
     net = SSD(
         MobileNetMaps(SIDE),

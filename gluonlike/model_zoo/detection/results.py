@@ -5,13 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gluonlike import nn
 from gluonlike.core.context import Context, cpu
 from gluonlike.core.errors import ShapeError
 from gluonlike.core.types import Array
 from gluonlike.frontend.nd import NDArray
+from gluonlike.model_zoo.detection.ssd import SSD
+from gluonlike.model_zoo.detection.uncapped import uncapped
 from gluonlike.model_zoo.pretrained import Preprocessing
 
 _HOST = cpu()
+_ROUNDING = 1e-6
+"""The operators compare in float32, and drop a score that equals their limit."""
 
 
 class Detection(NamedTuple):
@@ -27,10 +32,18 @@ def detect(net: Any, image: NDArray | Array, threshold: float = 0.5, ctx: Contex
     """What scores `threshold` or more in a uint8 RGB image (height, width, 3), best first, clipped to it.
 
     `net` is on `ctx`, and has `classes` and `preprocess`. It gives what an `SSD` does, or else rows of class,
-    score and corners as fractions, as `MultiBoxDetection` does.
+    score and corners as fractions, as `MultiBoxDetection` does. The least score and the numbers of boxes
+    that an `SSD` has by default, or an export in its graph, do not cut the list short.
     """
     preprocess: Preprocessing = net.preprocess
-    rows = _rows(net(preprocess(image).as_in_context(ctx).expand_dims(0)), preprocess.size)
+    batch = preprocess(image).as_in_context(ctx).expand_dims(0)
+    rows = _rows(net(batch), preprocess.size)
+    # Limits cut off the worst boxes, so one below the threshold shows that none above it is missing.
+    if not ((rows[:, 0] >= 0) & (rows[:, 1] < threshold)).any():
+        if isinstance(net, SSD):
+            rows = _rows(net.predict_above(batch, threshold - _ROUNDING), preprocess.size)
+        elif isinstance(net, nn.SymbolBlock):
+            rows = _rows(uncapped(net, threshold - _ROUNDING)(batch), preprocess.size)
     rows = rows[(rows[:, 0] >= 0) & (rows[:, 1] >= threshold) & np.isfinite(rows).all(1)]
     if len(rows) and (highest := rows[:, 0].max()) >= len(net.classes):
         raise ShapeError(f"The model found class {highest:g}, but has names for only {len(net.classes)}.")

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from gluonlike import nn
 from gluonlike.core.errors import ArgumentError, ShapeError
-from gluonlike.frontend import autograd
+from gluonlike.frontend import autograd, nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.model_zoo.detection.anchors import VARIANCES, AnchorGrid, to_corners
 from gluonlike.model_zoo.vision.parts import chain
@@ -13,6 +13,13 @@ from gluonlike.model_zoo.vision.parts import chain
 Scoring: TypeAlias = Literal["softmax", "sigmoid"]
 
 _LEAST_SCORE = 0.01
+
+
+class DefaultCount(int):
+    """A limit on the number of boxes that nobody chose. It sizes the network's arrays, but `detect` lifts it."""
+
+
+_NMS_TOPK, _POST_NMS = DefaultCount(400), DefaultCount(100)
 
 
 def require_scoring(scoring: Scoring) -> Scoring:
@@ -60,8 +67,8 @@ class SSD(nn.HybridBlock):
         best_class_only: bool = False,
         fixed_size: int | None = None,
         nms_thresh: float = 0.45,
-        nms_topk: int = 400,
-        post_nms: int = 100,
+        nms_topk: int = _NMS_TOPK,
+        post_nms: int = _POST_NMS,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -84,7 +91,7 @@ class SSD(nn.HybridBlock):
         self.classes = list(classes)
         self.class_predictors = self._heads(len(classes) + 1)
 
-    def set_nms(self, nms_thresh: float = 0.45, nms_topk: int = 400, post_nms: int = 100) -> None:
+    def set_nms(self, nms_thresh: float = 0.45, nms_topk: int = _NMS_TOPK, post_nms: int = _POST_NMS) -> None:
         """Let the `nms_topk` best proposals compete, and return the `post_nms` best survivors. -1 means all.
 
         A box falls if a better one of its class has an intersection over union above `nms_thresh` with it.
@@ -107,6 +114,20 @@ class SSD(nn.HybridBlock):
         return super().forward(*args, **kwargs)
 
     def hybrid_forward(self, F: Any, images: Any) -> Any:
+        predictions = self._predict(F, images)
+        if autograd.is_training():
+            return predictions
+        return self._detections(F, predictions, _LEAST_SCORE, self.nms_topk, self.post_nms)
+
+    def predict_above(self, images: NDArray, least_score: float) -> tuple[Any, Any, Any]:
+        """The arrays of a prediction, with every box above `least_score`. Only chosen counts limit them."""
+        counts = (
+            -1 if isinstance(count, DefaultCount) else count for count in (self.nms_topk, self.post_nms)
+        )
+        return self._detections(nd, self._predict(nd, images), least_score, *counts)
+
+    def _predict(self, F: Any, images: Any) -> tuple[Any, Any, Any]:
+        """Logits, offsets and anchors."""
         maps = self.features(images)
         maps = maps if isinstance(maps, list | tuple) else [maps]
         if len(maps) != len(self.anchor_generators):
@@ -120,12 +141,23 @@ class SSD(nn.HybridBlock):
 
         logits = joined(self.class_predictors).reshape((0, -1, len(self.classes) + 1))
         offsets = joined(self.box_predictors).reshape((0, -1, 4))
-        anchors = joined(self.anchor_generators)
-        if autograd.is_training():
-            return logits, offsets, anchors
+        return logits, offsets, joined(self.anchor_generators)
+
+    def _detections(
+        self, F: Any, predictions: tuple[Any, Any, Any], least_score: float, nms_topk: int, post_nms: int
+    ) -> tuple[Any, Any, Any]:
+        logits, offsets, anchors = predictions
         scores = F.softmax(logits, axis=-1) if self.scoring == "softmax" else F.sigmoid(logits)
-        propose = self._propose_best_class if self.best_class_only else self._propose_every_class
-        return self._suppress(F, propose(F, scores, offsets, anchors))
+        if self.best_class_only:
+            rows = self._propose_best_class(F, scores, offsets, anchors, least_score)
+        else:
+            rows = self._propose_every_class(F, scores, offsets, anchors)
+        rows = F.contrib.box_nms(
+            rows, overlap_thresh=self.nms_thresh, valid_thresh=least_score, topk=int(nms_topk), id_index=0
+        )
+        if post_nms > 0:
+            rows = F.slice(rows, begin=(None, 0), end=(None, int(post_nms)))
+        return _fields(F, rows, 0, 1), _fields(F, rows, 1, 2), _fields(F, rows, 2, 6)
 
     def _heads(self, per_anchor: int) -> nn.HybridSequential:
         with self.name_scope():
@@ -133,7 +165,7 @@ class SSD(nn.HybridBlock):
                 *(Head(count * per_anchor, self._kernel_size) for count in self._anchors_per_position)
             )
 
-    def _propose_best_class(self, F: Any, scores: Any, offsets: Any, anchors: Any) -> Any:
+    def _propose_best_class(self, F: Any, scores: Any, offsets: Any, anchors: Any, least_score: float) -> Any:
         """Rows of class, score and corners, (batch, anchors, 6)."""
         side = self.fixed_size or 1  # The operator clips to a side of 1.
         rows = F.contrib.MultiBoxDetection(
@@ -141,7 +173,7 @@ class SSD(nn.HybridBlock):
             F.flatten(offsets),
             to_corners(F, anchors / side),
             clip=bool(self.fixed_size),
-            threshold=_LEAST_SCORE,
+            threshold=least_score,
             nms_threshold=0,
             variances=VARIANCES,
         )
@@ -156,14 +188,6 @@ class SSD(nn.HybridBlock):
         ids = F.broadcast_like(F.contrib.arange_like(scores, axis=2).reshape((1, 1, -1)), scores)
         boxes = F.broadcast_axis(boxes.expand_dims(2), axis=2, size=len(self.classes))
         return F.concat(ids.expand_dims(3), scores.expand_dims(3), boxes, dim=3).reshape((0, -1, 6))
-
-    def _suppress(self, F: Any, rows: Any) -> tuple[Any, Any, Any]:
-        rows = F.contrib.box_nms(
-            rows, overlap_thresh=self.nms_thresh, valid_thresh=_LEAST_SCORE, topk=self.nms_topk, id_index=0
-        )
-        if self.post_nms > 0:
-            rows = F.slice(rows, begin=(None, 0), end=(None, self.post_nms))
-        return _fields(F, rows, 0, 1), _fields(F, rows, 1, 2), _fields(F, rows, 2, 6)
 
 
 def _fields(F: Any, rows: Any, begin: int, end: int) -> Any:

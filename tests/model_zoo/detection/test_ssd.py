@@ -8,7 +8,7 @@ from gluonlike import autograd, nd, nn
 from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.model_zoo import detection, vision
 from gluonlike.model_zoo.detection import SSD, AnchorGrid, Detection
-from gluonlike.model_zoo.pretrained import Preprocessing
+from gluonlike.model_zoo.pretrained import Preprocessing, load_exported, write_meta
 
 
 def two_anchors(**options):
@@ -127,3 +127,40 @@ def test_drawing_outlines_the_box_on_a_copy():
     assert not image.any()
     with pytest.raises(DTypeError, match="uint8"):
         detection.draw_detections(image / 255, [])
+
+
+def crowd(chance, **options):
+    """625 small boxes that do not touch, each a cat with this chance."""
+    net = SSD(nn.AvgPool2D(4), [AnchorGrid(4, [(2, 2)])], ["cat"], **options)
+    net.initialize("zeros")
+    net(nd.zeros((1, 3, 100, 100)))
+    net.class_predictors[0].predictor.bias.set_data(nd.log(nd.array([1 - chance, chance])))
+    net.preprocess = Preprocessing(100)
+    return net
+
+
+BLACK = np.zeros((100, 100, 3), np.uint8)
+
+
+@pytest.mark.parametrize("form", ["eager", "hybridized", "exported"])
+@pytest.mark.parametrize("best_class_only", [False, True])
+@pytest.mark.parametrize(("chance", "threshold"), [(0.9, 0.5), (0.5, 0.5), (0.005, 0.001), (0.005, 0)])
+def test_detect_gives_every_box_above_the_threshold(tmp_path, form, best_class_only, chance, threshold):
+    net = crowd(chance, best_class_only=best_class_only)
+    net.hybridize(form != "eager")
+    if form == "exported":
+        net(nd.zeros((1, 3, 100, 100)))
+        net.export(tmp_path / "crowd")
+        write_meta(tmp_path / "crowd", net.classes, net.preprocess)
+        net = load_exported(tmp_path / "crowd")
+    assert len({found.box for found in detection.detect(net, BLACK, threshold)}) == 625
+    assert detection.detect(net, BLACK, 0.95) == []
+    assert net(nd.zeros((1, 3, 100, 100)))[0].shape == (1, 100, 1)
+
+
+def test_detect_keeps_the_counts_that_were_chosen():
+    assert len(detection.detect(net := crowd(0.9, post_nms=100), BLACK)) == 100
+    net.set_nms(nms_topk=7)
+    assert len(detection.detect(net, BLACK)) == 7
+    net.set_nms(nms_thresh=0.3)
+    assert len(detection.detect(net, BLACK)) == 625
