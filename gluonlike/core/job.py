@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 # Those of MPICH and Intel MPI, of Open MPI, and of Slurm. Slurm's count only if it has set up MPI.
-_SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
+MPI_SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
 _LOCAL_SIZE_VARIABLES = ("MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE")
 _LOCAL_RANK_VARIABLES = ("MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID")
 
@@ -21,9 +21,9 @@ joined: Ranks | None = None
 
 
 def launched_size() -> int:
-    """How many ranks the launcher says it started: 1 if there is no launcher."""
+    """How many ranks an MPI launcher says it started: 1 if there is none."""
     under_slurm = ("SLURM_STEP_NUM_TASKS",) if "PMIX_RANK" in os.environ else ()
-    return _first_number((*_SIZE_VARIABLES, *under_slurm), default=1)
+    return _first_number((*MPI_SIZE_VARIABLES, *under_slurm), default=1)
 
 
 def launched_local_size() -> int:

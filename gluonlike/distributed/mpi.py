@@ -20,6 +20,8 @@ BUCKET_BYTES = 1 << 19
 """The size of one call. A larger one would push MPI's temporary copy out of the cache."""
 _PACKED_BELOW = BUCKET_BYTES // 8
 """Copying so small an array into a bucket costs less than a call of its own."""
+_SUMMED_AS: dict[DType, DType] = {np.dtype("float16"): np.dtype("float32"), np.dtype(bool): np.dtype("int32")}
+"""Few MPI libraries can add in float16, and none in bool."""
 _CALLS_IN_FLIGHT = 4
 _SPIN_SECONDS, _NAP_SECONDS = 0.1, 0.001
 
@@ -62,8 +64,7 @@ class MpiEngine:
         buffers: list[Array] = []
         small: dict[DType, list[Array]] = {}
         for flat in (array.reshape(-1) for array in arrays):
-            # Few MPI libraries can add in float16.
-            wire_dtype = np.dtype(np.float32) if flat.dtype == np.float16 else flat.dtype
+            wire_dtype = _SUMMED_AS.get(flat.dtype, flat.dtype)
             if flat.nbytes < _PACKED_BELOW or wire_dtype != flat.dtype:
                 small.setdefault(wire_dtype, []).append(flat)
             else:

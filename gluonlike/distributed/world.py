@@ -6,7 +6,7 @@ from typing import Any
 
 from gluonlike.core import job
 from gluonlike.core.errors import ArgumentError
-from gluonlike.distributed import cores, failures
+from gluonlike.distributed import cores, failures, launchers
 from gluonlike.distributed.connected import ConnectedGroup
 from gluonlike.distributed.errors import DistributedError
 from gluonlike.distributed.group import Group
@@ -31,7 +31,7 @@ def init() -> Group:
 
 def current() -> Group:
     """`init()` if a launcher started several ranks. Otherwise a job of one, which needs no MPI."""
-    return init() if job.joined or job.launched_size() > 1 else _ALONE
+    return init() if job.joined or launchers.is_one_of_several() else _ALONE
 
 
 def rank() -> int:
@@ -55,15 +55,12 @@ def is_leader() -> bool:
 
 
 def _join() -> Group:
+    launchers.require_mpi_launch()
     timeout = _timeout()
     with failures.joining_within(timeout or _JOINING_SECONDS):
         mpi = MpiEngine(_start_mpi(), timeout or _WAITING_SECONDS)
     if mpi.size == 1:
-        if (launched := job.launched_size()) > 1:
-            raise DistributedError(
-                f"The launcher started {launched} ranks, but MPI finds this one alone. They come from "
-                "different MPI implementations: use the mpiexec of the library that mpi4py loads."
-            )
+        launchers.require_no_others()
         return _ALONE
     group = ConnectedGroup(mpi)
     failures.abort_on_exception()

@@ -2,7 +2,7 @@
 
 import functools
 import os
-import warnings
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -11,6 +11,7 @@ import gluonlike as mx
 from gluonlike import Trainer, distributed, nd, nn
 from gluonlike.data.text import CorpusDataset, CorpusSplits
 from gluonlike.distributed.mpi import BUCKET_BYTES
+from gluonlike.gluon.contrib import estimator
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.model_zoo.language_model import Architecture, Recipe, TrainingRun
 from tests.distributed import models, sharing
@@ -140,14 +141,117 @@ def metrics():
     return metric.over_ranks().get()[1], metric.get()[1][0]
 
 
-def metric_with_hidden_state():
-    class Largest(mx.metric.EvalMetric):
-        def get(self):
-            return self.name, rank()
+class Median(mx.metric.EvalMetric):
+    """Keeps a list beside its sums."""
 
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        Largest("largest").over_ranks()
-    return str(caught[0].message)
+    def reset(self):
+        super().reset()
+        self.seen = []
+
+    def update(self, labels, preds):
+        self.seen += labels[0].asnumpy().tolist()
+
+    def get(self):
+        return self.name, np.median(self.seen)
+
+
+class PooledMedian(Median):
+    def get_sums(self):
+        return [list(self.seen)]
+
+    def set_sums(self, sums):
+        (self.seen,) = sums
+
+
+class RootMean(mx.metric.EvalMetric):
+    def update(self, labels, preds):
+        self.sum_metric += labels[0].sum().asscalar()
+        self.num_inst += len(labels[0])
+
+    def get(self):
+        return self.name, (self.sum_metric / self.num_inst) ** 0.5
+
+
+def _updated(kind):
+    metric = kind("own")
+    metric.update([nd.array([[1, 2], [3, 4, 35]][rank()])], None)
+    return metric
+
+
+def metric_with_hidden_state():
+    return _updated(Median).over_ranks()
+
+
+def metrics_with_their_own_get():
+    logged = mx.metric.create([_updated(Median), _updated(RootMean)])._for_log().get_name_value()
+    return [_updated(kind).over_ranks().get()[1] for kind in (PooledMedian, RootMean)], logged
+
+
+def store_of_flags():
+    store, flags = mx.kv.create("dist_sync"), nd.array([1, rank(), 0], dtype="bool")
+    store.init("flags", flags)
+    store.pushpull("flags", flags)
+    return flags.asnumpy().tolist()
+
+
+def _estimator():
+    net = nn.Sequential()
+    net.add(nn.Dropout(0.5), nn.Dense(1, in_units=8))
+    net.initialize()
+    trainer = Trainer(net.collect_params(), "sgd", {"learning_rate": 0.1}, "dist_sync")
+    # The validation loss is the label.
+    model = estimator.Estimator(
+        net, mx.gluon.loss.L2Loss(), trainer=trainer, val_loss=nn.Lambda(lambda _, y: y)
+    )
+    model.logger = mock.Mock()
+    return model, [(nd.ones((2, 8)), nd.ones(2))]
+
+
+class _Validation:
+    """One batch for each of an epoch's losses."""
+
+    def __init__(self, epochs):
+        self._epochs = iter(epochs)
+
+    def __iter__(self):
+        return ((nd.ones((1, 8)), nd.array([loss])) for loss in next(self._epochs))
+
+
+def best_and_logged_scores():
+    (model, train), valid = _estimator(), _Validation([[[3], [0]], [[0, 0], [6, 6]]][rank()])
+    handler = estimator.CheckpointHandler("best", monitor=model.val_metrics[0], save_best=True)
+    model.fit(train, valid, 2, [handler])
+    distributed.barrier()
+    best, first = (Path(f"best/model-{name}.params").read_bytes() for name in ("best", "epoch0batch1"))
+    lines = [call.args[0] for call in model.logger.info.call_args_list]
+    return handler.best, best == first, [line.split()[-1] for line in lines if "validation" in line]
+
+
+def leader_that_validates_and_saves_alone():
+    model, train = _estimator()
+    handler = estimator.CheckpointHandler("alone", monitor=model.val_metrics[0], save_best=True)
+    if rank():
+        model.fit(train, epochs=2)
+        return None
+    model.fit(train, _Validation([[2], [5]]), 2, [handler, estimator.LoggingHandler(1, model.train_metrics)])
+    return handler.best, model.evaluate(_Validation([[7]]))
+
+
+def unbroken_and_resumed_weights():
+    weights = []
+    for folder, epochs in ("unbroken", 3), ("resumed", 1), ("resumed", 3):
+        mx.random.seed(rank())
+        model, train = _estimator()
+        model.fit(train, None, epochs, estimator.CheckpointHandler(folder, resume_from_checkpoint=True))
+        distributed.barrier()
+        weights.append(model.net[1].weight.data().asnumpy())
+    return weights[0], weights[2]
+
+
+def other_checkpoints():
+    model, train = _estimator()
+    folder = ["resumed", "empty"][rank()]
+    model.fit(train, None, 4, estimator.CheckpointHandler(folder, resume_from_checkpoint=True))
 
 
 def _trainer_of(net, optimizer="sgd"):
@@ -211,6 +315,7 @@ if __name__ == "__main__":
         store,
         sparse_store,
         local_store,
+        store_of_flags,
         bytes_sent_for_a_large_table,
     ]
     weights = [
@@ -219,6 +324,11 @@ if __name__ == "__main__":
         *map(on_this_rank, models.TRAININGS),
     ]
     layers = [normalized_far_from_zero_with_an_empty_share, states_of_equal_streams_after_dropout]
-    sharing.record(
-        [*mistakes, *arrays, *weights, *layers, shards, metrics, metric_with_hidden_state, saved_files]
-    )
+    scores = [metrics, metric_with_hidden_state, metrics_with_their_own_get]
+    fits = [
+        best_and_logged_scores,
+        leader_that_validates_and_saves_alone,
+        unbroken_and_resumed_weights,
+        other_checkpoints,
+    ]
+    sharing.record([*mistakes, *arrays, *weights, *layers, shards, *scores, *fits, saved_files])

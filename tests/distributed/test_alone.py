@@ -1,11 +1,15 @@
 """What needs no second process."""
 
+import subprocess
+import sys
+
 import pytest
 
-from gluonlike import distributed, nd
+from gluonlike import distributed, kv, nd
 from gluonlike.core import job
 from gluonlike.core.errors import ArgumentError, DTypeError
 from gluonlike.distributed.cores import fair_share
+from tests.distributed.launching import environment
 
 
 def test_without_a_launcher_there_is_one_rank_and_mpi_is_not_started():
@@ -44,3 +48,47 @@ def test_launchers_are_recognized(monkeypatch, variables, size, local_rank):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     assert (job.launched_size(), job.launched_local_rank()) == (size, local_rank)
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"WORLD_SIZE": "4", "RANK": "0"}, "torchrun.*mpiexec -n 4.*unset WORLD_SIZE"),
+        ({"WORLD_SIZE": "4", "RANK": "3", "PMI_SIZE": "1"}, "torchrun"),
+        ({"DMLC_NUM_WORKER": "2", "DMLC_ROLE": "worker"}, "launch.py.*mpiexec -n 2"),
+        ({"DMLC_NUM_WORKER": "1", "DMLC_ROLE": "scheduler"}, "Start only the workers"),
+        ({"DMLC_NUM_WORKER": "2", "DMLC_ROLE": "server", "PMI_SIZE": "2"}, "Start only the workers"),
+        ({"HOROVOD_SIZE": "2", "HOROVOD_RANK": "1"}, "horovodrun"),
+    ],
+)
+def test_processes_that_mpi_does_not_connect_are_told_how_to_launch(monkeypatch, variables, message):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    for use in distributed.size, distributed.barrier, lambda: kv.create("dist_sync"):
+        with pytest.raises(distributed.DistributedError, match=message):
+            use()
+    assert kv.create("local").num_workers == 1
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"WORLD_SIZE": "1", "RANK": "0"},
+        {"WORLD_SIZE": "4"},
+        {"SLURM_NTASKS": "4", "SLURM_PROCID": "0"},  # The script of sbatch.
+        {"SLURM_STEP_NUM_TASKS": "4", "PMI_SIZE": "1"},
+        {"DMLC_NUM_WORKER": "1", "DMLC_ROLE": "worker"},
+    ],
+)
+def test_a_process_that_was_started_alone_trains_alone(monkeypatch, variables):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert (distributed.size(), job.joined) == (1, None)
+
+
+def test_tasks_of_srun_that_mpi_finds_alone_are_told_how_to_launch():
+    pytest.importorskip("mpi4py")
+    command = [sys.executable, "-c", "import gluonlike; gluonlike.distributed.size()"]
+    task = subprocess.run(command, env=environment(SLURM_STEP_NUM_TASKS="2"), capture_output=True, text=True)
+    assert task.returncode == 1
+    assert "srun --mpi=pmix" in task.stderr

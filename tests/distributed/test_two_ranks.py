@@ -88,7 +88,39 @@ def test_a_metric_over_ranks_scores_all_samples_and_leaves_the_original(results)
     # Three of five are right: two true positives, one false positive and one false negative.
     for (pooled, own), expected_own in zip(results["metrics"], [1 / 2, 2 / 3], strict=True):
         assert_allclose([*pooled, own], [3 / 5, 2 / 3, expected_own])
-    assert "covers only this rank" in results["metric_with_hidden_state"][0]
+
+
+def test_a_metric_with_its_own_get_is_pooled_whole_or_not_at_all(results):
+    for error in results["metric_with_hidden_state"]:
+        assert isinstance(error, DistributedError)
+        assert "Define get_sums" in str(error)
+    # The ranks saw [1, 2] and [3, 4, 35].
+    assert results["metrics_with_their_own_get"] == [
+        ([3, 3], [(f"own on rank {rank}", median), ("own", 3)]) for rank, median in enumerate([1.5, 4])
+    ]
+
+
+def test_a_store_sums_flags_as_numpy_does(results):
+    assert results["store_of_flags"] == [[True, True, False]] * 2
+
+
+def test_the_best_checkpoint_and_the_log_go_by_the_data_of_all_ranks(results):
+    # Rank 0's losses fall from [3] to [0], and rank 1's rise from [0, 0] to [6, 6].
+    assert results["best_and_logged_scores"] == [(1, True, ["1.0000", "4.0000"])] * 2
+
+
+def test_rank_0_may_validate_log_and_save_alone(results):
+    assert results["leader_that_validates_and_saves_alone"] == [(2, {"validation l2loss": 7}), None]
+
+
+def test_each_rank_resumes_its_own_random_stream(results):
+    for unbroken, resumed in results["unbroken_and_resumed_weights"]:
+        assert_array_equal(resumed, unbroken)
+
+
+def test_ranks_that_see_different_checkpoints_do_not_resume(results):
+    for error in results["other_checkpoints"]:
+        assert "rank 0 has model-epoch2batch3, rank 1 has no checkpoint" in str(error)
 
 
 def test_only_rank_0s_checkpoint_callbacks_and_handlers_save(results):

@@ -171,8 +171,64 @@ def test_checkpoints_have_mxnets_names_and_old_ones_are_removed():
     assert files() == files(".states") == files(".progress")
     assert files() == ["epoch0batch3", "epoch1batch3", "epoch1batch5", "epoch1batch6"]
     assert len(mx.sym.load("saved/model-symbol.json").list_arguments()) == 2
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("*.*")}
+
+
+def test_a_new_run_keeps_an_earlier_ones_files_and_is_the_one_to_be_resumed():
+    def train(epochs, momentum, **options):
+        (estimator := build(momentum=momentum)).net.hybridize()
+        handler = est.CheckpointHandler(
+            "saved", monitor=estimator.train_metrics[1], save_best=True, **options
+        )
+        estimator.fit(loader(), epochs=epochs, event_handlers=handler)
+        return estimator
+
+    train(3, 0.0)
+    for number in 1, 2:
+        earlier = contents("saved")
+        with pytest.warns(UserWarning, match=f"model-earlier-{number}"):
+            train(1, 0.9)
+        assert contents(f"saved/model-earlier-{number}") == earlier
+    assert files() == ["best", "epoch0batch3"]
+    assert train(1, 0.9, resume_from_checkpoint=True).current_epoch == 1
+
+
+def test_a_best_checkpoint_whose_score_is_unknown_is_kept_on_resuming():
+    def train(epochs, monitor):
+        handler = est.CheckpointHandler("saved", monitor=monitor, save_best=True, resume_from_checkpoint=True)
+        build().fit(loader(), epochs=epochs, event_handlers=[monitor, handler])
+
+    train(1, Scripted("loss", [1]))
+    best = {name: content for name, content in contents("saved").items() if "best" in name}
     with pytest.warns(UserWarning, match="earlier run"):
-        build().fit(loader(), epochs=1, event_handlers=est.CheckpointHandler("saved"))
+        train(2, Scripted("accuracy", [0]))
+    assert contents("saved/model-earlier-1") == best
+    assert files() == ["best", "epoch0batch3", "epoch1batch6"]
+
+
+@pytest.mark.parametrize("interrupted_after", [1, 2, 3, 4])
+def test_early_stopping_ends_a_resumed_run_where_it_ends_an_unbroken_one(interrupted_after):
+    monitor = Scripted("loss", [3, 1, 2, 2, 0, 5, 5, 5])
+
+    def train(epochs, patience=2):
+        saving = est.CheckpointHandler("saved", resume_from_checkpoint=True)
+        stopping = est.EarlyStoppingHandler(monitor, patience=patience)
+        (estimator := build()).fit(loader(), epochs=epochs, event_handlers=[monitor, saving, stopping])
+        return estimator.current_epoch, stopping.best
+
+    train(interrupted_after)
+    assert train(9) == train(9) == (4, 1)
+    assert train(9, patience=3) == (8, 0)
+
+
+def test_a_resumed_run_that_has_reached_its_limit_trains_no_further():
+    for _ in range(2):
+        handlers = est.StoppingHandler(2), est.CheckpointHandler("saved", resume_from_checkpoint=True)
+        (estimator := build()).fit(loader(), epochs=9, event_handlers=handlers)
+        assert (estimator.current_epoch, estimator.current_batch) == (2, 6)
 
 
 def test_resuming_continues_exactly():

@@ -99,7 +99,7 @@ class BaseModule:
         for epoch in range(begin_epoch, num_epoch):
             began = time.perf_counter()
             self._train_epoch(epoch, train_data, eval_metric, batch_end_callback, sparse_row_id_fn)
-            train_metric = eval_metric.over_ranks() if is_pooled else eval_metric
+            train_metric = eval_metric._for_log() if is_pooled else eval_metric
             for name, value in train_metric.get_global_name_value():
                 log("Epoch[%d] Train-%s=%f", epoch, name, value)
             log("Epoch[%d] Time cost=%.3f", epoch, time.perf_counter() - began)
@@ -112,7 +112,7 @@ class BaseModule:
                     "score_end_callback": eval_end_callback,
                 }
                 scores = self.score(eval_data, validation_metric, epoch=epoch, **callbacks)
-                for name, value in validation_metric.over_ranks().get_name_value() if is_pooled else scores:
+                for name, value in validation_metric._for_log().get_name_value() if is_pooled else scores:
                     log("Epoch[%d] Validation-%s=%f", epoch, name, value)
             train_data.reset()
 

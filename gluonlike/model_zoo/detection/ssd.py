@@ -16,7 +16,7 @@ _LEAST_SCORE = 0.01
 
 
 class DefaultCount(int):
-    """A limit on the number of boxes that nobody chose. It sizes the network's arrays, but `detect` lifts it."""
+    """A limit on boxes that nobody chose. It sizes the network's arrays, but `detect` lifts it."""
 
 
 _NMS_TOPK, _POST_NMS = DefaultCount(400), DefaultCount(100)

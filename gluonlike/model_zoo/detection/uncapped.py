@@ -15,7 +15,7 @@ _latest: weakref.WeakKeyDictionary[nn.SymbolBlock, tuple[float, nn.SymbolBlock]]
 
 
 def uncapped(net: nn.SymbolBlock, least_score: float) -> nn.SymbolBlock:
-    """A block with the parameters of `net`, in which every proposal above `least_score` competes and stays."""
+    """A block with the parameters of `net`, in which every proposal above `least_score` competes."""
     if (known := _latest.get(net)) is None or known[0] != least_score:
         data = sym.var("data")
         outputs = net(data)

@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 
 from gluonlike.core.context import Context, current_context, gpu, num_gpus
 from gluonlike.core.errors import ArgumentError
+from gluonlike.distributed import Group
 from gluonlike.nn import Block
 from gluonlike.training.estimator.batch_processor import BatchProcessor
 from gluonlike.training.estimator.events import Audience, EventHandler, Handlers, checked_count
 from gluonlike.training.estimator.metrics import Metrics, for_estimator, values_of
+from gluonlike.training.estimator.ranks import Peers
 from gluonlike.training.estimator.reporting import ConsoleLines, LoggingHandler, ProgressHandler
 from gluonlike.training.estimator.steps import GradientUpdateHandler, MetricHandler, ValidationHandler
+from gluonlike.training.estimator.stopping import EarlyStoppingHandler, StoppingHandler
 from gluonlike.training.trainer import Trainer
 
 
@@ -69,6 +72,8 @@ class Estimator:
         self.max_batch: int | None = None
         self.batch_axis = self.current_epoch = self.current_batch = self.evaluation_count = 0
         self.current_pass = Pass(False, None)
+        self._handlers: list[EventHandler] = []
+        self._peers = Peers(Group())
 
     def fit(
         self,
@@ -97,12 +102,14 @@ class Estimator:
         if val_data is not None:
             defaults.append(ValidationHandler(val_data, self.evaluate))
         audience = Audience(self, event_handlers, defaults)
-        audience.tell("train_begin")
-        stop = False
-        while not stop and self.current_epoch < (self.max_epoch or math.inf) and self._has_batches_left():
-            stop = self._run_pass(train_data, self.batch_processor.fit_batch, batch_axis, audience, True)
-            self.current_epoch += 1
-        audience.tell("train_end")
+        self._handlers, self._peers = (
+            audience.handlers,
+            Peers(self.trainer._exchange.group, audience.handlers),
+        )
+        try:
+            self._train(train_data, audience)
+        finally:  # Afterwards, a rank may evaluate alone.
+            self._handlers, self._peers = [], Peers(Group())
 
     def evaluate(
         self, val_data: Iterable[Any], batch_axis: int = 0, event_handlers: Handlers = None
@@ -119,6 +126,17 @@ class Estimator:
         self._run_pass(val_data, self.batch_processor.evaluate_batch, batch_axis, audience, False)
         self.evaluation_count += 1
         return values_of(self.val_metrics)
+
+    def _train(self, data: Iterable[Any], audience: Audience) -> None:
+        audience.tell("train_begin")
+        stoppers = (
+            each for each in self._handlers if isinstance(each, StoppingHandler | EarlyStoppingHandler)
+        )
+        stop = any(each._has_stopped(self) for each in stoppers)  # The run that is resumed may have ended.
+        while not stop and self.current_epoch < (self.max_epoch or math.inf) and self._has_batches_left():
+            stop = self._run_pass(data, self.batch_processor.fit_batch, self.batch_axis, audience, True)
+            self.current_epoch += 1
+        audience.tell("train_end")
 
     def _has_batches_left(self) -> bool:
         return self.current_batch < (self.max_batch or math.inf)

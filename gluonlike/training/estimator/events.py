@@ -13,6 +13,7 @@ class EventHandler:
     """A handler derives from the class of each event that it wants. Lower priorities are called first."""
 
     priority: float = 0
+    _keeps_state = _saves_states = False
 
 
 class TrainBegin(EventHandler):
@@ -72,6 +73,10 @@ class Audience:
                 )
         handlers += [new for new in defaults if not any(isinstance(old, type(new)) for old in handlers)]
         self.handlers = sorted(handlers, key=lambda handler: handler.priority)
+        # A checkpoint holds the counts of early stopping, so it comes after whatever keeps such a state.
+        keepers = [index for index, handler in enumerate(self.handlers) if handler._keeps_state]
+        before = self.handlers[: max(keepers, default=0) + 1]
+        self.handlers[: len(before)] = sorted(before, key=lambda handler: handler._saves_states)
         self._estimator = estimator
 
     def tell(self, event: str, **facts: Any) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from gluonlike.core.errors import ArgumentError
+from gluonlike.distributed import Group
 from gluonlike.nn import Block
 from gluonlike.training import metric
 from gluonlike.training.loss import SoftmaxCrossEntropyLoss
@@ -74,9 +75,13 @@ def direction(monitor: EvalMetric | None, mode: str) -> int:
     return 1 if is_named_so or isinstance(monitor, _RISING_KINDS) else -1
 
 
-def monitored_value(monitor: EvalMetric) -> float | None:
-    """The metric's value, or None and a warning if nothing has updated it. NaN means divergence."""
+def monitored_value(monitor: EvalMetric, group: Group) -> float | None:
+    """The metric's value over `group`, or None and a warning if nothing has updated it. NaN is divergence."""
     value = float(monitor.get()[1])
+    # Ranks that agree, as when each validates on all the data, need no metric that can be pooled.
+    if len(set(map(repr, group.gather(value, "comparing a metric")))) > 1:
+        monitor = monitor.over_ranks()
+        value = float(monitor.get()[1])
     if math.isnan(value) and not getattr(monitor, "num_inst", 0):
         warnings.warn(
             f"{monitor.name!r} has no value yet. Monitor one of the estimator's train_metrics, "

@@ -22,7 +22,7 @@ from gluonlike.training.estimator.events import (
     is_due,
 )
 from gluonlike.training.estimator.metrics import Metrics, described, listed, values_of
-from gluonlike.training.estimator.steps import sample_count
+from gluonlike.training.estimator.steps import ValidationHandler, sample_count
 from gluonlike.training.tensorboard import ScalarLog
 
 if TYPE_CHECKING:
@@ -70,7 +70,12 @@ class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, Bat
         estimator.logger.info(f"Done after {estimator.current_epoch} epochs and {seconds:.1f} s.")
 
     def _log(self, estimator: "Estimator", place: str = "") -> None:
-        facts = [f"{time.perf_counter() - self.epoch_start:.2f} s", *described(self.metrics)]
+        metrics, peers = self.metrics, estimator._peers
+        if estimator.current_pass.is_training:
+            metrics = peers.for_log(metrics, LoggingHandler)
+        elif not place:  # Within a validation, the ranks may have different numbers of batches.
+            metrics = peers.for_log(metrics, LoggingHandler, ValidationHandler)
+        facts = [f"{time.perf_counter() - self.epoch_start:.2f} s", *described(metrics)]
         if estimator.current_pass.is_training:
             facts.append(f"learning rate: {estimator.trainer.learning_rate:g}")
         estimator.logger.info(f"[Epoch {estimator.current_epoch}]{place} {', '.join(facts)}")
@@ -134,13 +139,14 @@ class TensorBoardHandler(TrainBegin, BatchEnd, EpochEnd, TrainEnd):
 
     def _write(self, estimator: "Estimator", with_training: bool) -> None:
         values: dict[str, float] = {}
+        peers = estimator._peers
         if with_training:
             self._logged_batch = estimator.current_batch
-            values |= values_of(estimator.train_metrics)
+            values |= values_of(peers.for_log(estimator.train_metrics, TensorBoardHandler))
             values["training learning_rate"] = estimator.trainer.learning_rate
         if self._evaluations != estimator.evaluation_count:
             self._evaluations = estimator.evaluation_count
-            values |= values_of(estimator.val_metrics)
+            values |= values_of(peers.for_log(estimator.val_metrics, TensorBoardHandler, ValidationHandler))
         if values and self._log is not None:
             tagged = {name.replace(" ", "/", 1): value for name, value in values.items()}
             self._log.write(tagged, estimator.current_batch, estimator.current_epoch)

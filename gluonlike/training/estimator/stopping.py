@@ -31,6 +31,11 @@ class StoppingHandler(TrainBegin, BatchEnd, EpochEnd):
         self.stop_training |= estimator.current_epoch + 1 >= (self.max_epoch or math.inf)
         return self.stop_training
 
+    def _has_stopped(self, estimator: "Estimator") -> bool:
+        epochs, batches = self.max_epoch or math.inf, self.max_batch or math.inf
+        self.stop_training |= estimator.current_epoch >= epochs or estimator.current_batch >= batches
+        return self.stop_training
+
 
 class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
     """Stops once `monitor` has failed to improve for `patience` epochs in a row, and for at least one.
@@ -40,6 +45,7 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
     """
 
     best: float
+    _keeps_state = True
 
     def __init__(
         self,
@@ -61,8 +67,7 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
         self._reset()
 
     def epoch_end(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> bool:
-        is_shared = estimator.trainer._exchange.group.size > 1  # Then all ranks must reach one decision.
-        if (value := monitored_value(self.monitor.over_ranks() if is_shared else self.monitor)) is None:
+        if (value := monitored_value(self.monitor, estimator._peers.group)) is None:
             return False
         if self._direction * (value - self.best) > self.min_delta:
             self.best, self.wait = value, 0
@@ -75,6 +80,16 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
     def train_end(self, estimator: "Estimator", *args: Any, **kwargs: Any) -> None:
         if self.stop_training:
             estimator.logger.info(f"Stopped early: {self.monitor.name} did not beat {self.best:.4f}.")
+
+    def _has_stopped(self, estimator: "Estimator") -> bool:
+        if self.wait >= max(self.patience, 1):
+            self.stop_training, self.stopped_epoch = True, estimator.current_epoch - 1
+        return self.stop_training
+
+    @property
+    def _goal(self) -> tuple[Any, ...]:
+        """A saved `best` and `wait` serve a handler with the same goal, whatever its patience."""
+        return self.monitor.name, self._direction, float(self.min_delta), self.baseline
 
     def _reset(self) -> None:
         self.best = -self._direction * math.inf if self.baseline is None else self.baseline

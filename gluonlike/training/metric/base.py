@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeAlias
 
+import numpy as np
+
 from gluonlike import distributed
 from gluonlike.core import registry
 from gluonlike.core.errors import ArgumentError
@@ -93,18 +95,43 @@ class EvalMetric:
 
     def over_ranks(self) -> Self:
         """A copy that has seen the batches of all ranks of the job. They must all ask for it together."""
-        kind, group = type(self), distributed.current()
-        has_own_sums = kind._sums != EvalMetric._sums or kind.get_sums is not EvalMetric.get_sums
-        if group.size > 1 and kind.get is not EvalMetric.get and not has_own_sums:
-            warnings.warn(
-                f"{kind.__name__} has its own get(). Whatever that reads beside sum_metric and num_inst "
-                "covers only this rank, unless the class defines get_sums() and set_sums().",
-                stacklevel=2,
+        if (pooled := self._over_ranks_or_none()) is None:
+            raise distributed.DistributedError(
+                f"{type(self).__name__}.get() depends on more than its sums, so it cannot be pooled over "
+                "the ranks. Define get_sums() and set_sums() for all that update() keeps: lists are joined."
             )
-        everyones = group.gather(self.get_sums(), "pooling a metric", [kind.__name__])
+        return pooled
+
+    def _for_log(self) -> "EvalMetric":
+        """`over_ranks`, or else this rank's values under names that say so: a log must not end a job."""
+        return self._over_ranks_or_none() or _OfOneRank(self)
+
+    def _over_ranks_or_none(self) -> Self | None:
+        """`over_ranks`, or None on all ranks if the sums of any leave out some of its state."""
+        group = distributed.current()
+        sums = self.get_sums() if group.size == 1 or self._is_given_by_sums() else None
+        everyones: list[Any] = group.gather(sums, "pooling a metric", [type(self).__name__])
+        if any(each is None for each in everyones):
+            return None
         pooled = copy.copy(self)
         pooled.set_sums([functools.reduce(operator.add, parts) for parts in zip(*everyones, strict=True)])
         return pooled
+
+    def _is_given_by_sums(self) -> bool:
+        """Whether a fresh metric that gets these sums has this value. One that defines them is believed."""
+        kind = type(self)
+        if kind.get is EvalMetric.get or kind.get_sums is not EvalMetric.get_sums:
+            return True
+        own = self.get()
+        try:
+            rebuilt = copy.deepcopy(self)
+            rebuilt.reset()
+            rebuilt.set_sums(self.get_sums())
+            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+                np.testing.assert_equal(rebuilt.get(), own)
+        except Exception:  # A user's get() may fail in any way without its state.
+            return False
+        return True
 
     def _require_sums(self, sums: Sequence[Any]) -> None:
         if len(sums) != (expected := len(self.get_sums())):
@@ -128,6 +155,23 @@ class EvalMetric:
 
     def __str__(self) -> str:
         return f"EvalMetric: {dict(self.get_name_value())}"
+
+
+class _OfOneRank(EvalMetric):
+    """Shows a metric with this rank's number in its names."""
+
+    def __init__(self, metric: EvalMetric) -> None:
+        super().__init__(metric.name)
+        self._metric = metric
+
+    def get(self) -> tuple[Any, Any]:
+        return self._marked(self._metric.get_name_value())
+
+    def get_global(self) -> tuple[Any, Any]:
+        return self._marked(self._metric.get_global_name_value())
+
+    def _marked(self, pairs: list[tuple[Any, Any]]) -> tuple[Any, Any]:
+        return [f"{name} on rank {distributed.rank()}" for name, _ in pairs], [value for _, value in pairs]
 
 
 def as_pairs(names: Any, values: Any) -> list[tuple[Any, Any]]:

@@ -74,9 +74,15 @@ class CompositeEvalMetric(EvalMetric):
         return super().get_config() | {"metrics": [metric.get_config() for metric in self.metrics]}
 
     def over_ranks(self) -> Self:
-        pooled = copy.copy(self)
-        pooled.metrics = [metric.over_ranks() for metric in self.metrics]
-        return pooled
+        return self._of([metric.over_ranks() for metric in self.metrics])
+
+    def _for_log(self) -> Self:
+        return self._of([metric._for_log() for metric in self.metrics])
+
+    def _of(self, metrics: list[EvalMetric]) -> Self:
+        other = copy.copy(self)
+        other.metrics = metrics
+        return other
 
     def get_sums(self) -> list[Any]:
         return [each for metric in self.metrics for each in metric.get_sums()]

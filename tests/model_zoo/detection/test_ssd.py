@@ -159,7 +159,8 @@ def test_detect_gives_every_box_above_the_threshold(tmp_path, form, best_class_o
 
 
 def test_detect_keeps_the_counts_that_were_chosen():
-    assert len(detection.detect(net := crowd(0.9, post_nms=100), BLACK)) == 100
+    net = crowd(0.9, post_nms=100)
+    assert len(detection.detect(net, BLACK)) == 100
     net.set_nms(nms_topk=7)
     assert len(detection.detect(net, BLACK)) == 7
     net.set_nms(nms_thresh=0.3)
