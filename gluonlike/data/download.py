@@ -6,7 +6,6 @@ import hashlib
 import os
 import shutil
 import tarfile
-import tempfile
 import time
 import warnings
 import zipfile
@@ -19,10 +18,9 @@ from typing import IO
 
 from gluonlike.core.errors import DownloadError
 from gluonlike.core.files import StrPath, atomic_write
+from gluonlike.data import transfer
 from gluonlike.distributed import is_leader
 
-_TIMEOUT_SECONDS = 30
-_RETRY_PAUSES_SECONDS = 0.5, 2.0
 _MXNET_STORE = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
 
 
@@ -30,7 +28,7 @@ _MXNET_STORE = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
 class Mirror:
     """An address of a file, or of a `.zip` or `.tar.gz` archive that holds the file as `member`.
 
-    In a tar archive, `member` may be in any folder.
+    `member` may be in any folder of the archive.
     """
 
     url: str
@@ -109,11 +107,11 @@ def fetch(
     while turns:
         mirror, tries = turns.popleft()
         if tries:
-            time.sleep(_RETRY_PAUSES_SECONDS[tries - 1])
+            time.sleep(transfer.RETRY_PAUSES_SECONDS[tries - 1])
         try:
             _fetch_from(mirror, file, companions, folder, progress)
         except _MirrorError as error:
-            if isinstance(error, _PassingError) and tries < len(_RETRY_PAUSES_SECONDS):
+            if isinstance(error, _PassingError) and tries < len(transfer.RETRY_PAUSES_SECONDS):
                 turns.append((mirror, tries + 1))
             else:
                 failures.append(f"  {mirror.url}: {error}\n")
@@ -128,14 +126,16 @@ def _fetch_from(
     mirror: Mirror, file: RemoteFile, companions: Sequence[RemoteFile], folder: Path, progress: bool
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    # Beside the target, because the system's temporary folder is often small.
-    with tempfile.TemporaryFile(dir=folder) as received:
-        _receive(mirror.url, received, progress)
-        if mirror.member is None:
-            received.seek(0)
-            _install(file, received, folder)
-        else:
-            _unpack_all(mirror, file, companions, received, folder)
+    try:
+        with transfer.received(mirror.url, folder, progress and is_leader()) as received:
+            if mirror.member is None:
+                _install(file, received, folder)
+            else:
+                _unpack_all(mirror, file, companions, received, folder)
+    except transfer.TransferError as error:
+        raise (_PassingError if transfer.may_pass(error.__cause__ or error) else _MirrorError)(
+            error
+        ) from error
 
 
 def _unpack_all(
@@ -147,31 +147,6 @@ def _unpack_all(
             if source.url == mirror.url and source.member and not (folder / companion.name).exists():
                 with contextlib.suppress(_MirrorError):  # It is reported if somebody asks for it.
                     _unpack(companion, archive, source, folder)
-
-
-def _receive(url: str, output: IO[bytes], progress: bool) -> None:
-    import pooch
-    from tqdm import tqdm
-
-    name = url.rpartition("/")[2]
-    # pooch sets the real total, but passes over a bar that has none.
-    with tqdm(
-        desc=name, total=1, unit="B", unit_scale=True, leave=False, disable=not (progress and is_leader())
-    ) as bar:
-        downloader = pooch.HTTPDownloader(
-            progressbar=bar,
-            chunk_size=1 << 16,
-            timeout=_TIMEOUT_SECONDS,
-            headers={"User-Agent": "gluonlike"},  # Some hosts refuse the default ones.
-        )
-        try:
-            downloader(url, output, None)
-        except OSError as error:
-            if error.errno:  # The local disk failed: network errors come wrapped, with no number.
-                raise
-            status = getattr(getattr(error, "response", None), "status_code", None)
-            may_pass = status is None or status in (408, 429) or status >= 500
-            raise (_PassingError if may_pass else _MirrorError)(error) from error
 
 
 def _unpack(file: RemoteFile, received: IO[bytes], mirror: Mirror, folder: Path) -> None:
@@ -187,9 +162,10 @@ def _unpack(file: RemoteFile, received: IO[bytes], mirror: Mirror, folder: Path)
 @contextlib.contextmanager
 def _zip_member(received: IO[bytes], member: str) -> Iterator[IO[bytes]]:
     with zipfile.ZipFile(received) as archive:
-        if member not in archive.namelist():
+        entry = next((name for name in archive.namelist() if f"/{name}".endswith(f"/{member}")), None)
+        if entry is None:
             raise _MirrorError(f"the archive does not hold {member}")
-        with archive.open(member) as content:
+        with archive.open(entry) as content:
             yield content
 
 

@@ -1,12 +1,15 @@
 """MXNet's `.params` files, as written by `nd.save` and `save_parameters`.
 
 A file is a header, a counted list of array records and a counted list of names, all little-endian.
+MXNet 2.0 also writes NumPy's npz archives under this name.
 """
 
+import dataclasses
 import io
 import math
 import os
 import struct
+import zipfile
 from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
@@ -15,6 +18,7 @@ import numpy as np
 from gluonlike.core.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from gluonlike.core.files import StrPath, atomic_write
 from gluonlike.core.types import Array, Shape
+from gluonlike.formats import npz
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault, visible_start
 from gluonlike.formats.sparse import MAX_EXTENT, STORAGE_CODES, SparseValues
 
@@ -26,6 +30,9 @@ _VERSION_1, _VERSION_2, _VERSION_3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
 _DENSE, _ROW_SPARSE, _CSR = STORAGE_CODES.values()
 _CPU = 1
 _DTYPE_NAMES = ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")  # By code.
+_WIDENED = {"int16": "int32", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
+"""MXNet 2.0's further types, in the order of their codes, and those of ours that hold their values."""
+_STORED_NAMES = (*_DTYPE_NAMES, *_WIDENED)
 _BFLOAT16 = 12
 _INT64 = _DTYPE_NAMES.index("int64")
 _SMALLEST_RECORD = 20  # Version 0 with one empty dimension.
@@ -34,7 +41,8 @@ _SMALLEST_RECORD = 20  # Version 0 with one empty dimension.
 def read_params(path: StrPath) -> list[Array] | dict[str, Array]:
     """Read the arrays in a file: a dict if they have names, else a list.
 
-    The arrays are writable and C-contiguous. bfloat16, which NumPy lacks, widens exactly to float32.
+    The arrays are writable and C-contiguous. bfloat16, which NumPy lacks, widens exactly to float32,
+    and integers of other sizes to int32 or int64.
     A sparse record gives `SparseValues`. A file that is damaged, or of another kind, raises `FormatError`.
     """
     with open(path, "rb") as file:
@@ -125,7 +133,7 @@ class _Record(NamedTuple):
 
     @property
     def stored_dtype(self) -> np.dtype[Any]:
-        name = "uint16" if self.code == _BFLOAT16 else _DTYPE_NAMES[self.code]
+        name = "uint16" if self.code == _BFLOAT16 else _STORED_NAMES[self.code]
         return np.dtype("uint8" if name == "bool" else name).newbyteorder("<")
 
 
@@ -146,6 +154,14 @@ class _Reader:
         file.seek(0)
 
     def read_file(self) -> list[Array] | dict[str, Array]:
+        if self._file.read(2) == b"PK":
+            if npz.is_npz(self._file):
+                return self._read_npz()
+            if not zipfile.is_zipfile(self._file):
+                raise self._error(
+                    "it is a zip archive that is cut short or damaged. Save or download it again"
+                )
+        self._file.seek(0)
         self._check_magic()
         _reserved, count = self._unpack("<QQ", "the header")
         self._require(count * _SMALLEST_RECORD, f"its list of {count:,} arrays")
@@ -194,7 +210,7 @@ class _Reader:
 
     def _read_code(self, what: str) -> int:
         _device_type, _device_id, code = self._unpack("<iii", what)
-        if code != _BFLOAT16 and not 0 <= code < len(_DTYPE_NAMES):
+        if code != _BFLOAT16 and not 0 <= code < len(_STORED_NAMES):
             raise self._error(f"{what} has the unknown type code {code}, so the file is damaged")
         return code
 
@@ -237,7 +253,29 @@ class _Reader:
             raise self._error("it shrank while it was being read")
         if record.code == _BFLOAT16:
             return widen_bfloat16(values)
-        return values.astype(_DTYPE_NAMES[record.code], copy=False).view(_DTYPE_NAMES[record.code])
+        name = _STORED_NAMES[record.code]
+        return self._supported(values.astype(name, copy=False).view(name), "an array")
+
+    def _read_npz(self) -> dict[str, Array]:
+        try:
+            arrays = npz.read_npz(self._file, self._size)
+        except npz.SIGNS_OF_DAMAGE as error:
+            raise self._error(
+                f"it is an npz archive, but damaged or not as MXNet writes them ({error})"
+            ) from None
+        return {name: self._supported(array, f"array {name!r}") for name, array in arrays.items()}
+
+    def _supported(self, array: Array, what: str) -> Array:
+        """`array`, with the same values in one of our element types."""
+        if isinstance(array, SparseValues):
+            return dataclasses.replace(array, values=self._supported(array.values, what))
+        if (name := array.dtype.name) not in _STORED_NAMES:
+            raise self._error(f"{what} is {name}, not one of {', '.join(_STORED_NAMES)}")
+        if array.ndim > MAX_RANK:
+            raise self._error(f"{what} has {array.ndim} axes, and the limit is {MAX_RANK}")
+        if name == "uint64" and array.max(initial=0) > np.iinfo(np.int64).max:
+            raise self._error(f"{what} holds the uint64 {array.max()}, which is too large for int64")
+        return np.asarray(array, _WIDENED.get(name, name), order="C")
 
     def _read_names(self, array_count: int) -> list[str]:
         (count,) = self._unpack("<Q", "the list of names")

@@ -14,6 +14,7 @@ from gluonlike.core.graph import Value
 from gluonlike.core.messages import first_few
 from gluonlike.core.types import ArrayType, Shape
 from gluonlike.formats.model_files import arrays_path, graph_path, last_epoch, prefix_and_epoch
+from gluonlike.formats.npz import is_npz
 from gluonlike.formats.symbol_json.reading import count_operators, is_known
 from gluonlike.frontend import nd, sym
 from gluonlike.frontend.shape_inference import infer_types
@@ -56,7 +57,7 @@ def inspect_file(
         return _inspect_pair(path, arrays_file or _arrays_beside(path), shapes)
     if arrays_file:
         raise ArgumentError(f"'{path}' is no graph (-symbol.json), so it takes no second file of arrays.")
-    if zipfile.is_zipfile(path):
+    if zipfile.is_zipfile(path) and not is_npz(path):
         if graph_file or shapes:
             raise ArgumentError(f"'{path}' is an archive, which takes neither a graph nor shapes.")
         return _inspect_archive(path)

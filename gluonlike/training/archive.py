@@ -6,7 +6,6 @@ below the top has one key that says what it stands for, such as `{"tuple": [1, 2
 
 import io
 import json
-import math
 import os
 import zipfile
 from dataclasses import dataclass
@@ -18,11 +17,11 @@ from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath, atomic_write, settled
 from gluonlike.core.types import Array
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
+from gluonlike.formats.npz import SIGNS_OF_DAMAGE, Members
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 
 _CONTENTS = "contents.json"
-_SIGNS_OF_DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, RuntimeError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class ArchiveFormat:
         try:
             size = file.seek(0, os.SEEK_END)
             with zipfile.ZipFile(file) as archive:
-                members = _Members(archive, size)
+                members = Members(archive, size)
                 contents = json.loads(members.take(_CONTENTS))
                 if contents["format"] != f"gluonlike {self.name}":
                     problem = f"its format is {contents['format']!r}"
@@ -77,23 +76,9 @@ class ArchiveFormat:
                     problem = f"it has format version {contents['version']}. Upgrade gluonlike"
                 else:
                     return _decode(contents["data"], members)
-        except (*_SIGNS_OF_DAMAGE, OSError):
+        except SIGNS_OF_DAMAGE:
             problem = _fault_of(head)
         raise FormatError(f"Cannot read {source} as gluonlike {self.name}: {problem}.")
-
-
-class _Members:
-    """The files in an archive. Together they can take no more memory than the archive has bytes."""
-
-    def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
-        self._archive, self._bytes_left = archive, size
-
-    def take(self, name: str) -> bytes:
-        member = self._archive.getinfo(name)
-        self._bytes_left -= member.compress_size
-        if self._bytes_left < 0 or member.compress_type != zipfile.ZIP_STORED:
-            raise zipfile.BadZipFile(name)
-        return self._archive.read(member)
 
 
 def _fault_of(head: bytes) -> str:
@@ -127,7 +112,7 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
     raise ArgumentError(f"Only plain data and arrays can be saved, but got {type(value).__name__}.")
 
 
-def _decode(value: Any, archive: _Members) -> Any:
+def _decode(value: Any, archive: Members) -> Any:
     match value:
         case list():
             return [_decode(item, archive) for item in value]
@@ -136,23 +121,10 @@ def _decode(value: Any, archive: _Members) -> Any:
         case {"dict": pairs}:
             return dict(_decode(pairs, archive))
         case {"numpy": name}:
-            return _read_array(archive, name)
+            return archive.take_array(name)
         case {"scalar": name}:
-            return _read_array(archive, name)[()]
+            return archive.take_array(name)[()]
         case {"nd": name}:
-            array = _read_array(archive, name)
+            array = archive.take_array(name)
             return nd.array(array, dtype=array.dtype)
     return value
-
-
-def _read_array(archive: _Members, name: str) -> Any:
-    # Reading a member whole checks its checksum before its header is believed.
-    file = io.BytesIO(content := archive.take(name))
-    is_first_version = np.lib.format.read_magic(file) == (1, 0)
-    read_header = (
-        np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
-    )
-    shape, _, dtype = read_header(file)
-    if math.prod(shape) * dtype.itemsize != len(content) - file.tell():
-        raise zipfile.BadZipFile(name)
-    return np.load(io.BytesIO(content), allow_pickle=False)

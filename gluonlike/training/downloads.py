@@ -5,14 +5,11 @@ import os
 import urllib.parse
 import warnings
 from pathlib import Path
-from typing import BinaryIO
 
 from gluonlike.core.errors import ArgumentError, DownloadError
 from gluonlike.core.files import StrPath, atomic_write
-from gluonlike.data.download import require_online
-
-_REPOSITORY = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
-_TIMEOUT_SECONDS = 30
+from gluonlike.data import transfer
+from gluonlike.data.download import mxnet_store_url, require_online
 
 
 def check_sha1(filename: StrPath, sha1_hash: str) -> bool:
@@ -50,9 +47,8 @@ def download(
     Path(target).parent.mkdir(parents=True, exist_ok=True)
     for _ in range(retries + 1):
         try:
-            with atomic_write(target) as file:
-                _receive(url, file, sha1_hash, verify_ssl)
-        except DownloadError as error:
+            _fetch(url, target, sha1_hash, verify_ssl)
+        except transfer.TransferError as error:
             problem = str(error)
         else:
             return target
@@ -61,7 +57,7 @@ def download(
 
 def _get_repo_url() -> str:
     """The address of MXNet's published files, or of the mirror in `MXNET_GLUON_REPO`."""
-    return os.environ.get("MXNET_GLUON_REPO", _REPOSITORY).removesuffix("/") + "/"
+    return mxnet_store_url("")
 
 
 def _get_repo_file_url(namespace: str, filename: str) -> str:
@@ -81,28 +77,14 @@ def _sha1() -> "hashlib._Hash":
     return hashlib.sha1(usedforsecurity=False)
 
 
-def _receive(url: str, file: BinaryIO, sha1_hash: str | None, verify_ssl: bool) -> None:
-    import pooch
-
-    downloader = pooch.HTTPDownloader(
-        chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS, headers={"User-Agent": "gluonlike"}, verify=verify_ssl
-    )
-    try:
-        downloader(url, received := _Hashing(file), None)
-    except OSError as error:
-        if error.errno:  # The local disk failed: network errors come wrapped, with no number.
-            raise
-        raise DownloadError(str(error)) from error
-    if sha1_hash and (actual := received.digest.hexdigest()) != sha1_hash.lower():
-        raise DownloadError(f"what arrived has the checksum {actual}, not {sha1_hash}.")
-
-
-class _Hashing:
-    """A file that keeps the checksum of what is written to it."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self.digest, self.flush = file, _sha1(), file.flush
-
-    def write(self, block: bytes) -> None:
-        self.digest.update(block)
-        self._file.write(block)
+def _fetch(url: str, target: str, sha1_hash: str | None, verify_ssl: bool) -> None:
+    with (
+        transfer.received(url, Path(target).parent, verify=verify_ssl) as content,
+        atomic_write(target) as file,
+    ):
+        digest = _sha1()
+        while block := content.read(1 << 20):
+            digest.update(block)
+            file.write(block)
+        if sha1_hash and (actual := digest.hexdigest()) != sha1_hash.lower():
+            raise transfer.TransferError(f"what arrived has the checksum {actual}, not {sha1_hash}.")

@@ -7,12 +7,13 @@ import io
 import pickle
 import pickletools
 import struct
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from gluonlike.core.errors import FormatError
+from gluonlike.core.types import DTYPE_CODES
 from gluonlike.formats.params import parse_params
 from gluonlike.frontend import nd
 from gluonlike.training import lr_scheduler
@@ -24,18 +25,22 @@ _CLASS_MODULES = (
     "mxnet.optimizer.contrib",
     "mxnet.lr_scheduler",
 )
+_PARAMETER_MODULES = ("mxnet.gluon.parameter", "mxnet.context", "mxnet.initializer", "mxnet.symbol.symbol")
+"""Up to MXNet 1.2, an optimizer was pickled with its parameters and all that they hold."""
+_NUMPY_NAMES = ("dtype", *(dtype.name for dtype in DTYPE_CODES))
 _ARRAY_CLASSES = ("NDArray", "RowSparseNDArray")
-_MXNET_ONLY = {"_all_index_update_counts", "aggregate_num", "allow_np_array", "param_dict", "sym_info"}
+_MXNET_ONLY = {"_all_index_update_counts", "aggregate_num", "allow_np_array", "param_dict", "sym", "sym_info"}
 _WIDE_COPY_LAST = {"SGD", "ccSGD", "NAG", "LARS"}
 """Optimizers that put the float32 copy of a weight after their state."""
 
 
 def is_pickle(content: bytes) -> bool:
-    return content[:1] == b"\x80"
+    return content.startswith((b"\x80", b"(dp", b"((dp"))  # Python 2 wrote the text protocol.
 
 
 def loads(content: bytes, source: str, optimizer: Any) -> dict[str, Any]:
-    """`states` by index. If the optimizer was pickled too, also `updates`, `optimizer` and `scheduler`.
+    """`states` by index. If the optimizer was pickled too, also `updates`, `optimizer`, `scheduler`
+    and `is_old`: whether it is from MXNet 1.5 or earlier.
 
     The classes of `optimizer` and its scheduler may come from outside MXNet. Only their names are used.
     """
@@ -52,6 +57,14 @@ def loads(content: bytes, source: str, optimizer: Any) -> dict[str, Any]:
     except Exception as error:  # A damaged pickle can raise almost anything.
         problem = f"it is a damaged pickle ({type(error).__name__}: {error})"
     raise FormatError(f"Cannot read {source} as MXNet's optimizer states: {problem}.")
+
+
+def rescale_old_velocities(optimizer: Any, states: Mapping[Any, Any]) -> None:
+    """Up to MXNet 1.5, NAG's state was a sum of gradients. Since then it is one of steps."""
+    if type(optimizer).__name__ == "NAG":
+        for index, state in states.items():
+            if (velocity := state[-1] if isinstance(state, tuple) else state) is not None:
+                velocity *= -optimizer._get_lr(index)
 
 
 def _check_sizes(content: bytes) -> None:
@@ -103,8 +116,9 @@ class _Unpickler(pickle.Unpickler):
         is_array = module.startswith("mxnet.ndarray") and name in _ARRAY_CLASSES
         if (
             is_array
-            or (module, name) == ("numpy", "dtype")
-            or module in _CLASS_MODULES
+            or (module == "numpy" and name in _NUMPY_NAMES)
+            or (module, name) == ("__builtin__", "object")
+            or module in (*_CLASS_MODULES, *_PARAMETER_MODULES)
             or name in self._own_classes
         ):
             return type(name, (_Record,), {})
@@ -122,8 +136,15 @@ def _numpy_scalar(dtype: _Record, content: bytes | str) -> Any:
     return np.frombuffer(_as_bytes(content), np.dtype(str(dtype.arguments[0]))).item()
 
 
+def _blank_record(kind: type, base: type, state: None) -> _Record:
+    if not (isinstance(kind, type) and issubclass(kind, _Record)):
+        raise _Refused("the pickle holds something else")
+    return kind()
+
+
 _FUNCTIONS: dict[tuple[str, str], Callable[..., Any]] = {
     ("builtins", "bytearray"): _as_bytes,
+    ("copy_reg", "_reconstructor"): _blank_record,
     ("_codecs", "encode"): _as_bytes,
     ("numpy.core.multiarray", "scalar"): _numpy_scalar,
 }
@@ -139,6 +160,7 @@ def _as_plain_data(loaded: Any, present: Any) -> dict[str, Any]:
         kinds, multi_precision = {kind.__name__ for kind in type(present).__mro__}, present.multi_precision
     else:
         saved["optimizer"] = _describe(record)
+        saved["is_old"] = "allow_np_array" not in record.state
         saved["updates"] = dict(saved["optimizer"]["attributes"].pop("_index_update_count"))
         saved["optimizer"]["attributes"].pop("lr_scheduler", None)
         scheduler = record.state["lr_scheduler"]
@@ -146,6 +168,8 @@ def _as_plain_data(loaded: Any, present: Any) -> dict[str, Any]:
         same = type(record).__name__ == type(present).__name__
         kinds = {kind.__name__ for kind in (type(present).__mro__ if same else [type(record)])}
         multi_precision = record.state.get("multi_precision")
+        if "_all_index_update_counts" not in record.state and "NAG" in kinds:
+            kinds = set()  # Before MXNet 1.5, NAG put the float32 copy first.
     if multi_precision and kinds & _WIDE_COPY_LAST and "LBSGD" not in kinds:
         states = {
             index: state[::-1] if isinstance(state, tuple) else state for index, state in states.items()
@@ -183,6 +207,10 @@ def _describe_scheduler(record: _Record) -> dict[str, Any]:
     rate = attributes["base_lr"]
     if kind in lr_scheduler.__all__:
         del attributes["base_lr"]
+        if "warmup_steps" not in attributes:  # These came with MXNet 1.4.
+            attributes |= {"warmup_steps": 0, "warmup_begin_lr": 0, "warmup_mode": "linear"}
+            if kind == "PolyScheduler":
+                attributes["final_lr"] = 0
         rate = attributes.get("base_lr_orig", rate)
         if kind == "FactorScheduler":
             rate /= attributes["factor"] ** (attributes["count"] // attributes["step"]) or 1

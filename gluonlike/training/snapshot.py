@@ -39,8 +39,11 @@ def restore(optimizer: Optimizer, slots: Sequence[Slot], saved: Mapping[str, Any
             optimizer._index_update_count[index] = updates
 
 
-def from_mxnet(slots: Sequence[Slot], saved: Mapping[str, Any]) -> dict[str, Any]:
-    """What `mxnet_states.loads` gave, in the form of `take`. MXNet knows a parameter only by its index."""
+def from_mxnet(slots: Sequence[Slot], by_name: Sequence[int], saved: Mapping[str, Any]) -> dict[str, Any]:
+    """What `mxnet_states.loads` gave, in the form of `take`. MXNet knows a parameter only by its index.
+
+    `by_name` has the index that MXNet 1.9 gives each slot.
+    """
     if "optimizer" not in saved:
         raise ArgumentError("It is a pickle without an optimizer, so not one of MXNet's Trainer.")
     states = saved["states"]
@@ -49,16 +52,27 @@ def from_mxnet(slots: Sequence[Slot], saved: Mapping[str, Any]) -> dict[str, Any
             f"The states belong to another model: they have a parameter {strange[0]!r}, but the trainer "
             f"has {len(slots)} parameters."
         )
-    entries = [_mxnet_entry(slot, saved) for slot in slots]
+    # MXNet numbered a dictionary's parameters as they came until December 2019, and by name after that.
+    indices, as_given = list(by_name), list(range(len(slots)))
+    if saved["is_old"] or (not _fits(slots, by_name, saved) and _fits(slots, as_given, saved)):
+        indices = as_given
+    entries = [_mxnet_entry(slot, index, saved) for slot, index in zip(slots, indices, strict=True)]
     _check_same_model(slots, entries)
-    trained = [slot for slot in slots if slot.parameter.grad_req != "null"]
-    if states and (absent := [slot.parameter.name for slot in trained if slot.index not in states]):
+    unsaved = [slot.parameter for slot, index in zip(slots, indices, strict=True) if index not in states]
+    if states and (absent := [each.name for each in unsaved if each.grad_req != "null"]):
         warnings.warn(f"MXNet's states hold nothing for {absent}, which start afresh.", stacklevel=3)
     return {"optimizer": saved["optimizer"], "scheduler": saved["scheduler"], "parameters": entries}
 
 
-def _mxnet_entry(slot: Slot, saved: Mapping[str, Any]) -> dict[str, Any]:
-    state, shape, state_type = saved["states"].get(slot.index), None, None
+def _fits(slots: Sequence[Slot], indices: Sequence[int], saved: Mapping[str, Any]) -> bool:
+    return all(
+        may_be_equal(slot.parameter.shape, _mxnet_entry(slot, index, saved)["shape"])
+        for slot, index in zip(slots, indices, strict=True)
+    )
+
+
+def _mxnet_entry(slot: Slot, index: int, saved: Mapping[str, Any]) -> dict[str, Any]:
+    state, shape, state_type = saved["states"].get(index), None, None
     arrays: list[NDArray] = []
     map_arrays(arrays.append, state)
     if arrays:
@@ -68,8 +82,8 @@ def _mxnet_entry(slot: Slot, saved: Mapping[str, Any]) -> dict[str, Any]:
         elif saved["optimizer"]["class"] == "GroupAdaGrad":
             shape = shape[0], 0
         state_type = shape, dtype
-    updates = saved["updates"].get(slot.index)
-    return {"name": slot.index, "shape": shape, "state": state, "state_type": state_type, "updates": updates}
+    entry = {"name": index, "index": index, "shape": shape, "state": state, "state_type": state_type}
+    return entry | {"updates": saved["updates"].get(index)}
 
 
 def _describe_slot(slot: Slot, optimizer: Optimizer) -> dict[str, Any]:

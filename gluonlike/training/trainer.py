@@ -45,6 +45,7 @@ class Trainer:
         indices = {parameter: index for index, parameter in enumerate(self._params)}
         # Slots keep the given order: generated names sort differently from one instance to the next.
         self._slots = [Slot(indices[parameter], parameter) for parameter in given]
+        self._indices_by_name = [slot.index for slot in self._slots]  # Loading states may renumber slots.
         self._optimizer = _as_optimizer(optimizer, optimizer_params)
         self._optimizer.param_dict = dict(enumerate(self._params))
         self._scale = self._optimizer.rescale_grad
@@ -133,7 +134,11 @@ class Trainer:
         try:
             if mxnet_states.is_pickle(content):
                 saved = mxnet_states.loads(content, source, self._optimizer)
-                self.set_states({"scale": self._scale, **snapshot.from_mxnet(self._slots, saved)})
+                states = snapshot.from_mxnet(self._slots, self._indices_by_name, saved)
+                self.set_states({"scale": self._scale, **states})
+                if saved["is_old"]:
+                    by_index = {slot.index: slot.state for slot in self._slots}
+                    mxnet_states.rescale_old_velocities(self._optimizer, by_index)
             else:
                 self.set_states(STATES_FILE.loads(content, source))
         except ArgumentError as error:

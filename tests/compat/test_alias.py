@@ -136,3 +136,19 @@ def test_run_passes_on_arguments_exit_status_and_the_alias(tmp_path, program):
 def test_run_needs_a_program(arguments, message, capsys):
     assert main(["run", *arguments]) == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("has_mxnet", [True, False])
+def test_a_child_python_without_gluonlike_gets_its_own_mxnet(tmp_path, has_mxnet):
+    if has_mxnet:
+        (tmp_path / "site" / "mxnet").mkdir(parents=True)
+        (tmp_path / "site" / "mxnet" / "__init__.py").write_text("from mxnet.base import origin")
+        (tmp_path / "site" / "mxnet" / "base.py").write_text("origin = 'its own'")
+    # Without `site`, and with only the first entry of the path, it is another environment.
+    (tmp_path / "parent.py").write_text(
+        "import os, subprocess, sys\n"
+        "os.environ['PYTHONPATH'] = os.environ['PYTHONPATH'].split(os.pathsep)[0] + os.pathsep + 'site'\n"
+        "subprocess.run([sys.executable, '-S', '-c', 'import mxnet; print(mxnet.origin)'])"
+    )
+    done = python("-m", "gluonlike", "run", "parent.py", cwd=tmp_path)
+    assert ("its own" if has_mxnet else "No module named 'mxnet'") in done.stdout + done.stderr

@@ -16,7 +16,7 @@ def loopback_only(monkeypatch, tmp_path):
         return resolve(host, *args, **kwargs)
 
     monkeypatch.setattr(socket, "getaddrinfo", resolve_loopback)
-    monkeypatch.setattr("gluonlike.data.download._RETRY_PAUSES_SECONDS", (0, 0))
+    monkeypatch.setattr("gluonlike.data.transfer.RETRY_PAUSES_SECONDS", (0, 0))
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setenv("MXNET_HOME", str(tmp_path / "mxnet"))
 
@@ -30,6 +30,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return
         content = self.server.files[name]
         self.send_response(200)
+        if name.startswith("encoded"):
+            self.send_header("Content-Encoding", "gzip")
         if not name.startswith("unsized"):
             self.send_header("Content-Length", str(len(content)))
         self.end_headers()

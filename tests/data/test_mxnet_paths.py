@@ -26,5 +26,5 @@ def test_mxnets_paths_lead_to_the_same_objects(module, name, home):
 
 
 def test_importing_data_loads_no_download_library():
-    code = "import sys, gluonlike.data; print({'pooch', 'requests', 'tqdm'} & set(sys.modules))"
+    code = "import sys, gluonlike.data; print({'requests', 'tqdm'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

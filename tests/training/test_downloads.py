@@ -1,8 +1,11 @@
+import gzip
 import hashlib
+from pathlib import Path
 
 import pytest
 
 from gluonlike.core.errors import DownloadError
+from gluonlike.data.download import Mirror, RemoteFile, fetch
 from gluonlike.training.utils import check_sha1, download
 from tests.data.conftest import loopback_only, server  # noqa: F401
 
@@ -43,3 +46,22 @@ def test_offline_nothing_is_requested(server, tmp_path, monkeypatch):  # noqa: F
     (tmp_path / "net").write_bytes(CONTENT)
     assert download(url, tmp_path, sha1_hash=SHA1) == str(tmp_path / "net")
     assert server.requests == []
+
+
+PACKED = gzip.compress(CONTENT)
+
+
+@pytest.mark.parametrize(
+    ("name", "sent", "expected"),
+    [
+        ("encoded.gz", PACKED, PACKED),
+        ("encoded-again.gz", gzip.compress(PACKED), PACKED),
+        ("encoded.txt", PACKED, CONTENT),
+    ],
+    ids=["its own", "again", "on the way"],
+)
+def test_only_compression_that_the_server_added_is_undone(server, tmp_path, name, sent, expected):  # noqa: F811
+    server.files[name], url = sent, f"{server.url}/{name}"
+    assert Path(download(url, tmp_path)).read_bytes() == expected
+    file = RemoteFile("checked", f"sha1:{hashlib.sha1(expected).hexdigest()}", [Mirror(url)])
+    assert fetch(file, tmp_path).read_bytes() == expected

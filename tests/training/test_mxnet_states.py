@@ -9,10 +9,13 @@ from numpy.testing import assert_allclose
 import gluonlike as mx
 from gluonlike import Trainer, nn
 from gluonlike.core.errors import FormatError
+from tests.training import old_runs
 from tests.training.scenarios import SAVED_BY_MXNET, begun, take_steps, weights
 
 with np.load(Path(__file__).with_name("mxnet_states.npz")) as archive:
     RECORDED = dict(archive)
+with np.load(Path(__file__).with_name("old_mxnet_states.npz")) as archive:
+    OLD = dict(archive)
 
 
 @pytest.fixture
@@ -31,6 +34,30 @@ def test_a_run_that_mxnet_began_goes_on_as_it_did_there(saved, name, options):
     trainer.load_states(saved(f"{name}.states"))
     take_steps(mx, net, trainer, range(3, 6))
     assert_allclose(weights(net), RECORDED[name], rtol=2e-5, atol=2e-6)
+
+
+@pytest.mark.parametrize("run", [key.removesuffix(" states") for key in OLD if key.endswith(" states")])
+def test_a_run_of_an_old_mxnet_goes_on_as_it_did_there(tmp_path, run):
+    name = run.split()[-1]
+    parameters, trainer = old_runs.begun(mx, name, old_runs.RUNS[name].get("dtype", "float32"))
+    for parameter, values in zip(parameters, OLD[f"{run} before"], strict=True):
+        parameter.set_data(mx.nd.array(values, dtype=values.dtype))
+    OLD[f"{run} states"].tofile(tmp_path / "states")
+    trainer.load_states(tmp_path / "states")
+    after = old_runs.take_steps(mx, parameters, trainer, range(3, 6))
+    # MXNet 0.12 does not round to the nearest float16.
+    assert_allclose(after, OLD[f"{run} after"], rtol=2e-5, atol=2e-3 if after.dtype == np.float16 else 2e-6)
+
+
+def test_states_that_fit_only_in_the_order_of_creation_are_taken_so(saved):
+    # As from the nightly builds of late 2019, which pickle like 1.6 and number like 1.5.
+    net, _ = begun(mx, "adam")
+    created = [parameter for _, parameter in sorted(net.collect_params().items())]
+    trainer = Trainer(dict(zip("badc", created, strict=True)), "adam")
+    net.load_parameters(saved("adam.params"))
+    trainer.load_states(saved("adam.states"))
+    take_steps(mx, net, trainer, range(3, 6))
+    assert_allclose(weights(net), RECORDED["adam"], rtol=2e-5, atol=2e-6)
 
 
 def test_an_updater_takes_over_mxnets_optimizer():

@@ -1,5 +1,6 @@
 """The standard corpora of language modelling, downloaded on first use."""
 
+import dataclasses
 import os
 from collections import Counter
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from typing import ClassVar
 from gluonlike.core.files import StrPath, cache_folder
 from gluonlike.core.options import check_choice, check_count
 from gluonlike.data.dataset import Dataset
-from gluonlike.data.download import Mirror, RemoteFile, fetch
+from gluonlike.data.download import Mirror, RemoteFile, fetch, mxnet_store_url
 from gluonlike.data.text.corpus import CorpusDataset
 from gluonlike.data.text.tokens import EOS_TOKEN
 from gluonlike.data.text.vocabulary import Vocabulary
@@ -28,6 +29,7 @@ class PublishedCorpus(Dataset):
 
     folder_name: ClassVar[str]
     files: ClassVar[Mapping[str, RemoteFile]]
+    store_archive: ClassVar[str | None] = None
 
     def __init__(
         self,
@@ -46,11 +48,20 @@ class PublishedCorpus(Dataset):
     def read_segment(cls, segment: str, root: StrPath | None = None) -> CorpusDataset:
         """The tokens of a segment, as a flattened corpus."""
         check_choice("segment", segment, _SEGMENTS)
-        file = cls.files[_SEGMENTS[segment]]
+        files = {name: cls._with_mirrors(file) for name, file in cls.files.items()}
+        file = files[_SEGMENTS[segment]]
         folder = cls._default_root(file) if root is None else root
-        path = fetch(file, folder, companions=list(cls.files.values()))
+        path = fetch(file, folder, companions=list(files.values()))
         # Trained models and published perplexities depend on the exact tokens, odd ones included.
         return CorpusDataset(path, flatten=True, eos=EOS_TOKEN, normalize=False)
+
+    @classmethod
+    def _with_mirrors(cls, file: RemoteFile) -> RemoteFile:
+        """`file`, to be sought first in the user's copy of MXNet's store."""
+        if not (cls.store_archive and os.environ.get("MXNET_GLUON_REPO")):
+            return file
+        copy = Mirror(mxnet_store_url(f"gluon/dataset/{cls.folder_name}/{cls.store_archive}"), file.name)
+        return dataclasses.replace(file, mirrors=[copy, *file.mirrors])
 
     @classmethod
     def _default_root(cls, file: RemoteFile) -> Path:
@@ -85,7 +96,7 @@ def _penn_treebank_file(segment: str, sha256: str) -> RemoteFile:
 
 def _wikitext_file(corpus: str, segment: str, sha1: str) -> RemoteFile:
     name = f"wiki.{segment}.tokens"
-    mirrors = [Mirror(f"https://wikitext.smerity.com/{corpus}-v1.zip", member=f"{corpus}/{name}")]
+    mirrors = [Mirror(f"https://wikitext.smerity.com/{corpus}-v1.zip", member=name)]
     if corpus == "wikitext-2":
         examples = "https://raw.githubusercontent.com/pytorch/examples/main"
         mirrors.append(Mirror(f"{examples}/word_language_model/data/wikitext-2/{segment}.txt"))
@@ -110,6 +121,7 @@ class WikiText2(PublishedCorpus):
     """Two million words of Wikipedia (Merity et al.), under CC BY-SA."""
 
     folder_name = "wikitext-2"
+    store_archive = "wikitext-2-v1.zip"
     files: ClassVar = {
         "train": _wikitext_file(folder_name, "train", "863f29c46ef9d167fff4940ec821195882fe29d1"),
         "valid": _wikitext_file(folder_name, "valid", "0418625c8b4da6e4b5c7a0b9e78d4ae8f7ee5422"),
@@ -121,6 +133,7 @@ class WikiText103(PublishedCorpus):
     """103 million words of Wikipedia (Merity et al.), under CC BY-SA."""
 
     folder_name = "wikitext-103"
+    store_archive = "wikitext-103-v1.zip"
     files: ClassVar = {
         "train": _wikitext_file(folder_name, "train", "b7497e2dfe77e72cfef5e3dbc61b7b53712ac211"),
         "valid": _wikitext_file(folder_name, "valid", "c326ac59dc587676d58c422eb8a03e119582f92b"),

@@ -1,12 +1,11 @@
 """The instruction sets that kernels are generated for."""
 
 import contextlib
+import importlib
 import os
 import platform
 from collections.abc import Iterator
 from typing import NamedTuple
-
-import numpy as np
 
 from gluonlike.core import dispatch
 from gluonlike.core.errors import ArgumentError
@@ -61,8 +60,9 @@ def host_targets() -> list[Target]:
         present = {"sse2": True}
     if platform.machine().lower() in ("aarch64", "arm64"):
         best, lesser = NEON._replace(triple=triple), []
-        extensions = np.show_config(mode="dicts")["SIMD Extensions"]  # LLVM does not report this one.
-        present = {"dotprod": "ASIMDDP" in (*extensions.get("baseline", ()), *extensions.get("found", ()))}
+        # LLVM does not report this one, and `np.show_config` lists only what NumPy has code for.
+        detected = importlib.import_module("numpy._core._multiarray_umath").__cpu_features__
+        present = {"dotprod": detected["ASIMDDP"]}
     elif triple.startswith("x86_64"):
         best, *lesser = (
             Target(name, lanes, registers, triple, ",".join(f"+{feature}" for feature in features))

@@ -1,9 +1,11 @@
 """Checked downloads from Hugging Face."""
 
 import hashlib
+import time
 from pathlib import Path
 
 from gluonlike.core.errors import DownloadError
+from gluonlike.data import transfer
 from gluonlike.data.download import require_online
 
 _LAST_RESORT = "copy the cache of another machine."
@@ -20,15 +22,21 @@ def hub_file(repository: str, name: str, sha256: str | None, scratch: Path) -> P
     by_checksum = {_sha256(cached): Path(cached)} if isinstance(cached, str) else {}
     if sha256 not in by_checksum:
         require_online(f"{name} of {repository}", _LAST_RESORT)
-    try:
-        sha256 = sha256 or hub.get_hf_file_metadata(hub.hf_hub_url(repository, name)).etag
-        if sha256 in by_checksum:
-            return by_checksum[sha256]
-        path = hub.hf_hub_download(repository, name, local_dir=scratch, force_download=True)
-    except Exception as error:  # The classes depend on which HTTP client this version of the library has.
-        if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno):
-            raise  # The fault is this machine's.
-        raise _failure(repository, name, error.__cause__ or error) from error
+    for pause in (*transfer.RETRY_PAUSES_SECONDS, None):
+        try:
+            sha256 = sha256 or hub.get_hf_file_metadata(hub.hf_hub_url(repository, name)).etag
+            if sha256 in by_checksum:
+                return by_checksum[sha256]
+            # Unforced, it would copy a damaged file from its cache. Forced, it does not retry.
+            path = hub.hf_hub_download(repository, name, local_dir=scratch, force_download=True)
+            break
+        except Exception as error:  # The classes depend on which HTTP client this version of the library has.
+            if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno):
+                raise  # The fault is this machine's.
+            cause = error if hasattr(error, "response") else error.__cause__ or error
+            if pause is None or not transfer.may_pass(cause):
+                raise _failure(repository, name, error.__cause__ or error) from error
+            time.sleep(pause)
     if (actual := _sha256(path)) != sha256:
         raise _failure(repository, name, f"what arrived has the wrong checksum, sha256:{actual}")
     return Path(path)

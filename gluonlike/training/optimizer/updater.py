@@ -58,6 +58,8 @@ class Updater:
         optimizer._index_update_count = saved.get("updates", optimizer._index_update_count)
         optimizer.num_update = saved.get("num_update", optimizer.num_update)
         self.optimizer, self.states = optimizer, saved["states"]
+        if saved.get("is_old"):
+            mxnet_states.rescale_old_velocities(optimizer, self.states)
         self.states_synced = dict.fromkeys(self.states, False)
 
     def _state_for(self, index: Any, weight: NDArray) -> Any:

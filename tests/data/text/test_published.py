@@ -1,5 +1,8 @@
+import dataclasses
 import hashlib
+import io
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
@@ -7,7 +10,7 @@ import pytest
 from gluonlike.core.errors import ArgumentError
 from gluonlike.data import DataLoader, IntervalSampler
 from gluonlike.data.download import Mirror, RemoteFile
-from gluonlike.data.text import LanguageModelDataset, PennTreebank, WikiText2, open_splits
+from gluonlike.data.text import LanguageModelDataset, PennTreebank, WikiText2, WikiText103, open_splits
 
 TEXTS = {"train": b" a b c \n \n d e f g \n", "valid": b"b z\n", "test": "e\u0301\n".encode()}
 
@@ -75,3 +78,25 @@ def test_penn_treebank_has_its_published_sizes(real_data):
     segments = [PennTreebank(real_data / "ptb", segment) for segment in ("train", "validation", "test")]
     assert [segment.corpus.num_tokens for segment in segments] == [929_589, 73_760, 82_430]
     assert len(segments[0].vocabulary) == 10_000
+
+
+@pytest.mark.parametrize(
+    ("corpus", "address", "folder"),
+    [  # The addresses are those that MXNet 1.9.1 asks for.
+        (WikiText2, "gluon/dataset/wikitext-2/wikitext-2-v1.zip", "wikitext-2/"),
+        (WikiText103, "gluon/dataset/wikitext-103/wikitext-103-v1.zip", ""),
+    ],
+)
+def test_wikitext_comes_from_a_copy_of_mxnets_store(server, monkeypatch, tmp_path, corpus, address, folder):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for segment, text in TEXTS.items():
+            archive.writestr(f"{folder}wiki.{segment}.tokens", text)
+            file = dataclasses.replace(
+                corpus.files[segment], checksum=f"sha1:{hashlib.sha1(text).hexdigest()}"
+            )
+            monkeypatch.setitem(corpus.files, segment, file)
+    server.files[address] = content.getvalue()
+    monkeypatch.setenv("MXNET_GLUON_REPO", server.url)
+    assert corpus(tmp_path, "validation").frequencies == {"b": 1, "z": 1}
+    assert len(corpus(tmp_path, "train").frequencies) == 7
+    assert server.requests == [address]

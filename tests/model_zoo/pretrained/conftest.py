@@ -11,6 +11,13 @@ class Handler(http.server.BaseHTTPRequestHandler):
     """Answers as a file server does, and with the headers of Hugging Face."""
 
     def do_HEAD(self):
+        if self.server.faults[:1] == ["busy at first"]:
+            self.server.faults.pop(0)
+            self.send_error(503)
+        else:
+            self.send_head()
+
+    def send_head(self):
         content = self.server.files.get(self.path)
         self.send_response(404 if content is None else 200)
         self.send_header("Content-Length", str(len(content or b"")))
@@ -27,7 +34,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if fault == "busy":
             self.send_error(503)
         else:
-            content = self.do_HEAD()
+            content = self.send_head()
             self.wfile.write(content[: len(content) // 2] if fault == "cut" else content)
 
     def log_message(self, *args):

@@ -41,9 +41,19 @@ def test_weights_are_converted_and_then_need_no_network(server, cache):
     assert len(list(cache.iterdir())) == 1
 
 
-def test_a_cut_download_is_retried(server):
-    server.faults.append("cut")
-    assert load() == CONVERTED
+@pytest.mark.parametrize("is_pinned", [True, False])
+@pytest.mark.parametrize("fault", ["cut", "busy", "busy at first"])
+def test_a_download_is_retried(server, monkeypatch, fault, is_pinned):
+    monkeypatch.setitem(TIMM_SHA256, "resnet18_v1b", SHA256 if is_pinned else None)
+    server.faults += [fault] * 2
+    assert (load(), server.faults) == (CONVERTED, [])
+
+
+def test_a_file_that_is_not_there_is_not_waited_for(server, monkeypatch):
+    monkeypatch.setattr("time.sleep", pytest.fail)
+    server.files.clear()
+    with pytest.raises(DownloadError, match="404"):
+        load()
 
 
 @pytest.mark.parametrize(("content", "downloads"), [(CONTENT, 0), (b"damaged", 1)], ids=["intact", "damaged"])

@@ -93,7 +93,7 @@ def test_an_archive_writes_only_the_file_asked_for(tiny, server, tmp_path):
 
 def test_processes_share_a_cache(tiny, tmp_path):
     code = f"""if True:
-        import sys, pooch
+        import sys, requests
         from gluonlike.model_zoo.pretrained import converted_file, store_file
         import numpy as np
         print(flush=True)
