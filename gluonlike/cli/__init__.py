@@ -25,12 +25,13 @@ def _run(argv: Sequence[str] | None) -> int:
     from gluonlike import MXNetError, distributed
     from gluonlike.cli.parser import build_parser
     from gluonlike.core import job
+    from gluonlike.core.messages import for_command
 
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
-        with warnings.catch_warnings(action="default", category=UserWarning):
+        with warnings.catch_warnings(action="default", category=UserWarning), for_command(arguments.flags):
             warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
             arguments.run(arguments)
     except BrokenPipeError:

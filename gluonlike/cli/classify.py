@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import model_zoo
 from gluonlike.cli.images import Finding, add_image_arguments, find_images, report_on_images
 from gluonlike.cli.models import add_model_option, load_model, run_model
 from gluonlike.core.errors import MXNetError
@@ -23,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.model.lower() in model_zoo.detection.MODELS:
+        raise MXNetError(f"{arguments.model} is a detector. Use it with `gluonlike detect`.")
     images = find_images(arguments.images)
     net = load_model(arguments.model, arguments.device)
 

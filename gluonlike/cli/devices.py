@@ -6,6 +6,7 @@ import re
 from gluonlike.core import job
 from gluonlike.core.context import Context, array_namespace, num_gpus
 from gluonlike.core.errors import DeviceError
+from gluonlike.core.messages import for_command
 
 
 def add_device_option(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +20,8 @@ def _device(text: str) -> Context:
     own = job.launched_local_rank() % max(num_gpus(), 1) if match[1] == "gpu" else 0
     device = Context(match[1], int(match[2] or match[3] or own))
     try:
-        array_namespace(device)
+        with for_command({}):
+            array_namespace(device)
     except DeviceError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
     return device

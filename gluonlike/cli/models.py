@@ -6,8 +6,9 @@ from typing import Any
 
 from gluonlike import model_zoo
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
+from gluonlike.core.errors import ArgumentError, DownloadError, DTypeError, ShapeError
 from gluonlike.formats.model_files import graph_path
+from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 
 
@@ -26,10 +27,35 @@ def load_model(name: str, device: Context, weights: str | None = None) -> Any:
     if weights is not None:
         net = _detector_with(weights, name, device)
     elif is_checkpoint(name):
-        net = model_zoo.pretrained.load_exported(os.path.expanduser(name), device)
+        return _exported(name, device)
     else:
-        net = model_zoo.get_model(name, pretrained=True, ctx=device)
+        net = _pretrained(name, device)
     net.hybridize()
+    return net
+
+
+def _pretrained(name: str, device: Context) -> Any:
+    try:
+        return model_zoo.get_model(name, pretrained=True, ctx=device)
+    except DownloadError as error:
+        if name.lower() in model_zoo.detection.MODELS:
+            raise DownloadError(f"{error}\nIf you have its weights, name the file with --weights.") from None
+        raise DownloadError(f"{error}\n--model also takes an exported model of your own.") from None
+
+
+def _exported(name: str, device: Context) -> Any:
+    """Tried on a blank image, since a block's own errors are worded for the program that calls it."""
+    net = model_zoo.pretrained.load_exported(os.path.expanduser(name), device)
+    net.hybridize()
+    try:
+        run_model(net, nd.zeros((1, 1, 3), dtype="uint8"), device)
+    except DTypeError:
+        raise DTypeError(f"'{name}' does not take float32 images. Use an export of it in float32.") from None
+    except ShapeError as error:
+        raise ShapeError(
+            f"{str(error).splitlines()[0]} The graph of '{name}', its weights and the size in its -meta.json "
+            "must belong together."
+        ) from None
     return net
 
 

@@ -20,11 +20,11 @@ _COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"gluonlike: error: {message}. See `{self.prog} --help`.\n")
+        self.exit(2, f"gluonlike: error: {message.removesuffix('.')}. See `{self.prog} --help`.\n")
 
 
 def build_parser() -> argparse.ArgumentParser:
-    """A parser whose result has the chosen command as `run`."""
+    """A parser whose result has the chosen command as `run`, and its `flags` by their destinations."""
     parser = _Parser(
         prog="gluonlike",
         description="Run MXNet programs, classify images, detect objects, and train and use language models.",
@@ -37,5 +37,6 @@ def build_parser() -> argparse.ArgumentParser:
             name, help=module.SUMMARY, description=module.SUMMARY, allow_abbrev=False
         )
         module.add_arguments(command)
-        command.set_defaults(run=module.run)
+        flags = {each.dest: each.option_strings[0] for each in command._actions if each.option_strings}
+        command.set_defaults(run=module.run, flags=flags)
     return parser

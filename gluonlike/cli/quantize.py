@@ -10,9 +10,10 @@ from gluonlike.cli.devices import add_device_option
 from gluonlike.cli.images import Failure, find_images, read_image, without_controls
 from gluonlike.cli.models import add_model_option, add_weights_option, load_model
 from gluonlike.core.errors import MXNetError
-from gluonlike.formats.model_files import graph_path
+from gluonlike.formats.model_files import arrays_path, graph_path
 from gluonlike.frontend.nd import NDArray
 from gluonlike.model_zoo.pretrained import write_meta
+from gluonlike.model_zoo.pretrained.meta import meta_path
 from gluonlike.quantization import layer_errors, quantize_net
 
 SUMMARY = "Make an 8-bit form of an image model, for classify and detect."
@@ -71,6 +72,9 @@ def _check_options(arguments: argparse.Namespace, prefix: str) -> None:
         )
     if os.path.exists(graph_path(prefix)) and not arguments.overwrite:
         raise MXNetError(f"'{graph_path(prefix)}' exists. Choose another --out, or add --overwrite.")
+    for path in arrays_path(prefix, 0), meta_path(prefix):
+        if os.path.exists(path) and not arguments.overwrite:
+            raise MXNetError(f"'{path}' exists. Choose another --out, or add --overwrite.")
 
 
 class _Images:

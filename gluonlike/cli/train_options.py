@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from gluonlike import MXNetError, distributed
 from gluonlike.cli.devices import add_device_option
+from gluonlike.core.errors import DownloadError
 from gluonlike.data.text import CorpusSplits, open_splits
 from gluonlike.model_zoo.language_model import (
     CELLS,
@@ -110,7 +111,7 @@ def resume_run(arguments: argparse.Namespace) -> TrainingRun:
     for name, value in (_given(arguments, Architecture) | _given(arguments, Recipe)).items():
         if name != "epochs" and value != settings[name]:
             raise MXNetError(
-                f"'{arguments.resume}' was trained with {name} {settings[name]}, not {value}. "
+                f"'{arguments.resume}' was trained with {_flag(name)} {settings[name]}, not {value}. "
                 f"Leave out {_flag(name)}, or start afresh."
             )
     source = _source(arguments, _BUILT_IN_SOURCE | saved.training["notes"])
@@ -149,7 +150,10 @@ def _require_apart(model: Path, data: Path) -> None:
 def _open(source: dict[str, Any]) -> CorpusSplits:
     if source["data"] is None:
         return python_reference_splits()
-    return open_splits(source["data"], source["encoding"])
+    try:
+        return open_splits(source["data"], source["encoding"])
+    except DownloadError as error:
+        raise DownloadError(f"{error}\n--data also takes a file or a folder of your own.") from None
 
 
 def _given(arguments: argparse.Namespace, settings: type[Architecture | Recipe]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import importlib
 from typing import Any
 
 from gluonlike.core.errors import DeviceError
+from gluonlike.core.messages import in_python
 
 
 @functools.cache
@@ -16,7 +17,7 @@ def load_cupy() -> Any:
         problem = "is not installed" if error.name == "cupy" else f"cannot be imported ({error})"
         raise DeviceError(
             f"GPUs need CuPy, which {problem}. Run `pip install 'cupy-cuda13x[ctk]'`, or "
-            "'cupy-cuda12x[ctk]' if nvidia-smi shows CUDA 12, or use cpu()."
+            f"'cupy-cuda12x[ctk]' if nvidia-smi shows CUDA 12, or use {in_python('cpu()', '--device cpu')}."
         ) from error
     try:
         cupy.cuda.runtime.getDeviceCount()
@@ -24,7 +25,7 @@ def load_cupy() -> Any:
         raise DeviceError(
             f"CUDA finds no usable NVIDIA driver or GPU ({error}). Check that nvidia-smi lists one, that "
             "the driver is recent enough for this CuPy, and that CUDA_VISIBLE_DEVICES does not hide it, "
-            "or use cpu()."
+            f"or use {in_python('cpu()', '--device cpu')}."
         ) from error
     return cupy
 

@@ -12,7 +12,7 @@ class Launcher(NamedTuple):
     size_variable: str
     rank_variable: str
     """Set only in the processes that the launcher starts."""
-    remedy: str = "Start them with `mpiexec -n {size} python ...` in its place"
+    remedy: str = "Start them with `mpiexec -n {size} ...` in its place"
 
     @property
     def size(self) -> int:
@@ -50,7 +50,7 @@ def require_mpi_launch() -> None:
     if _is_server():
         raise DistributedError(
             f"This process was started as a parameter {os.environ['DMLC_ROLE']} (DMLC_ROLE), and gluonlike "
-            "has none. Start only the workers, with `mpiexec -n WORKERS python ...` in place of launch.py."
+            "has none. Start only the workers, with `mpiexec -n WORKERS ...` in place of launch.py."
         )
     if job.launched_size() == 1 and (launcher := _without_mpi()):
         raise launcher.refusal()

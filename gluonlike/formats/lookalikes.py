@@ -8,7 +8,7 @@ _FAULTS: dict[bytes | tuple[bytes, ...], str] = {
     b"<": "it is an HTML or XML page, probably left by a failed download. Download it again",
     b"PK\x03\x04": "it is a zip archive. If it holds the model's files, unpack it first",
     b"\x1f\x8b": "it is compressed with gzip. Unpack it first",
-    b"\x93NUMPY": "it is a NumPy array. Read it with numpy.load",
+    b"\x93NUMPY": "it is a single array in NumPy's .npy format",
     b"\x89HDF": "it is an HDF5 file, perhaps from Keras",
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "it is a pickle, perhaps of an optimizer's states",
 }

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError
+from gluonlike.core.messages import in_python
 
 
 class CustomOp:
@@ -88,7 +89,10 @@ def registered(op_type: str) -> type[CustomOpProp]:
     """The class that was registered under a name."""
     if op_type not in _descriptions:
         raise ArgumentError(
-            f"No custom operator is called {op_type!r}. First import the module that registers it with "
-            "operator.register."
+            f"No custom operator is called {op_type!r}. "
+            + in_python(
+                "First import the module that registers it with operator.register.",
+                "Only a program that defines it can run this graph.",
+            )
         )
     return _descriptions[op_type]

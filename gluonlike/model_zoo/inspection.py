@@ -11,7 +11,7 @@ import numpy as np
 
 from gluonlike.core.errors import ArgumentError, FormatError, MXNetError, ShapeError
 from gluonlike.core.graph import Value
-from gluonlike.core.messages import first_few
+from gluonlike.core.messages import first_few, in_python
 from gluonlike.core.types import ArrayType, Shape
 from gluonlike.formats.model_files import arrays_path, graph_path, last_epoch, prefix_and_epoch
 from gluonlike.formats.npz import is_npz
@@ -64,6 +64,10 @@ def inspect_file(
     return _inspect_pair(graph_file or _graph_beside(path), path, shapes)
 
 
+def _with(flag: str) -> str:
+    return in_python("", f" with {flag}")
+
+
 def _arrays_beside(graph_file: Path) -> Path | None:
     prefix = str(graph_file).removesuffix(graph_path(""))
     epoch = last_epoch(prefix)
@@ -81,7 +85,10 @@ def _inspect_pair(graph_file: Path | None, arrays_file: Path | None, shapes: Sha
     found = Inspection(arrays_file, graph_file, list(_facts(arrays)))
     if graph_file is None:
         if shapes:
-            raise ArgumentError(f"'{arrays_file}' has no graph beside it to run. Name its -symbol.json file.")
+            raise ArgumentError(
+                f"'{arrays_file}' has no graph beside it to run. "
+                f"Name its -symbol.json file{_with('--symbol')}."
+            )
         found.verdict = "It has no graph, so it runs only with the code that saved it: see load_parameters()."
         return found
     found.operators = count_operators(graph_file)
@@ -102,9 +109,15 @@ def _try_graph(symbol: sym.Symbol, arrays: dict[str, Any], shapes: Shapes) -> st
     missing = [node.name for node in absent if node in weights]
     inputs = [node.name for node in absent if node not in weights]
     if missing:
-        raise FormatError(f"there are no arrays for {first_few(missing)}. Name the graph's own .params file.")
+        raise FormatError(
+            f"there are no arrays for {first_few(missing)}. "
+            f"Name the graph's own .params file{_with('--params')}."
+        )
     if inputs and not shapes:
-        return f"All its operators and weights are here. To run it, give the shape of {first_few(inputs)}."
+        return (
+            "All its operators and weights are here. "
+            f"To run it, give the shape of {first_few(inputs)}{_with('--shape')}."
+        )
     given = {name or next(iter(inputs), "data"): shape for name, shape in shapes.items()}
     if unknown := [name for name in given if name not in inputs]:
         raise ArgumentError(f"it has no input {unknown[0]!r}. Its inputs are: {first_few(inputs)}.")

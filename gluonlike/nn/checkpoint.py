@@ -5,12 +5,14 @@ from typing import Any
 
 from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.files import StrPath
-from gluonlike.core.messages import first_few
+from gluonlike.core.messages import first_few, in_python
 from gluonlike.formats.array_files import write_arrays
 from gluonlike.formats.sparse import SparseValues
 from gluonlike.nn.errors import CheckpointError
 from gluonlike.nn.parameter import Parameter
 from gluonlike.nn.placement import Contexts, as_contexts, to_numpy
+
+_OWN_WEIGHTS = "Use weights that were saved from this model."
 
 
 def save(filename: StrPath, parameters: Mapping[str, Parameter], deduplicate: bool = False) -> None:
@@ -47,12 +49,14 @@ def load(
     if missing and not allow_missing:
         raise CheckpointError(
             f"Parameter {_quoted(missing)} is missing in {source}, "
-            f"which holds {_quoted(arrays) or 'nothing'}. Pass allow_missing=True to load the rest."
+            f"which holds {_quoted(arrays) or 'nothing'}. "
+            + in_python("Pass allow_missing=True to load the rest.", _OWN_WEIGHTS)
         )
     if (extra := [key for key in arrays if key not in parameters]) and not ignore_extra:
         raise CheckpointError(
             f"The model has no parameter {_quoted(extra)}, found in {source}. "
-            f"It has {_quoted(parameters) or 'none'}. Pass ignore_extra=True to load the rest."
+            f"It has {_quoted(parameters) or 'none'}. "
+            + in_python("Pass ignore_extra=True to load the rest.", _OWN_WEIGHTS)
         )
     for parameter, values in found.items():
         try:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gluonlike.core.files import StrPath
+from gluonlike.core.messages import in_python
 from gluonlike.core.types import Array
 from gluonlike.formats.array_files import read_arrays
 from gluonlike.nn.errors import CheckpointError
@@ -16,7 +17,8 @@ def read_named(filename: StrPath) -> dict[str, Array]:
         return arrays
     if arrays:
         raise CheckpointError(
-            f"'{os.fspath(filename)}' holds arrays without names, so it is no checkpoint. Use nd.load()."
+            f"'{os.fspath(filename)}' holds arrays without names, so it is no checkpoint. "
+            + in_python("Use nd.load().", "Use a model's .params file.")
         )
     return {}
 

@@ -36,7 +36,7 @@ def test_either_file_finds_the_other(inspect, file):
     assert "net-0007.params: 2 arrays of 15 numbers" in text
     assert "arg:fc_weight float32 (3, 4)" in text
     assert "2 operators FullyConnected 1 Activation 1" in text
-    assert text.endswith("give the shape of data.")
+    assert text.endswith("give the shape of data with --shape.")
 
 
 def test_a_shape_makes_it_run(inspect, net):

@@ -12,6 +12,7 @@ from functools import partial
 
 from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath
+from gluonlike.core.messages import in_python
 
 _BLOCK_BYTES = 1 << 16
 _GZIP_SIGNATURE = b"\x1f\x8b"
@@ -83,7 +84,7 @@ def _decode(path: StrPath, encoding: str) -> Iterator[str]:
                 raise _error(
                     path,
                     f"line {line:,} has a NUL character, so the file is damaged, binary, or UTF-16 with no "
-                    "byte-order mark. Save it as UTF-8 text, or name its encoding, such as 'utf-16-le'",
+                    f"byte-order mark. Save it as UTF-8 text, or {_naming_encoding()}, such as 'utf-16-le'",
                 )
             line += text.count("\n")
             yield text
@@ -96,6 +97,10 @@ def _take_byte_order_mark(start: bytes, encoding: str) -> tuple[bytes, str]:
     return start, encoding
 
 
+def _naming_encoding() -> str:
+    return in_python("name its encoding", "name its encoding with --encoding")
+
+
 def _describe_undecodable(error: UnicodeError, encoding: str, first_line: int) -> str:
     fault = str(error)
     if isinstance(error, UnicodeDecodeError):
@@ -104,7 +109,7 @@ def _describe_undecodable(error: UnicodeError, encoding: str, first_line: int) -
         fault = f"line {line:,} has the byte 0x{error.object[error.start]:02x}"
     return (
         f"it is not valid {encoding} ({fault}). "
-        "Save it as UTF-8, or name its encoding, such as 'cp1252' for Western text from Windows"
+        f"Save it as UTF-8, or {_naming_encoding()}, such as 'cp1252' for Western text from Windows"
     )
 
 

@@ -97,13 +97,13 @@ MODELS: dict[str, Callable[..., SSD]] = {
 
 
 def load_weights(net: SSD, path: StrPath, ctx: Contexts = None) -> None:
-    """`net.load_parameters`, which for the COCO model also takes Google's `detect.tflite`."""
+    """`net.load_parameters` in the model's element type. The COCO model also takes `detect.tflite`."""
     head = b""
     if os.path.isfile(path):  # A pipe can be read only once.
         with open(path, "rb") as file:
             head = file.read(HEAD_SIZE)
     if not is_tflite(head):
-        net.load_parameters(path, ctx)
+        net.load_parameters(path, ctx, cast_dtype=True)
     elif isinstance(net.features, MobileNetMaps):
         parameters, source = net._collect_params_with_prefix(), f"'{os.fspath(path)}'"
         checkpoint.load(parameters, convert_tflite(path), source, ctx, False, False, True, "current")

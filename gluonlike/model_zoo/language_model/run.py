@@ -14,6 +14,7 @@ from gluonlike import distributed
 from gluonlike.core import rng
 from gluonlike.core.context import Context, current_context
 from gluonlike.core.errors import ArgumentError, MXNetError
+from gluonlike.core.messages import argument
 from gluonlike.core.types import Array
 from gluonlike.data.text import CorpusSplits, LanguageModelDataset
 from gluonlike.frontend import autograd, nd, random
@@ -80,7 +81,8 @@ class TrainingRun:
         self._group = group = distributed.init() if across_ranks else distributed.Group()
         if recipe.batch_size < group.size:
             raise ArgumentError(
-                f"{group.size} ranks need a batch_size of at least {group.size}, but got {recipe.batch_size}."
+                f"{group.size} ranks need a {argument('batch_size')} of at least {group.size}, "
+                f"but got {recipe.batch_size}."
             )
         self.ctx = ctx or current_context()
         self.notes = notes or {}
@@ -89,7 +91,8 @@ class TrainingRun:
         self.vocabulary = splits.train.build_vocabulary(min_freq=recipe.min_count)
         if set(self.vocabulary) <= {self.vocabulary.unknown_token, splits.train.eos}:
             raise ArgumentError(
-                f"No word occurs {recipe.min_count} or more times in {splits.train.name}. Lower min_count."
+                f"No word occurs {recipe.min_count} or more times in {splits.train.name}. "
+                f"Lower {argument('min_count')}."
             )
         self.train_text = LanguageModelDataset(splits.train, self.vocabulary)
         self.valid_text = LanguageModelDataset(splits.valid, self.vocabulary)

@@ -8,6 +8,7 @@ import numpy as np
 from gluonlike import nn
 from gluonlike.core import rng
 from gluonlike.core.errors import ArgumentError
+from gluonlike.core.messages import argument
 from gluonlike.core.types import Array
 from gluonlike.data.text import EOS_TOKEN, Vocabulary, tokenize
 from gluonlike.frontend import autograd, nd
@@ -30,11 +31,11 @@ def generate(
     A `predictor`, such as the model's quantized form, computes the scores in its place.
     """
     if words < 0:
-        raise ArgumentError(f"words must be 0 or more, but got {words}.")
+        raise ArgumentError(f"{argument('words')} must be 0 or more, but got {words}.")
     if not 0 <= temperature < math.inf:
-        raise ArgumentError(f"temperature must be 0 or more and finite, but got {temperature}.")
+        raise ArgumentError(f"{argument('temperature')} must be 0 or more and finite, but got {temperature}.")
     if top_k is not None and top_k < 1:
-        raise ArgumentError(f"top_k must be a positive integer, but got {top_k}.")
+        raise ArgumentError(f"{argument('top_k')} must be a positive integer, but got {top_k}.")
     tokens = tokenize(prompt)
     if unknown := [token for token in dict.fromkeys(tokens) if token not in vocabulary]:
         listed = ", ".join(map(repr, unknown))

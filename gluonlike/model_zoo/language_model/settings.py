@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from gluonlike.core.errors import ArgumentError
+from gluonlike.core.messages import argument
 
 CELLS = ("lstm", "gru", "rnn_tanh", "rnn_relu")
 
@@ -25,7 +26,7 @@ class Architecture:
         _require(self, "dropout", 0 <= self.dropout < 1, "at least 0 and below 1")
         if self.tied and self.embedding_size != self.hidden_size:
             raise ArgumentError(
-                "Tied weights need equal embedding and hidden sizes, "
+                f"Tied weights need equal {argument('embedding_size')} and {argument('hidden_size')}, "
                 f"but got {self.embedding_size} and {self.hidden_size}."
             )
 
@@ -62,4 +63,4 @@ def _require_counts(settings: object, *names: str) -> None:
 
 def _require(settings: object, name: str, holds: bool, expected: str) -> None:
     if not holds:
-        raise ArgumentError(f"{name} must be {expected}, but got {getattr(settings, name)!r}.")
+        raise ArgumentError(f"{argument(name)} must be {expected}, but got {getattr(settings, name)!r}.")

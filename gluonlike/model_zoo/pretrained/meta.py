@@ -23,14 +23,14 @@ def write_meta(prefix: StrPath, classes: Sequence[str], preprocess: Preprocessin
         "preprocessing": dataclasses.asdict(preprocess),
         "classes": _names(classes),
     }
-    with atomic_write(_path(prefix)) as file:
+    with atomic_write(meta_path(prefix)) as file:
         file.write(f"{json.dumps(content, indent=1)}\n".encode())
-    return _path(prefix)
+    return meta_path(prefix)
 
 
 def read_meta(prefix: StrPath) -> tuple[list[str], Preprocessing]:
     """The `classes` and the `preprocess` that `write_meta` was given."""
-    path = _path(prefix)
+    path = meta_path(prefix)
     try:
         content = json.loads(Path(settled(path)).read_bytes())
         if not isinstance(content, dict) or content.get("format") != _FORMAT:
@@ -49,7 +49,7 @@ def read_meta(prefix: StrPath) -> tuple[list[str], Preprocessing]:
         raise FormatError(f"Cannot read '{path}': {error}") from None
 
 
-def _path(prefix: StrPath) -> str:
+def meta_path(prefix: StrPath) -> str:
     return f"{os.fspath(prefix)}-meta.json"
 
 
