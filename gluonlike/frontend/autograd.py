@@ -135,9 +135,10 @@ def grad(
     retain_graph: bool | None = None,
     create_graph: bool = False,
     train_mode: bool = True,
-) -> Any:
+) -> list[Any]:
     """Return the gradients of `heads` with respect to `variables`, whose own `grad` stays as it is.
 
+    The result is a list even for one variable.
     With `create_graph` the result is recorded, and can be differentiated again. `retain_graph`
     defaults to `create_graph`.
     """
@@ -158,7 +159,7 @@ def grad(
         for variable, result in zip(as_list(variables), results, strict=True):
             if link_of(result) is None:  # A constant gradient has a derivative too: zero.
                 OperatorEntry(operator_named("BlockGrad"), [variable], [result])
-    return results[0] if isinstance(variables, Tensor) else results
+    return results
 
 
 def _require_array(value: object, role: str) -> None:

@@ -36,7 +36,8 @@ class DropoutCell(HybridRecurrentCell):
 
     def _unroll(self, steps: Steps, states: Any, valid_length: Any) -> tuple[Steps, list[Any]]:
         if not steps.is_merged:
-            return super()._unroll(steps, states, valid_length)
+            outputs, states = super()._unroll(steps, states, valid_length)
+            return outputs.holding(outputs.listed()), states
         outputs, states = self(steps.data, states)
         return steps.holding(outputs).masked(valid_length), states
 
@@ -190,7 +191,7 @@ class VariationalDropoutCell(ModifierCell):
         # The base cell gets the whole sequence, as a bidirectional one must.
         inputs = _dropped_over_time(steps, self.drop_inputs)
         outputs, states = unrolled(self.base_cell, inputs, states, valid_length)
-        return _dropped_over_time(outputs, self.drop_outputs), states
+        return _dropped_over_time(outputs.holding(outputs.merged()), self.drop_outputs), states
 
     def _alias(self) -> str:
         return "vardrop"

@@ -120,7 +120,7 @@ def test_a_retained_call_runs_backward_again_and_a_freed_one_says_why_not():
 def test_a_second_derivative_passes_through_a_call():
     (x,) = variables((3, 5))
     with autograd.record():
-        slope = autograd.grad(Formula(wave)(x), x, create_graph=True)
+        (slope,) = autograd.grad(Formula(wave)(x), x, create_graph=True)
     slope.backward()
     squares = x.asnumpy() ** 2
     assert_close(x.grad, 2 * np.cos(squares) - 4 * squares * np.sin(squares))
@@ -130,7 +130,7 @@ def test_a_second_derivative_sees_the_mask_of_the_forward_pass():
     (x,) = variables((30, 5))
     with autograd.record():
         y = Formula(lambda F, x: F.Dropout(x * x, p=0.5))(x)
-        slope = autograd.grad(y, x, create_graph=True)
+        (slope,) = autograd.grad(y, x, create_graph=True)
     slope.backward()
     assert_close(x.grad, 4 * (y.asnumpy() != 0))
 
@@ -141,7 +141,7 @@ def test_a_second_derivative_passes_through_batch_normalization_in_training():
         layer.initialize()
         layer.hybridize(hybridize)
         with autograd.record():
-            penalty = autograd.grad(layer(x).sin(), x, create_graph=True).square()
+            penalty = autograd.grad(layer(x).sin(), x, create_graph=True)[0].square()
         penalty.backward()
         return nd.concat(x.grad[0], layer.running_var.data(), dim=0)
 

@@ -232,7 +232,7 @@ def test_derivatives_of_any_order():
     with autograd.record():
         y = x * x * x * x
         for _ in range(4):
-            y = autograd.grad(y, x, create_graph=True)
+            (y,) = autograd.grad(y, x, create_graph=True)
             slopes += listed(y)
     assert slopes == [32, 48, 48, 24]
 
@@ -240,7 +240,7 @@ def test_derivatives_of_any_order():
 def test_the_slope_of_a_linear_function_has_a_derivative_of_zero():
     x = variable(2)
     with autograd.record():
-        slope = autograd.grad(x * 3, x, create_graph=True)
+        (slope,) = autograd.grad(x * 3, x, create_graph=True)
     x.grad[:] = 7
     slope.backward()
     assert (listed(slope), listed(x.grad)) == ([3], [0])
@@ -249,7 +249,7 @@ def test_the_slope_of_a_linear_function_has_a_derivative_of_zero():
 def test_a_recorded_gradient_depends_on_its_head_gradient():
     x, weight = variable(3), variable(5)
     with autograd.record():
-        slope = autograd.grad(x * x, x, weight, create_graph=True)
+        (slope,) = autograd.grad(x * x, x, weight, create_graph=True)
     slope.backward()
     assert (listed(x.grad), listed(weight.grad)) == ([10], [6])
 

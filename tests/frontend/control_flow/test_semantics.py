@@ -85,7 +85,7 @@ def test_second_derivatives(hybridized, kind):
     x = tracked([2])
     with autograd.record():
         y = block(FOURTH_POWERS[kind], hybridized)(x)
-        slope = autograd.grad(y, x, create_graph=True)
+        (slope,) = autograd.grad(y, x, create_graph=True)
     slope.backward()
     assert_all_close([y, slope, x.grad], [[16], [32], [48]])
 

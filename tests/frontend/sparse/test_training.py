@@ -112,8 +112,8 @@ def test_autograd_grad_gives_rows_and_second_derivatives(hybridize):
     net, weight = two_lookups(hybridize)
     with autograd.record(), override(detects_anomalies=not hybridize):
         total = net(nd.array([1]), nd.array([2]))
-        assert by_row(autograd.grad(total, weight.data(), retain_graph=True)) == {1: 1, 2: 2}
-        slope = autograd.grad(total**2, weight.data(), create_graph=True)[1, 0]
+        assert by_row(autograd.grad(total, weight.data(), retain_graph=True)[0]) == {1: 1, 2: 2}
+        slope = autograd.grad(total**2, weight.data(), create_graph=True)[0][1, 0]
     slope.backward()
     assert by_row(weight.grad()) == {1: 2, 2: 4}
 
