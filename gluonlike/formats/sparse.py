@@ -114,6 +114,8 @@ def row_starts(xp: Any, positions: Array, shape: Shape) -> Array:
 
 
 def _require_indices(kind: str, indices: Array, count: int) -> None:
+    if indices.dtype == bool:
+        raise ArgumentError(f"Expected {kind} indices, but got booleans. For a mask, use np.flatnonzero().")
     if indices.ndim != 1:
         raise ShapeError(f"Expected a vector of {kind} indices, but got the shape {indices.shape}.")
     is_valid = (indices >= 0) & (indices < count) & (indices == np.trunc(indices))

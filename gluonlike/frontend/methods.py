@@ -163,7 +163,7 @@ class ArrayMethods(Fluent):
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, key: Any) -> Any:
-        entries, indices = parse_key(key)
+        entries, indices = parse_key(key, self)
         if indices:
             return Gather(entries)(self, *self._index_operands(indices))
         return self._viewed(Subscript(entries))

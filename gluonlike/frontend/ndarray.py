@@ -94,7 +94,7 @@ class NDArray(Exportable, ArrayMethods):
         return super().__getitem__(key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        entries, indices = parse_key(key)
+        entries, indices = parse_key(key, self)
         if not isinstance(value, Operand):
             value = as_numbers(value)
         if not is_recorded(self, value, *indices):

@@ -11,7 +11,8 @@ from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.types import Array, DType
-from gluonlike.frontend.keys import parse_key
+from gluonlike.frontend.functions import operator_function
+from gluonlike.frontend.keys import check_mask, is_mask, parse_key
 from gluonlike.frontend.methods import ArrayMethods
 from gluonlike.frontend.ndarray import NDArray, as_numbers
 from gluonlike.frontend.sharing import Memory
@@ -36,6 +37,10 @@ def _untraceable(action: str, remedy: str) -> Any:
 
     method.__doc__ = f"Raise `TraceError`: a graph cannot {action}."
     return method
+
+
+def _is_one_number(value: Any) -> bool:
+    return bool((value.type if isinstance(value, Operand) else value).size == 1)
 
 
 class TracedArray(Symbolic, ArrayMethods):
@@ -73,10 +78,11 @@ class TracedArray(Symbolic, ArrayMethods):
         return current_context() if state.trace is None else state.trace.ctx
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        entries, indices = parse_key(key)
-        self._take(
-            self._assigned(entries, indices, value if isinstance(value, Operand) else as_numbers(value))
-        )
+        value = value if isinstance(value, Operand) else as_numbers(value)
+        if isinstance(key, Symbolic) and is_mask(key) and self._is_typed and _is_one_number(value):
+            self._take(self._filled_where(key, value))
+        else:
+            self._take(self._assigned(*parse_key(key, self), value))
 
     __bool__ = _untraceable("branch on it with `if`, `while`, `and`, `or` or `not`", _BRANCH)
     __float__ = __int__ = __index__ = asscalar = _untraceable("turn it into a Python number", _NUMBER)
@@ -95,6 +101,13 @@ class TracedArray(Symbolic, ArrayMethods):
             memory.depends_on_shape = self._memory.depends_on_shape = True
         else:
             self._memory, self._seen = memory, memory.version
+
+    def _filled_where(self, mask: Any, value: Any) -> Any:
+        """This array after `self[mask] = value`, whose shape does not depend on the mask's values."""
+        check_mask(mask.type.shape, self.type.shape, 0)
+        new_axes = (None,) * (self.type.ndim - mask.type.ndim)
+        condition = mask.astype(self.type.dtype)[(..., *new_axes)].broadcast_like(self)
+        return operator_function("where")(condition, self._assigned((), (), value), self)
 
     def _updated(self, result: Any) -> Any:
         return result if state.trace is None else super()._updated(result)

@@ -20,6 +20,14 @@ def require_float(data: ArrayType) -> None:
         raise DTypeError(f"expects floating-point input, but got {data.dtype}. Convert it with astype().")
 
 
+def refuse_mask(indices: ArrayType) -> None:
+    if indices.dtype == bool:
+        raise DTypeError(
+            "expects indices, but got booleans. Select by a mask with x[mask], outside any graph, "
+            "or convert them with astype() to mean 0 and 1."
+        )
+
+
 def require_shape(name: str, given: ArrayType, expected: Shape) -> None:
     if given.shape != expected:
         raise ShapeError(f"expects {name} of shape {expected}, but got {given.shape}.")

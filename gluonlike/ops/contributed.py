@@ -8,7 +8,7 @@ from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT64, INT64, Array, ArrayType, Shape, as_dtype
 from gluonlike.ops.casting import cast
-from gluonlike.ops.checks import normalize_axis, require_shape, same_dtype
+from gluonlike.ops.checks import normalize_axis, refuse_mask, require_shape, same_dtype
 from gluonlike.ops.creation import positions
 from gluonlike.ops.indexing import Resolve, take_entries
 from gluonlike.ops.primitives import Broadcast, Join, view
@@ -66,6 +66,7 @@ class IndexCopy(Op, name="_contrib_index_copy"):
     inputs = ("old_tensor", "index_vector", "new_tensor")
 
     def expand(self, old: Operand, indices: Operand, new: Operand) -> Any:
+        refuse_mask(indices.type)
         if indices.ndim != 1:
             raise ShapeError(f"expects a vector of indices, but got shape {indices.shape}.")
         require_shape("new_tensor", new.type, (indices.size, *old.shape[1:]))

@@ -11,7 +11,7 @@ from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, Shape
 from gluonlike.ops.casting import cast
-from gluonlike.ops.checks import normalize_axis, require_shape, same_dtype
+from gluonlike.ops.checks import normalize_axis, refuse_mask, require_shape, same_dtype
 from gluonlike.ops.creation import new_type, positions
 from gluonlike.ops.indexing import Resolve, ScatterRows, TakeAlong, TakeRows, take_entries
 from gluonlike.ops.primitives import Narrow, resized, view
@@ -58,6 +58,7 @@ class Take(Op, name="take"):
     mode: Literal["clip", "raise", "wrap"] = "clip"
 
     def expand(self, a: Operand, indices: Operand) -> Any:
+        refuse_mask(indices.type)
         axis = normalize_axis(self.axis, a.ndim)
         return take_entries(a, axis, Resolve(a.shape[axis], self.mode)(indices))
 
@@ -168,6 +169,7 @@ def _column_per_row(matrix: Operand, indices: Operand, mode: Literal["clip", "ra
 
 def _row_numbers(indices: Operand, shape: Shape) -> tuple[Any, Shape]:
     """Coordinates in the leading axes of `shape` as rows of a table, and the shape of that table."""
+    refuse_mask(indices.type)
     depth = indices.shape[0]
     if indices.ndim < 2 or not 1 <= depth <= len(shape):
         raise ShapeError(

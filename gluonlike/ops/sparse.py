@@ -12,7 +12,7 @@ from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import INT64, Array, ArrayType
 from gluonlike.ops.casting import accumulating, cast
-from gluonlike.ops.checks import normalize_axis, same_dtype
+from gluonlike.ops.checks import normalize_axis, refuse_mask, same_dtype
 from gluonlike.ops.indexing import Resolve, ScatterRows
 from gluonlike.ops.lookup import Embedding
 from gluonlike.ops.primitives import filled, view
@@ -29,6 +29,7 @@ class Retain(Op, name="_sparse_retain"):
     inputs = ("data", "indices")
 
     def expand(self, data: Operand, indices: Operand) -> Any:
+        refuse_mask(indices.type)
         count = data.shape[0]
         rows = view(Resolve(count, "raise")(indices), (indices.size,))
         mentions = ScatterRows(count)(filled(data, 1, ArrayType((rows.size, 1))), rows)

@@ -14,6 +14,7 @@ from gluonlike.core.op import REGISTRY, Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, Array, ArrayType, Shape
 from gluonlike.ops import scattering
+from gluonlike.ops.checks import refuse_mask
 from gluonlike.ops.primitives import Narrow, View, resized, view
 
 Span: TypeAlias = tuple[int | None, int | None, int | None]
@@ -48,6 +49,8 @@ def native_key(entries: Entries, indices: Sequence[Array] = ()) -> tuple[Any, ..
 
 def selected_shape(entries: Entries, shape: Shape, indices: Sequence[ArrayType] = ()) -> Shape:
     """The shape of what the key selects, which is `()` for one element. Raises IndexError."""
+    for index in indices:
+        refuse_mask(index)
     hollow = np.empty(shape, np.dtype([]))  # Its elements take no memory.
     zeros = [np.broadcast_to(np.int64(0), index.shape) for index in indices]
     selected: Shape = hollow[native_key(entries, zeros)].shape

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis.extra.numpy import basic_indices
 
-from gluonlike.core.errors import ShapeError
-from gluonlike.frontend import autograd, nd
+from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError, TraceError
+from gluonlike.frontend import autograd, nd, sym
+from gluonlike.frontend.sparse import distinct_rows
 
 SHAPE = (3, 4, 5)
 VALUES = np.arange(60, dtype=np.float32).reshape(SHAPE)
@@ -34,7 +35,7 @@ def check_reading(key, traced):
     with autograd.record():
         selected = x[key]
         half_square = selected * selected / 2
-        grad = autograd.grad(half_square, x, create_graph=True)
+        (grad,) = autograd.grad(half_square, x, create_graph=True)
     grad.backward()
     uses = np.bincount(expected.astype(int).ravel(), minlength=VALUES.size).reshape(SHAPE)
     np.testing.assert_array_equal(grad.asnumpy(), uses * VALUES)
@@ -87,15 +88,90 @@ def test_contiguous_selections_are_views(key):
     assert (x.asnumpy() == -1).sum() == (chosen.size if (np.diff(chosen) == 1).all() else 0)
 
 
-def test_float_indices_truncate_and_masks_are_indices(either_way):
+def test_floats_are_truncated_to_indices_even_from_a_comparison(either_way):
     x = nd.array([10, 20, 30])
     assert either_way(lambda F, x, i: x[i], x, nd.array([1.9, -1])).asnumpy().tolist() == [20, 30]
     assert either_way(lambda F, x: x[x > 15], x).asnumpy().tolist() == [10, 20, 20]
-    assert x[np.array([True, False])].asnumpy().tolist() == [20, 10]
+
+
+ROWS, COLUMNS = [False, True, True], [True, False, False, True, True]
+MASKED_KEYS = [
+    at[ROWS],
+    at[[False] * 3],
+    at[VALUES % 7 < 2],
+    at[VALUES[..., 0] % 3 == 0],
+    at[..., COLUMNS],
+    at[None, 1:, ::-1, COLUMNS],
+    at[..., VALUES[0] % 3 == 0, None],
+    at[ROWS, [3, 0]],
+    at[1, :, COLUMNS],
+]
+
+
+@pytest.mark.parametrize("key", MASKED_KEYS, ids=range(len(MASKED_KEYS)))
+def test_masks_read_and_write_as_in_numpy(key, traced):
+    check_reading(key, traced)
+    check_writing(key, traced)
+
+
+@pytest.mark.parametrize("make", [list, np.array, lambda mask: nd.array(mask, dtype="bool")])
+def test_a_mask_of_any_class_selects(make):
+    x, mask = nd.array([10, 20, 30, 40]), make([False, False, True, True])
+    x.attach_grad()
+    with autograd.record():
+        selected = x[mask]
+        total = selected * selected
+    total.backward()
+    assert selected.asnumpy().tolist() == [30, 40]
+    assert x.grad.asnumpy().tolist() == [0, 0, 60, 80]
+    x[mask] += 1
+    assert x.asnumpy().tolist() == [10, 20, 31, 41]
+
+
+@pytest.mark.parametrize("mask", [VALUES % 7 < 2, np.array(ROWS)], ids=["elements", "rows"])
+@pytest.mark.parametrize("value", [-1, nd.array([-1])], ids=["number", "array"])
+def test_a_graph_assigns_one_number_through_a_mask_that_it_receives(mask, value, either_way):
+    def assign(F, x, mask):
+        x = x.copy()
+        x[mask] = value
+        return x
+
+    values, expected = VALUES.copy(), VALUES.copy()
+    values[mask], expected[mask] = np.nan, -1
+    result = either_way(assign, nd.array(values), nd.array(mask, dtype="bool"))
+    np.testing.assert_array_equal(result.asnumpy(), expected)
+
+
+def test_a_graph_cannot_read_through_a_mask_that_it_receives(traced):
+    x, mask = nd.array(VALUES), nd.array(ROWS, dtype="bool")
+    with pytest.raises(TraceError, match=r"nd\.where"):
+        traced(lambda F, x, mask: x[mask], x, mask)
+    with pytest.raises(DTypeError, match="booleans"):
+        sym.var("x")[sym.var("mask")].eval(x=x, mask=mask)
 
 
 @pytest.mark.parametrize(
-    "key", [3, -4, at[0, 4], at[0, 0, 0, 0], [3], at[:, [-5]], 1.0, "a", at[..., ...]], ids=str
+    "call",
+    [
+        nd.take,
+        lambda x, mask: nd.gather_nd(x, mask.reshape(1, 3)),
+        lambda x, mask: nd.scatter_nd(x, mask.reshape(1, 3), x.shape),
+        lambda x, mask: nd.contrib.index_copy(x, mask, x),
+        lambda x, mask: x.tostype("csr").take(mask),
+        lambda x, mask: x.tostype("row_sparse").retain(mask),
+        lambda x, mask: nd.sparse.row_sparse_array((x[1:], mask[:2]), x.shape),
+        lambda x, mask: distinct_rows(mask, 3),
+    ],
+)
+def test_what_takes_only_indices_refuses_a_mask(call):
+    with pytest.raises((ArgumentError, DTypeError), match="booleans"):
+        call(nd.ones((3, 2)), nd.array(ROWS, dtype="bool"))
+
+
+@pytest.mark.parametrize(
+    "key",
+    [3, -4, at[0, 4], at[0, 0, 0, 0], [3], at[:, [-5]], 1.0, "a", at[..., ...], [True], at[..., ROWS]],
+    ids=str,
 )
 def test_bad_keys_raise_and_change_nothing(key):
     x = nd.array(VALUES)

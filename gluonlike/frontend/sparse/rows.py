@@ -24,6 +24,8 @@ def distinct_rows(row_ids: NDArray, height: int) -> NDArray:
     """The rows that ids of any shape and type name in a table of this height."""
     if not isinstance(row_ids, NDArray):
         raise ArgumentError(f"Row ids are an NDArray, but got {type(row_ids).__name__}. Use nd.array().")
+    if row_ids.type.dtype == bool:
+        raise ArgumentError("Row ids are numbers, but got booleans. Convert a mask with np.flatnonzero().")
     xp = array_namespace(row_ids._ctx)
     with activated(row_ids._ctx):
         ids = xp.unique(row_ids._array)
