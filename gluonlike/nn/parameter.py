@@ -149,6 +149,8 @@ class Parameter:
         super().__setattr__(name, value)
         if name in ("_data", "_ctx_map", "data", "__class__"):  # Captures hold on to what `data()` gave.
             changes.note()
+        elif name in ("init", "lr_mult", "wd_mult", "_grad_req"):  # The variable describes these.
+            self._var = None
 
     def data(self, ctx: Context | None = None) -> NDArray:
         """The copy on `ctx`, by default the only one or that on the current device.
@@ -251,7 +253,7 @@ class Parameter:
 
     def _free_variable(self) -> Symbol:
         if self._var is None:
-            self._var = Symbol(Value(Node(None, name=self.name, annotations=self._annotations())))
+            self._var = Symbol(Value(Node(None, name=self.name, annotations=self._annotations(True))))
         return self._var
 
     def _traced(self, source: "Parameter | StoredValues") -> Symbol:
@@ -260,12 +262,21 @@ class Parameter:
         symbol: Symbol = state.trace.external(source, self.name, type, self._dtype)
         return symbol
 
-    def _annotations(self) -> dict[str, str]:
-        """What a graph file says about this parameter's variable."""
-        texts = {"dtype": DTYPE_CODES[self._dtype], "lr_mult": self.lr_mult, "wd_mult": self.wd_mult}
-        return {f"__{key}__": str(value) for key, value in texts.items()} | (
-            {} if self._shape is None else {"__shape__": str(self._shape)}
-        )
+    def _annotations(self, with_arrays: bool = False) -> dict[str, str]:
+        """What a graph says about this parameter's variable. An export has the arrays in another file."""
+        init = self.init
+        if isinstance(init, initializer.Constant) and np.size(init.value) > 1 and not with_arrays:
+            init = None
+        settings = {
+            "dtype": DTYPE_CODES[self._dtype],
+            "lr_mult": self.lr_mult,
+            "wd_mult": self.wd_mult,
+            "shape": self._shape,
+            "init": init.dumps() if isinstance(init, Initializer) else init,
+            # Not "add": whoever loads the graph would not know to call `zero_grad`.
+            "grad_req": "null" if self._grad_req == "null" else None,
+        }
+        return {f"__{key}__": str(value) for key, value in settings.items() if value is not None}
 
     def _merged_shape(self, shape: Any) -> Shape:
         given = tuple(

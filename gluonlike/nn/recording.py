@@ -52,6 +52,7 @@ def _stored_arrays(trace: BlockTrace, used: set[Node]) -> dict[str, Array]:
         else:
             values = to_numpy(trace.constants[node])
             node.annotations = {"__shape__": str(values.shape), "__dtype__": str(DTYPE_CODES[values.dtype])}
+            node.annotations["__grad_req__"] = "null"
         arrays[node.name] = values
     return arrays
 

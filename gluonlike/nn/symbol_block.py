@@ -1,8 +1,9 @@
 """Blocks made from graphs."""
 
+import contextlib
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError
@@ -16,6 +17,7 @@ from gluonlike.frontend.inference import declared_dtype
 from gluonlike.frontend.open_sizes import with_open_sizes_tied
 from gluonlike.frontend.shape_inference import declared_shape, infer_types
 from gluonlike.frontend.sym import Symbol
+from gluonlike.nn import initializer
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.normalization import statistics_dtype
 from gluonlike.nn.parameter import Parameter
@@ -24,12 +26,14 @@ from gluonlike.nn.placement import Contexts
 from gluonlike.nn.structure import _flatten, _regroup, arrays_in, map_arrays
 
 _NORMALIZATION_INITIALIZERS = {"gamma": "ones", "beta": "zeros", "moving_mean": "zeros", "moving_var": "ones"}
+_SETTINGS: dict[str, Callable[[str], Any]] = {"init": initializer.create, "lr_mult": float, "wd_mult": float}
 
 
 class SymbolBlock(HybridBlock):
     """A block that computes the symbols `outputs` from the variables `inputs`.
 
-    Every other variable becomes a parameter, or is taken by its name from `params`.
+    Every other variable becomes a parameter with the settings that it declares, or is taken by its name
+    from `params`.
     """
 
     _in_format: Any = None
@@ -138,13 +142,14 @@ class SymbolBlock(HybridBlock):
 
     def _make_parameters(self) -> dict[str, Parameter]:
         options = {node.name: _declared(node) for node in self._graph.inputs}
+        auxiliary = set()
         for node, op, role in uses(self._graph):
             if role in _NORMALIZATION_INITIALIZERS:
-                options[node.name]["init"] = _NORMALIZATION_INITIALIZERS[role]
+                options[node.name].setdefault("init", _NORMALIZATION_INITIALIZERS[role])
             if role in op.auxiliary:
                 options[node.name]["grad_req"] = "null"
-        # MXNet lists auxiliary states last.
-        names = sorted(options, key=lambda name: "grad_req" in options[name])
+                auxiliary.add(node.name)
+        names = sorted(options, key=auxiliary.__contains__)  # MXNet lists auxiliary states last.
         return {
             name: self._params._get_impl(name) or self._params.get(name, **options[name])
             for name in names
@@ -181,4 +186,17 @@ def _input_name(value: Value) -> str:
 def _declared(variable: Node) -> dict[str, Any]:
     """The options of the parameter that a variable describes."""
     shape, dtype = declared_shape(variable), declared_dtype(variable)
-    return {"shape": shape or None, "dtype": dtype, "allow_deferred_init": True}
+    options: dict[str, Any] = {"shape": shape or None, "dtype": dtype, "allow_deferred_init": True}
+    for name, parse in _SETTINGS.items():
+        if (text := variable.annotations.get(f"__{name}__")) is not None:
+            # A graph must load without the program that defined its initializers.
+            with contextlib.suppress(ArgumentError, TypeError, ValueError):
+                options[name] = parse(text)
+    if is_frozen(variable.annotations):
+        options["grad_req"] = "null"
+    return options
+
+
+def is_frozen(annotations: Mapping[str, str]) -> bool:
+    """Whether a variable says that it is not trained."""
+    return annotations.get("__grad_req__") == "null"

@@ -24,6 +24,7 @@ from gluonlike.frontend import nd, sym
 from gluonlike.frontend.control_flow.operators import uses
 from gluonlike.frontend.executor import backward_from, gradient_requests
 from gluonlike.nn.placement import Contexts, as_contexts
+from gluonlike.nn.symbol_block import is_frozen
 from gluonlike.training import Trainer
 from gluonlike.training import optimizer as optimizers
 
@@ -145,8 +146,11 @@ class Module(BaseModule):
         feeder = self._new_feeder(network, data_shapes, label_shapes)
         names = self._symbol.list_arguments()
         requests = dict(zip(names, gradient_requests(names, grad_req), strict=True))
+        frozen = {node.name: "null" for node in self._symbol._variables() if is_frozen(node.annotations)}
         if isinstance(grad_req, Mapping):  # Unlike an executor, a module trains what the dict leaves out.
-            requests = dict.fromkeys(names, "write") | dict(grad_req)
+            requests = dict.fromkeys(names, "write") | frozen | dict(grad_req)
+        elif isinstance(grad_req, str):
+            requests |= frozen
         network.settle(network.infer(feeder.types())[0])
         for name in network.arguments:
             is_trained = for_training and name not in self._fixed_param_names

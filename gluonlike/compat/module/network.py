@@ -16,7 +16,7 @@ from gluonlike.frontend import nd, sym
 from gluonlike.frontend.shape_inference import infer_types
 from gluonlike.nn import Parameter, SymbolBlock, checkpoint
 from gluonlike.nn.errors import CheckpointError
-from gluonlike.nn.initializer import InitDesc, create
+from gluonlike.nn.initializer import InitDesc, Zero, create
 
 
 class Network:
@@ -129,4 +129,6 @@ class Network:
             if initializer is not None:
                 fill = create(initializer) if isinstance(initializer, str) else initializer
                 fill(InitDesc(name, attributes, fill), array)
+            elif attributes and "__init__" in attributes:
+                Zero()(InitDesc(name, attributes), array)  # The variable's own initializer beats it.
         return array

@@ -34,6 +34,10 @@ def new_trainer(
         warnings.warn(
             f"The optimizer has rescale_grad=1, so it sums over the batch of {batch_size}.", stacklevel=3
         )
+    if not optimizer._symbol_attributes:  # It was made without `sym`. Factors of its own still win.
+        optimizer._symbol_attributes = symbol.attr_dict()
+        optimizer.lr_mult = optimizer._from_symbol("__lr_mult__") | optimizer.lr_mult
+        optimizer.wd_mult = optimizer._from_symbol("__wd_mult__") | optimizer.wd_mult
     parameters = [network.parameters[name] for name in names.values()]
     trainer = Trainer(parameters, optimizer, kvstore=store, compression_params=compression_params)
     if isinstance(store, KVStore):  # The trainer shares only the arguments.

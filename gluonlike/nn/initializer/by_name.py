@@ -1,4 +1,4 @@
-"""Initializers that choose by the parameter's name. A parameter's own initializer still beats them."""
+"""Initializers that choose by the parameter's name."""
 
 import logging
 import re
@@ -8,12 +8,15 @@ from typing import Any
 from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.files import StrPath
 from gluonlike.frontend.nd import NDArray
-from gluonlike.nn.initializer.base import Initializer, InitializerLike, create
+from gluonlike.nn.initializer.base import InitDesc, Initializer, InitializerLike, create
 from gluonlike.nn.saved_arrays import read_named, without_kinds
 
 
 class Mixed(Initializer):
-    """The initializer beside the first pattern that matches the start of the name."""
+    """The initializer beside the first pattern that matches the start of the name.
+
+    A parameter's own initializer still beats it.
+    """
 
     def __init__(self, patterns: Sequence[str], initializers: Sequence[InitializerLike]) -> None:
         if len(patterns) != len(initializers):
@@ -35,7 +38,10 @@ class Mixed(Initializer):
 
 
 class Load(Initializer):
-    """The array of the same name in `param`, a file or a dict. Other names get `default_init`."""
+    """The array of the same name in `param`, a file or a dict.
+
+    Other parameters get their own initializer, or else `default_init`.
+    """
 
     def __init__(
         self,
@@ -47,6 +53,9 @@ class Load(Initializer):
         self.param = without_kinds(param if isinstance(param, Mapping) else read_named(param))
         self.default_init = None if default_init is None else create(default_init)
         self.verbose = verbose
+
+    def __call__(self, desc: str, arr: NDArray) -> None:
+        super().__call__(InitDesc(desc) if desc in self.param else desc, arr)
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
         if name not in self.param:
