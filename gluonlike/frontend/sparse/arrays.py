@@ -5,7 +5,6 @@ from typing import Any, Self
 
 from gluonlike.core.context import array_namespace
 from gluonlike.core.devices import activated
-from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.formats.sparse import check_stype, row_starts
@@ -52,7 +51,7 @@ class CSRNDArray(BaseSparseNDArray):
     """A matrix that stores some elements: row `i` has `data[j]` in column `indices[j]`, for each `j` from
     `indptr[i]` up to `indptr[i + 1]`.
 
-    An integer or a slice as the key gives a csr copy of those rows, which keeps both axes.
+    An integer, slices, or a vector of rows as the key gives a csr copy, which keeps both axes.
     """
 
     __slots__ = ()
@@ -82,8 +81,6 @@ class CSRNDArray(BaseSparseNDArray):
             if not -len(self) <= int(key) < len(self):
                 raise IndexError(f"Index {key} is out of bounds for axis 0 with size {len(self)}.")
             key = slice(int(key), int(key) + 1 or None)
-        if isinstance(key, slice) and key != slice(None) and state.trace is None:
-            return self.slice(begin=(key.start,), end=(key.stop,), step=(key.step,))
         return super().__getitem__(key)
 
     def _coordinates(self) -> tuple[Array, ...]:

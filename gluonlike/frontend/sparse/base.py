@@ -10,16 +10,20 @@ import numpy as np
 from gluonlike.core import devices
 from gluonlike.core.context import Context, array_namespace, cpu
 from gluonlike.core.devices import activated, array_on, to_device, to_host
-from gluonlike.core.errors import ArgumentError
+from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.state import state
 from gluonlike.core.tape import GradReq, Link, OperatorEntry, link_of
 from gluonlike.core.tensor import Storage
 from gluonlike.core.types import INT64, Array, ArrayType, Shape
 from gluonlike.formats.sparse import SparseValues, frame_of
+from gluonlike.frontend.keys import parse_key
+from gluonlike.frontend.methods import ArrayMethods
 from gluonlike.frontend.ndarray import NDArray
+from gluonlike.frontend.sparse.selection import is_small, selected_places
 from gluonlike.frontend.transfers import record_transfer
 from gluonlike.frontend.writes import check_same_shape, is_recorded
 from gluonlike.ops.primitives import View
+from gluonlike.ops.subscript import selected_shape
 
 if TYPE_CHECKING:
     from gluonlike.core.op import Op
@@ -67,17 +71,30 @@ class BaseSparseNDArray(NDArray):
         """Return at once: indices are checked, and put in order, when an array is made."""
 
     def __getitem__(self, key: Any) -> Any:
-        return self if _is_everything(key) else dense(self)[key]
+        if _is_everything(key):
+            return self
+        return ArrayMethods.__getitem__(self, key) if state.trace is None else dense(self)[key]
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if _is_everything(key) and isinstance(value, NDArray) and value.shape == self.shape:
             self._take(value)
         elif _is_everything(key) and isinstance(value, int | float) and not is_recorded(self):
             self._write(value)
-        else:
+        elif is_recorded(self, value) or (places := self._few_places(key)) is None:
             changed = dense(self).copy()
             changed[key] = value
             self._take(changed)
+        else:
+            self._write_places(places, value)
+
+    def __bool__(self) -> bool:
+        return self.size > 0 and bool(self.asscalar())
+
+    def asscalar(self) -> Any:
+        """The only element, as a NumPy scalar."""
+        if self.size != 1:
+            raise ShapeError(f"Only an array of one element is a scalar, but this has shape {self.shape}.")
+        return self.asnumpy().flat[0]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self._refuse_sharing() if copy is False else np.asarray(self._on_host(), dtype)
@@ -119,6 +136,17 @@ class BaseSparseNDArray(NDArray):
             return cls._of(array.shape, positions, NDArray(array.reshape(frame)[positions], ctx))
 
     @classmethod
+    def _from_elements(cls, shape: Shape, places: Array, values: Array, ctx: Context) -> Self:
+        """The array that has `values` at these distinct `places` of its flattened form."""
+        xp, inner = array_namespace(ctx), frame_of(cls.stype, shape)[1:]
+        width = math.prod(inner) or 1
+        with activated(ctx):
+            positions = xp.unique(places // width)
+            stored = xp.zeros((len(positions), *inner), values.dtype)
+            stored.reshape(-1)[xp.searchsorted(positions, places // width) * width + places % width] = values
+        return cls._of(shape, positions, NDArray(stored, ctx))
+
+    @classmethod
     def _from_host(cls, stored: SparseValues, ctx: Context) -> Self:
         values = NDArray(to_device(stored.values, ctx), ctx)
         return cls._of(stored.shape, array_on(stored.positions, cpu(), ctx), values)
@@ -128,7 +156,12 @@ class BaseSparseNDArray(NDArray):
         """A copy of any array with this storage type, unseen by the tape."""
         if isinstance(source, cls):
             return source._with_values(source.data)
-        return cls._from_dense(source._array, source._ctx)
+        if not isinstance(source, BaseSparseNDArray):
+            return cls._from_dense(source._array, source._ctx)
+        with activated(source._ctx):
+            places, values = source._elements()
+            kept = array_namespace(source._ctx).flatnonzero(values != 0)
+            return cls._from_elements(source.shape, places[kept], values[kept], source._ctx)
 
     @property
     def _positions(self) -> Array:
@@ -174,6 +207,45 @@ class BaseSparseNDArray(NDArray):
         with activated(self._ctx):
             values[found] = self._values._array[places]
         return self._wrap(values)
+
+    @property
+    def _width(self) -> int:
+        """How many elements each position holds."""
+        return math.prod(self._values.shape[1:])
+
+    def _elements(self) -> tuple[Array, Array]:
+        """The increasing places of the stored values in the flattened array, and those values."""
+        with activated(self._ctx):
+            places = self._positions[:, None] * self._width + array_namespace(self._ctx).arange(self._width)
+            return places.reshape(-1), self._values._array.reshape(-1)
+
+    def _few_places(self, key: Any) -> Array | None:
+        """The places that a key selects, unless they are so many that a dense copy is cheaper."""
+        entries, indices = parse_key(key, self)
+        indices = [np.asarray(index) for index in indices]
+        if not is_small(selected_shape(entries, self.shape, indices), self.shape):
+            return None
+        return selected_places(entries, self.shape, indices)
+
+    def _read_places(self, places: Array) -> NDArray:
+        """The elements at NumPy's `places` of the flattened array."""
+        result = devices.zeros(self.type.with_shape(*places.shape), self._ctx)
+        with activated(self._ctx):
+            flat, width = self._native(places.ravel()), self._width
+            found, stored = self._locate(flat // width)
+            result.reshape(-1)[found] = self._values._array.reshape(-1)[stored * width + flat[found] % width]
+        return self._wrap(result)
+
+    def _write_places(self, places: Array, value: Any) -> None:
+        xp, width = array_namespace(self._ctx), self._width
+        with activated(self._ctx):
+            places = self._native(places)
+            union = xp.unique(xp.concatenate([self._positions, (places // width).reshape(-1)]))
+            values = self._values_at(union)
+            targets = xp.searchsorted(union, places // width) * width + places % width
+            values.reshape(-1)[self._wrap(targets)] = value
+            kept = xp.flatnonzero((values._array != 0).reshape(len(union), width).any(axis=1))
+            self._replace(self._of(self.shape, union[kept], self._wrap(values._array[kept])))
 
     def _replace(self, other: "BaseSparseNDArray") -> None:
         """Take over the contents of an array like this one, which nothing else uses."""

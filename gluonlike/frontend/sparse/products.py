@@ -1,4 +1,4 @@
-"""`dot` with a csr matrix, written with operators that read and differentiate only the rows it reaches."""
+"""Products with a sparse matrix, written with operators that read and differentiate only what it reaches."""
 
 from typing import Any
 
@@ -9,15 +9,22 @@ from gluonlike.core.tape import OperatorEntry, any_tracked
 from gluonlike.frontend.ndarray import NDArray
 from gluonlike.frontend.sparse.arrays import CSRNDArray, RowSparseNDArray
 from gluonlike.frontend.sparse.base import dense
+from gluonlike.frontend.sparse.selection import is_small
+from gluonlike.ops.casting import accumulating
 from gluonlike.ops.indexing import ScatterRows, TakeRows
-from gluonlike.ops.matrix import Dot
+from gluonlike.ops.matrix import Dot, FullyConnected
 from gluonlike.ops.primitives import view
+from gluonlike.ops.scattering import summed_at
 from gluonlike.ops.sparse import SparseProduct
 
 
 def dot(op: Dot, lhs: Any, rhs: Any) -> Any:
     """The result has MXNet's storage type, unless `forward_stype` names another."""
-    if isinstance(lhs, CSRNDArray) and rhs.ndim <= 2 and not _needs_gradient(lhs):
+    if (result := _product_of_two(op, lhs, rhs)) is not None:
+        stype = "default"
+    elif _has_few_rows(lhs) and rhs.ndim <= 2 and not _needs_gradient(lhs):
+        result, stype = dot(Dot(op.transpose_a, op.transpose_b), lhs.tostype("csr"), rhs), "default"
+    elif isinstance(lhs, CSRNDArray) and rhs.ndim <= 2 and not _needs_gradient(lhs):
         matrix = view(rhs, (len(rhs), 1)) if rhs.ndim == 1 else rhs.T if op.transpose_b else rhs
         result = _transposed_product(lhs, matrix) if op.transpose_a else _product(lhs, matrix)
         if rhs.ndim == 1:
@@ -31,6 +38,32 @@ def dot(op: Dot, lhs: Any, rhs: Any) -> Any:
         return None
     stype = op.forward_stype or stype
     return result if result.stype == stype else result.tostype(stype)
+
+
+def fully_connected(op: FullyConnected, data: Any, weight: Any, *bias: Any) -> Any:
+    if not (isinstance(data, CSRNDArray) or _has_few_rows(data)) or _needs_gradient(data):
+        return None
+    result = _product(data if isinstance(data, CSRNDArray) else data.tostype("csr"), weight.T)
+    return result + dense(bias[0]) if bias else result
+
+
+def _product_of_two(op: Dot, lhs: Any, rhs: Any) -> Any:
+    """Of csr matrices, from each pair of values that meet, unless a dense copy of `rhs` is smaller."""
+    if not all(isinstance(each, CSRNDArray) and not _needs_gradient(each) for each in (lhs, rhs)):
+        return None
+    lhs, rhs = lhs.T if op.transpose_a else lhs, rhs.T if op.transpose_b else rhs
+    xp, (rows, inner), width = array_namespace(lhs._ctx), lhs._coordinates(), rhs.shape[1]
+    with activated(lhs._ctx):
+        first, end = (xp.searchsorted(rhs._positions, each * width) for each in (inner, inner + 1))
+        if not is_small((int((end - first).sum()),), rhs.shape):
+            return None
+        met = rhs._rows(inner)
+        sources, columns = met._coordinates()
+        places, wide = rows[sources] * width + columns, accumulating(lhs.type.dtype)
+        terms = lhs._values._array[sources].astype(wide) * met._values._array
+        positions = xp.unique(places)
+        totals = summed_at(xp, (len(positions),), xp.searchsorted(positions, places), terms)
+        return CSRNDArray._of((len(lhs), width), positions, lhs._wrap(totals.astype(lhs.type.dtype)))
 
 
 def _product(sparse: CSRNDArray, matrix: NDArray) -> Any:
@@ -53,6 +86,13 @@ def _without_empty_columns(sparse: CSRNDArray) -> list[NDArray]:
     with activated(sparse._ctx):
         used = xp.unique(columns)
         return [sparse._wrap(each) for each in (rows, used, xp.searchsorted(used, columns))]
+
+
+def _has_few_rows(array: NDArray) -> bool:
+    """Whether this is a row-sparse matrix that is better converted to csr than made dense."""
+    return (
+        isinstance(array, RowSparseNDArray) and array.ndim == 2 and is_small(array._values.shape, array.shape)
+    )
 
 
 def _needs_gradient(array: NDArray) -> bool:

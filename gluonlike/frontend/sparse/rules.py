@@ -18,12 +18,12 @@ from gluonlike.core.tape import OperatorEntry, any_tracked
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import INT64, ArrayType
 from gluonlike.frontend.ndarray import NDArray
-from gluonlike.frontend.sparse import products
+from gluonlike.frontend.sparse import parts, products, reductions
 from gluonlike.frontend.sparse.arrays import CSRNDArray, RowSparseNDArray
 from gluonlike.frontend.sparse.base import BaseSparseNDArray, dense, dense_copies, stored_values
 from gluonlike.frontend.sparse.rows import distinct_rows, only_rows, read_rows, rows_of
-from gluonlike.ops.indexing import Resolve, ScatterRows, clipped, warn_if_outside
-from gluonlike.ops.primitives import filled, view
+from gluonlike.ops.indexing import clipped, warn_if_outside
+from gluonlike.ops.primitives import filled
 
 Rule = Callable[..., Any]
 
@@ -126,18 +126,12 @@ def _ignoring_zeros(op: Op, *arrays: NDArray) -> Any:
     return op(*(stored_values(array)._alias() for array in arrays))
 
 
-@rule("sum norm")
-def _reduced(op: Any, data: BaseSparseNDArray) -> Any:
-    (result,) = op.result_types([data.type])
-    if not data._values.size:
-        return filled(data, 0, result)
-    if op.axis is None:
-        return view(op(data._values), result.shape)
-    axis = op.axis if isinstance(op.axis, int) else op.axis[0] if len(op.axis) == 1 else None
-    if op.name != "sum" or op.exclude or axis is None or not isinstance(data, CSRNDArray):
-        return None
-    lines = data._wrap(data._coordinates()[1 - axis % 2])
-    return view(ScatterRows(result.size)(data._values.reshape(-1, 1), lines), result.shape)
+rule(reductions.NAMES)(reductions.reduce)
+
+
+@rule("shape_array size_array")
+def _measured(op: Op, data: BaseSparseNDArray) -> Any:
+    return data._constant(data.shape if op.name == "shape_array" else [data.size], INT64)
 
 
 @rule("_contrib_getnnz")
@@ -153,41 +147,26 @@ def _retained(op: Op, data: Any, indices: Any) -> Any:
     return read_rows(data, distinct_rows(indices, len(data))) if isinstance(data, RowSparseNDArray) else None
 
 
-@rule("slice")
-def _sliced(op: Any, data: BaseSparseNDArray) -> Any:
-    if not isinstance(data, CSRNDArray):
-        return None
-    bounds = zip(op.begin, op.end, op.step or (None, None), strict=False)
-    row_key, column_key, *_ = *(slice(*each) for each in bounds), slice(None), slice(None)
-    rows, columns = range(data.shape[0])[row_key], range(data.shape[1])[column_key]
-    if columns.step != 1:
-        return None
-    xp = array_namespace(data._ctx)
-    with activated(data._ctx):
-        part = data._rows(xp.arange(rows.start, rows.stop, rows.step))
-        row, column = part._coordinates()
-        kept = xp.flatnonzero((column >= columns.start) & (column < columns.stop))
-        positions = (row * len(columns) + column - columns.start)[kept]
-        return part._of((len(rows), len(columns)), positions, part._wrap(part._values._array[kept]))
-
-
-@rule("take")
-def _taken(op: Any, data: Any, indices: Any) -> Any:
-    if not isinstance(data, CSRNDArray) or op.axis % 2 or indices.ndim != 1:
-        return None
-    return data._rows(Resolve(len(data), op.mode)(indices)._array)
+rule("_subscript _gather")(parts.subscripted)
+rule("slice")(parts.sliced)
+rule("slice_axis")(parts.sliced_on_axis)
+rule("take")(parts.taken)
+rule("pick", records=True)(parts.picked)
+rule("_take_along")(parts.taken_along)
+rule("diag")(parts.diagonal)
+rule("transpose SwapAxis")(parts.transposed)
 
 
 @rule("Concat")
-def _stacked(op: Any, *parts: Any) -> Any:
-    if op.dim % 2 or not all(isinstance(part, CSRNDArray) for part in parts):
+def _stacked(op: Any, *blocks: Any) -> Any:
+    if op.dim % 2 or not all(isinstance(block, CSRNDArray) for block in blocks):
         return None
-    first, xp = parts[0], array_namespace(parts[0]._ctx)
-    starts = np.cumsum([0, *(part.size for part in parts[:-1])]).tolist()
+    first, xp = blocks[0], array_namespace(blocks[0]._ctx)
+    starts = np.cumsum([0, *(block.size for block in blocks[:-1])]).tolist()
     with activated(first._ctx):
-        positions = xp.concatenate([part._positions + at for part, at in zip(parts, starts, strict=True)])
-        values = xp.concatenate([part._values._array for part in parts])
-    return first._of((sum(map(len, parts)), first.shape[1]), positions, first._wrap(values))
+        positions = xp.concatenate([block._positions + at for block, at in zip(blocks, starts, strict=True)])
+        values = xp.concatenate([block._values._array for block in blocks])
+    return first._of((sum(map(len, blocks)), first.shape[1]), positions, first._wrap(values))
 
 
 @rule("Embedding _contrib_SparseEmbedding", records=True)
@@ -197,17 +176,19 @@ def _expanded(op: Op, data: NDArray, weight: NDArray) -> Any:
 
 @rule("_take_rows", records=True)
 def _looked_up(op: Op, table: Any, indices: NDArray) -> Any:
-    if not isinstance(table, RowSparseNDArray):
+    if not table._is_sparse:
         return None
     with activated(table._ctx):
         warn_if_outside(indices._array, len(table))
-        result = table._values_at(clipped(array_namespace(table._ctx), indices._array, len(table)))
+        rows = clipped(array_namespace(table._ctx), indices._array, len(table))
+        result = dense(table._rows(rows)) if isinstance(table, CSRNDArray) else table._values_at(rows)
     if state.recording and any_tracked([table]):
         OperatorEntry(op, [table, indices], [result])
     return result
 
 
 rule("dot", records=True)(products.dot)
+rule("FullyConnected", records=True)(products.fully_connected)
 
 
 @rule(
