@@ -144,6 +144,9 @@ class SymbolBlock(HybridBlock):
         options = {node.name: _declared(node) for node in self._graph.inputs}
         auxiliary = set()
         for node, op, role in uses(self._graph):
+            if role != "weight" or not getattr(op, "sparse_grad", False):
+                options[node.name]["grad_stype"] = "default"
+            options[node.name].setdefault("grad_stype", "row_sparse")
             if role in _NORMALIZATION_INITIALIZERS:
                 options[node.name].setdefault("init", _NORMALIZATION_INITIALIZERS[role])
             if role in op.auxiliary:

@@ -111,6 +111,17 @@ def test_an_array_that_a_block_captures_is_not_trained_after_export(tmp_path):
     assert parameter.grad_req == "null"
 
 
+@pytest.mark.parametrize(("sparse_grad", "unread"), [(True, 1), (False, 1 - 0.1 * 0.5)])
+def test_a_module_leaves_the_unread_rows_of_a_sparse_embedding(sparse_grad, unread):
+    layer = nn.Embedding(2, 1, weight_initializer="ones", sparse_grad=sparse_grad)
+    module = bound(layer(sym.var("data")))
+    module.init_params()
+    module.init_optimizer(optimizer_params=STEP)
+    module.forward_backward(mx.io.DataBatch([ONES]))
+    module.update()
+    assert module.get_params()[0][layer.weight.name].asnumpy().ravel() == pytest.approx([unread, 0.85])
+
+
 def test_a_graph_loads_without_the_class_of_its_initializer():
     weight = sym.var("weight", shape=(1,), init='["elsewhere", {}]')
     block = nn.SymbolBlock(sym.broadcast_add(sym.var("data"), weight), sym.var("data"))
