@@ -1,6 +1,6 @@
 """Print the accuracy that each calibration mode loses: the table in docs/quantization.md.
 
-    python -m scripts.measure_quantization resnet ssd --data FOLDER
+    python -m scripts.measure_quantization resnet ssd face --data FOLDER
     python -m scripts.measure_quantization language --data FOLDER --language-model FILE
 
 FOLDER is the one that `GLUONLIKE_TEST_DATA` names. FILE comes from `gluonlike train-lm --data FOLDER/ptb`.
@@ -19,6 +19,7 @@ from gluonlike.data.text import LanguageModelDataset
 from gluonlike.model_zoo import language_model
 from gluonlike.quantization import quantize_net
 from tests.model_zoo.detection.coco import coco_map, coco_model
+from tests.quantization.mobileface import mobileface_error
 
 MODES = "none", "naive", "percentile", "entropy"
 CALIBRATED_ON = 10
@@ -65,7 +66,7 @@ def language(folder: Path, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("models", nargs="+", choices=["resnet", "ssd", "language"])
+    parser.add_argument("models", nargs="+", choices=["resnet", "ssd", "face", "language"])
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--language-model", type=Path)
     arguments = parser.parse_args()
@@ -74,6 +75,8 @@ def main() -> None:
         resnet(photographs)
     if "ssd" in arguments.models:
         ssd(arguments.data, photographs)
+    for mode in MODES if "face" in arguments.models else ():
+        print(f"MobileFace error, {mode}: {mobileface_error(arguments.data, mode):.4f}", flush=True)
     if "language" in arguments.models:
         language(arguments.data, arguments.language_model)
 

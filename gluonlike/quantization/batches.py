@@ -1,5 +1,6 @@
 """Reading sample data in any of the forms that users have it in."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any
@@ -10,9 +11,12 @@ from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError
 from gluonlike.frontend import nd
 
+_SAMPLE_BYTES = 1 << 27
+
 
 class Batches:
-    """The first `inputs` arrays of each batch, on `ctx`, up to `limit` examples. It can be read once.
+    """The first `inputs` arrays of each batch, on `ctx`, up to `limit` examples. It can be read once,
+    apart from its `sample`.
 
     `data` is a `DataIter`, any iterable of batches such as a `DataLoader`, or one batch as an array.
     Where it calls its arrays by the `names` of the inputs, they are taken by name.
@@ -34,8 +38,22 @@ class Batches:
         if (first := next(batches, None)) is None:
             raise ArgumentError(f"The data for {purpose} is empty.")
         self.first, self._batches = first, itertools.chain([first], batches)
+        self._unread = self._read()
+
+    @functools.cached_property
+    def sample(self) -> list[list[nd.NDArray]]:
+        """The first batches, as many as a fixed amount of memory holds."""
+        batches, size = [], 0
+        for arrays in self._unread:
+            batches.append([array.copy() for array in arrays])  # An iterator may use its arrays again.
+            if (size := size + sum(array.type.nbytes for array in arrays)) >= _SAMPLE_BYTES:
+                break
+        return batches
 
     def __iter__(self) -> Iterator[list[nd.NDArray]]:
+        return itertools.chain(self.sample, self._unread)
+
+    def _read(self) -> Iterator[list[nd.NDArray]]:
         from tqdm import tqdm
 
         seen, unit = 0, "batch" if self._limit is None else "example"

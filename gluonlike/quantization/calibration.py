@@ -1,6 +1,6 @@
 """Watching a float model run on sample data, to choose the coding of each activation."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,35 +9,28 @@ from gluonlike.core.context import Context
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.types import Array
-from gluonlike.frontend import nd
-from gluonlike.ops.quantized.layers import SIGNED
-from gluonlike.ops.quantized.primitives import HIGHEST_CODE, SMALLEST_SCALE
+from gluonlike.quantization.batches import Batches
+from gluonlike.quantization.codings import Coding, coding_for
 from gluonlike.quantization.histogram import Histogram
-from gluonlike.quantization.layers import Layer
 from gluonlike.quantization.model import Model
 from gluonlike.quantization.options import Options
+from gluonlike.quantization.plan import Plan
+from gluonlike.quantization.verification import verify
 
-
-class Coding(NamedTuple):
-    scale: float
-    zero_point: int
+_WIDENINGS = 0, 0.5, 1
+"""How far each candidate goes from the mode's range to the whole one, in the logarithm."""
 
 
 class Calibration(NamedTuple):
-    codings: Mapping[Value, Coding]
-    input_means: Mapping[Node, Array]
+    codings: Mapping[Value, Coding] = {}
+    input_means: Mapping[Node, Array] = {}
     """For each layer, from which the bias makes up for the rounding of the weights."""
+    input_errors: Mapping[Node, Array] = {}
+    """The mean of what coding adds to each input channel, which the bias takes away again."""
 
 
-def calibrate(
-    model: Model,
-    measured: Collection[Value],
-    layers: Mapping[Node, Layer],
-    batches: Iterable[Sequence[nd.NDArray]],
-    options: Options,
-    ctx: Context,
-) -> Calibration:
-    histograms = {value: Histogram() for value in measured}
+def calibrate(model: Model, plan: Plan, batches: Batches, options: Options, ctx: Context) -> Calibration:
+    histograms, layers = {value: Histogram() for value in plan.measured}, plan.layers
     readers: dict[Value, list[Node]] = {}
     for node in layers:
         readers.setdefault(node.inputs[0], []).append(node)
@@ -63,31 +56,23 @@ def calibrate(
         size = len(inputs[0])
         run(inputs, visit)
         examples += size
-    codings = {value: _choose(histogram, options) for value, histogram in histograms.items()}
-    return Calibration(codings, {node: total / examples for node, total in totals.items() if np.ndim(total)})
+    candidates = {value: _candidates(histogram, options) for value, histogram in histograms.items()}
+    codings, input_errors = verify(model, plan, candidates, batches.sample, ctx)
+    input_means = {node: total / examples for node, total in totals.items() if np.ndim(total)}
+    return Calibration(codings, input_means, input_errors)
 
 
-def _choose(histogram: Histogram, options: Options) -> Coding:
+def _candidates(histogram: Histogram, options: Options) -> list[Coding]:
+    """The coding that the mode asks for, and then wider ones."""
+    whole = limits = histogram.whole_range()
     if options.calib_mode == "entropy":
         limits = histogram.entropy_range(
             lambda low, high: coding_for(low, high, options.quantized_dtype).scale
         )
     elif options.calib_mode == "percentile":
         limits = histogram.percentile_range(options.percentile)
-    else:
-        limits = histogram.whole_range()
-    return coding_for(*limits, options.quantized_dtype)
-
-
-def coding_for(low: float, high: float, dtype: str) -> Coding:
-    """For a range that holds zero. "int8" is symmetric, "uint8" fits any range, and "auto" is by its sign."""
-    if low == high:
-        high = 1  # Nothing but zeros was seen.
-    if dtype == "int8" or (dtype == "auto" and low < 0):
-        return Coding(_representable(max(-low, high) / (HIGHEST_CODE - SIGNED)), SIGNED)
-    scale = _representable((high - low) / HIGHEST_CODE)
-    return Coding(scale, min(round(-low / scale), HIGHEST_CODE))
-
-
-def _representable(scale: float) -> float:
-    return float(np.float32(max(scale, SMALLEST_SCALE)))
+    ranges = (
+        [end * (extreme / end) ** share if end else 0.0 for end, extreme in zip(limits, whole, strict=True)]
+        for share in _WIDENINGS
+    )
+    return list(dict.fromkeys(coding_for(low, high, options.quantized_dtype) for low, high in ranges))

@@ -17,6 +17,7 @@ from gluonlike.quantization.batches import Batches, provided_names
 from gluonlike.quantization.blocks import block_of, count_inputs, model_of
 from gluonlike.quantization.calibration import Calibration, calibrate
 from gluonlike.quantization.exclusion import excluded_names
+from gluonlike.quantization.expectations import expected_inputs
 from gluonlike.quantization.folding import fold
 from gluonlike.quantization.model import Model, untyped
 from gluonlike.quantization.options import Options
@@ -49,9 +50,10 @@ def quantize_net(
     """A hybridized block on `ctx` that predicts as `network` does, with 8-bit weights and activations.
 
     `calib_mode` chooses each activation's range from `calib_data`: all that was seen ("naive"), the
-    `percentile` of the magnitudes ("percentile"), or what loses the least information ("entropy"). With
-    "none", each layer measures its own input as it runs. The inputs' shapes come from `calib_data`, from
-    `data_shapes`, or from the latest hybridized call.
+    `percentile` of the magnitudes ("percentile"), or what loses the least information ("entropy"). A range
+    is widened where clipping would change a layer's output more than coarser steps. With "none", each
+    layer measures its own input as it runs. The inputs' shapes come from `calib_data`, from `data_shapes`,
+    or from the latest hybridized call.
 
     Layers stay in float if they are named in `exclude_layers`, match a regular expression in
     `exclude_layers_match`, or are one of the `exclude_operators`. `quantize_mode="smart"` also leaves
@@ -117,7 +119,7 @@ def quantize_model(
     calib_mode: str = "entropy",
     calib_data: Any = None,
     num_calib_examples: int | None = None,
-    quantized_dtype: str = "int8",
+    quantized_dtype: str = "auto",
     quantize_mode: str = "smart",
     quantize_granularity: str = "channel-wise",
     logger: logging.Logger | None = None,
@@ -157,10 +159,13 @@ def _quantize(
     ctx: Context,
     logger: logging.Logger | None,
 ) -> Model:
-    model = fold(model, excluded)
-    plan, calibration = Plan(model, excluded, options.calib_mode != "none"), Calibration({}, {})
+    original, model = model, fold(model, excluded)
+    plan = Plan(model, excluded, options.calib_mode != "none")
     if batches and plan.coded:
-        calibration = calibrate(model, plan.measured, plan.layers, batches, options, ctx)
+        calibration = calibrate(model, plan, batches, options, ctx)
+    else:
+        means = expected_inputs(original)
+        calibration = Calibration({}, {node: means[node.name] for node in plan.layers if node.name in means})
     quantized = Rewriter(model, plan, calibration, options).run()
     count = sum(array.dtype == INT8 for array in quantized.arrays.values())
     if not count:

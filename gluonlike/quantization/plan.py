@@ -42,6 +42,13 @@ class Plan:
         """The values whose ranges calibration finds."""
         return [value for value in self.coded if value.node not in self.passing]
 
+    def measured_for(self, layer: Node) -> Value:
+        """The value whose coding the input of a layer has."""
+        value = layer.inputs[0]
+        while value.node in self.passing:
+            value = value.node.inputs[0]
+        return value
+
     def calls_of(self, node: Node) -> list[Node]:
         """Every call of the same layer, such as the steps of an unrolled cell."""
         return self._calls[node.op, node.inputs[1:]]

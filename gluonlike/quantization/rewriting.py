@@ -1,6 +1,5 @@
 """Writing the quantized graph."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.op import REGISTRY, Op
 from gluonlike.core.types import FLOAT32, INT8, Array
-from gluonlike.ops.activation import Activation
 from gluonlike.ops.casting import Cast
 from gluonlike.ops.convolution import Convolution
 from gluonlike.ops.lookup import Embedding
@@ -17,8 +15,9 @@ from gluonlike.ops.quantized.layers import SIGNED, Int8Convolution, Int8Dense, I
 from gluonlike.ops.quantized.primitives import HIGHEST_CODE, Decode, Encode
 from gluonlike.ops.repeating import Pad
 from gluonlike.ops.reshaping import Reshaping
-from gluonlike.ops.selection import Clip
-from gluonlike.quantization.calibration import Calibration, Coding
+from gluonlike.quantization.calibration import Calibration
+from gluonlike.quantization.clipping import clipping_of
+from gluonlike.quantization.codings import Coding
 from gluonlike.quantization.layers import Layer
 from gluonlike.quantization.model import Editor, Model
 from gluonlike.quantization.options import Options
@@ -81,9 +80,9 @@ class Rewriter:
                 return editor.call(Encode(*coding), [self._decoded(value)], name)
             parts = [self._encoded(part, coding) for part in node.inputs]
             return editor.call(_on_codes(node.op, coding.zero_point), parts, name)
-        low, high = _bounds(node.op)
+        unclipped, low, high = clipping_of(value)
         is_implied = (low, coding.zero_point) == (0, 0) and high >= HIGHEST_CODE * coding.scale * (1 - 1e-6)
-        source = node.inputs[0] if is_implied else value  # The clipping of the codes does a ReLU's work.
+        source = unclipped if is_implied else value  # The clipping of the codes does a ReLU's work.
         return editor.call(Encode(*coding), [editor.current[source]], name)
 
     def _decoded(self, value: Value) -> Value:
@@ -111,10 +110,14 @@ class Rewriter:
 
     def _stored(self, calls: Sequence[Node], layer: Layer, step: float) -> list[Value]:
         """The weight, scale and bias that all `calls` of a layer share."""
-        node, bias, means = calls[0], layer.bias, self._calibration.input_means
+        node, bias, calibration = calls[0], layer.bias, self._calibration
         weight, scales, error = self._weights(node, layer.weight)
-        if seen := [means[call] for call in calls if call in means]:
-            bias = bias - layer.mean_output(error, np.mean(seen, axis=0))
+        for factors, means in (
+            (error, calibration.input_means),
+            (layer.weight + error, calibration.input_errors),
+        ):
+            if seen := [means[call] for call in calls if call in means]:
+                bias = bias - layer.mean_output(factors, np.mean(seen, axis=0))
         return [
             weight,
             self._editor.variable(f"{node.name}_scale", (scales * step).astype(FLOAT32)),
@@ -153,15 +156,7 @@ def _on_codes(op: Op, zero_point: int) -> Op:
     return Pad(op.mode, op.pad_width, float(zero_point)) if isinstance(op, Pad) else op
 
 
-def _bounds(op: Op | None) -> tuple[float, float]:
-    """The range to which an operator clips its input, which is all that it does."""
-    if isinstance(op, Clip):
-        return op.a_min, op.a_max
-    is_relu = op is not None and (op.name == "relu" or (isinstance(op, Activation) and op.act_type == "relu"))
-    return 0 if is_relu else -math.inf, math.inf
-
-
 def _is_never_negative(value: Value) -> bool:
     while isinstance(value.node.op, Pooling | Reshaping):
         value = value.node.inputs[0]
-    return _bounds(value.node.op)[0] >= 0
+    return clipping_of(value).low >= 0

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gluonlike.quantization.calibration import coding_for
+from gluonlike.quantization.codings import coding_for
 from gluonlike.quantization.histogram import Histogram
 
 
