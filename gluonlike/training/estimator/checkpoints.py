@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from gluonlike.core import rng
 from gluonlike.core.errors import MXNetError
-from gluonlike.core.files import StrPath, save_together, settled
+from gluonlike.core.files import StrPath, save_together, settled_names
 from gluonlike.distributed import DistributedError, Group, is_leader
 from gluonlike.formats.model_files import graph_path
 from gluonlike.nn import HybridBlock
@@ -105,7 +105,7 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
     def _found(self) -> list[tuple[int, int, str]]:
         """The epoch, batch and name of each whole checkpoint. `.states` is written last."""
         pattern = re.compile(rf"({re.escape(self.model_prefix)}-epoch(\d+)batch(\d+))\.states")
-        matches = filter(None, (pattern.fullmatch(path.name) for path in Path(self.model_dir).iterdir()))
+        matches = filter(None, map(pattern.fullmatch, settled_names(self.model_dir)))
         return [(int(m[2]), int(m[3]), m[1]) for m in matches if self._path(m[1], ".params").exists()]
 
     def _resume(self, estimator: "Estimator", epoch: int, batch: int, name: str) -> None:
@@ -169,14 +169,12 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
             return
         names = "best" if self._has_resumed else r"(best|epoch\d+batch\d+)"
         pattern = re.compile(rf"{re.escape(self.model_prefix)}-{names}\.(params|states|progress)")
-        files = [path for path in Path(self.model_dir).iterdir() if pattern.fullmatch(path.name)]
+        files = [self._path(name) for name in settled_names(self.model_dir) if pattern.fullmatch(name)]
         graph = Path(graph_path(self._path(self.model_prefix)))
         if not files and (self._has_resumed or not graph.exists()):
             return
         folders = (self._path(f"{self.model_prefix}-earlier-{number}") for number in itertools.count(1))
         (folder := next(each for each in folders if not each.exists())).mkdir()
-        for path in files:
-            settled(path)
         if graph.exists():
             shutil.copy(graph, folder)  # An export may need it where it is.
         for path in sorted(files, key=os.path.getmtime):
