@@ -58,6 +58,8 @@ class Trace:
         """Whether the traced code looked at a shape, so that the graph may hold only for these."""
         self.read_unknown_shape = False
         """Whether it looked at the incomplete shape of a parameter, so that it must run again."""
+        self.why_eager: str | None = None
+        """Why no graph can stand for the traced code, if that is so."""
         self.externals: dict[Hashable, Node] = {}
         """Variables for what the code reached without being passed it, such as parameters."""
         self.constants: dict[Node, Tensor] = {}

@@ -25,6 +25,7 @@ class Capture:
         self.ctx = device_of(call)
         trace, result = _trace(forward, call, self.ctx)
         self.read_shapes = trace.read_shapes
+        self.why_eager = trace.why_eager
         self.versions_read = trace.versions_read
         _require_no_hidden_symbols(result)
 

@@ -93,6 +93,8 @@ class CaptureCache:
                 return forward(args, kwargs)
         entry.last_used = next(_clock)
         self.example = entry.example
+        if entry.capture.why_eager:
+            return forward(args, kwargs)
         try:
             return entry.capture.run(arrays, op_hook)
         except (ShapeError, DTypeError) as error:
@@ -146,7 +148,9 @@ class CaptureCache:
             guard = after
         guard.watch(capture.versions_read)
         facts = facts_of(call, capture.ctx, capture.read_shapes)
-        if is_replacement:
+        if capture.why_eager:
+            self.reasons.append(f"{capture.why_eager} It runs eagerly.")
+        elif is_replacement:
             self.reasons.append(self._why_emptied)
         else:
             self._record_reason(facts)

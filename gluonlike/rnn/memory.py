@@ -1,6 +1,5 @@
 """What a cell keeps between the steps of one sequence, outside its states."""
 
-import warnings
 import weakref
 from collections.abc import Hashable
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 from gluonlike.core.errors import ShapeError
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic, Trace
-from gluonlike.nn.tracing import Rehearsal
 from gluonlike.rnn.states import peek_shape
 
 
@@ -43,13 +41,8 @@ class SequenceMemory:
     def _entries(self) -> dict[Hashable, Any]:
         if (trace := state.trace) is None:
             return self._untraced
-        if trace not in self._traced and state.training and not isinstance(trace, Rehearsal):
-            warnings.warn(
-                f"{self._owner} takes steps in a hybridized block that did not reset it, and will start a "
-                "new sequence at each call of that block. If that is meant, call reset() in the block. To "
-                "take one step per call, hybridize only the cell.",
-                stacklevel=2,
-            )
+        if trace not in self._traced and state.training:
+            trace.why_eager = f"{self._owner} goes on with the sequence of an earlier call."
         return self._traced.setdefault(trace, {})
 
     def __reduce__(self) -> tuple[Any, ...]:

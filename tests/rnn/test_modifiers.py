@@ -134,11 +134,18 @@ def test_tracing_composing_and_copying_leave_an_eager_sequence_alone():
         np.testing.assert_array_equal(cell(inputs, states)[0].asnumpy(), 1)
 
 
-def test_a_block_that_takes_steps_without_a_reset_is_warned():
+def test_a_block_that_takes_steps_without_a_reset_keeps_the_mask_until_one():
     cell = rnn.VariationalDropoutCell(Echo(), drop_inputs=0.5)
     net = Hybridized(cell, lambda F, cell, inputs, states: cell(inputs, states))
-    with pytest.warns(UserWarning, match="start a new sequence at each call"):
-        net(ones()[0], cell.begin_state(BATCH))
+
+    def mask():
+        return net(ones()[0], cell.begin_state(BATCH))[0].asnumpy()
+
+    first = mask()
+    np.testing.assert_array_equal(mask(), first)
+    cell.reset()
+    assert (mask() != first).any()
+    assert net.trace_reasons()[0].endswith("It runs eagerly.")
 
 
 def test_a_forgotten_reset_is_explained():
