@@ -15,7 +15,7 @@ from gluonlike.formats.tflite import is_tflite
 from gluonlike.model_zoo.detection.anchors import AnchorGrid, anchor_grids, stretched
 from gluonlike.model_zoo.detection.backbones import FeatureMaps, MobileNetMaps, ResNet50Maps, halving_stage
 from gluonlike.model_zoo.detection.class_names import COCO_CLASSES, VOC_CLASSES
-from gluonlike.model_zoo.detection.ssd import SSD
+from gluonlike.model_zoo.detection.ssd import SSD, DefaultCount
 from gluonlike.model_zoo.detection.tensorflow_weights import MAP_SIDES, SIDE, convert_tflite
 from gluonlike.model_zoo.pretrained import Preprocessing, converted_file, describe, store_file
 from gluonlike.model_zoo.pretrained.checksums import GLUONCV_SHA1
@@ -47,7 +47,7 @@ def ssd_300_mobilenet0_75_coco(
         "scoring": "sigmoid",
         "best_class_only": True,
         "nms_thresh": 0.6,
-        "nms_topk": 100,
+        "nms_topk": DefaultCount(100),
     }
     net = SSD(
         MobileNetMaps(SIDE),
@@ -97,13 +97,13 @@ MODELS: dict[str, Callable[..., SSD]] = {
 
 
 def load_weights(net: SSD, path: StrPath, ctx: Contexts = None) -> None:
-    """`net.load_parameters`, which for the COCO model also takes Google's `detect.tflite`."""
+    """`net.load_parameters` in the model's element type. The COCO model also takes `detect.tflite`."""
     head = b""
     if os.path.isfile(path):  # A pipe can be read only once.
         with open(path, "rb") as file:
             head = file.read(HEAD_SIZE)
     if not is_tflite(head):
-        net.load_parameters(path, ctx)
+        net.load_parameters(path, ctx, cast_dtype=True)
     elif isinstance(net.features, MobileNetMaps):
         parameters, source = net._collect_params_with_prefix(), f"'{os.fspath(path)}'"
         checkpoint.load(parameters, convert_tflite(path), source, ctx, False, False, True, "current")
