@@ -9,10 +9,12 @@ import pytest
 
 from gluonlike.core import errors
 from gluonlike.core.dispatch import as_list
+from gluonlike.core.kernel import KERNELS
 from gluonlike.core.op import REGISTRY
 from gluonlike.frontend import nd, sym
 from tests.ops import recording
 from tests.ops.cases import CASES
+from tests.ops.forcing import kernels_at_any_size, watching_references
 from tests.ops.harness import (
     SMALL,
     VALID,
@@ -70,7 +72,23 @@ def test_reference_gives_the_recorded_or_stated_result(case):
 
 @for_each(VALID)
 def test_kernels_match_the_reference(case):
-    assert_same(case, run_eagerly(case), run_reference(case))
+    with watching_references() as claimed:
+        expected = run_reference(case)
+    if not claimed:
+        pytest.skip("no kernel claims any operator of this case")
+    with kernels_at_any_size() as ran, watching_references() as passed_over:
+        actual = run_eagerly(case)
+    assert ran
+    assert passed_over == set()
+    assert_same(case, actual, expected)
+
+
+def test_the_table_reaches_every_kernel_of_the_host():
+    with kernels_at_any_size() as ran:
+        for case in VALID:
+            run_eagerly(case)
+    registered = {each.name for bindings in KERNELS.values() for each in bindings if each.on != "gpu"}
+    assert registered - ran == {"fused"}  # Only the compiler makes its operator.
 
 
 @for_each(VALID)
