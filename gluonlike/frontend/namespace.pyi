@@ -50,7 +50,8 @@ class Namespace:
 
         `data` holds scores before softmax, as (time, batch, classes), and `label` is (batch, width). The blank
         is the "first" class, and then 0 pads the labels, or the "last", and then -1 does. A transcript that is
-        too long for its sequence gets a loss of 0 and a warning.
+        too long for its sequence has an infinite loss, and a gradient of zero. Each label needs a step, and a
+        repeated label two.
         """
 
     @staticmethod
@@ -120,7 +121,7 @@ class Namespace:
 
     @staticmethod
     def Embedding(data: _NDArray | None = None, weight: _NDArray | None = None, input_dim: int = ..., output_dim: int = ..., dtype: _npt.DTypeLike | None = 'float32', sparse_grad: bool | None = False, out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """The row of `weight` for each id in `data`. An id outside the table is clipped, with a warning.
+        """The row of `weight` for each id in `data`. The padding -1 reads row 0, and other ids outside fail.
 
         `dtype` is that of a weight which declares none. With `sparse_grad`, a row-sparse gradient is
         computed from the rows in use alone.
@@ -276,7 +277,7 @@ class Namespace:
         """`data`, with the gradient of a one-against-all hinge loss on scores of shape (batch, classes).
 
         The loss is `regularization_coefficient * max(0, margin - s * data) ** 2`, where `s` is 1 at the label
-        and -1 elsewhere. `use_linear` leaves out the square.
+        and -1 elsewhere. `use_linear` leaves out the square. A negative label gives no gradient.
         """
 
     @staticmethod
@@ -300,8 +301,9 @@ class Namespace:
         """Softmax, with the gradient of cross-entropy: `grad_scale * (result - one_hot(label))`.
 
         The classes span all axes but the first, or axis 1 with `multi_output`, or the last with
-        `preserve_shape`. `use_ignore` silences the labels that equal `ignore_label`. `normalization` divides by
-        the number of labels ("batch") or of those other than `ignore_label` ("valid"); "null" divides only by
+        `preserve_shape`. Negative labels give no gradient, nor with `use_ignore` do those that equal
+        `ignore_label`. Any other that is no class is an error. `normalization` divides by the number of labels
+        ("batch") or of those that are neither negative nor `ignore_label` ("valid"); "null" divides only by
         the positions of a sample under `multi_output`. `smooth_alpha` of each target goes to the other classes.
         A label in the shape of `data` is the whole target, to which none of those apply.
         `out_grad` multiplies by the arriving gradient.
@@ -316,8 +318,9 @@ class Namespace:
         """Softmax, with the gradient of cross-entropy: `grad_scale * (result - one_hot(label))`.
 
         The classes span all axes but the first, or axis 1 with `multi_output`, or the last with
-        `preserve_shape`. `use_ignore` silences the labels that equal `ignore_label`. `normalization` divides by
-        the number of labels ("batch") or of those other than `ignore_label` ("valid"); "null" divides only by
+        `preserve_shape`. Negative labels give no gradient, nor with `use_ignore` do those that equal
+        `ignore_label`. Any other that is no class is an error. `normalization` divides by the number of labels
+        ("batch") or of those that are neither negative nor `ignore_label` ("valid"); "null" divides only by
         the positions of a sample under `multi_output`. `smooth_alpha` of each target goes to the other classes.
         A label in the shape of `data` is the whole target, to which none of those apply.
         `out_grad` multiplies by the arriving gradient.
@@ -395,7 +398,10 @@ class Namespace:
 
     @staticmethod
     def argmax(data: _NDArray | None = None, axis: int | None = None, keepdims: bool | None = False, out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """Where the first maximum is along `axis`, or in the flattened array. It has the type of `data`."""
+        """Where the first maximum is along `axis`, or in the flattened array.
+
+        The result has the type of `data`, or float32 or float64 if that cannot hold every index.
+        """
 
     @staticmethod
     def argmax_channel(data: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
@@ -403,7 +409,7 @@ class Namespace:
 
     @staticmethod
     def argmin(data: _NDArray | None = None, axis: int | None = None, keepdims: bool | None = False, out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """Where the first minimum is along `axis`, or in the flattened array. It has the type of `data`."""
+        """Where the first minimum is along `axis`, or in the flattened array. Its type is as for `argmax`."""
 
     @staticmethod
     def argsort(data: _NDArray | None = None, axis: int | None = -1, is_ascend: bool | None = True, dtype: _npt.DTypeLike | None = 'float32', out: _t.Any = None, name: str | None = None) -> _NDArray:
@@ -417,7 +423,7 @@ class Namespace:
 
     @staticmethod
     def batch_take(a: _NDArray | None = None, indices: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """From each row of the matrix `a`, the element that `indices` names. Indices are clipped."""
+        """From each row of the matrix `a`, the element that `indices` names, as `pick` finds it."""
 
     @staticmethod
     def broadcast_add(lhs: _NDArray | None = None, rhs: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
@@ -532,10 +538,11 @@ class Namespace:
         """The smallest integer not below `x`."""
 
     @staticmethod
-    def choose_element_0index(data: _NDArray | None = None, index: _NDArray | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = 'clip', out: _t.Any = None, name: str | None = None) -> _NDArray:
+    def choose_element_0index(data: _NDArray | None = None, index: _NDArray | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
         """One element from each line of `data` along an axis, as losses pick the score of a label.
 
-        An index outside the line wraps around or is clipped. Clipping warns unless the index is negative.
+        By default the padding -1 reads entry 0, and any other index outside the line is an error. `mode` clips
+        such indices, or wraps them around.
         """
 
     @staticmethod
@@ -572,7 +579,8 @@ class Namespace:
 
         `data` holds scores before softmax, as (time, batch, classes), and `label` is (batch, width). The blank
         is the "first" class, and then 0 pads the labels, or the "last", and then -1 does. A transcript that is
-        too long for its sequence gets a loss of 0 and a warning.
+        too long for its sequence has an infinite loss, and a gradient of zero. Each label needs a step, and a
+        repeated label two.
         """
 
     @staticmethod
@@ -969,10 +977,11 @@ class Namespace:
         """
 
     @staticmethod
-    def pick(data: _NDArray | None = None, index: _NDArray | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = 'clip', out: _t.Any = None, name: str | None = None) -> _NDArray:
+    def pick(data: _NDArray | None = None, index: _NDArray | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
         """One element from each line of `data` along an axis, as losses pick the score of a label.
 
-        An index outside the line wraps around or is clipped. Clipping warns unless the index is negative.
+        By default the padding -1 reads entry 0, and any other index outside the line is an error. `mode` clips
+        such indices, or wraps them around.
         """
 
     power = staticmethod(_nd.power)
@@ -1235,7 +1244,10 @@ class Namespace:
 
     @staticmethod
     def softmax_cross_entropy(data: _NDArray | None = None, label: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """The sum over the rows of `-log_softmax(data)[label]`. Unlike a head, it has its ordinary gradient."""
+        """The sum of `-log_softmax(data)[label]` over the rows whose label is not negative.
+
+        Unlike a head, it has its ordinary gradient.
+        """
 
     @staticmethod
     def softmin(data: _NDArray | None = None, axis: int | None = -1, temperature: float | None = None, dtype: _npt.DTypeLike | None = None, use_length: bool | None = False, out: _t.Any = None, name: str | None = None) -> _NDArray:
@@ -1296,8 +1308,12 @@ class Namespace:
         """`data` with two axes exchanged."""
 
     @staticmethod
-    def take(a: _NDArray | None = None, indices: _NDArray | None = None, axis: int | None = 0, mode: _t.Literal['clip', 'raise', 'wrap'] | None = 'clip', out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """The entries of an axis of `a` that `indices` name. `mode` says what an index outside it does."""
+    def take(a: _NDArray | None = None, indices: _NDArray | None = None, axis: int | None = 0, mode: _t.Literal['clip', 'raise', 'wrap'] | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
+        """The entries of an axis of `a` that `indices` name.
+
+        By default the padding -1 reads entry 0, and any other index outside the axis is an error. `mode` clips
+        such indices, wraps them around, or with "raise" allows only those that count from the end.
+        """
 
     @staticmethod
     def tan(data: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:

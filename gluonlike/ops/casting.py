@@ -2,10 +2,12 @@
 
 from typing import Any, Literal
 
+import numpy as np
+
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import FLOAT16, FLOAT32, Array, ArrayType, DType
+from gluonlike.core.types import FLOAT16, FLOAT32, FLOAT64, Array, ArrayType, DType
 
 StorageType = Literal["default", "row_sparse", "csr"]
 
@@ -69,6 +71,24 @@ class CastStorage(Op, name="cast_storage"):
 
 def cast(data: Operand, dtype: DType) -> Any:
     return data if data.type.dtype == dtype else Cast(dtype)(data)
+
+
+def largest_exact_integer(dtype: DType) -> int:
+    """`dtype` holds every whole number from 0 to this."""
+    if dtype.kind == "f":
+        return 2 << np.finfo(dtype).nmant
+    return 1 if dtype.kind == "b" else np.iinfo(dtype).max
+
+
+def index_type(preferred: DType, count: int) -> DType:
+    """`preferred` if it holds every index below `count`, and otherwise the smallest float type that does."""
+    return next(each for each in (preferred, FLOAT32, FLOAT64) if count - 1 <= largest_exact_integer(each))
+
+
+def require_numbering(count: int, what: str, dtype: DType) -> None:
+    if count - 1 > largest_exact_integer(dtype):
+        wide = "int32" if count <= 2**31 else "int64"
+        raise ArgumentError(f"cannot number {count} {what} in {dtype}. Use dtype={wide!r}.")
 
 
 def accumulating(dtype: DType) -> DType:

@@ -1,66 +1,138 @@
 """Softmax cross-entropy with class labels, without ever storing the probabilities."""
 
+import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.errors import ShapeError
+import numpy as np
+
+from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
-from gluonlike.core.operand import Operand
-from gluonlike.core.types import FLOAT32, Array, ArrayType, Shape
-from gluonlike.ops.checks import require_float
+from gluonlike.core.operand import Operand, operator_named
+from gluonlike.core.ranges import Complaint, Range
+from gluonlike.core.types import FLOAT32, FLOAT64, Array, ArrayType, DType, Shape
+from gluonlike.ops.casting import Cast, cast
+from gluonlike.ops.checks import normalize_axis, require_float
 from gluonlike.ops.elementwise import Math, Number, RowWise
-from gluonlike.ops.indexing import clipped, warn_if_outside
+from gluonlike.ops.indexing import exact_part
 from gluonlike.ops.lookup import Pick
-from gluonlike.ops.primitives import view
+from gluonlike.ops.primitives import Broadcast, resized, sum_to, view
+from gluonlike.ops.reduction import Max
+from gluonlike.ops.reordering import move_axis
 from gluonlike.ops.reshaping import ReshapeLike
+from gluonlike.ops.selection import Keep, Where
 from gluonlike.ops.slicing import SliceAxis
-from gluonlike.ops.softmax import LogSoftmax
+from gluonlike.ops.softmax import LogSoftmax, RowLogSoftmax
+from gluonlike.ops.weighting import weigh
+
+IGNORED = -1
+"""What stands for every label that gives no loss and no gradient."""
+
+
+@functools.lru_cache(maxsize=256)
+def label_range(classes: int, dtype: DType) -> Range:
+    """The classes, and the negative labels, which are ignored."""
+    advice = (
+        f" is outside the range 0 to {classes - 1}. Check the labels and the number of classes. "
+        f"To ignore a position, give it the label {IGNORED}."
+    )
+    return exact_part(Range(-math.inf, classes - 1, Complaint(ArgumentError, "Class label", advice)), dtype)
 
 
 class SparseCrossEntropy(Op, name="_sparse_cross_entropy", in_mxnet=False):
-    """Minus the log-probability that each row of `logits` gives its label. The last axis stays, as 1.
+    """Minus the log-probability that each row of `logits` gives its label, times `weights` if there are any.
 
-    Labels outside the classes are clipped: silently if negative, and otherwise with a warning.
+    `axis` stays, as 1. A negative label gives 0, and one beyond the classes is an error unless its weight is
+    zero. With `is_normalized`, the logits are log-probabilities already.
     """
 
-    inputs = ("logits", "labels")
+    inputs = ("logits", "labels", "weights")
+    axis: int = -1
+    is_normalized: bool = False
+    is_weighted: bool = False
 
-    def infer(self, logits: ArrayType, labels: ArrayType) -> ArrayType:
+    def input_names(self) -> tuple[str, ...]:
+        return self.inputs if self.is_weighted else self.inputs[:2]
+
+    def infer(self, logits: ArrayType, labels: ArrayType, *weights: ArrayType) -> Any:
         require_float(logits)
-        losses = logits.with_shape(*logits.shape[:-1], 1)
-        if _without_ones(labels.shape) != _without_ones(losses.shape) or logits.shape[-1] == 0:
+        axis = normalize_axis(self.axis, logits.ndim)
+        losses = resized(logits, axis, 1)
+        if _without_ones(labels.shape) != _without_ones(losses.shape) or logits.shape[axis] == 0:
             raise ShapeError(
-                f"expects one label per row of scores, but got labels of shape {labels.shape} "
-                f"for scores of shape {logits.shape}."
+                f"expects one label per row of scores along axis {self.axis}, but got labels of shape "
+                f"{labels.shape} for scores of shape {logits.shape}."
             )
-        return losses
+        return weigh.infer(losses, *weights)
 
-    def expand(self, logits: Operand, labels: Operand) -> Any:
-        classes = logits.shape[-1]
-        if logits.type.dtype != FLOAT32 or classes > 2**24:  # Beyond that, float32 cannot tell labels apart.
-            return self.for_export(logits, labels)
-        return RowCrossEntropy()(logits, ClippedLabels(classes)(view(labels, (*logits.shape[:-1], 1))))
+    def expand(self, logits: Operand, labels: Operand, *weights: Operand) -> Any:
+        axis, last = normalize_axis(self.axis, logits.ndim), logits.ndim - 1
+        shape, rows = resized(logits.type, axis, 1).shape, move_axis(logits, axis, last)
+        labels = ClassLabels(logits.shape[axis], self.is_weighted)(
+            view(labels, shape), *(_per_label(each, shape) for each in weights)
+        )
+        labels = view(labels, (*rows.shape[:-1], 1))
+        losses = view(
+            _surprise(rows, labels) if self.is_normalized else RowCrossEntropy()(rows, labels), shape
+        )
+        return weigh(losses, *weights) if weights else losses
 
-    def for_export(self, logits: Operand, labels: Operand) -> Any:
-        one_per_row = ReshapeLike()(labels, SliceAxis(-1, 0, 1)(logits))
-        return -Pick(keepdims=True)(LogSoftmax()(logits), one_per_row)
+    def for_export(self, logits: Operand, labels: Operand, *weights: Operand) -> Any:
+        zeros_like, widen = operator_named("zeros_like"), Cast(FLOAT64)
+        zeros = zeros_like(SliceAxis(self.axis, 0, 1)(logits))
+        labels = widen(ReshapeLike()(labels, zeros))
+        counts = (labels <= IGNORED) == 0
+        if weights:
+            sizes = operator_named("shape_array")(logits)
+            is_class = labels < widen(SliceAxis(0, self.axis, self.axis + 1 or None)(sizes))
+            is_mistake = counts * (is_class == 0) * widen(weights[0] != 0)
+            counts = counts * (is_class + Max()(is_mistake))  # A mistake goes on to `pick`, which refuses it.
+        scores = logits if self.is_normalized else LogSoftmax(self.axis)(logits)
+        chosen = Pick(self.axis, keepdims=True)(scores, Where()(counts, labels, zeros_like(labels)))
+        losses = Where()(counts, -chosen, zeros)
+        return weigh(losses, *weights) if weights else losses
 
 
 def _without_ones(shape: Shape) -> list[int]:
     return [size for size in shape if size != 1]
 
 
-class ClippedLabels(Op, name="_clipped_labels", in_mxnet=False):
-    """Labels of any type as whole float32 numbers from 0 to `classes - 1`."""
+def _per_label(weights: Operand, shape: Shape) -> Any:
+    """An array of `shape` that is zero where all the weights that meet a label are."""
+    common = np.broadcast_shapes(weights.shape, shape)
+    return Broadcast(shape)(weights) if common == shape else sum_to(Broadcast(common)(abs(weights)), shape)
 
+
+def _surprise(log_probabilities: Operand, labels: Operand) -> Any:
+    chosen = Pick(keepdims=True, mode="clip")(log_probabilities, labels)
+    return Keep()(cast(labels != IGNORED, chosen.type.dtype), -chosen)
+
+
+class ClassLabels(Op, name="_class_labels", in_mxnet=False):
+    """Labels of any type as whole floats below `classes`, with `IGNORED` for the negative ones.
+
+    Any other is an error, unless `weights`, in the labels' shape, is zero there. Then it is ignored too.
+    """
+
+    inputs = ("labels", "weights")
     classes: int
+    is_weighted: bool = False
 
-    def infer(self, labels: ArrayType) -> ArrayType:
-        return ArrayType(labels.shape, FLOAT32)
+    def input_names(self) -> tuple[str, ...]:
+        return self.inputs if self.is_weighted else self.inputs[:1]
 
-    def forward(self, xp: Any, labels: Array) -> Array:
-        warn_if_outside(labels, self.classes, labels=True)
-        return clipped(xp, labels, self.classes)
+    def infer(self, labels: ArrayType, *weights: ArrayType) -> ArrayType:
+        return ArrayType(labels.shape, FLOAT32 if self.classes <= 2**24 else FLOAT64)
+
+    def check(self, xp: Any, labels: Array, *weights: Array) -> None:
+        counted = xp.where(weights[0] != 0, labels, 0) if weights else labels
+        label_range(self.classes, labels.dtype).check(counted)
+
+    def forward(self, xp: Any, labels: Array, *weights: Array) -> Array:
+        self.check(xp, labels, *weights)
+        whole = xp.trunc(labels.astype(FLOAT64))
+        return xp.where((whole >= 0) & (whole < self.classes), whole, IGNORED)
 
 
 class RowCrossEntropy(RowWise, name="_row_cross_entropy", in_mxnet=False):
@@ -71,15 +143,15 @@ class RowCrossEntropy(RowWise, name="_row_cross_entropy", in_mxnet=False):
     hidden_outputs = 2
 
     def infer(self, logits: ArrayType, labels: ArrayType) -> list[ArrayType]:
-        return [labels] * 3
+        return [logits.with_shape(*labels.shape)] * 3
 
     def formula(self, m: Math, logits: Number, label: Number) -> Any:
         peak, chosen = m.row_max(logits), m.row_sum(m.where(m.column() == label, logits, 0))
         total = m.row_sum(m.exp(logits - peak))
-        return m.log(total) - (chosen - peak), peak, total
+        return m.where(label < 0, 0, m.log(total) - (chosen - peak)), peak, total
 
     def expand(self, logits: Operand, labels: Operand) -> Any:
-        return -Pick(keepdims=True)(LogSoftmax()(logits), labels)
+        return _surprise(RowLogSoftmax()(logits), labels)
 
     def backward(self, grad: Operand, outs: Sequence[Operand], logits: Operand, labels: Operand) -> Gradients:
         _, peak, total = outs
@@ -95,4 +167,5 @@ class RowCrossEntropyGradient(RowWise, name="_row_cross_entropy_gradient", in_mx
     def formula(
         self, m: Math, logits: Number, label: Number, peak: Number, scale: Number, grad: Number
     ) -> Number:
-        return m.exp(logits - peak) * scale - m.where(m.column() == label, grad, 0)
+        slope = m.exp(logits - peak) * scale - m.where(m.column() == label, grad, 0)
+        return m.where((label < 0) | (grad == 0), 0, slope)

@@ -5,29 +5,25 @@ the first two states and ends in one of the last two. At each step it stays, mov
 blank between two different labels.
 """
 
+import math
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from gluonlike.core.errors import AutogradError, ShapeError
+from gluonlike.core.errors import ArgumentError, AutogradError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint, Range
-from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.core.types import FLOAT64, INT64, Array, ArrayType
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float, require_shape
 from gluonlike.ops.creation import positions
-from gluonlike.ops.indexing import Resolve, TakeAlong, clipped
+from gluonlike.ops.indexing import TakeAlong, clipped
 from gluonlike.ops.primitives import Join, filled, view
 from gluonlike.ops.selection import Keep
 from gluonlike.ops.sequence import CheckedLengths
 from gluonlike.ops.softmax import RowLogSoftmax
-
-_NO_PATH = Complaint(
-    RuntimeWarning,
-    "CTCLoss got a transcript that cannot be spelled in its sequence's steps, so its loss counts as 0. "
-    "Each label needs a step, and a repeated label two.",
-)
+from gluonlike.ops.weighting import weigh
 
 
 class _Lattice:
@@ -97,20 +93,20 @@ class _Lattice:
 
 
 class PathLoss(Op, name="_ctc_path_loss", in_mxnet=False):
-    """Minus the logarithm of the summed probability of all paths, or 0 if there is none."""
+    """Minus the logarithm of the summed probability of all paths, which is infinite if there is none."""
 
-    inputs = saves = ("emissions", "classes", "steps", "lengths")
+    inputs = ("emissions", "classes", "steps", "lengths")
+    saves = (*inputs, "out")
 
     def infer(self, emissions: ArrayType, *lattice: ArrayType) -> ArrayType:
         return emissions.with_shape(emissions.shape[1])
 
     def forward(self, xp: Any, *lattice: Array) -> Array:
-        likelihood = _Lattice(xp, *lattice).log_likelihood()
-        _NO_PATH.unless(~xp.isinf(likelihood).any())
-        return xp.where(xp.isinf(likelihood), 0.0, -likelihood)
+        return 0 - _Lattice(xp, *lattice).log_likelihood()
 
     def backward(self, grad: Operand, out: Operand, *lattice: Operand) -> Gradients:
-        return Occupancy()(*lattice) * -view(grad, (grad.size, 1)), None, None, None
+        if_possible = Keep()(out != math.inf, grad)
+        return weigh(Occupancy()(*lattice), -view(if_possible, (grad.size, 1))), None, None, None
 
 
 class Occupancy(Op, name="_ctc_occupancy", in_mxnet=False):
@@ -165,12 +161,32 @@ class CheckedTranscriptLengths(Op, name="_checked_transcript_lengths", in_mxnet=
         return clipped(xp, lengths, self.width + 1)
 
 
+class CheckedTranscripts(Op, name="_checked_transcripts", in_mxnet=False):
+    """Labels as int64. Within the `lengths`, one that is the `blank` or is no class is an error."""
+
+    inputs = ("label", "lengths")
+    classes: int
+    blank: int
+
+    def infer(self, label: ArrayType, lengths: ArrayType) -> ArrayType:
+        return ArrayType(label.shape, INT64)
+
+    def forward(self, xp: Any, label: Array, lengths: Array) -> Array:
+        low, high = (0, self.classes - 2) if self.blank else (1, self.classes - 1)
+        text = f"CTCLoss expects labels from {low} to {high}, as class {self.blank} is the blank, but got"
+        complaint = Complaint(ArgumentError, text, ". The scores need one class more than there are labels.")
+        label = xp.where(xp.arange(label.shape[1]) < lengths[:, None], label.astype(FLOAT64), low)
+        Range(low, high, complaint).check(label)
+        return clipped(xp, label, self.classes)
+
+
 class CTCLoss(Op, name="CTCLoss", aliases=["ctc_loss", "_contrib_CTCLoss", "_contrib_ctc_loss"]):
     """Minus the log-probability of each transcript, summed over its alignments with a sequence.
 
     `data` holds scores before softmax, as (time, batch, classes), and `label` is (batch, width). The blank
     is the "first" class, and then 0 pads the labels, or the "last", and then -1 does. A transcript that is
-    too long for its sequence gets a loss of 0 and a warning.
+    too long for its sequence has an infinite loss, and a gradient of zero. Each label needs a step, and a
+    repeated label two.
     """
 
     inputs = ("data", "label", "data_lengths", "label_lengths")
@@ -184,8 +200,10 @@ class CTCLoss(Op, name="CTCLoss", aliases=["ctc_loss", "_contrib_CTCLoss", "_con
 
     def infer(self, data: ArrayType, label: ArrayType, *lengths: ArrayType) -> ArrayType:
         require_float(data)
-        if data.ndim != 3 or not data.shape[0] or not data.shape[2]:
-            raise ShapeError(f"expects data of shape (time, batch, classes), but got {data.shape}.")
+        if data.ndim != 3 or not data.shape[0] or data.shape[2] < 2:
+            raise ShapeError(
+                f"expects data of shape (time, batch, classes), of 2 classes or more, but got {data.shape}."
+            )
         batch = data.shape[1]
         if label.ndim != 2 or label.shape[0] != batch:
             raise ShapeError(f"expects label of shape ({batch}, width), but got {label.shape}.")
@@ -213,8 +231,7 @@ class CTCLoss(Op, name="CTCLoss", aliases=["ctc_loss", "_contrib_CTCLoss", "_con
 
     def _classes_of_states(self, label: Operand, lengths: Operand, count: int) -> Any:
         batch, width = label.shape
-        is_inside = positions(label, range(width)) < view(lengths, (batch, 1))
-        labels = Resolve(count, "label")(Keep()(cast(is_inside, label.type.dtype), label))
-        labels, blank = view(labels, (batch, width, 1)), 0 if self.blank_label == "first" else count - 1
+        blank = 0 if self.blank_label == "first" else count - 1
+        labels = view(CheckedTranscripts(count, blank)(label, lengths), (batch, width, 1))
         pairs = view(Join(2)(filled(labels, blank), labels), (batch, 2 * width))
         return Join(1)(pairs, filled(labels, blank, ArrayType((batch, 1), INT64)))

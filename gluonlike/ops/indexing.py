@@ -9,22 +9,35 @@ from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint, Range
-from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.core.types import INT64, Array, ArrayType, DType
+from gluonlike.ops.casting import largest_exact_integer
 from gluonlike.ops.primitives import resized, view
 from gluonlike.ops.reordering import move_axis
 from gluonlike.ops.scattering import summed_at
 
+PADDING = -1
+"""The id that MXNet's programs give to what they will mask afterwards. It reads entry 0."""
+
+
+def exact_part(indices: Range, dtype: DType) -> Range:
+    """Without the floats so large that they may have been rounded from another index."""
+    if dtype.kind != "f" or indices.high <= (limit := largest_exact_integer(dtype)):
+        return indices
+    advice = (
+        f" is not one from 0 to {limit - 1}, which are those of the {indices.high + 1} that {dtype} tells "
+        "apart. Create the indices with dtype='int32' or 'int64'."
+    )
+    return indices._replace(high=limit - 1, complaint=indices.complaint._replace(rest=advice))
+
 
 @functools.lru_cache(maxsize=256)
-def id_range(count: int, labels: bool = False) -> Range:
-    """Embedding ids, or class `labels`, that need no clipping. Negative labels are masks."""
-    subject, size = ("Class label", "number of classes") if labels else ("Embedding id", "input_dim")
-    rest = f" is outside the range 0 to {count - 1}, and is clipped to it. Check the data, and the {size}."
-    return Range(-math.inf if labels else 0, count - 1, Complaint(RuntimeWarning, subject, rest))
-
-
-def warn_if_outside(indices: Array, count: int, labels: bool = False) -> None:
-    id_range(count, labels).check(indices)
+def id_range(count: int, dtype: DType) -> Range:
+    """The ids of `dtype` that a table of `count` rows takes."""
+    advice = (
+        f" is outside the range 0 to {count - 1}, and is not the padding {PADDING}. Raise input_dim to the "
+        f"size of the vocabulary, or bring the ids into range, as with ids.clip(0, {count - 1})."
+    )
+    return exact_part(Range(PADDING, count - 1, Complaint(ArgumentError, "Embedding id", advice)), dtype)
 
 
 def clipped(xp: Any, indices: Array, count: int) -> Array:
@@ -35,12 +48,12 @@ def clipped(xp: Any, indices: Array, count: int) -> Array:
 class Resolve(Op, name="_resolve_indices", in_mxnet=False):
     """Indices of any type as int64 from 0 to `count - 1`.
 
-    Others are clipped, wrapped around, or refused unless they count from the end. "label" clips too,
-    but warns.
+    Others are clipped or wrapped around. "raise" refuses them unless they count from the end, and None
+    unless they are `PADDING`.
     """
 
     count: int
-    mode: Literal["clip", "label", "raise", "wrap"]
+    mode: Literal["clip", "raise", "wrap"] | None
 
     def infer(self, indices: ArrayType) -> ArrayType:
         if indices.size and not self.count:
@@ -48,14 +61,18 @@ class Resolve(Op, name="_resolve_indices", in_mxnet=False):
         return ArrayType(indices.shape, INT64)
 
     def forward(self, xp: Any, indices: Array) -> Array:
-        if self.mode == "label":
-            warn_if_outside(indices, self.count, labels=True)
-        if self.mode == "raise":
-            complaint = Complaint(ArgumentError, "Index", f" is outside an axis of size {self.count}.")
-            Range(-self.count, self.count - 1, complaint).check(indices)
+        if self.mode in (None, "raise"):
+            exact_part(self._allowed(), indices.dtype).check(indices)
         if self.mode in ("raise", "wrap"):
             return indices.astype(xp.int64) % self.count
         return clipped(xp, indices, self.count)
+
+    def _allowed(self) -> Range:
+        outside = f" is outside an axis of size {self.count}"
+        if self.mode == "raise":
+            return Range(-self.count, self.count - 1, Complaint(ArgumentError, "Index", f"{outside}."))
+        advice = f", and is not the padding {PADDING}. To allow it, give take or pick mode='clip' or 'wrap'."
+        return Range(PADDING, self.count - 1, Complaint(ArgumentError, "Index", outside + advice))
 
 
 @dataclass(frozen=True)
@@ -70,7 +87,7 @@ class RowGradient:
 
 
 class TakeRows(Op, name="_take_rows", in_mxnet=False):
-    """The rows of `table` that the 1-D `indices` name. Those outside are clipped, with a warning."""
+    """The rows of `table` that the 1-D `indices` name. One outside `id_range` is an error."""
 
     inputs = ("table", "indices")
     saves = ("indices",)
@@ -82,7 +99,7 @@ class TakeRows(Op, name="_take_rows", in_mxnet=False):
         return table.with_shape(indices.size, table.shape[1])
 
     def forward(self, xp: Any, table: Array, indices: Array) -> Array:
-        warn_if_outside(indices, len(table))
+        id_range(len(table), indices.dtype).check(indices)
         return table[clipped(xp, indices, len(table))]
 
     def backward(self, grad: Operand, out: Operand, table: Operand, indices: Operand) -> Gradients:

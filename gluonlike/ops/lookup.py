@@ -21,7 +21,7 @@ from gluonlike.ops.selection import Keep, Select
 
 
 class Embedding(Op, name="Embedding"):
-    """The row of `weight` for each id in `data`. An id outside the table is clipped, with a warning.
+    """The row of `weight` for each id in `data`. The padding -1 reads row 0, and other ids outside fail.
 
     `dtype` is that of a weight which declares none. With `sparse_grad`, a row-sparse gradient is
     computed from the rows in use alone.
@@ -51,11 +51,15 @@ class Embedding(Op, name="Embedding"):
 
 
 class Take(Op, name="take"):
-    """The entries of an axis of `a` that `indices` name. `mode` says what an index outside it does."""
+    """The entries of an axis of `a` that `indices` name.
+
+    By default the padding -1 reads entry 0, and any other index outside the axis is an error. `mode` clips
+    such indices, wraps them around, or with "raise" allows only those that count from the end.
+    """
 
     inputs = ("a", "indices")
     axis: int = 0
-    mode: Literal["clip", "raise", "wrap"] = "clip"
+    mode: Literal["clip", "raise", "wrap"] | None = None
 
     def expand(self, a: Operand, indices: Operand) -> Any:
         axis = normalize_axis(self.axis, a.ndim)
@@ -65,13 +69,14 @@ class Take(Op, name="take"):
 class Pick(Op, name="pick", aliases=["choose_element_0index"]):
     """One element from each line of `data` along an axis, as losses pick the score of a label.
 
-    An index outside the line wraps around or is clipped. Clipping warns unless the index is negative.
+    By default the padding -1 reads entry 0, and any other index outside the line is an error. `mode` clips
+    such indices, or wraps them around.
     """
 
     inputs = ("data", "index")
     axis: int = -1
     keepdims: bool = False
-    mode: Literal["clip", "wrap"] = "clip"
+    mode: Literal["clip", "wrap"] | None = None
 
     def expand(self, data: Operand, index: Operand) -> Any:
         axis = normalize_axis(self.axis, data.ndim)
@@ -80,17 +85,17 @@ class Pick(Op, name="pick", aliases=["choose_element_0index"]):
             raise ShapeError(
                 f"expects an index of shape {dropped} for data of shape {data.shape}, but got {index.shape}."
             )
-        resolve = Resolve(data.shape[axis], "label" if self.mode == "clip" else "wrap")
+        resolve = Resolve(data.shape[axis], self.mode)
         return view(TakeAlong(axis)(data, view(resolve(index), kept)), kept if self.keepdims else dropped)
 
 
 class BatchTake(Op, name="batch_take"):
-    """From each row of the matrix `a`, the element that `indices` names. Indices are clipped."""
+    """From each row of the matrix `a`, the element that `indices` names, as `pick` finds it."""
 
     inputs = ("a", "indices")
 
     def expand(self, a: Operand, indices: Operand) -> Any:
-        return view(TakeAlong(1)(a, _column_per_row(a, indices, "clip")), indices.shape)
+        return view(TakeAlong(1)(a, _column_per_row(a, indices, None)), indices.shape)
 
 
 class FillElements(Op, name="fill_element_0index"):
@@ -158,7 +163,7 @@ class IsLastOccurrence(Op, name="_is_last_occurrence", in_mxnet=False):
         return last_occurrences(xp, data) == xp.arange(len(data))
 
 
-def _column_per_row(matrix: Operand, indices: Operand, mode: Literal["clip", "raise"]) -> Any:
+def _column_per_row(matrix: Operand, indices: Operand, mode: Literal["raise"] | None) -> Any:
     if matrix.ndim != 2 or indices.shape != matrix.shape[:1]:
         raise ShapeError(
             f"expects a matrix and one index per row, but got shapes {matrix.shape} and {indices.shape}."

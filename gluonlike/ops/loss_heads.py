@@ -16,8 +16,7 @@ from gluonlike.ops import unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.creation import positions
-from gluonlike.ops.cross_entropy import SparseCrossEntropy
-from gluonlike.ops.indexing import Resolve
+from gluonlike.ops.cross_entropy import IGNORED, ClassLabels, SparseCrossEntropy
 from gluonlike.ops.primitives import Broadcast, SumOver, filled, view
 from gluonlike.ops.selection import Keep
 from gluonlike.ops.softmax import Softmax
@@ -72,8 +71,9 @@ class SoftmaxOutput(Head, name="SoftmaxOutput", aliases=["Softmax"]):
     """Softmax, with the gradient of cross-entropy: `grad_scale * (result - one_hot(label))`.
 
     The classes span all axes but the first, or axis 1 with `multi_output`, or the last with
-    `preserve_shape`. `use_ignore` silences the labels that equal `ignore_label`. `normalization` divides by
-    the number of labels ("batch") or of those other than `ignore_label` ("valid"); "null" divides only by
+    `preserve_shape`. Negative labels give no gradient, nor with `use_ignore` do those that equal
+    `ignore_label`. Any other that is no class is an error. `normalization` divides by the number of labels
+    ("batch") or of those that are neither negative nor `ignore_label` ("valid"); "null" divides only by
     the positions of a sample under `multi_output`. `smooth_alpha` of each target goes to the other classes.
     A label in the shape of `data` is the whole target, to which none of those apply.
     `out_grad` multiplies by the arriving gradient.
@@ -111,16 +111,16 @@ class SoftmaxOutput(Head, name="SoftmaxOutput", aliases=["Softmax"]):
         _require_labels(label, self.parameter_shapes(prediction.type)["label"])
         label = view(cast(unary.stop_gradient(label), FLOAT64), (rows, 1, places))
         is_valid = label != self.ignore_label
-        target = _one_hot(Keep(-1)(is_valid, label) if self.use_ignore else label, classes, dtype)
+        target, counts = _one_hot(
+            Keep(IGNORED)(is_valid, label) if self.use_ignore else label, classes, dtype
+        )
         if self.smooth_alpha:
             target = target * (1 - self.smooth_alpha) + (1 - target) * (
                 self.smooth_alpha / max(classes - 1, 1)
             )
-        slope = (view(prediction, frame) - target) * self.grad_scale
-        if self.use_ignore:
-            slope = Keep()(cast(is_valid, dtype), slope)
+        slope = Keep()(counts, (view(prediction, frame) - target) * self.grad_scale)
         if self.normalization == "valid":
-            return slope / _count(cast(is_valid, dtype))
+            return slope / _count(cast(is_valid, dtype) * counts)
         return slope / (rows * places if self.normalization == "batch" else places)
 
     def _frame(self, shape: Shape) -> tuple[int, int, int]:
@@ -136,7 +136,7 @@ class SVMOutput(Head, name="SVMOutput"):
     """`data`, with the gradient of a one-against-all hinge loss on scores of shape (batch, classes).
 
     The loss is `regularization_coefficient * max(0, margin - s * data) ** 2`, where `s` is 1 at the label
-    and -1 elsewhere. `use_linear` leaves out the square.
+    and -1 elsewhere. `use_linear` leaves out the square. A negative label gives no gradient.
     """
 
     margin: float = 1.0
@@ -149,8 +149,9 @@ class SVMOutput(Head, name="SVMOutput"):
     def slope(self, prediction: Operand, label: Operand) -> Any:
         rows, classes = prediction.shape[0], math.prod(prediction.shape[1:])
         _require_labels(label, (rows,))
-        signs = 2 * _one_hot(view(label, (rows, 1, 1)), classes, prediction.type.dtype) - 1
-        shortfall = unary.relu(self.margin - signs * view(prediction, signs.shape))
+        target, counts = _one_hot(view(label, (rows, 1, 1)), classes, prediction.type.dtype)
+        signs = 2 * target - 1
+        shortfall = Keep()(counts, unary.relu(self.margin - signs * view(prediction, signs.shape)))
         return (
             signs * (shortfall > 0 if self.use_linear else 2 * shortfall) * -self.regularization_coefficient
         )
@@ -245,7 +246,10 @@ class SparsenessPenalty(Op, name="IdentityAttachKLSparseReg"):
 
 
 class TotalCrossEntropy(Op, name="softmax_cross_entropy"):
-    """The sum over the rows of `-log_softmax(data)[label]`. Unlike a head, it has its ordinary gradient."""
+    """The sum of `-log_softmax(data)[label]` over the rows whose label is not negative.
+
+    Unlike a head, it has its ordinary gradient.
+    """
 
     inputs = ("data", "label")
 
@@ -262,10 +266,10 @@ def _require_labels(label: Operand, shape: Shape) -> None:
         raise ShapeError(f"expects label of shape {shape}, but got {label.shape}.")
 
 
-def _one_hot(label: Operand, classes: int, dtype: DType) -> Any:
-    """From (rows, 1, positions) to (rows, classes, positions). A label that is no class marks none."""
-    clipped = Resolve(classes, "label")(label)
-    return cast((positions(label, range(classes), 1) == clipped) * (clipped == cast(label, INT64)), dtype)
+def _one_hot(label: Operand, classes: int, dtype: DType) -> tuple[Any, Any]:
+    """From (rows, 1, positions) to (rows, classes, positions), and a mask of the labels that count."""
+    checked = cast(ClassLabels(classes)(label), INT64)
+    return cast(positions(label, range(classes), 1) == checked, dtype), cast(checked != IGNORED, dtype)
 
 
 def _count(marks: Operand) -> Any:

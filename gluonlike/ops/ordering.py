@@ -1,12 +1,13 @@
 """Sorting, and the positions of the largest and smallest elements. Ties keep their order."""
 
+import math
 from typing import Any, Literal
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, DType
-from gluonlike.ops.casting import cast
+from gluonlike.ops.casting import cast, index_type, require_numbering
 from gluonlike.ops.checks import normalize_axes, normalize_axis
 from gluonlike.ops.indexing import ScatterAlong, TakeAlong
 from gluonlike.ops.primitives import Narrow, SumOver, filled, view
@@ -15,7 +16,10 @@ from gluonlike.ops.reshaping import without_axes
 
 
 class ArgMax(Op, name="argmax"):
-    """Where the first maximum is along `axis`, or in the flattened array. It has the type of `data`."""
+    """Where the first maximum is along `axis`, or in the flattened array.
+
+    The result has the type of `data`, or float32 or float64 if that cannot hold every index.
+    """
 
     axis: int | None = None
     keepdims: bool = False
@@ -23,16 +27,15 @@ class ArgMax(Op, name="argmax"):
     def infer(self, data: ArrayType) -> ArrayType:
         axes = tuple(range(data.ndim)) if self.axis is None else normalize_axes((self.axis,), data.ndim)
         require_elements(data, axes)
-        return (
-            SumOver(axes).infer(data) if self.keepdims else data.with_shape(*without_axes(data.shape, axes))
-        )
+        shape = SumOver(axes).infer(data).shape if self.keepdims else without_axes(data.shape, axes)
+        return ArrayType(shape, index_type(data.dtype, math.prod(data.shape[axis] for axis in axes)))
 
     def forward(self, xp: Any, data: Array) -> Array:
         return data.argmax(self.axis)
 
 
 class ArgMin(ArgMax, name="argmin"):
-    """Where the first minimum is along `axis`, or in the flattened array. It has the type of `data`."""
+    """Where the first minimum is along `axis`, or in the flattened array. Its type is as for `argmax`."""
 
     def forward(self, xp: Any, data: Array) -> Array:
         return data.argmin(self.axis)
@@ -85,6 +88,7 @@ class ArgSort(Sort, name="argsort"):
 
     def expand(self, data: Operand) -> Any:
         lines, axis = _lines(data, self.axis)
+        require_numbering(lines.shape[axis], "entries", self.dtype)
         return cast(Order(axis, self.is_ascend)(lines), self.dtype)
 
 
@@ -108,6 +112,8 @@ class TopK(Op, name="topk"):
         length = lines.shape[axis]
         if self.k > length:
             raise ArgumentError(f"cannot choose k={self.k} of {length} entries.")
+        if self.ret_typ in ("both", "indices"):
+            require_numbering(length, "entries", self.dtype)
         best = Narrow(axis, 0, self.k if self.k > 0 else length)(Order(axis, self.is_ascend)(lines))
         if self.ret_typ == "indices":
             return cast(best, self.dtype)

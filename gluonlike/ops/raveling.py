@@ -1,14 +1,17 @@
 """Between coordinates and positions in a flattened array. Both keep the element type of the input."""
 
+import math
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
-from gluonlike.core.types import Array, ArrayType, Shape
+from gluonlike.core.ranges import Complaint, Range
+from gluonlike.core.types import Array, ArrayType, DType, Shape
+from gluonlike.ops.casting import largest_exact_integer
 
 
 class Raveling(Op):
-    """The first size of `shape` plays no part in the result, so it may be -1."""
+    """The first size of `shape` may be -1, for any."""
 
     shape: Shape | None = None
 
@@ -17,6 +20,20 @@ class Raveling(Op):
         if not self.shape or min(self.shape[1:], default=1) < 1:
             raise ArgumentError(f"expects a shape with sizes of 1 or more, but got {self.shape}.")
         return self.shape[1:]
+
+    @property
+    def outer_size(self) -> float:
+        return self.shape[0] if self.shape and self.shape[0] > 0 else math.inf
+
+    def check_inside(self, values: Array, what: str, size: float) -> None:
+        complaint = Complaint(ArgumentError, f"The {what}", f" is outside the shape {self.shape}.")
+        Range(0, size - 1, complaint).check(values)
+
+    def exactly(self, results: Array, dtype: DType) -> Array:
+        text = f"{self.name.lstrip('_')} got {dtype}, which is too narrow for the result"
+        complaint = Complaint(ArgumentError, text, ". Convert the input with astype('int64').")
+        Range(0, largest_exact_integer(dtype), complaint).check(results)
+        return results
 
 
 class RavelMultiIndex(Raveling, name="_ravel_multi_index", aliases=["ravel_multi_index"]):
@@ -29,10 +46,12 @@ class RavelMultiIndex(Raveling, name="_ravel_multi_index", aliases=["ravel_multi
         return data.with_shape(data.shape[1])
 
     def forward(self, xp: Any, data: Array) -> Array:
+        for size, coordinates in zip((self.outer_size, *self.inner_sizes), data, strict=True):
+            self.check_inside(coordinates, "coordinate", size)
         positions, *inner = data.astype(xp.int64)
         for size, coordinates in zip(self.inner_sizes, inner, strict=True):
             positions = positions * size + coordinates
-        return positions
+        return self.exactly(positions, data.dtype)
 
 
 class UnravelIndex(Raveling, name="_unravel_index", aliases=["unravel_index"]):
@@ -42,8 +61,9 @@ class UnravelIndex(Raveling, name="_unravel_index", aliases=["unravel_index"]):
         return data.with_shape(1 + len(self.inner_sizes), *data.shape)
 
     def forward(self, xp: Any, data: Array) -> Array:
+        self.check_inside(data, "position", self.outer_size * math.prod(self.inner_sizes))
         rest, coordinates = data.astype(xp.int64), []
         for size in reversed(self.inner_sizes):
             coordinates.append(rest % size)
             rest = rest // size
-        return xp.stack([rest, *reversed(coordinates)])
+        return self.exactly(xp.stack([rest, *reversed(coordinates)]), data.dtype)

@@ -12,7 +12,7 @@ from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint
 from gluonlike.core.types import FLOAT32, INT32, INT64, Array, ArrayType, DType, Shape
 from gluonlike.ops import unary
-from gluonlike.ops.casting import cast
+from gluonlike.ops.casting import cast, require_numbering
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.creation import Source, new_type
 from gluonlike.ops.generators import generator
@@ -169,16 +169,9 @@ class Multinomial(Op, name="_sample_multinomial", aliases=["sample_multinomial"]
 
     def expand(self, data: Operand) -> Any:
         require_float(data.type)
-        if data.shape[-1] - 1 > _largest_exact_integer(self.dtype):
-            raise ArgumentError(f"cannot number {data.shape[-1]} classes in {self.dtype}. Use dtype='int32'.")
+        require_numbering(data.shape[-1], "classes", self.dtype)
         shape = new_type(data.shape[:-1] + self.shape, self.dtype).shape
         rows = view(data, (math.prod(data.shape[:-1]), data.shape[-1]))
         chosen = SeededChoice(math.prod(self.shape))(rows, effects.draw_seed(data))
         draws = view(cast(chosen, self.dtype), shape)
         return [draws, view(unary.log(TakeAlong(1)(rows, chosen)), shape)] if self.get_prob else draws
-
-
-def _largest_exact_integer(dtype: DType) -> int:
-    if dtype.kind == "f":
-        return 2 << np.finfo(dtype).nmant
-    return 1 if dtype.kind == "b" else np.iinfo(dtype).max

@@ -17,6 +17,7 @@ from gluonlike.ops.primitives import SumOver, view
 from gluonlike.ops.reordering import move_axis
 from gluonlike.ops.reshaping import Flatten
 from gluonlike.ops.selection import Keep
+from gluonlike.ops.weighting import weigh
 
 
 def _row_sums(data: Operand) -> Any:
@@ -52,7 +53,7 @@ class RowLogSoftmax(RowWise, name="_row_log_softmax", in_mxnet=False):
         return shifted - m.log(m.row_sum(m.exp(shifted)))
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
-        return grad - unary.exp(out) * _row_sums(grad)
+        return grad - weigh(unary.exp(out), _row_sums(grad))  # A row that is masked later may hold NaN.
 
 
 class AlongAxis(Op):

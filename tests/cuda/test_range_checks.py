@@ -8,13 +8,17 @@ from gluonlike import nd
 from gluonlike.core.errors import ArgumentError, MXNetError, ShapeError
 from gluonlike.core.range_flags import _PAGE_LENGTH
 
-# The test run turns warnings into errors.
-COMPLAINTS = (RuntimeWarning, MXNetError, IndexError)
+COMPLAINTS = (MXNetError, IndexError)
 MISTAKES = {
     "large id": lambda: nd.Embedding(nd.array([0, 7]), nd.ones((3, 2)), input_dim=3, output_dim=2),
     "negative id": lambda: nd.Embedding(nd.array([-2, 1]), nd.ones((3, 2)), input_dim=3, output_dim=2),
     "NaN id": lambda: nd.Embedding(nd.array([1, np.nan]), nd.ones((3, 2)), input_dim=3, output_dim=2),
     "label": lambda: mx.gluon.loss.SoftmaxCrossEntropyLoss()(nd.ones((2, 3)), nd.array([-1, 3])),
+    "weighted label": lambda: mx.gluon.loss.SoftmaxCrossEntropyLoss()(
+        nd.ones((2, 3)), nd.array([9, 3]), nd.array([[0], [1]])
+    ),
+    "pick": lambda: nd.pick(nd.ones((2, 3)), nd.array([-1, 3])),
+    "region": lambda: nd.ROIPooling(nd.ones((1, 1, 4, 4)), nd.array([[1, 0, 0, 3, 3]]), (2, 2), 1),
     "length": lambda: nd.SequenceLast(nd.ones((3, 2)), nd.array([4, 1]), use_sequence_length=True),
     "take": lambda: nd.take(nd.ones(3), nd.array([-4]), mode="raise"),
     "subscript": lambda: nd.ones((2, 3, 4))[None, ..., nd.array([1, 4])],
@@ -45,9 +49,8 @@ def test_a_hybridized_block_reports_late_too(gpu):
     layer.initialize(ctx=gpu)
     layer.hybridize()
     rows = layer(nd.array([7, 2], gpu))
-    with pytest.warns(RuntimeWarning, match="Embedding id 7 is outside the range 0 to 2"):
-        clipped, last = rows.asnumpy()
-    assert clipped.tolist() == last.tolist()
+    with pytest.raises(ArgumentError, match="Embedding id 7 is outside the range 0 to 2"):
+        rows.asnumpy()
 
 
 def test_later_good_values_do_not_lower_a_flag(gpu):

@@ -7,6 +7,7 @@ import pytest
 from gluonlike.gluon.loss import SoftmaxCrossEntropyLoss
 
 from gluonlike import autograd, nd, nn
+from gluonlike.core.errors import ArgumentError
 from tests.kernels.support import run_python
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
@@ -33,39 +34,42 @@ def test_the_guard_stops_an_access_one_byte_too_far(at_end, offset):
 
 
 WILD = {
-    "float32": [(np.nan, 0), (np.inf, 4), (-np.inf, 0), (3e38, 4), (-3e38, 0), (5, 4), (-1, 0), (2.9, 2)],
-    "float64": [(np.nan, 0), (1e300, 4), (-1e300, 0), (2.0**63, 4), (3.5, 3)],
-    "int32": [(2**31 - 1, 4), (-(2**31), 0), (5, 4), (1, 1)],
-    "int64": [(2**63 - 1, 4), (-(2**63), 0), (2**32 + 1, 4), (1, 1)],
+    "float32": [np.nan, np.inf, 3e38, 5],
+    "float64": [np.nan, 1e300, 2.0**63],
+    "int32": [2**31 - 1, 5],
+    "int64": [2**63 - 1, 2**32 + 1],
 }
+LOWEST = {"float32": -np.inf, "float64": -1e300, "int32": -(2**31), "int64": -(2**63)}
 
 
-def wild_indices(dtype):
-    given, clipped = zip(*WILD[dtype], strict=True)
-    return nd.array(np.array(given, dtype), dtype=dtype), list(clipped)
+def indices(dtype, *given):
+    return nd.array(np.array(given, dtype), dtype=dtype)
 
 
 @pytest.mark.parametrize("dtype", WILD)
-def test_wild_embedding_ids_are_clipped_with_a_warning(dtype):
-    ids, rows = wild_indices(dtype)
+def test_the_kernel_refuses_wild_embedding_ids_and_runs_again_afterwards(dtype):
     layer = nn.Embedding(5, 19)
     layer.initialize()
     layer.hybridize()
-    with pytest.warns(RuntimeWarning, match="Embedding id"), autograd.record():
-        output = layer(ids)
+    for id in *WILD[dtype], LOWEST[dtype], -2:
+        with pytest.raises(ArgumentError, match="Embedding id"), autograd.record():
+            layer(indices(dtype, 0, 1, id))
+    with autograd.record():
+        output = layer(indices(dtype, 4, -1, 2.9))
     output.backward()
     assert "kernel take_rows" in layer.explain()
-    np.testing.assert_array_equal(output.asnumpy(), layer.weight.data().asnumpy()[rows])
-    np.testing.assert_array_equal(layer.weight.grad().asnumpy(), np.outer(np.bincount(rows), np.ones(19)))
+    np.testing.assert_array_equal(output.asnumpy(), layer.weight.data().asnumpy()[[4, 0, 2]])
+    np.testing.assert_array_equal(layer.weight.grad().asnumpy(), np.outer([1, 0, 1, 0, 1], np.ones(19)))
 
 
 @pytest.mark.parametrize("dtype", WILD)
-def test_wild_labels_are_clipped_with_a_warning(dtype):
-    labels, classes = wild_indices(dtype)
-    probabilities = np.array([0.05, 0.1, 0.15, 0.3, 0.4])
+def test_the_kernel_refuses_wild_labels_unless_they_are_negative(dtype):
+    scores = nd.array([np.log([0.05, 0.1, 0.15, 0.3, 0.4])] * 2)
     loss = SoftmaxCrossEntropyLoss()
     loss.hybridize()
-    with pytest.warns(RuntimeWarning, match="Class label"):
-        losses = loss(nd.array([np.log(probabilities)] * len(classes)), labels)
+    for label in WILD[dtype]:
+        with pytest.raises(ArgumentError, match="Class label"):
+            loss(scores, indices(dtype, 0, label))
+    losses = loss(scores, indices(dtype, LOWEST[dtype], 4))
     assert "kernel labels" in loss.explain()
-    np.testing.assert_allclose(losses.asnumpy(), -np.log(probabilities[classes]), rtol=1e-5)
+    np.testing.assert_allclose(losses.asnumpy(), [0, -np.log(0.4)], rtol=1e-5)

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from gluonlike.core.errors import AutogradError
+from gluonlike.core.errors import ArgumentError, AutogradError
 from gluonlike.frontend import autograd, nd
+from gluonlike.training.loss import CTCLoss
+from tests.ops.ways import each_way, evaluate
 
 
 def loss_and_gradient(scores, labels, *lengths, **options):
@@ -37,10 +39,9 @@ def test_a_long_sequence_does_not_underflow(dtype):
     np.testing.assert_allclose(gradient[:, 0, 5], 0.1, rtol=1e-2)
 
 
-def test_a_transcript_without_a_path_warns_and_leaves_the_others_alone():
-    with pytest.warns(RuntimeWarning, match="cannot be spelled"):
-        loss, gradient = loss_and_gradient(np.zeros((2, 2, 3)), [[1, 1], [1, 2]])
-    np.testing.assert_allclose(loss, [0, np.log(9)])
+def test_a_transcript_without_a_path_costs_infinity_and_leaves_the_others_alone():
+    loss, gradient = loss_and_gradient(np.zeros((2, 2, 3)), [[1, 1], [1, 2]])
+    np.testing.assert_allclose(loss, [np.inf, np.log(9)])
     np.testing.assert_allclose(gradient[:, 0], 0)
     np.testing.assert_allclose(gradient[:, 1], 1 / 3 - np.eye(3)[1:])
 
@@ -53,9 +54,28 @@ def test_padding_is_never_read():
     np.testing.assert_allclose(gradient[:, 0], [[0.5, -0.5], [0, 0]])
 
 
-def test_a_label_beyond_the_classes_warns():
-    with pytest.warns(RuntimeWarning, match="Class label 7"):
-        loss_and_gradient(np.zeros((2, 1, 3)), [[7]])
+@each_way
+def test_no_gradient_comes_from_an_impossible_transcript_or_one_of_weight_zero(way):
+    scores = np.zeros((3, 2, 3), "float32")
+    scores[2] = np.nan
+    loss, labels = CTCLoss(), [[0, 0], [0, 1], [0, 1]]
+
+    def squared(F, scores, labels, weights):
+        return F.square(loss(scores, labels, None, None, weights))
+
+    for weight, first in (1, np.inf), (0, 0):
+        result, gradient = evaluate(way, squared, scores, labels, [weight, 1, 0])
+        np.testing.assert_allclose(result, [first, np.log(9) ** 2, 0], rtol=1e-6)
+        np.testing.assert_array_equal(gradient[::2], 0)
+        np.testing.assert_allclose(gradient[1], 2 * np.log(9) * (1 / 3 - np.eye(3)[:2]), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("blank", "label"), [("first", 3), ("first", 0), ("last", 2), ("last", -1), ("last", np.nan)]
+)
+def test_a_transcript_that_holds_the_blank_or_no_class_is_refused(blank, label):
+    with pytest.raises(ArgumentError, match=f"is the blank, but got {label}"):
+        loss_and_gradient(np.zeros((2, 1, 3)), [[label]], [1], use_label_lengths=True, blank_label=blank)
 
 
 def test_a_third_derivative_is_refused():

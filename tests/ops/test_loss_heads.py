@@ -26,12 +26,6 @@ def test_classes_span_all_axes_but_the_first():
     np.testing.assert_allclose(gradient, [[[0.25, 0.25], [-0.75, 0.25]]])
 
 
-def test_a_label_beyond_the_classes_warns_and_marks_none():
-    with pytest.warns(RuntimeWarning, match="Class label 5"):
-        gradient = gradient_of(lambda data: nd.SoftmaxOutput(data, nd.array([5])), nd.zeros((1, 2)))
-    np.testing.assert_allclose(gradient, [[0.5, 0.5]])
-
-
 def test_prediction_takes_any_label():
     assert nd.SoftmaxOutput(nd.zeros((3, 2)), nd.zeros(1)).asnumpy().tolist() == [[0.5, 0.5]] * 3
 

@@ -25,7 +25,6 @@ def changed(recipe, change):
     return dataclasses.replace(recipe, draw=lambda random: change(np.array(recipe.draw(random))))
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # Indices may now be out of range.
 @for_each(CASES)
 def test_empty_and_size_1_axes_give_the_references_result_or_its_error(case):
     shape = case.arrays()[0].shape

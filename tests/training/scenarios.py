@@ -213,7 +213,7 @@ EVERY_OPTION = {
     "multipliers": True,
 }
 HALVING = {"step": 2, "factor": 0.5}
-CLASSES = [[0, 3, -1], [2, 1, 1]]
+CLASSES = [[0, 3, 0], [2, 1, 1]]
 
 SCENARIOS = {
     "sgd": case(trajectory, optimizer="sgd"),

@@ -89,7 +89,8 @@ def CTCLoss(data: _NDArray | None = None, label: _NDArray | None = None, data_le
 
     `data` holds scores before softmax, as (time, batch, classes), and `label` is (batch, width). The blank
     is the "first" class, and then 0 pads the labels, or the "last", and then -1 does. A transcript that is
-    too long for its sequence gets a loss of 0 and a warning.
+    too long for its sequence has an infinite loss, and a gradient of zero. Each label needs a step, and a
+    repeated label two.
     """
 
 def Cast(data: _NDArray | None = None, dtype: _npt.DTypeLike = ..., out: _t.Any = None, name: str | None = None) -> _NDArray:
@@ -148,7 +149,7 @@ def ElementWiseSum(*args: _NDArray, out: _t.Any = None, name: str | None = None)
     """The sum of inputs of one shape."""
 
 def Embedding(data: _NDArray | None = None, weight: _NDArray | None = None, input_dim: int = ..., output_dim: int = ..., dtype: _npt.DTypeLike | None = 'float32', sparse_grad: bool | None = False, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """The row of `weight` for each id in `data`. An id outside the table is clipped, with a warning.
+    """The row of `weight` for each id in `data`. The padding -1 reads row 0, and other ids outside fail.
 
     `dtype` is that of a weight which declares none. With `sparse_grad`, a row-sparse gradient is
     computed from the rows in use alone.
@@ -283,7 +284,7 @@ def SVMOutput(data: _NDArray | None = None, label: _NDArray | None = None, margi
     """`data`, with the gradient of a one-against-all hinge loss on scores of shape (batch, classes).
 
     The loss is `regularization_coefficient * max(0, margin - s * data) ** 2`, where `s` is 1 at the label
-    and -1 elsewhere. `use_linear` leaves out the square.
+    and -1 elsewhere. `use_linear` leaves out the square. A negative label gives no gradient.
     """
 
 def SequenceLast(data: _NDArray | None = None, sequence_length: _NDArray | None = None, use_sequence_length: bool | None = False, axis: int | None = 0, out: _t.Any = None, name: str | None = None) -> _NDArray:
@@ -302,8 +303,9 @@ def Softmax(data: _NDArray | None = None, label: _NDArray | None = None, grad_sc
     """Softmax, with the gradient of cross-entropy: `grad_scale * (result - one_hot(label))`.
 
     The classes span all axes but the first, or axis 1 with `multi_output`, or the last with
-    `preserve_shape`. `use_ignore` silences the labels that equal `ignore_label`. `normalization` divides by
-    the number of labels ("batch") or of those other than `ignore_label` ("valid"); "null" divides only by
+    `preserve_shape`. Negative labels give no gradient, nor with `use_ignore` do those that equal
+    `ignore_label`. Any other that is no class is an error. `normalization` divides by the number of labels
+    ("batch") or of those that are neither negative nor `ignore_label` ("valid"); "null" divides only by
     the positions of a sample under `multi_output`. `smooth_alpha` of each target goes to the other classes.
     A label in the shape of `data` is the whole target, to which none of those apply.
     `out_grad` multiplies by the arriving gradient.
@@ -316,8 +318,9 @@ def SoftmaxOutput(data: _NDArray | None = None, label: _NDArray | None = None, g
     """Softmax, with the gradient of cross-entropy: `grad_scale * (result - one_hot(label))`.
 
     The classes span all axes but the first, or axis 1 with `multi_output`, or the last with
-    `preserve_shape`. `use_ignore` silences the labels that equal `ignore_label`. `normalization` divides by
-    the number of labels ("batch") or of those other than `ignore_label` ("valid"); "null" divides only by
+    `preserve_shape`. Negative labels give no gradient, nor with `use_ignore` do those that equal
+    `ignore_label`. Any other that is no class is an error. `normalization` divides by the number of labels
+    ("batch") or of those that are neither negative nor `ignore_label` ("valid"); "null" divides only by
     the positions of a sample under `multi_output`. `smooth_alpha` of each target goes to the other classes.
     A label in the shape of `data` is the whole target, to which none of those apply.
     `out_grad` multiplies by the arriving gradient.
@@ -372,13 +375,16 @@ def arctanh(data: _NDArray | None = None, out: _t.Any = None, name: str | None =
     """The inverse of `tanh`."""
 
 def argmax(data: _NDArray | None = None, axis: int | None = None, keepdims: bool | None = False, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """Where the first maximum is along `axis`, or in the flattened array. It has the type of `data`."""
+    """Where the first maximum is along `axis`, or in the flattened array.
+
+    The result has the type of `data`, or float32 or float64 if that cannot hold every index.
+    """
 
 def argmax_channel(data: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """`argmax` along axis 1."""
 
 def argmin(data: _NDArray | None = None, axis: int | None = None, keepdims: bool | None = False, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """Where the first minimum is along `axis`, or in the flattened array. It has the type of `data`."""
+    """Where the first minimum is along `axis`, or in the flattened array. Its type is as for `argmax`."""
 
 def argsort(data: _NDArray | None = None, axis: int | None = -1, is_ascend: bool | None = True, dtype: _npt.DTypeLike | None = 'float32', out: _t.Any = None, name: str | None = None) -> _NDArray:
     """The indices that sort `data` along `axis`, or the flattened array if that is None."""
@@ -387,7 +393,7 @@ def batch_dot(lhs: _NDArray | None = None, rhs: _NDArray | None = None, transpos
     """The matrix product over the last two axes, for each entry of the others, which must agree."""
 
 def batch_take(a: _NDArray | None = None, indices: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """From each row of the matrix `a`, the element that `indices` names. Indices are clipped."""
+    """From each row of the matrix `a`, the element that `indices` names, as `pick` finds it."""
 
 def broadcast_add(lhs: _NDArray | None = None, rhs: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """`lhs + rhs`."""
@@ -473,10 +479,11 @@ def cbrt(data: _NDArray | None = None, out: _t.Any = None, name: str | None = No
 def ceil(data: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """The smallest integer not below `x`."""
 
-def choose_element_0index(data: _NDArray | None = None, index: _NDArray | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = 'clip', out: _t.Any = None, name: str | None = None) -> _NDArray:
+def choose_element_0index(data: _NDArray | None = None, index: _NDArray | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """One element from each line of `data` along an axis, as losses pick the score of a label.
 
-    An index outside the line wraps around or is clipped. Clipping warns unless the index is negative.
+    By default the padding -1 reads entry 0, and any other index outside the line is an error. `mode` clips
+    such indices, or wraps them around.
     """
 
 def clip(data: _NDArray | None = None, a_min: float = ..., a_max: float = ..., out: _t.Any = None, name: str | None = None) -> _NDArray:
@@ -502,7 +509,8 @@ def ctc_loss(data: _NDArray | None = None, label: _NDArray | None = None, data_l
 
     `data` holds scores before softmax, as (time, batch, classes), and `label` is (batch, width). The blank
     is the "first" class, and then 0 pads the labels, or the "last", and then -1 does. A transcript that is
-    too long for its sequence gets a loss of 0 and a warning.
+    too long for its sequence has an infinite loss, and a gradient of zero. Each label needs a step, and a
+    repeated label two.
     """
 
 def cumsum(a: _NDArray | None = None, axis: int | None = None, dtype: _npt.DTypeLike | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
@@ -769,10 +777,11 @@ def pad(data: _NDArray | None = None, mode: _t.Literal['constant', 'edge', 'refl
     The border holds `constant_value`, repeats the edge, or mirrors the entries next to the edge.
     """
 
-def pick(data: _NDArray | None = None, index: _NDArray | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = 'clip', out: _t.Any = None, name: str | None = None) -> _NDArray:
+def pick(data: _NDArray | None = None, index: _NDArray | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """One element from each line of `data` along an axis, as losses pick the score of a label.
 
-    An index outside the line wraps around or is clipped. Clipping warns unless the index is negative.
+    By default the padding -1 reads entry 0, and any other index outside the line is an error. `mode` clips
+    such indices, or wraps them around.
     """
 
 def preloaded_multi_mp_sgd_mom_update(*data: _NDArray, rescale_grad: float | None = 1.0, clip_gradient: float | None = -1.0, num_weights: int | None = 1, momentum: float | None = 0.0, out: _t.Any = None, name: str | None = None) -> _t.Any:
@@ -970,7 +979,10 @@ def softmax(data: _NDArray | None = None, length: _NDArray | None = None, axis: 
     """
 
 def softmax_cross_entropy(data: _NDArray | None = None, label: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """The sum over the rows of `-log_softmax(data)[label]`. Unlike a head, it has its ordinary gradient."""
+    """The sum of `-log_softmax(data)[label]` over the rows whose label is not negative.
+
+    Unlike a head, it has its ordinary gradient.
+    """
 
 def softmin(data: _NDArray | None = None, axis: int | None = -1, temperature: float | None = None, dtype: _npt.DTypeLike | None = None, use_length: bool | None = False, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """The `softmax` of `-data`."""
@@ -1011,8 +1023,12 @@ def sum_axis(data: _NDArray | None = None, axis: int | _abc.Sequence[int] | None
 def swapaxes(data: _NDArray | None = None, dim1: int | None = 0, dim2: int | None = 0, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """`data` with two axes exchanged."""
 
-def take(a: _NDArray | None = None, indices: _NDArray | None = None, axis: int | None = 0, mode: _t.Literal['clip', 'raise', 'wrap'] | None = 'clip', out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """The entries of an axis of `a` that `indices` name. `mode` says what an index outside it does."""
+def take(a: _NDArray | None = None, indices: _NDArray | None = None, axis: int | None = 0, mode: _t.Literal['clip', 'raise', 'wrap'] | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
+    """The entries of an axis of `a` that `indices` name.
+
+    By default the padding -1 reads entry 0, and any other index outside the axis is an error. `mode` clips
+    such indices, wraps them around, or with "raise" allows only those that count from the end.
+    """
 
 def tan(data: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """The tangent."""

@@ -172,7 +172,8 @@ def _contrib_CTCLoss(data: _NDArray | None = None, label: _NDArray | None = None
 
     `data` holds scores before softmax, as (time, batch, classes), and `label` is (batch, width). The blank
     is the "first" class, and then 0 pads the labels, or the "last", and then -1 does. A transcript that is
-    too long for its sequence gets a loss of 0 and a warning.
+    too long for its sequence has an infinite loss, and a gradient of zero. Each label needs a step, and a
+    repeated label two.
     """
 
 def _contrib_DeformableConvolution(data: _NDArray | None = None, offset: _NDArray | None = None, weight: _NDArray | None = None, bias: _NDArray | None = None, kernel: int | _abc.Sequence[int] = ..., stride: int | _abc.Sequence[int] | None = (), dilate: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), num_filter: int = ..., num_group: int | None = 1, num_deformable_group: int | None = 1, workspace: int | None = 1024, no_bias: bool | None = False, layout: _t.Literal['NCHW'] | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
@@ -259,7 +260,7 @@ def _contrib_bipartite_matching(data: _NDArray | None = None, is_ascend: bool | 
     """For scores (..., rows, columns), each row's column and each column's row, or -1 for none.
 
     Pairs are taken from the highest score down to `threshold`, or with `is_ascend` from the lowest up.
-    A positive `topk` stops after `topk + 1` pairs, as it does in MXNet.
+    A positive `topk` stops after `topk + 1` pairs, as it does in MXNet. The results' type is as for `argmax`.
     """
 
 def _contrib_box_decode(data: _NDArray | None = None, anchors: _NDArray | None = None, std0: float | None = 1.0, std1: float | None = 1.0, std2: float | None = 1.0, std3: float | None = 1.0, clip: float | None = -1.0, format: _t.Literal['center', 'corner'] | None = 'center', out: _t.Any = None, name: str | None = None) -> _NDArray:
@@ -299,7 +300,8 @@ def _contrib_ctc_loss(data: _NDArray | None = None, label: _NDArray | None = Non
 
     `data` holds scores before softmax, as (time, batch, classes), and `label` is (batch, width). The blank
     is the "first" class, and then 0 pads the labels, or the "last", and then -1 does. A transcript that is
-    too long for its sequence gets a loss of 0 and a warning.
+    too long for its sequence has an infinite loss, and a gradient of zero. Each label needs a step, and a
+    repeated label two.
     """
 
 def _contrib_dequantize(data: _NDArray | None = None, min_range: _NDArray | None = None, max_range: _NDArray | None = None, out_type: _t.Literal['float32'] | None = 'float32', out: _t.Any = None, name: str | None = None) -> _NDArray:

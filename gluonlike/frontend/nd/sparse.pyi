@@ -23,7 +23,7 @@ def ElementWiseSum(*args: _NDArray, out: _t.Any = None, name: str | None = None)
     """The sum of inputs of one shape."""
 
 def Embedding(data: _NDArray | None = None, weight: _NDArray | None = None, input_dim: int = ..., output_dim: int = ..., dtype: _npt.DTypeLike | None = 'float32', sparse_grad: bool | None = False, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """The row of `weight` for each id in `data`. An id outside the table is clipped, with a warning.
+    """The row of `weight` for each id in `data`. The padding -1 reads row 0, and other ids outside fail.
 
     `dtype` is that of a weight which declares none. With `sparse_grad`, a row-sparse gradient is
     computed from the rows in use alone.

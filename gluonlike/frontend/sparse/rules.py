@@ -22,7 +22,7 @@ from gluonlike.frontend.sparse import products
 from gluonlike.frontend.sparse.arrays import CSRNDArray, RowSparseNDArray
 from gluonlike.frontend.sparse.base import BaseSparseNDArray, dense, dense_copies, stored_values
 from gluonlike.frontend.sparse.rows import distinct_rows, only_rows, read_rows, rows_of
-from gluonlike.ops.indexing import Resolve, ScatterRows, clipped, warn_if_outside
+from gluonlike.ops.indexing import Resolve, ScatterRows, clipped, id_range
 from gluonlike.ops.primitives import filled, view
 
 Rule = Callable[..., Any]
@@ -200,7 +200,7 @@ def _looked_up(op: Op, table: Any, indices: NDArray) -> Any:
     if not isinstance(table, RowSparseNDArray):
         return None
     with activated(table._ctx):
-        warn_if_outside(indices._array, len(table))
+        id_range(len(table), indices.type.dtype).check(indices._array)
         result = table._values_at(clipped(array_namespace(table._ctx), indices._array, len(table)))
     if state.recording and any_tracked([table]):
         OperatorEntry(op, [table, indices], [result])

@@ -82,7 +82,8 @@ def CTCLoss(data: _Symbol | None = None, label: _Symbol | None = None, data_leng
 
     `data` holds scores before softmax, as (time, batch, classes), and `label` is (batch, width). The blank
     is the "first" class, and then 0 pads the labels, or the "last", and then -1 does. A transcript that is
-    too long for its sequence gets a loss of 0 and a warning.
+    too long for its sequence has an infinite loss, and a gradient of zero. Each label needs a step, and a
+    repeated label two.
     """
 
 def Cast(data: _Symbol | None = None, dtype: _npt.DTypeLike = ..., name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
@@ -141,7 +142,7 @@ def ElementWiseSum(*args: _Symbol, name: str | None = None, attr: _t.Any = None,
     """The sum of inputs of one shape."""
 
 def Embedding(data: _Symbol | None = None, weight: _Symbol | None = None, input_dim: int = ..., output_dim: int = ..., dtype: _npt.DTypeLike | None = 'float32', sparse_grad: bool | None = False, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The row of `weight` for each id in `data`. An id outside the table is clipped, with a warning.
+    """The row of `weight` for each id in `data`. The padding -1 reads row 0, and other ids outside fail.
 
     `dtype` is that of a weight which declares none. With `sparse_grad`, a row-sparse gradient is
     computed from the rows in use alone.
@@ -276,7 +277,7 @@ def SVMOutput(data: _Symbol | None = None, label: _Symbol | None = None, margin:
     """`data`, with the gradient of a one-against-all hinge loss on scores of shape (batch, classes).
 
     The loss is `regularization_coefficient * max(0, margin - s * data) ** 2`, where `s` is 1 at the label
-    and -1 elsewhere. `use_linear` leaves out the square.
+    and -1 elsewhere. `use_linear` leaves out the square. A negative label gives no gradient.
     """
 
 def SequenceLast(data: _Symbol | None = None, sequence_length: _Symbol | None = None, use_sequence_length: bool | None = False, axis: int | None = 0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
@@ -295,8 +296,9 @@ def Softmax(data: _Symbol | None = None, label: _Symbol | None = None, grad_scal
     """Softmax, with the gradient of cross-entropy: `grad_scale * (result - one_hot(label))`.
 
     The classes span all axes but the first, or axis 1 with `multi_output`, or the last with
-    `preserve_shape`. `use_ignore` silences the labels that equal `ignore_label`. `normalization` divides by
-    the number of labels ("batch") or of those other than `ignore_label` ("valid"); "null" divides only by
+    `preserve_shape`. Negative labels give no gradient, nor with `use_ignore` do those that equal
+    `ignore_label`. Any other that is no class is an error. `normalization` divides by the number of labels
+    ("batch") or of those that are neither negative nor `ignore_label` ("valid"); "null" divides only by
     the positions of a sample under `multi_output`. `smooth_alpha` of each target goes to the other classes.
     A label in the shape of `data` is the whole target, to which none of those apply.
     `out_grad` multiplies by the arriving gradient.
@@ -309,8 +311,9 @@ def SoftmaxOutput(data: _Symbol | None = None, label: _Symbol | None = None, gra
     """Softmax, with the gradient of cross-entropy: `grad_scale * (result - one_hot(label))`.
 
     The classes span all axes but the first, or axis 1 with `multi_output`, or the last with
-    `preserve_shape`. `use_ignore` silences the labels that equal `ignore_label`. `normalization` divides by
-    the number of labels ("batch") or of those other than `ignore_label` ("valid"); "null" divides only by
+    `preserve_shape`. Negative labels give no gradient, nor with `use_ignore` do those that equal
+    `ignore_label`. Any other that is no class is an error. `normalization` divides by the number of labels
+    ("batch") or of those that are neither negative nor `ignore_label` ("valid"); "null" divides only by
     the positions of a sample under `multi_output`. `smooth_alpha` of each target goes to the other classes.
     A label in the shape of `data` is the whole target, to which none of those apply.
     `out_grad` multiplies by the arriving gradient.
@@ -374,13 +377,16 @@ def arctanh(data: _Symbol | None = None, name: str | None = None, attr: _t.Any =
     """The inverse of `tanh`."""
 
 def argmax(data: _Symbol | None = None, axis: int | None = None, keepdims: bool | None = False, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """Where the first maximum is along `axis`, or in the flattened array. It has the type of `data`."""
+    """Where the first maximum is along `axis`, or in the flattened array.
+
+    The result has the type of `data`, or float32 or float64 if that cannot hold every index.
+    """
 
 def argmax_channel(data: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """`argmax` along axis 1."""
 
 def argmin(data: _Symbol | None = None, axis: int | None = None, keepdims: bool | None = False, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """Where the first minimum is along `axis`, or in the flattened array. It has the type of `data`."""
+    """Where the first minimum is along `axis`, or in the flattened array. Its type is as for `argmax`."""
 
 def argsort(data: _Symbol | None = None, axis: int | None = -1, is_ascend: bool | None = True, dtype: _npt.DTypeLike | None = 'float32', name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """The indices that sort `data` along `axis`, or the flattened array if that is None."""
@@ -389,7 +395,7 @@ def batch_dot(lhs: _Symbol | None = None, rhs: _Symbol | None = None, transpose_
     """The matrix product over the last two axes, for each entry of the others, which must agree."""
 
 def batch_take(a: _Symbol | None = None, indices: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """From each row of the matrix `a`, the element that `indices` names. Indices are clipped."""
+    """From each row of the matrix `a`, the element that `indices` names, as `pick` finds it."""
 
 def broadcast_add(lhs: _Symbol | None = None, rhs: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """`lhs + rhs`."""
@@ -475,10 +481,11 @@ def cbrt(data: _Symbol | None = None, name: str | None = None, attr: _t.Any = No
 def ceil(data: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """The smallest integer not below `x`."""
 
-def choose_element_0index(data: _Symbol | None = None, index: _Symbol | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = 'clip', name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
+def choose_element_0index(data: _Symbol | None = None, index: _Symbol | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """One element from each line of `data` along an axis, as losses pick the score of a label.
 
-    An index outside the line wraps around or is clipped. Clipping warns unless the index is negative.
+    By default the padding -1 reads entry 0, and any other index outside the line is an error. `mode` clips
+    such indices, or wraps them around.
     """
 
 def clip(data: _Symbol | None = None, a_min: float = ..., a_max: float = ..., name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
@@ -504,7 +511,8 @@ def ctc_loss(data: _Symbol | None = None, label: _Symbol | None = None, data_len
 
     `data` holds scores before softmax, as (time, batch, classes), and `label` is (batch, width). The blank
     is the "first" class, and then 0 pads the labels, or the "last", and then -1 does. A transcript that is
-    too long for its sequence gets a loss of 0 and a warning.
+    too long for its sequence has an infinite loss, and a gradient of zero. Each label needs a step, and a
+    repeated label two.
     """
 
 def cumsum(a: _Symbol | None = None, axis: int | None = None, dtype: _npt.DTypeLike | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
@@ -774,10 +782,11 @@ def pad(data: _Symbol | None = None, mode: _t.Literal['constant', 'edge', 'refle
     The border holds `constant_value`, repeats the edge, or mirrors the entries next to the edge.
     """
 
-def pick(data: _Symbol | None = None, index: _Symbol | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = 'clip', name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
+def pick(data: _Symbol | None = None, index: _Symbol | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: _t.Literal['clip', 'wrap'] | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """One element from each line of `data` along an axis, as losses pick the score of a label.
 
-    An index outside the line wraps around or is clipped. Clipping warns unless the index is negative.
+    By default the padding -1 reads entry 0, and any other index outside the line is an error. `mode` clips
+    such indices, or wraps them around.
     """
 
 def pow(base: _t.Any, exp: _t.Any) -> _t.Any:
@@ -978,7 +987,10 @@ def softmax(data: _Symbol | None = None, length: _Symbol | None = None, axis: in
     """
 
 def softmax_cross_entropy(data: _Symbol | None = None, label: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The sum over the rows of `-log_softmax(data)[label]`. Unlike a head, it has its ordinary gradient."""
+    """The sum of `-log_softmax(data)[label]` over the rows whose label is not negative.
+
+    Unlike a head, it has its ordinary gradient.
+    """
 
 def softmin(data: _Symbol | None = None, axis: int | None = -1, temperature: float | None = None, dtype: _npt.DTypeLike | None = None, use_length: bool | None = False, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """The `softmax` of `-data`."""
@@ -1019,8 +1031,12 @@ def sum_axis(data: _Symbol | None = None, axis: int | _abc.Sequence[int] | None 
 def swapaxes(data: _Symbol | None = None, dim1: int | None = 0, dim2: int | None = 0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """`data` with two axes exchanged."""
 
-def take(a: _Symbol | None = None, indices: _Symbol | None = None, axis: int | None = 0, mode: _t.Literal['clip', 'raise', 'wrap'] | None = 'clip', name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The entries of an axis of `a` that `indices` name. `mode` says what an index outside it does."""
+def take(a: _Symbol | None = None, indices: _Symbol | None = None, axis: int | None = 0, mode: _t.Literal['clip', 'raise', 'wrap'] | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
+    """The entries of an axis of `a` that `indices` name.
+
+    By default the padding -1 reads entry 0, and any other index outside the axis is an error. `mode` clips
+    such indices, wraps them around, or with "raise" allows only those that count from the end.
+    """
 
 def tan(data: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """The tangent."""

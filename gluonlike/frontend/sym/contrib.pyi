@@ -47,7 +47,8 @@ def CTCLoss(data: _Symbol | None = None, label: _Symbol | None = None, data_leng
 
     `data` holds scores before softmax, as (time, batch, classes), and `label` is (batch, width). The blank
     is the "first" class, and then 0 pads the labels, or the "last", and then -1 does. A transcript that is
-    too long for its sequence gets a loss of 0 and a warning.
+    too long for its sequence has an infinite loss, and a gradient of zero. Each label needs a step, and a
+    repeated label two.
     """
 
 def DeformableConvolution(data: _Symbol | None = None, offset: _Symbol | None = None, weight: _Symbol | None = None, bias: _Symbol | None = None, kernel: int | _abc.Sequence[int] = ..., stride: int | _abc.Sequence[int] | None = (), dilate: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), num_filter: int = ..., num_group: int | None = 1, num_deformable_group: int | None = 1, workspace: int | None = 1024, no_bias: bool | None = False, layout: _t.Literal['NCHW'] | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
@@ -134,7 +135,7 @@ def bipartite_matching(data: _Symbol | None = None, is_ascend: bool | None = Fal
     """For scores (..., rows, columns), each row's column and each column's row, or -1 for none.
 
     Pairs are taken from the highest score down to `threshold`, or with `is_ascend` from the lowest up.
-    A positive `topk` stops after `topk + 1` pairs, as it does in MXNet.
+    A positive `topk` stops after `topk + 1` pairs, as it does in MXNet. The results' type is as for `argmax`.
     """
 
 def box_decode(data: _Symbol | None = None, anchors: _Symbol | None = None, std0: float | None = 1.0, std1: float | None = 1.0, std2: float | None = 1.0, std3: float | None = 1.0, clip: float | None = -1.0, format: _t.Literal['center', 'corner'] | None = 'center', name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
@@ -174,7 +175,8 @@ def ctc_loss(data: _Symbol | None = None, label: _Symbol | None = None, data_len
 
     `data` holds scores before softmax, as (time, batch, classes), and `label` is (batch, width). The blank
     is the "first" class, and then 0 pads the labels, or the "last", and then -1 does. A transcript that is
-    too long for its sequence gets a loss of 0 and a warning.
+    too long for its sequence has an infinite loss, and a gradient of zero. Each label needs a step, and a
+    repeated label two.
     """
 
 def dequantize(data: _Symbol | None = None, min_range: _Symbol | None = None, max_range: _Symbol | None = None, out_type: _t.Literal['float32'] | None = 'float32', name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:

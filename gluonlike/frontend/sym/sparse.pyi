@@ -15,7 +15,7 @@ def ElementWiseSum(*args: _Symbol, name: str | None = None, attr: _t.Any = None,
     """The sum of inputs of one shape."""
 
 def Embedding(data: _Symbol | None = None, weight: _Symbol | None = None, input_dim: int = ..., output_dim: int = ..., dtype: _npt.DTypeLike | None = 'float32', sparse_grad: bool | None = False, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The row of `weight` for each id in `data`. An id outside the table is clipped, with a warning.
+    """The row of `weight` for each id in `data`. The padding -1 reads row 0, and other ids outside fail.
 
     `dtype` is that of a weight which declares none. With `sparse_grad`, a row-sparse gradient is
     computed from the rows in use alone.

@@ -1,9 +1,12 @@
-"""Kernels that read indices: embeddings and class labels. Every index is clipped before it is used."""
+"""Kernels that read indices: embeddings and class labels. Each is checked, and forced into range."""
 
 import functools
 from collections.abc import Sequence
 
+import numpy as np
+
 from gluonlike.core.op import Op
+from gluonlike.core.ranges import Range
 from gluonlike.core.types import FLOAT32, FLOAT64, INT32, INT64, ArrayType, DType
 from gluonlike.kernels.backend import Backend
 from gluonlike.kernels.binding import ceil_div, implements
@@ -12,10 +15,12 @@ from gluonlike.kernels.jit.function import kernel
 from gluonlike.kernels.jit.program import Argument, HostCall, Located, ProgramBuilder
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Int, Pointer
-from gluonlike.ops.cross_entropy import ClippedLabels
-from gluonlike.ops.indexing import ScatterRows, TakeRows, warn_if_outside
+from gluonlike.ops.cross_entropy import IGNORED, ClassLabels
+from gluonlike.ops.indexing import ScatterRows, TakeRows, id_range
 
 _ROWS_PER_TASK = 64
+_NAN = -(2**63)
+"""What `load_index` reads for NaN."""
 
 
 def readable_indices(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
@@ -24,18 +29,23 @@ def readable_indices(op: Op, types: Sequence[ArrayType], backend: Backend) -> bo
 
 
 @kernel
-def find_outside(k: Builder, indices: Pointer, count: Int, lowest: Int, size: Int, *, dtype: DType) -> None:
-    for position in k.range(0, count):
+def find_outside(
+    k: Builder, indices: Pointer, count: Int, step: Int, lowest: Int, size: Int, *, dtype: DType
+) -> None:
+    for position in k.range(0, count, step):
         index = indices.load_index(position, dtype)
         with k.when((index < lowest) | (index >= size)):
             k.return_(1)
 
 
-def _check_range(program: ProgramBuilder, indices: Located, size: int, labels: bool) -> None:
-    warn = HostCall(functools.partial(warn_if_outside, count=size, labels=labels), [indices])
-    lowest = 1 - 2**63 if labels else 0  # Negative labels are masks. Only NaN reads as lower than this.
+def launch_range_check(program: ProgramBuilder, indices: Located, allowed: Range, step: int = 1) -> None:
+    """Check every `step`th element. Python runs only to complain."""
+    alarm = HostCall(lambda values: allowed.check(values.reshape(-1)[::step]), [indices])
+    lowest = int(max(allowed.low, _NAN + 1))
     variant = find_outside.variant(dtype=indices.type.dtype)
-    program.launch(variant, indices.address, indices.type.size, lowest, size, alarm=warn)
+    program.launch(
+        variant, indices.address, indices.type.size, step, lowest, int(allowed.high) + 1, alarm=alarm
+    )
 
 
 def _clipped(indices: Pointer, position: Int, dtype: DType, size: Int) -> Int:
@@ -43,20 +53,40 @@ def _clipped(indices: Pointer, position: Int, dtype: DType, size: Int) -> Int:
 
 
 @kernel
-def clip_labels(k: Builder, labels: Pointer, out: Pointer, count: Int, classes: Int, *, dtype: DType) -> None:
-    for position in k.range(0, count):
-        (out + position).store_float(_clipped(labels, position, dtype, classes).to_bits(k.lanes).to_float())
-
-
-@implements(ClippedLabels, on="cpu", when=readable_indices)
-def bind_labels(
-    program: ProgramBuilder, op: ClippedLabels, inputs: Sequence[Located], outputs: Sequence[Located]
+def read_labels(
+    k: Builder,
+    labels: Pointer,
+    weights: Pointer,
+    out: Pointer,
+    count: Int,
+    classes: Int,
+    *,
+    dtype: DType,
+    is_weighted: bool,
 ) -> None:
-    (labels,), (out,) = inputs, outputs
-    _check_range(program, labels, op.classes, labels=True)
-    program.launch(
-        clip_labels.variant(dtype=labels.type.dtype), labels.address, out.address, out.type.size, op.classes
-    )
+    """Returns whether any label is suspect."""
+    is_suspect = k.variable(k.integer(0))
+    for position in k.range(0, count):
+        label = labels.load_index(position, dtype)
+        (out + position).store_float(label.is_within(classes).select(label, IGNORED).to_vector(k.lanes))
+        with k.when((label >= classes) | (label == _NAN)):
+            weight = k.broadcast(weights + position) if is_weighted else k.vector(1)
+            is_suspect.value = (weight != 0).any().select(1, is_suspect.value)
+    k.return_(is_suspect.value)
+
+
+def _readable_labels(op: ClassLabels, types: Sequence[ArrayType], backend: Backend) -> bool:
+    return readable_indices(op, types[::-1], backend) and op.infer(*types).dtype == FLOAT32
+
+
+@implements(ClassLabels, on="cpu", when=_readable_labels)
+def bind_labels(
+    program: ProgramBuilder, op: ClassLabels, inputs: Sequence[Located], outputs: Sequence[Located]
+) -> None:
+    labels, (out,) = inputs[0], outputs
+    variant = read_labels.variant(dtype=labels.type.dtype, is_weighted=op.is_weighted)
+    arguments: Sequence[Argument] = labels.address, inputs[-1].address, out.address, out.type.size, op.classes
+    program.launch(variant, *arguments, alarm=HostCall(functools.partial(op.check, np), inputs))
 
 
 @kernel
@@ -83,7 +113,7 @@ def bind_take_rows(
     program: ProgramBuilder, op: TakeRows, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
     (table, indices), (out,) = inputs, outputs
-    _check_range(program, indices, table.type.shape[0], labels=False)
+    launch_range_check(program, indices, id_range(table.type.shape[0], indices.type.dtype))
     arguments: Sequence[Argument] = (
         table.address,
         indices.address,

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 from gluonlike.core.types import FLOAT32, Shape
 from gluonlike.kernels.binding import ceil_div
+from gluonlike.kernels.cpu.lookup import launch_range_check
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments
 from gluonlike.kernels.jit.program import Argument, Located, ProgramBuilder
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Bool, Int, Pointer, Vector
 from gluonlike.ops.detection.region_averages import SampledBins
-from gluonlike.ops.detection.region_maxima import FARTHEST, RegionMax, RegionMaxGradient
+from gluonlike.ops.detection.region_maxima import FARTHEST, RegionMax, RegionMaxGradient, image_range
 
 EAGER_FROM = 1 << 10
 _CACHE_LINE = 16
@@ -77,6 +78,8 @@ def launch_over_regions(
     description: Sequence[Argument] = rois.address, float(op.scale), count, *images, *op.bins, share
     tasks = ceil_div(channels, share) if by_channel else count
     work = count * op.bins[0] * op.bins[1] * (channels + 100)
+    if not by_channel:
+        launch_range_check(program, rois, image_range(images[0]), step=5)
     program.launch(variant, *arguments, *description, tasks=tasks, work=work)
 
 

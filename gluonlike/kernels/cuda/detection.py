@@ -6,7 +6,7 @@ from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cuda.source import CudaKernel, unravel
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.ops.detection.region_averages import RegionAverage
-from gluonlike.ops.detection.region_maxima import FARTHEST, RegionMax
+from gluonlike.ops.detection.region_maxima import FARTHEST, RegionMax, image_range
 from gluonlike.ops.detection.suppression_primitives import Suppress
 
 _BOX = """
@@ -72,6 +72,7 @@ def bind_suppress(
 _REGION = f"""
 {unravel("i", ["region", "row", "column", "channel"], ["rows", "columns", "channels"])}
 const float number = get(rois + region * 5);
+if (!(number < batch)) no_image[0] = 1;
 if (!(number > -1.0f && number < batch)) {{ put(pooled + i, 0.0f); continue; }}
 const auto* image = images + (Index)number * height * width * channels + channel;
 const auto corner = [&](int field) {{
@@ -145,6 +146,7 @@ def _region_kernel(name: str, op: RegionMax | RegionAverage, arrays: Sequence[Lo
     kernel.integers(rows=op.bins[0], columns=op.bins[1])
     kernel.number("scale", op.scale)
     kernel.number("farthest", FARTHEST)
+    kernel.flag("no_image", image_range(batch).complaint)
     return kernel
 
 

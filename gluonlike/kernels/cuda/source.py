@@ -8,6 +8,8 @@ import functools
 import textwrap
 from typing import Any
 
+from gluonlike.core.range_flags import flag_for
+from gluonlike.core.ranges import Complaint
 from gluonlike.core.types import FLOAT16, FLOAT32, INT8, INT64, UINT8
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cuda.program import cupy
@@ -53,6 +55,7 @@ class CudaKernel:
         self._declarations: list[str] = []
         self._offsets: list[str] = []
         self._arguments: list[Argument] = []
+        self._flags: dict[str, Complaint] = {}
         self._has_half = False
 
     def pointer(self, name: str, address: Address) -> str:
@@ -76,14 +79,25 @@ class CudaKernel:
         self._arguments.append(float(value))
         return name
 
+    def flag(self, name: str, complaint: Complaint) -> str:
+        """The two doubles of `core.range_flags`, through which the kernel can complain."""
+        self._flags[name] = complaint
+        return name
+
     def launch(
         self, program: ProgramBuilder, body: str, blocks: int, threads: int = THREADS, helpers: str = ""
     ) -> None:
         signature = f'extern "C" __global__ void __launch_bounds__({THREADS}) {self._name}'
-        function = block(f"{signature}({', '.join(self._declarations)})", *self._offsets, body)
+        parameters = *self._declarations, *(f"double* {name}" for name in self._flags)
+        function = block(f"{signature}({', '.join(parameters)})", *self._offsets, body)
         code = f"{_HALF * self._has_half}{_PRELUDE}{helpers}\n{function}\n"
         compiled, grid = _raw_kernel(cupy(), code, self._name), (min(blocks, _MOST_BLOCKS),)
-        program.launch(lambda *arguments: compiled(grid, (threads,), arguments), *self._arguments)
+        complaints = tuple(self._flags.values())
+
+        def run(*arguments: Any) -> None:
+            compiled(grid, (threads,), (*arguments, *map(flag_for, complaints)) if complaints else arguments)
+
+        program.launch(run, *self._arguments)
 
     def launch_for_each(self, program: ProgramBuilder, count: int, body: str) -> None:
         """Run `body` once for each `i` below `count`."""

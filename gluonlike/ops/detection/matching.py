@@ -6,6 +6,7 @@ from typing import Any
 from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.ops.casting import index_type
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.detection.geometry import widened
 
@@ -33,7 +34,7 @@ class BipartiteMatching(Op, name="_contrib_bipartite_matching"):
     """For scores (..., rows, columns), each row's column and each column's row, or -1 for none.
 
     Pairs are taken from the highest score down to `threshold`, or with `is_ascend` from the lowest up.
-    A positive `topk` stops after `topk + 1` pairs, as it does in MXNet.
+    A positive `topk` stops after `topk + 1` pairs, as it does in MXNet. The results' type is as for `argmax`.
     """
 
     is_ascend: bool = False
@@ -47,7 +48,8 @@ class BipartiteMatching(Op, name="_contrib_bipartite_matching"):
         require_float(data)
         if data.ndim < 2:
             raise ShapeError(f"expects scores of shape (..., rows, columns), but got {data.shape}.")
-        return [data.with_shape(*data.shape[:-2], count) for count in data.shape[-2:]]
+        dtype = index_type(data.dtype, max(data.shape[-2:]))
+        return [ArrayType((*data.shape[:-2], count), dtype) for count in data.shape[-2:]]
 
     def forward(self, xp: Any, data: Array) -> tuple[Array, Array]:
         sign = -1 if self.is_ascend else 1

@@ -1,10 +1,13 @@
 """Maxima over the bins of regions, and their gradients. Images are (batch, height, width, channels)."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
+from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.ranges import Complaint, Range
 from gluonlike.core.types import INT32, INT64, Array, ArrayType, Shape
 from gluonlike.ops.detection.geometry import widened
 from gluonlike.ops.scattering import summed_at
@@ -13,8 +16,17 @@ FARTHEST = float(1 << 22)
 """Corners are held within this many pixels of the origin, where float32 still counts in halves."""
 
 
+def image_range(batch: int) -> Range:
+    """The numbers of the images, and the negative ones, which pad."""
+    text = (
+        f"A region names an image beyond the batch of {batch}. Its image's number comes before its corners."
+    )
+    return Range(-math.inf, batch - 1, Complaint(ArgumentError, text))
+
+
 def image_numbers(xp: Any, rois: Array, batch: int) -> tuple[Array, Array]:
     """Each region's image, which is 0 where there is none, and whether there is one."""
+    image_range(batch).check(rois[:, 0])
     exists = (rois[:, 0] > -1) & (rois[:, 0] < batch)
     return xp.where(exists, rois[:, 0], 0).astype(INT64), exists
 

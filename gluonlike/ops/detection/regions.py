@@ -1,7 +1,7 @@
 """Pooling regions of images to one size.
 
 A region is a row of `rois`: the number of its image, then its corners, which `spatial_scale` turns into
-pixels of `data`. It gives zeros if there is no such image, and has a gradient of zero.
+pixels of `data`. A negative number marks padding, which gives zeros. Regions have a gradient of zero.
 """
 
 from typing import Any

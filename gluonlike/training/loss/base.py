@@ -1,10 +1,18 @@
 """What all losses share."""
 
+import functools
 import numbers
-from typing import Any
+import typing
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from gluonlike.core.errors import ArgumentError
+from gluonlike.core.types import FLOAT16, FLOAT32
 from gluonlike.nn import HybridBlock
+from gluonlike.ops.casting import cast
+from gluonlike.ops.weighting import FiniteIfUnweighted, weigh
+
+Forward = TypeVar("Forward", bound=Callable[..., Any])
 
 TINY = 1e-12
 """Keeps a logarithm or a quotient finite at zero."""
@@ -28,6 +36,36 @@ def _reshape_like(F: Any, x: Any, y: Any) -> Any:
     return F.reshape_like(x, y)
 
 
+def finite_if_unweighted(data: Any, sample_weight: Any) -> Any:
+    """`data` without the NaN and infinities that `sample_weight` leaves out. They would spoil gradients."""
+    return data if sample_weight is None else FiniteIfUnweighted()(data, sample_weight)
+
+
+def paired(F: Any, pred: Any, label: Any, sample_weight: Any) -> tuple[Any, Any]:
+    """`pred`, and `label` in its shape, each finite wherever `sample_weight` is zero."""
+    label = _reshape_like(F, label, pred)
+    return finite_if_unweighted(pred, sample_weight), finite_if_unweighted(label, sample_weight)
+
+
+def at_least_float32(forward: Forward) -> Forward:
+    """Have a loss of float16 inputs computed in float32, where squares fit and `TINY` is not zero."""
+
+    def is_half(value: Any) -> bool:
+        return getattr(value, "_is_typed", False) and value.type.dtype == FLOAT16
+
+    def widened(value: Any) -> Any:
+        return cast(value, FLOAT32) if is_half(value) else value
+
+    @functools.wraps(forward)
+    def widening(self: Any, F: Any, *inputs: Any, **named: Any) -> Any:
+        if not is_half(next(iter((*inputs, *named.values())), None)):
+            return forward(self, F, *inputs, **named)
+        named = {name: widened(value) for name, value in named.items()}
+        return cast(forward(self, F, *map(widened, inputs), **named), FLOAT16)
+
+    return typing.cast(Forward, widening)
+
+
 class Loss(HybridBlock):
     """The base class of losses."""
 
@@ -36,8 +74,12 @@ class Loss(HybridBlock):
         self._weight = weight
         self._batch_axis = batch_axis
 
+    def _weighted(self, F: Any, loss: Any, weight: float | None, sample_weight: Any) -> Any:
+        """`_apply_weighting`, in which a sample weight of zero also cancels a loss that is not finite."""
+        return _apply_weighting(F, loss if sample_weight is None else weigh(loss, sample_weight), weight)
+
     def _per_sample(self, F: Any, loss: Any, weight: float | None, sample_weight: Any) -> Any:
-        return F.mean(_apply_weighting(F, loss, weight, sample_weight), axis=self._batch_axis, exclude=True)
+        return F.mean(self._weighted(F, loss, weight, sample_weight), axis=self._batch_axis, exclude=True)
 
     def _one_of(self, option: str, value: str, *choices: str) -> str:
         if value not in choices:

@@ -2,12 +2,17 @@
 
 from typing import Any
 
-from gluonlike.training.loss.base import TINY, Loss, _reshape_like
+from gluonlike.ops.weighting import weigh
+from gluonlike.training.loss.base import TINY, Loss, at_least_float32, paired
 
 
 def _surprises(F: Any, logits: Any) -> tuple[Any, Any]:
     """`-log(sigmoid(logits))` and `-log(1 - sigmoid(logits))`, without overflow."""
     return F.Activation(-logits, act_type="softrelu"), F.Activation(logits, act_type="softrelu")
+
+
+def _expected(label: Any, if_yes: Any, if_no: Any) -> Any:
+    return weigh(if_yes, label) + weigh(if_no, 1 - label)
 
 
 class SigmoidBinaryCrossEntropyLoss(Loss):
@@ -24,17 +29,18 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._from_sigmoid = from_sigmoid
 
+    @at_least_float32
     def hybrid_forward(
         self, F: Any, pred: Any, label: Any, sample_weight: Any = None, pos_weight: Any = None
     ) -> Any:
-        label = _reshape_like(F, label, pred)
+        pred, label = paired(F, pred, label, sample_weight)
         if self._from_sigmoid:
             if_yes, if_no = -F.log(pred + TINY), -F.log(1 - pred + TINY)
         else:
             if_yes, if_no = _surprises(F, pred)
         if pos_weight is not None:
             if_yes = F.broadcast_mul(if_yes, pos_weight)
-        return self._per_sample(F, label * if_yes + (1 - label) * if_no, self._weight, sample_weight)
+        return self._per_sample(F, _expected(label, if_yes, if_no), self._weight, sample_weight)
 
 
 SigmoidBCELoss = SigmoidBinaryCrossEntropyLoss
@@ -53,12 +59,13 @@ class LogisticLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._label_format = self._one_of("label_format", label_format, "signed", "binary")
 
+    @at_least_float32
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        label = _reshape_like(F, label, pred)
+        pred, label = paired(F, pred, label, sample_weight)
         if self._label_format == "signed":
             label = (label + 1) / 2
         if_yes, if_no = _surprises(F, pred)
-        return self._per_sample(F, label * if_yes + (1 - label) * if_no, self._weight, sample_weight)
+        return self._per_sample(F, _expected(label, if_yes, if_no), self._weight, sample_weight)
 
 
 class _MarginLoss(Loss):
@@ -68,8 +75,9 @@ class _MarginLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._margin = margin
 
-    def _shortfall(self, F: Any, pred: Any, label: Any) -> Any:
-        return F.relu(self._margin - pred * _reshape_like(F, label, pred))
+    def _shortfall(self, F: Any, pred: Any, label: Any, sample_weight: Any) -> Any:
+        pred, label = paired(F, pred, label, sample_weight)
+        return F.relu(self._margin - pred * label)
 
 
 class HingeLoss(_MarginLoss):
@@ -78,8 +86,11 @@ class HingeLoss(_MarginLoss):
     The result, of shape (batch,), is the mean over all axes but `batch_axis`.
     """
 
+    @at_least_float32
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        return self._per_sample(F, self._shortfall(F, pred, label), self._weight, sample_weight)
+        return self._per_sample(
+            F, self._shortfall(F, pred, label, sample_weight), self._weight, sample_weight
+        )
 
 
 class SquaredHingeLoss(_MarginLoss):
@@ -88,5 +99,8 @@ class SquaredHingeLoss(_MarginLoss):
     The result, of shape (batch,), is the mean over all axes but `batch_axis`.
     """
 
+    @at_least_float32
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        return self._per_sample(F, F.square(self._shortfall(F, pred, label)), self._weight, sample_weight)
+        return self._per_sample(
+            F, F.square(self._shortfall(F, pred, label, sample_weight)), self._weight, sample_weight
+        )

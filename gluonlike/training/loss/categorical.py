@@ -3,7 +3,8 @@
 from typing import Any
 
 from gluonlike.ops.cross_entropy import SparseCrossEntropy
-from gluonlike.training.loss.base import TINY, Loss, _apply_weighting, _reshape_like
+from gluonlike.ops.weighting import weigh
+from gluonlike.training.loss.base import TINY, Loss, _reshape_like, at_least_float32, finite_if_unweighted
 
 
 class SoftmaxCrossEntropyLoss(Loss):
@@ -11,6 +12,8 @@ class SoftmaxCrossEntropyLoss(Loss):
 
     With `sparse_label`, `label` holds class numbers and lacks that axis; without, it holds a distribution
     in the shape of `pred`. `from_logits` means that `pred` already holds log-probabilities.
+    A negative class number counts as a loss of 0. One beyond the classes is an error, unless its
+    `sample_weight` is zero.
     The result, of shape (batch,), is the mean over all axes but `batch_axis`.
     """
 
@@ -29,16 +32,18 @@ class SoftmaxCrossEntropyLoss(Loss):
         self._from_logits = from_logits
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        return self._per_sample(F, self._cross_entropy(F, pred, label), self._weight, sample_weight)
+        if not self._sparse_label:
+            return self._of_distributions(F, pred, label, sample_weight)
+        weights = [] if sample_weight is None else [sample_weight]
+        losses = SparseCrossEntropy(self._axis, self._from_logits, bool(weights))(pred, label, *weights)
+        return self._per_sample(F, losses, self._weight, None)
 
-    def _cross_entropy(self, F: Any, pred: Any, label: Any) -> Any:
-        classes_come_last = self._axis == -1 or (pred._is_typed and self._axis == pred.ndim - 1)
-        if self._sparse_label and classes_come_last and not self._from_logits:
-            return SparseCrossEntropy()(pred, label)
+    @at_least_float32
+    def _of_distributions(self, F: Any, pred: Any, label: Any, sample_weight: Any) -> Any:
         log_probabilities = pred if self._from_logits else F.log_softmax(pred, axis=self._axis)
-        if self._sparse_label:
-            return -F.pick(log_probabilities, label, axis=self._axis, keepdims=True)
-        return -F.sum(log_probabilities * _reshape_like(F, label, pred), axis=self._axis, keepdims=True)
+        label = finite_if_unweighted(_reshape_like(F, label, pred), sample_weight)
+        losses = -F.sum(weigh(log_probabilities, label), axis=self._axis, keepdims=True)
+        return self._per_sample(F, losses, self._weight, sample_weight)
 
 
 SoftmaxCELoss = SoftmaxCrossEntropyLoss
@@ -63,11 +68,13 @@ class KLDivLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._from_logits, self._axis = from_logits, axis
 
+    @at_least_float32
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         log_probabilities = pred if self._from_logits else F.log_softmax(pred, axis=self._axis)
-        loss = label * (F.log(label + TINY) - log_probabilities)
+        label = finite_if_unweighted(label, sample_weight)
+        loss = weigh(F.log(label + TINY) - log_probabilities, label)
         return F.sum(
-            _apply_weighting(F, loss, self._weight, sample_weight), axis=self._batch_axis, exclude=True
+            self._weighted(F, loss, self._weight, sample_weight), axis=self._batch_axis, exclude=True
         )
 
 
@@ -76,7 +83,8 @@ class CTCLoss(Loss):
 
     `pred` holds scores before softmax in `layout`, "NTC" or "TNC", and its last class is the blank. `label`
     is in `label_layout`, "NT" or "TN", padded with -1 unless `label_lengths` are given. The lengths,
-    `sample_weight` and the result have shape (batch,).
+    `sample_weight` and the result have shape (batch,). A transcript that is too long for its sequence has an
+    infinite loss and a gradient of zero.
     """
 
     def __init__(
@@ -104,4 +112,4 @@ class CTCLoss(Loss):
             use_label_lengths=label_lengths is not None,
             blank_label="last",
         )
-        return _apply_weighting(F, loss, self._weight, sample_weight)
+        return self._weighted(F, loss, self._weight, sample_weight)

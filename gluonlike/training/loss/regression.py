@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError
-from gluonlike.training.loss.base import Loss, _apply_weighting, _reshape_like
+from gluonlike.ops.weighting import weigh
+from gluonlike.training.loss.base import Loss, at_least_float32, paired
 
 
 class L2Loss(Loss):
@@ -16,9 +17,11 @@ class L2Loss(Loss):
     def __init__(self, weight: float | None = 1.0, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
 
+    @at_least_float32
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         half = 0.5 if self._weight is None else self._weight / 2
-        return self._per_sample(F, F.square(_reshape_like(F, label, pred) - pred), half, sample_weight)
+        pred, label = paired(F, pred, label, sample_weight)
+        return self._per_sample(F, F.square(label - pred), half, sample_weight)
 
 
 class L1Loss(Loss):
@@ -30,8 +33,10 @@ class L1Loss(Loss):
     def __init__(self, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
 
+    @at_least_float32
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        return self._per_sample(F, F.abs(_reshape_like(F, label, pred) - pred), self._weight, sample_weight)
+        pred, label = paired(F, pred, label, sample_weight)
+        return self._per_sample(F, F.abs(label - pred), self._weight, sample_weight)
 
 
 class HuberLoss(Loss):
@@ -49,8 +54,10 @@ class HuberLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._rho = rho
 
+    @at_least_float32
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        distance = F.abs(_reshape_like(F, label, pred) - pred)
+        pred, label = paired(F, pred, label, sample_weight)
+        distance = F.abs(label - pred)
         loss = F.where(distance > self._rho, distance - self._rho / 2, F.square(distance) / (2 * self._rho))
         return self._per_sample(F, loss, self._weight, sample_weight)
 
@@ -73,12 +80,14 @@ class PoissonNLLLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._from_logits, self._compute_full = from_logits, compute_full
 
+    @at_least_float32
     def hybrid_forward(
         self, F: Any, pred: Any, target: Any, sample_weight: Any = None, epsilon: float = 1e-8
     ) -> Any:
-        target = _reshape_like(F, target, pred)
-        loss = F.exp(pred) - target * pred if self._from_logits else pred - target * F.log(pred + epsilon)
+        pred, target = paired(F, pred, target, sample_weight)
+        rate, log_rate = (F.exp(pred), pred) if self._from_logits else (pred, F.log(pred + epsilon))
+        loss = rate - weigh(log_rate, target)
         if self._compute_full:
             count = F.maximum(target, 1)
             loss = loss + (target > 1) * (count * F.log(count) - count + F.log(2 * math.pi * count) / 2)
-        return F.mean(_apply_weighting(F, loss, self._weight, sample_weight))
+        return F.mean(self._weighted(F, loss, self._weight, sample_weight))

@@ -3,7 +3,15 @@
 from typing import Any
 
 from gluonlike.core.errors import ShapeError
-from gluonlike.training.loss.base import TINY, Loss, _apply_weighting, _reshape_like
+from gluonlike.ops.weighting import weigh
+from gluonlike.training.loss.base import (
+    TINY,
+    Loss,
+    _apply_weighting,
+    _reshape_like,
+    at_least_float32,
+    finite_if_unweighted,
+)
 
 
 class TripletLoss(Loss):
@@ -19,6 +27,7 @@ class TripletLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._margin = margin
 
+    @at_least_float32
     def hybrid_forward(self, F: Any, pred: Any, positive: Any, negative: Any) -> Any:
         near, far = (F.square(_reshape_like(F, other, pred) - pred) for other in (positive, negative))
         excess = F.sum(near - far, axis=self._batch_axis, exclude=True)
@@ -38,13 +47,23 @@ class CosineEmbeddingLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._margin = margin
 
+    @at_least_float32
     def hybrid_forward(self, F: Any, input1: Any, input2: Any, label: Any, sample_weight: Any = None) -> Any:
-        input1 = _reshape_like(F, input1, input2)
-        lengths = F.norm(input1, axis=-1) * F.norm(input2, axis=-1)
-        cosine = F.reshape(F.sum(input1 * input2, axis=-1) / F.maximum(lengths, TINY), (-1, 1))
+        per_pair = None if sample_weight is None else F.reshape(sample_weight, (-1, 1))
+        first, second = (
+            _directions(F, finite_if_unweighted(F.reshape(vectors, (-1, 0), reverse=True), per_pair))
+            for vectors in (_reshape_like(F, input1, input2), input2)
+        )
+        cosine = F.sum(first * second, axis=1, keepdims=True)
         label = F.reshape(label, (-1, 1))
         loss = (label == 1) * (1 - cosine) + (label == -1) * F.relu(cosine - self._margin)
-        return _apply_weighting(F, loss, self._weight, sample_weight)
+        return self._weighted(F, loss, self._weight, sample_weight)
+
+
+def _directions(F: Any, rows: Any) -> Any:
+    """Each row at length 1, unless it is zero."""
+    lengths = F.norm(rows, axis=1, keepdims=True)
+    return F.broadcast_div(rows, lengths + (lengths == 0))
 
 
 class SDMLLoss(Loss):
@@ -61,6 +80,7 @@ class SDMLLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self.smoothing_parameter = smoothing_parameter
 
+    @at_least_float32
     def hybrid_forward(self, F: Any, x1: Any, x2: Any) -> Any:
         if x1.shape != x2.shape or x1.ndim != 2 or x1.shape[self._batch_axis] < 2:
             raise ShapeError(
@@ -78,5 +98,5 @@ class SDMLLoss(Loss):
             off_value=smoothing / (count - 1),
             dtype=x1.dtype,
         )
-        loss = F.sum(target * (F.log(target + TINY) - F.log_softmax(-distances, axis=1)), axis=1)
+        loss = F.sum(weigh(F.log(target + TINY) - F.log_softmax(-distances, axis=1), target), axis=1)
         return _apply_weighting(F, loss, self._weight)

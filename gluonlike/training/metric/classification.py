@@ -6,7 +6,7 @@ import numpy as np
 
 from gluonlike.core.errors import ArgumentError
 from gluonlike.training.metric.base import EvalMetric, Names, alias, register
-from gluonlike.training.metric.inputs import class_numbers, host_pairs, true_and_predicted
+from gluonlike.training.metric.inputs import class_numbers, host_pairs, require_classes, true_and_predicted
 
 
 @register
@@ -14,7 +14,7 @@ from gluonlike.training.metric.inputs import class_numbers, host_pairs, true_and
 class Accuracy(EvalMetric):
     """The share of labels that have the highest score along `axis`.
 
-    Predictions in the shape of the labels are taken as class numbers.
+    Negative labels do not count, unless the predictions have the labels' shape and so are class numbers.
     """
 
     def __init__(
@@ -32,7 +32,10 @@ class Accuracy(EvalMetric):
 @register
 @alias("top_k_accuracy", "top_k_acc")
 class TopKAccuracy(EvalMetric):
-    """The share of labels among the `top_k` highest scores of a row. Later classes win ties."""
+    """The share of labels among the `top_k` highest scores of a row.
+
+    Later classes win ties, and negative labels do not count.
+    """
 
     def __init__(
         self,
@@ -50,5 +53,7 @@ class TopKAccuracy(EvalMetric):
     def update(self, labels: Any, preds: Any) -> None:
         pairs = [(class_numbers(label, pred, -1), pred) for label, pred in host_pairs(labels, preds)]
         for true, pred in pairs:
+            require_classes(true, pred.shape[-1])
+        for true, pred in pairs:
             best = np.argsort(pred.reshape(-1, pred.shape[-1]), kind="stable")[:, -self.top_k :]
-            self._add(int(np.count_nonzero(best == true[:, None])), true.size)
+            self._add(int(np.count_nonzero(best == true[:, None])), int(np.count_nonzero(true >= 0)))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ShapeError
+from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.types import Array
 from gluonlike.frontend.nd import NDArray
 
@@ -47,11 +47,26 @@ def class_numbers(label: Array, pred: Array, axis: int | None) -> Array:
         raise ShapeError(
             f"Predictions of shape {pred.shape} need {count} labels, but got shape {label.shape}."
         )
+    if not np.isfinite(label).all():
+        raise ArgumentError(f"Expected class numbers, but got the label {label[~np.isfinite(label)][0]}.")
     return label.astype(np.int64).ravel()
 
 
+def require_classes(true: Array, classes: int) -> None:
+    if (outside := true[true >= classes]).size:
+        raise ArgumentError(
+            f"A metric got the label {outside[0]} for {classes} classes. Give it a score for each class, "
+            "and the label -1 for a position to ignore."
+        )
+
+
 def true_and_predicted(label: Array, pred: Array, axis: int) -> tuple[Array, Array]:
-    """Two vectors of classes. A `pred` in the shape of `label` holds classes already, and others scores."""
+    """Two vectors of classes. A `pred` in the shape of `label` holds classes already, and others scores.
+
+    No score stands for a negative label, so those positions are left out.
+    """
     if pred.shape == label.shape:
         return class_numbers(label, pred, None), pred.astype(np.int64).ravel()
-    return class_numbers(label, pred, axis), pred.argmax(axis).ravel()
+    true = class_numbers(label, pred, axis)
+    require_classes(true, pred.shape[axis])
+    return true[true >= 0], pred.argmax(axis).ravel()[true >= 0]

@@ -5,11 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.training.metric.base import EvalMetric, Names, alias, register
-from gluonlike.training.metric.inputs import check_label_shapes, class_numbers, host_pairs, listed, on_host
+from gluonlike.training.metric.inputs import (
+    check_label_shapes,
+    class_numbers,
+    host_pairs,
+    listed,
+    on_host,
+    require_classes,
+)
 
 _LEAST_PROBABILITY = 1e-10
 
@@ -22,16 +28,19 @@ class _LogLoss(EvalMetric):
     def update(self, labels: Any, preds: Any) -> None:
         for label, pred in host_pairs(labels, preds):
             true, classes = class_numbers(label, pred, -1), pred.shape[-1]
-            if (outside := true[(true >= classes) | (true < -classes)]).size:
-                raise ArgumentError(f"Metric {self.name!r} got the label {outside[0]} for {classes} classes.")
-            chosen = pred.reshape(-1, classes)[np.arange(true.size), true]
-            self._add(-float(np.log(chosen.astype(np.float64) + self.eps).sum()), true.size)
+            require_classes(true, classes)
+            (counted,) = np.nonzero(true >= 0)
+            chosen = pred.reshape(-1, classes)[counted, true[counted]]
+            self._add(-float(np.log(chosen.astype(np.float64) + self.eps).sum()), chosen.size)
 
 
 @register
 @alias("ce")
 class CrossEntropy(_LogLoss):
-    """The mean of `-log(p + eps)`, where `p` is the probability that a row gives its label."""
+    """The mean of `-log(p + eps)`, where `p` is the probability that a row gives its label.
+
+    Negative labels do not count.
+    """
 
     def __init__(
         self,
@@ -60,7 +69,10 @@ class NegativeLogLikelihood(_LogLoss):
 
 @register
 class Perplexity(EvalMetric):
-    """`exp(mean(-log p))`, for probabilities along `axis`. Labels equal to `ignore_label` do not count."""
+    """`exp(mean(-log p))`, for probabilities along `axis`.
+
+    Negative labels and `ignore_label` do not count.
+    """
 
     def __init__(
         self,
@@ -79,7 +91,8 @@ class Perplexity(EvalMetric):
         for label, pred in zip(*check_label_shapes(listed(labels), listed(preds)), strict=True):
             scores = pred.detach() if isinstance(pred, NDArray) else nd.array(pred, dtype=np.float64)
             true = class_numbers(on_host(label), scores, self.axis)
-            counted = true != self.ignore_label
+            counted = (true != self.ignore_label) & (true >= 0)
+            require_classes(true[counted], scores.shape[self.axis])
             # A whole vocabulary's probabilities are too many to fetch from a GPU.
             shape = list(scores.shape)
             shape[self.axis] = 1

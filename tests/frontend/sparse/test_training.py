@@ -100,10 +100,11 @@ def test_a_dense_use_of_the_table_adds_every_row(hybridize):
 
 
 @each_mode
-def test_ids_outside_the_table_are_clipped_in_the_gradient_too(hybridize):
+def test_the_padding_trains_row_zero_and_other_ids_outside_the_table_are_refused(hybridize):
     net, weight = two_lookups(hybridize)
-    with pytest.warns(RuntimeWarning, match="outside the range"):
-        backward(net, [-3, 99], [7])
+    with pytest.raises(ArgumentError, match="id 99 is outside the range"):
+        backward(net, [0, 99], [7])
+    backward(net, [-1, 7], [7])
     assert by_row(weight.grad()) == {0: 1, 7: 3}
 
 

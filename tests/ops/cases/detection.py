@@ -57,7 +57,7 @@ def wild(*shape):
 def wild_regions(count):
     def draw(random):
         return np.concatenate(
-            [random.choice([0, 1, 1, 3e38, -7], (count, 1)), wild(count, 4).draw(random)], 1
+            [random.choice([0, 1, 1, -3e38, -7], (count, 1)), wild(count, 4).draw(random)], 1
         )
 
     return fixed(Input(f"wild_regions({count})", draw))
@@ -251,8 +251,11 @@ REGIONS = [
             pool(name, IMAGES, ODD_REGIONS),
             pool(name, IMAGES.astype("float64"), regions(4, 2, 8).astype("float64"), (1, 1)),
             # For regions of no image, MXNet's ROIAlign returns stray memory.
-            pool(name, IMAGES, fixed(values(*([n, 0, 0, 5, 5] for n in (-1, 2, np.nan))))).expecting(
+            pool(name, IMAGES, fixed(values(*([n, 0, 0, 5, 5] for n in (-1, -7, -np.inf))))).expecting(
                 outputs=[np.zeros((3, 3, 2, 3))], gradients=[np.zeros((2, 3, 7, 9))]
+            ),
+            pool(name, IMAGES, fixed(values([2, 0, 0, 5, 5]))).fails(
+                "ArgumentError", "beyond the batch of 2"
             ),
             pool(name, IMAGES, regions(0, 2, 8)).expecting(
                 outputs=[np.zeros((0, 3, 2, 3))], gradients=[np.zeros((2, 3, 7, 9))]

@@ -8,8 +8,14 @@ CASES = [
     case("Embedding", indices(4, 5), normal(5, 3), input_dim=4, output_dim=3).fails(
         "ShapeError", "weight of shape (4, 3)"
     ),
+    case("Embedding", fixed(values(-1, 3)), normal(4, 3), input_dim=4, output_dim=3),
+    case("Embedding", fixed(values(4)), normal(4, 3), input_dim=4, output_dim=3).fails(
+        "ArgumentError", "Embedding id 4 is outside"
+    ),
     case("Embedding", indices(101, 35, 7), normal(101, 67), input_dim=101, output_dim=67).large(),
-    case("take", normal(3, 2), OUTSIDE),
+    case("take", normal(3, 2), OUTSIDE, mode="clip"),
+    case("take", normal(3, 2), fixed(values(-1, 2.9))),
+    case("take", normal(3, 2), OUTSIDE).fails("ArgumentError", "Index 5 is outside an axis of size 3"),
     case("take", normal(2, 3, 2), OUTSIDE, axis=1, mode="wrap"),
     case("take", normal(2, 3, 4), indices(4, 5).astype("int64"), axis=-1),
     case("take", normal(3, 2), indices(3, 4), mode="raise"),
@@ -22,6 +28,7 @@ CASES = [
     case("pick", normal(4), indices(4, 1)),
     case("pick", normal(2, 4), fixed(values(-1, 2.9))),
     case("pick", normal(2, 2, 3), OUTSIDE, mode="wrap"),
+    case("pick", normal(2, 2, 3), OUTSIDE, mode="clip"),
     case("pick", normal(3, 4), indices(4, 4)).fails("ShapeError", "index of shape (3,)"),
     case("one_hot", OUTSIDE, depth=3),
     case("one_hot", indices(3, 4).astype("int32"), depth=3, on_value=5, off_value=-1, dtype="int32"),

@@ -16,7 +16,7 @@ VALID = [
         each
         for mode in ["null", "batch", "valid"]
         for each in [
-            case("SoftmaxOutput", normal(4, 5), LABELS, normalization=mode, grad_scale=3),
+            case("SoftmaxOutput", normal(4, 5), indices(5, 4), normalization=mode, grad_scale=3),
             case("SoftmaxOutput", normal(4, 5), LABELS, normalization=mode, use_ignore=True),
             case("SoftmaxOutput", normal(2, 3, 4), indices(4, 2, 3), normalization=mode, preserve_shape=True),
             case(

@@ -6,7 +6,7 @@ from tests.ops.case import case, fixed, indices, normal, values
 def cross_entropy(logits, labels):
     rows = logits.reshape(labels.size, -1).astype(np.float64)
     chosen = rows[np.arange(labels.size), np.maximum(labels.ravel().astype(int), 0)]
-    return [(np.log(np.exp(rows).sum(1)) - chosen).reshape(*logits.shape[:-1], 1)]
+    return [((np.log(np.exp(rows).sum(1)) - chosen) * (labels.ravel() >= 0)).reshape(*logits.shape[:-1], 1)]
 
 
 OPTIONS = [{}, {"axis": 0}, {"axis": 1, "temperature": 2.5}]
@@ -36,6 +36,22 @@ CASES = [
         outputs=cross_entropy
     ),
     case("_sparse_cross_entropy", normal(2, 5), fixed(values(-1, 4))).expecting(outputs=cross_entropy),
+    case(
+        "_sparse_cross_entropy",
+        normal(3, 5),
+        fixed(values(9, 4, 1)),
+        fixed(values([0], [2], [0])),
+        is_weighted=True,
+    ).expecting(outputs=lambda logits, labels, weights: [cross_entropy(logits, labels % 5)[0] * weights]),
+    case(
+        "_sparse_cross_entropy", normal(2, 5, 3), indices(5, 2, 3), normal(2, 1, 3), axis=1, is_weighted=True
+    ).expecting(
+        outputs=lambda logits, labels, weights: [
+            cross_entropy(logits.swapaxes(1, 2), labels)[0].swapaxes(1, 2) * weights
+        ]
+    ),
+    case("_sparse_cross_entropy", normal(2, 5), fixed(values(5, 4))).fails("ArgumentError", "Class label 5"),
+    case("_sparse_cross_entropy", normal(37, 101), indices(101, 37), normal(37, 1), is_weighted=True).large(),
     case("_sparse_cross_entropy", normal(37, 1001), indices(1001, 37)).large(),
     case("_sparse_cross_entropy", normal(2, 5), indices(5, 3)).fails("ShapeError", "one label per row"),
     case("_sparse_cross_entropy", normal(2, 3, 5), indices(5, 3, 2)).fails("ShapeError", "one label per row"),
