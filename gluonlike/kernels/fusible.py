@@ -7,6 +7,7 @@ from gluonlike.core.op import Op
 from gluonlike.core.types import FLOAT16, FLOAT32, ArrayType, DType
 from gluonlike.kernels.expression import FUNCTIONS, functions_in
 from gluonlike.ops.elementwise import Elementwise, RowWise
+from gluonlike.ops.magnitudes import MeanOver, row_mean
 from gluonlike.ops.primitives import Broadcast, Fill, SumOver
 from gluonlike.ops.quantized.primitives import Decode
 
@@ -32,11 +33,12 @@ def formula_for(
     if isinstance(op, Fill):
         return (lambda m: m.constant(op.value)) if op.dtype in dtypes and op.shape and all(op.shape) else None
     if (
-        isinstance(op, SumOver)
+        isinstance(op, SumOver | MeanOver)
         and op.axes == (types[0].ndim - 1,)
         and types[0].shape[-1] <= LONGEST_SUMMED_ROW
     ):
-        return lambda m, x: m.row_sum(x)
+        count = types[0].shape[-1]
+        return lambda m, x: m.row_sum(x) if isinstance(op, SumOver) else row_mean(m, x, count)
     return None
 
 
@@ -49,4 +51,4 @@ def sums_columns(op: Op | None, types: Sequence[ArrayType]) -> bool:
 
 def needs_whole_rows(op: Op | None) -> bool:
     """Whether a fusible operator loops over the rows of its first input, rather than over its result."""
-    return isinstance(op, RowWise | SumOver)
+    return isinstance(op, RowWise | SumOver | MeanOver)

@@ -14,6 +14,7 @@ from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import Array, ArrayType, as_element
 from gluonlike.ops import unary
 from gluonlike.ops.elementwise import Elementwise, Math, Number, array_math, define
+from gluonlike.ops.selection import Keep
 
 Rule = Callable[[Any, Any, Any], Any]
 """One operand's gradient from `(g, x, y)`. The other operand may be a Python number."""
@@ -138,7 +139,7 @@ modulo = binary(
 maximum = binary(
     "The larger of `lhs` and `rhs`. On a tie, `lhs` gets the gradient.",
     lambda m, x, y: m.maximum(x, y),
-    (lambda g, x, y: g * (x >= y), lambda g, x, y: g * (x < y)),
+    (lambda g, x, y: Keep()(x >= y, g), lambda g, x, y: Keep()(x < y, g)),
     broadcast="broadcast_maximum",
     same_shape="_maximum _Maximum",
     scalar="_maximum_scalar _MaximumScalar",
@@ -146,7 +147,7 @@ maximum = binary(
 minimum = binary(
     "The smaller of `lhs` and `rhs`. On a tie, `lhs` gets the gradient.",
     lambda m, x, y: m.minimum(x, y),
-    (lambda g, x, y: g * (x <= y), lambda g, x, y: g * (x > y)),
+    (lambda g, x, y: Keep()(x <= y, g), lambda g, x, y: Keep()(x > y, g)),
     broadcast="broadcast_minimum",
     same_shape="_minimum _Minimum",
     scalar="_minimum_scalar _MinimumScalar",

@@ -11,7 +11,8 @@ from gluonlike.core.types import ArrayType, DType, Shape
 from gluonlike.ops import unary
 from gluonlike.ops.casting import cast
 from gluonlike.ops.convolution import Convolution
-from gluonlike.ops.normalization import BatchNorm, moments
+from gluonlike.ops.magnitudes import Spread
+from gluonlike.ops.normalization import BatchNorm
 from gluonlike.ops.pooling import Pooling
 from gluonlike.ops.primitives import Widen, view
 
@@ -73,7 +74,8 @@ class OldBatchNorm(Op, name="BatchNorm_v1"):
             return result
         mean, variance = vectors[2:]
         if effects.is_training() and not self.use_global_stats:
-            mean, _, variance = moments(cast(data, mean.type.dtype), (0, *range(2, data.ndim)))
+            spread = Spread.over(cast(data, mean.type.dtype), (0, *range(2, data.ndim)))
+            mean, variance = spread.mean, spread.variance
         return [result, *(unary.stop_gradient(view(each, data.shape[1:2])) for each in (mean, variance))]
 
     @property

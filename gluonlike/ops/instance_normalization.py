@@ -11,8 +11,8 @@ from gluonlike.core.types import ArrayType, Shape
 from gluonlike.ops import images, unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float
-from gluonlike.ops.normalization import check_vectors, moments
-from gluonlike.ops.normalization_primitives import Normalize
+from gluonlike.ops.magnitudes import Spread, unit_for
+from gluonlike.ops.normalization import check_vectors
 from gluonlike.ops.pooling_primitives import SumPool
 from gluonlike.ops.primitives import SumOver, view
 
@@ -36,9 +36,8 @@ class InstanceNorm(Op, name="InstanceNorm"):
 
     def expand(self, data: Operand, gamma: Operand, beta: Operand) -> Any:
         image = _widened(images.to_channels_last(data))
-        mean, _, variance = moments(image, tuple(range(1, data.ndim - 1)))
-        scale = unary.rsqrt(variance + self.eps) * _widened(gamma)
-        result = Normalize()(image, mean, scale, _widened(beta))
+        spread = Spread.over(image, tuple(range(1, data.ndim - 1)))
+        result = spread.deviations * (spread.standardizer(self.eps) * _widened(gamma)) + _widened(beta)
         return images.from_channels_last(cast(result, data.type.dtype))
 
 
@@ -75,11 +74,11 @@ class GroupNorm(Op, name="GroupNorm"):
         dtype, groups = data.type.dtype, (data.shape[0], self.num_groups)
         rows = view(_widened(data), (*groups, math.prod(data.shape[1:]) // self.num_groups))
         gamma, beta = (view(_widened(vector), (self.num_groups, 1)) for vector in (gamma, beta))
-        mean, _, variance = moments(rows, (2,))
-        result = Normalize()(rows, mean, unary.rsqrt(variance + self.eps) * gamma, beta)
-        result = view(cast(result, dtype), data.shape)
+        spread = Spread.over(rows, (2,))
+        factor = spread.standardizer(self.eps)
+        result = view(cast(spread.deviations * (factor * gamma) + beta, dtype), data.shape)
         if self.output_mean_var:
-            statistics = mean, unary.sqrt(variance + self.eps)
+            statistics = spread.mean, spread.unit / factor
             return [result, *(unary.stop_gradient(view(cast(each, dtype), groups)) for each in statistics)]
         return result
 
@@ -102,7 +101,10 @@ class L2Normalization(Op, name="L2Normalization"):
     def expand(self, data: Operand) -> Any:
         axes = {"instance": range(1, data.ndim), "channel": [1], "spatial": range(2, data.ndim)}[self.mode]
         wide = _widened(data)
-        return cast(wide * unary.rsqrt(SumOver(tuple(axes))(unary.square(wide)) + self.eps), data.type.dtype)
+        unit = unit_for(wide, tuple(axes))
+        scaled = wide / unit
+        total = SumOver(tuple(axes))(unary.square(scaled)) + self.eps / unit / unit
+        return cast(scaled * unary.rsqrt(total), data.type.dtype)
 
 
 class LocalResponseNorm(Op, name="LRN"):

@@ -11,20 +11,13 @@ from gluonlike.core.types import ArrayType, DType, Shape
 from gluonlike.ops import unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import normalize_axis, require_float, require_shape
+from gluonlike.ops.magnitudes import Spread
 from gluonlike.ops.normalization_primitives import Moments, Normalize
 from gluonlike.ops.primitives import resized, view
-from gluonlike.ops.reduction import mean_over
 from gluonlike.ops.reordering import move_axis
 
 
-def moments(data: Operand, axes: Shape) -> tuple[Any, Any, Any]:
-    """The mean over `axes`, the deviations from it, and the biased variance."""
-    mean = mean_over(data, axes)
-    deviations = data - mean
-    return mean, deviations, mean_over(unary.square(deviations), axes)
-
-
-def _spread(vector: Operand, data: Operand, axis: int) -> Any:
+def _along(vector: Operand, data: Operand, axis: int) -> Any:
     """A vector, shaped to broadcast along an axis of `data`."""
     return view(vector, vector.shape + (1,) * (data.ndim - 1 - axis))
 
@@ -135,10 +128,11 @@ class LayerNorm(Op, name="LayerNorm"):
 
     def expand(self, data: Operand, gamma: Operand, beta: Operand) -> Any:
         axis, dtype = self.axis % data.ndim, data.type.dtype
-        mean, deviations, variance = moments(cast(data, accumulating(dtype)), (axis,))
-        standardized = cast(deviations * unary.rsqrt(variance + self.eps), dtype)
-        result = standardized * _spread(gamma, data, axis) + _spread(beta, data, axis)
+        spread = Spread.over(cast(data, accumulating(dtype)), (axis,))
+        factor = spread.standardizer(self.eps)
+        standardized = cast(spread.deviations * factor, dtype)
+        result = standardized * _along(gamma, data, axis) + _along(beta, data, axis)
         if self.output_mean_var:
-            statistics = mean, unary.sqrt(variance + self.eps)
+            statistics = spread.mean, spread.unit / factor
             return [result, *(unary.stop_gradient(cast(statistic, dtype)) for statistic in statistics)]
         return result

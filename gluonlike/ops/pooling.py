@@ -7,7 +7,7 @@ from gluonlike.core import effects
 from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import ArrayType, Shape
+from gluonlike.core.types import FLOAT64, ArrayType, Shape
 from gluonlike.ops import images, unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float
@@ -87,7 +87,7 @@ class Pooling(Op, name="Pooling"):
             return add_up(image) * _averaging_factor(image, windows, self.count_include_pad is not False)
         if self.pool_type == "sum" or self.p_value == 1:
             return add_up(image)
-        total = add_up(image**self.p_value)
+        total = add_up(cast(image, FLOAT64) ** self.p_value)  # Powers need the range.
         is_zero = total == 0  # The root is infinitely steep there, but a window of zeros has no gradient.
         return (unary.sqrt if self.p_value == 2 else unary.cbrt)(total + is_zero) - is_zero
 

@@ -85,7 +85,7 @@ class Elman(Cell):
         memory: Number,
     ) -> StepGradient:
         (out,) = kept
-        d_total = [d_hidden * (out > 0 if self.relu else 1 - out * out)]
+        d_total = [m.where(out <= 0, 0, d_hidden) if self.relu else d_hidden * (1 - out * out)]
         return StepGradient(d_total, d_total, 0, None)
 
 

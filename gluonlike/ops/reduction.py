@@ -1,16 +1,15 @@
 """Operators that combine the elements along some axes."""
 
-import math
 from typing import Any
 
 from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT64, INT64, Array, ArrayType, DType, Shape
-from gluonlike.ops import unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import normalize_axes
 from gluonlike.ops.comparison import equal
+from gluonlike.ops.magnitudes import length_over, mean_over
 from gluonlike.ops.primitives import Join, Narrow, SumOver, filled, resized, view
 from gluonlike.ops.reshaping import without_axes
 from gluonlike.ops.selection import Keep
@@ -30,7 +29,7 @@ class ExtremeOver(Op, name="_extreme_over", in_mxnet=False):
         return (xp.max if self.largest else xp.min)(data, self.axes, keepdims=True)
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
-        return grad * (data == out)
+        return Keep()(data == out, grad)
 
     def before_permuting(self, axes: Shape) -> Op:
         return ExtremeOver(tuple(sorted(axes[axis] for axis in self.axes)), self.largest)
@@ -48,7 +47,7 @@ class Reduction(Op):
         raise NotImplementedError
 
     def expand(self, data: Operand) -> Any:
-        axes = _chosen_axes(self.axis, data.ndim, self.exclude)
+        axes = chosen_axes(self.axis, data.ndim, self.exclude)
         result = self.reduce(data, axes)
         return result if self.keepdims else view(result, without_axes(data.shape, axes))
 
@@ -72,6 +71,8 @@ class Product(Reduction, name="prod"):
     """The product over `axis`, over the other axes if `exclude` is set, or by default over all."""
 
     def reduce(self, data: Operand, axes: Shape) -> Any:
+        dtype = data.type.dtype
+        data = cast(data, FLOAT64 if data.type.is_float else dtype)  # Partial products need the range.
         # Multiplying halves needs no division in the gradient, which is thus right at zeros.
         for axis in axes:
             while (size := data.shape[axis]) != 1:
@@ -80,7 +81,7 @@ class Product(Reduction, name="prod"):
                 else:
                     half = size // 2
                     data = Narrow(axis, 0, half)(data) * Narrow(axis, half, half)(data)
-        return data
+        return cast(data, dtype)
 
 
 class NanSum(Sum, name="nansum"):
@@ -127,16 +128,9 @@ class Norm(Op, name="norm"):
         dtype = data.type.dtype if self.out_dtype is None else self.out_dtype
         is_wide = dtype == FLOAT64 or not data.type.is_float
         values = cast(data, FLOAT64 if is_wide else accumulating(data.type.dtype))
-        total = Sum(self.axis, self.keepdims)(abs(values) if self.ord == 1 else unary.square(values))
-        if self.ord == 2:
-            is_zero = total == 0  # The root is infinitely steep there, but the gradient is 0.
-            total = unary.sqrt(total + is_zero) - is_zero
-        return cast(total, dtype)
-
-
-def mean_over(data: Operand, axes: Shape) -> Any:
-    """The mean over `axes` (ascending), which stay with size 1."""
-    return SumOver(axes)(data) / math.prod(data.shape[axis] for axis in axes)
+        axes = chosen_axes(self.axis, data.ndim)
+        total = SumOver(axes)(abs(values)) if self.ord == 1 else length_over(values, axes)
+        return cast(total if self.keepdims else view(total, without_axes(data.shape, axes)), dtype)
 
 
 def require_elements(data: ArrayType, axes: Shape) -> None:
@@ -148,7 +142,7 @@ def _without_nan(data: Operand, replacement: float) -> Any:
     return Keep(replacement)(equal(data, data), data)
 
 
-def _chosen_axes(axis: Shape | None, ndim: int, exclude: bool) -> Shape:
+def chosen_axes(axis: Shape | None, ndim: int, exclude: bool = False) -> Shape:
     if not axis:
         return tuple(range(ndim))
     named = normalize_axes(axis, ndim)

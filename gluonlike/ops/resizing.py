@@ -15,12 +15,11 @@ from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.convolution import Deconvolution
 from gluonlike.ops.creation import Arange
-from gluonlike.ops.indexing import take_entries
-from gluonlike.ops.matrix import FullyConnected
+from gluonlike.ops.indexing import Resolve, take_entries
 from gluonlike.ops.pooling import Pooling
-from gluonlike.ops.primitives import Broadcast, Join, view
-from gluonlike.ops.reordering import SwapAxis
+from gluonlike.ops.primitives import Broadcast, Join, SumOver, view
 from gluonlike.ops.selection import Clip
+from gluonlike.ops.weighting import weigh
 
 
 class UpSampling(Op, name="UpSampling"):
@@ -146,7 +145,7 @@ class BilinearResize(Op, name="_contrib_BilinearResize2D"):
         below, above = unary.floor(positions), unary.ceil(positions)
         share = view(cast(positions - below, image.type.dtype), (size,) + (1,) * (image.ndim - 1 - axis))
         lower, upper = (take_entries(image, axis, cast(indices, INT64)) for indices in (below, above))
-        return lower * (1 - share) + upper * share
+        return weigh(lower, 1 - share) + weigh(upper, share)
 
 
 class AdaptiveAvgPooling(Op, name="_contrib_AdaptiveAvgPooling2D"):
@@ -170,13 +169,9 @@ class AdaptiveAvgPooling(Op, name="_contrib_AdaptiveAvgPooling2D"):
         if height % rows == width % columns == 0:
             window = height // rows, width // columns
             return Pooling(window, "avg", stride=window)(data)
-        image = cast(data, accumulating(data.type.dtype))
-        for size in columns, rows:
-            averaged = FullyConnected(size, no_bias=True, flatten=False)(
-                image, _averaging_matrix(image, size)
-            )
-            image = SwapAxis(2, 3)(averaged)
-        return cast(image, data.type.dtype)
+        image = images.to_channels_last(cast(data, accumulating(data.type.dtype)))
+        image = _averaged(_averaged(image, 1, rows), 2, columns)
+        return cast(images.from_channels_last(image), data.type.dtype)
 
     @property
     def _space(self) -> Shape:
@@ -199,12 +194,16 @@ def _repeat_pixels(data: Operand, space: tuple[int, int]) -> Any:
     return images.from_channels_last(view(copies, (batch, *space, channels)))
 
 
-def _averaging_matrix(image: Operand, size: int) -> Any:
-    """Row `i` takes the mean of window `i` along the last axis of `image`."""
-    given = image.shape[-1]
-    windows, pixels = view(_count_up(size, image), (size, 1)), _count_up(given, image)
+def _averaged(image: Operand, axis: int, size: int) -> Any:
+    """The means of `size` windows along an axis. Shorter ones are filled up with pixels of weight zero."""
+    given, after = image.shape[axis], image.shape[axis + 1 :]
+    longest = max(-(-(i + 1) * given // size) - i * given // size for i in range(size))
+    windows = view(_count_up(size, image), (size, 1))
     start, stop = unary.floor(windows * given / size), unary.ceil((windows + 1) * given / size)
-    return cast((pixels >= start) * (pixels < stop) / (stop - start), image.type.dtype)
+    places = start + _count_up(longest, image)
+    weights = view(cast((places < stop) / (stop - start), image.type.dtype), places.shape + (1,) * len(after))
+    pixels = take_entries(image, axis, Resolve(given, "clip")(places))
+    return view(SumOver((axis + 1,))(weigh(pixels, weights)), (*image.shape[:axis], size, *after))
 
 
 def _count_up(count: int, beside: Operand) -> Any:

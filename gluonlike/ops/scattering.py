@@ -9,6 +9,7 @@ import numpy as np
 
 from gluonlike.core.ranges import Complaint, Range
 from gluonlike.core.types import Array, Shape
+from gluonlike.ops.casting import accumulating
 
 
 def check_bounds(key: tuple[Any, ...], shape: Shape) -> Any:
@@ -47,7 +48,8 @@ def write(xp: Any, target: Array, key: tuple[Any, ...], values: Array) -> None:
 
 
 def summed_at(xp: Any, shape: Shape, key: Any, values: Array) -> Array:
-    """Zeros of `shape`, with `values` added at `key`. Integers come back wider, to be cast by the caller."""
+    """Zeros of `shape`, with `values` added at `key`. Integers and float16 come back wider, to be cast."""
+    values = values.astype(accumulating(values.dtype), copy=False)
     if values.dtype.kind != "f":
         values = values.astype(xp.uint64)  # GPUs cannot add atomically in every integer type.
     totals = xp.zeros(shape, values.dtype)

@@ -9,7 +9,7 @@ from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, ArrayType, DType
 from gluonlike.ops import unary
-from gluonlike.ops.casting import cast
+from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import normalize_axis, require_float, require_shape
 from gluonlike.ops.creation import positions
 from gluonlike.ops.elementwise import Math, Number, RowWise
@@ -79,7 +79,7 @@ class AlongAxis(Op):
         require_float(ArrayType(data.shape, dtype))
         rows = move_axis(cast(data, max(dtype, data.type.dtype) if data.type.is_float else dtype), axis, last)
         if self.temperature not in (None, 1):
-            rows = rows / self.temperature
+            rows = cast(rows, accumulating(rows.type.dtype)) / self.temperature
         return cast(move_axis(self.of_rows(rows, *length), last, axis), dtype)
 
 

@@ -7,12 +7,13 @@ from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint
-from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, Shape
-from gluonlike.ops import unary
+from gluonlike.core.types import FLOAT32, FLOAT64, INT64, Array, ArrayType, Shape
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import same_dtype
+from gluonlike.ops.magnitudes import Spread
 from gluonlike.ops.primitives import view
-from gluonlike.ops.reduction import Mean
+from gluonlike.ops.reduction import chosen_axes
+from gluonlike.ops.reshaping import without_axes
 from gluonlike.ops.scattering import summed_at
 
 _UNSORTED = Complaint(ArgumentError, "histogram expects the edges of the bins in ascending order.")
@@ -29,10 +30,11 @@ class Moments(Op, name="moments"):
 
     def expand(self, data: Operand) -> Any:
         dtype = data.type.dtype
-        values = cast(data, accumulating(dtype))
-        mean = Mean(self.axes, keepdims=True)(values)
-        variance = Mean(self.axes, self.keepdims)(unary.square(values - mean))
-        return [cast(view(mean, variance.shape), dtype), cast(variance, dtype)]
+        values = cast(data, accumulating(dtype) if data.type.is_float else FLOAT64)
+        axes = chosen_axes(self.axes, data.ndim)
+        spread = Spread.over(values, axes)
+        shape = spread.mean.shape if self.keepdims else without_axes(data.shape, axes)
+        return [cast(view(each, shape), dtype) for each in (spread.mean, spread.variance)]
 
 
 class Histogram(Op, name="_histogram"):

@@ -3,6 +3,7 @@
 import math
 
 from gluonlike.ops.elementwise import Math, Number, unary
+from gluonlike.ops.selection import Keep
 
 
 def _sign(m: Math, x: Number) -> Number:
@@ -37,12 +38,13 @@ round_half_down = unary("rint", "The nearest integer. Halves go down.", _round_h
 square = unary("square", "`x * x`.", lambda m, x: x * x, lambda g, x, y: g * (2 * x))
 reciprocal = unary("reciprocal", "`1 / x`.", lambda m, x: 1 / x, lambda g, x, y: -g * y * y, saves="out")
 sqrt = unary("sqrt", "The square root.", lambda m, x: m.sqrt(x), lambda g, x, y: g / (2 * y), saves="out")
+# Gradients take one factor at a time, as a whole power may be out of range when the product is not.
 rsqrt = unary(
-    "rsqrt", "`1 / sqrt(x)`.", lambda m, x: 1 / m.sqrt(x), lambda g, x, y: g * -0.5 * y**3, saves="out"
+    "rsqrt", "`1 / sqrt(x)`.", lambda m, x: 1 / m.sqrt(x), lambda g, x, y: g * -0.5 * y * y * y, saves="out"
 )
 cbrt = unary("cbrt", "The cube root.", lambda m, x: m.cbrt(x), lambda g, x, y: g / (3 * y * y), saves="out")
 rcbrt = unary(
-    "rcbrt", "`1 / cbrt(x)`.", lambda m, x: 1 / m.cbrt(x), lambda g, x, y: g * y**4 / -3, saves="out"
+    "rcbrt", "`1 / cbrt(x)`.", lambda m, x: 1 / m.cbrt(x), lambda g, x, y: g / -3 * y * y * y * y, saves="out"
 )
 
 exp = unary("exp", "`e ** x`.", lambda m, x: m.exp(x), lambda g, x, y: g * y, saves="out")
@@ -58,7 +60,7 @@ log10 = unary(
     "log10", "The decimal logarithm.", lambda m, x: m.log10(x), lambda g, x, y: g / (x * math.log(10))
 )
 
-relu = unary("relu", "`max(x, 0)`.", lambda m, x: m.maximum(x, 0), lambda g, x, y: g * (y > 0), saves="out")
+relu = unary("relu", "`max(x, 0)`.", lambda m, x: m.maximum(x, 0), lambda g, x, y: Keep()(y, g), saves="out")
 tanh = unary(
     "tanh", "The hyperbolic tangent.", lambda m, x: m.tanh(x), lambda g, x, y: g * (1 - y * y), saves="out"
 )
@@ -66,5 +68,8 @@ sigmoid = unary(
     "sigmoid", "`1 / (1 + exp(-x))`.", lambda m, x: m.sigmoid(x), lambda g, x, y: g * y * (1 - y), saves="out"
 )
 softsign = unary(
-    "softsign", "`x / (1 + |x|)`.", lambda m, x: x / (1 + m.abs(x)), lambda g, x, y: g / square(1 + abs(x))
+    "softsign",
+    "`x / (1 + |x|)`.",
+    lambda m, x: x / (1 + m.abs(x)),
+    lambda g, x, y: g / (1 + abs(x)) / (1 + abs(x)),
 )

@@ -14,6 +14,7 @@ from gluonlike.ops.indexing import Resolve, TakeRows
 from gluonlike.ops.primitives import Join, divide_axis, view
 from gluonlike.ops.selection import Keep
 from gluonlike.ops.unary import floor
+from gluonlike.ops.weighting import weigh
 
 
 def interpolate(image: Operand, y: Operand, x: Operand) -> Any:
@@ -22,21 +23,22 @@ def interpolate(image: Operand, y: Operand, x: Operand) -> Any:
     pixels = view(image, (batch * height * width, channels))
     first_rows = positions(image, range(batch), 1) * height
     columns, terms = _neighbours(x, width), []
-    for row, row_weight in _neighbours(y, height):
-        for column, column_weight in columns:
+    for row, has_row, row_weight in _neighbours(y, height):
+        for column, has_column, column_weight in columns:
             values = TakeRows()(pixels, view((first_rows + row) * width + column, (y.size,)))
-            terms.append(values * view(row_weight * column_weight, (y.size, 1)))
+            values = Keep()(view(has_row * has_column, (y.size, 1)), values)
+            terms.append(weigh(values, view(row_weight * column_weight, (y.size, 1))))
     return view(sum(terms[1:], terms[0]), (*y.shape, channels))
 
 
-def _neighbours(position: Any, size: int) -> list[tuple[Any, Any]]:
-    """The index and the weight of the pixel on either side. One outside the axis weighs nothing."""
+def _neighbours(position: Any, size: int) -> list[tuple[Any, Any, Any]]:
+    """For the pixel on either side, its index, whether it is inside the axis, and its weight."""
     before = floor(position)
-    share = position - before
-    return [
-        (Resolve(size, "clip")(index), Keep()((index < 0) + (index >= size) == 0, weight))
-        for index, weight in ((before, 1 - share), (before + 1, share))
-    ]
+    share, neighbours = position - before, []
+    for index, weight in (before, 1 - share), (before + 1, share):
+        is_inside = (index < 0) + (index >= size) == 0
+        neighbours.append((Resolve(size, "clip")(index), is_inside, Keep()(is_inside, weight)))
+    return neighbours
 
 
 class BilinearSampler(Op, name="BilinearSampler"):

@@ -22,6 +22,7 @@ from gluonlike.ops.updates import Rescale
 from gluonlike.training.downloads import _get_repo_file_url as _get_repo_file_url
 from gluonlike.training.downloads import _get_repo_url as _get_repo_url
 from gluonlike.training.downloads import check_sha1, download, replace_file
+from gluonlike.training.norms import norms
 
 __all__ = ["check_sha1", "clip_global_norm", "download", "replace_file", "split_and_load", "split_data"]
 
@@ -49,7 +50,7 @@ def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite:
     arrays = list(map(stored_values, arrays))
     if not check_isfinite and not arrays[0].context.is_host:
         return _clip_without_waiting(arrays, max_norm)
-    norm = math.sqrt(sum(sum(sums.asnumpy().tolist()) for sums in _sums_of_squares(arrays)))
+    norm = math.hypot(*norms(arrays))
     if check_isfinite and not math.isfinite(norm):
         warnings.warn("The global norm is nan or inf, so the clipped arrays are undefined.", stacklevel=2)
     factor = max_norm / (norm + 1e-8)
@@ -57,28 +58,22 @@ def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite:
         distinct = {id(array): array for array in arrays}.values()
         update_in_place(_RESCALE, [(array,) for array in distinct], [(factor,)] * len(distinct))
     dtype = np.promote_types(arrays[0].dtype, np.float32)
+    if norm > float(np.finfo(dtype).max):
+        dtype = np.dtype(np.float64)
     return dtype.type(norm) if check_isfinite else nd.array([norm], arrays[0].context, dtype)
 
 
 def _clip_without_waiting(arrays: Sequence[NDArray], max_norm: float) -> Any:
     ctx = arrays[0].context
     with override(recording=False):
-        totals = [sums.astype(np.float64).sum().as_in_context(ctx) for sums in _sums_of_squares(arrays)]
-        norm = sum(totals[1:], totals[0]).sqrt()
+        parts = (array.norm(out_dtype=np.promote_types(array.dtype, np.float32)) for array in arrays)
+        norm = nd.concat(*(part.astype(np.float64).as_in_context(ctx) for part in parts), dim=0).norm()
         factor = (max_norm / (norm + 1e-8)).clip(0, 1)
         for array in {id(array): array for array in arrays}.values():
             with activated(array.context):
                 array._array *= array_on(factor._array, ctx, array.context).reshape(())
             array._storage.mark_written()
         return norm.astype(np.promote_types(arrays[0].dtype, np.float32))
-
-
-def _sums_of_squares(arrays: Sequence[NDArray]) -> list[Any]:
-    """One array of sums for each device and element type."""
-    groups: dict[Any, list[NDArray]] = {}
-    for array in arrays:
-        groups.setdefault((array.context, array.dtype), []).append(array)
-    return [nd.multi_sum_sq(*group, num_arrays=len(group)) for group in groups.values()]
 
 
 def split_data(data: Any, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[Any]:

@@ -40,7 +40,7 @@ def test_a_mistake_is_reported_once_as_on_the_cpu(mistake, synchronise, gpu):
         result = MISTAKES[mistake]()
     with pytest.raises(expected.type) as caught:
         SYNCHRONISATIONS[synchronise](result)
-    assert str(caught.value) == str(expected.value)
+    assert str(caught.value) == str(expected.value).split("': ")[-1]  # By then, no block is running.
     nd.waitall()
 
 

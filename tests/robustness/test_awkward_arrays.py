@@ -43,8 +43,7 @@ def test_empty_and_size_1_axes_give_the_references_result_or_its_error(case):
             assert_same(case, run_hybridized(smaller), expected)
 
 
-# Without its kernel, ROIAlign spoils whole channels: see docs/detection-operators.md.
-@for_each([case for case in CASES if case.inputs[0].is_variable and case.op != "_contrib_ROIAlign"])
+@for_each([case for case in CASES if case.inputs[0].is_variable])
 def test_nan_and_infinity_reach_the_same_places_as_in_the_reference(case):
     for value in np.nan, np.inf, -np.inf:
 
@@ -57,8 +56,8 @@ def test_nan_and_infinity_reach_the_same_places_as_in_the_reference(case):
         actual, expected = run_hybridized(spoiled), run_reference(spoiled)
         for kind, arrays in expected.items():
             for got, wanted in zip(actual[kind], arrays, strict=True):
-                assert_array_equal(np.isfinite(got), np.isfinite(wanted), f"{value} in {kind}")
-                assert np.isnan(got[np.isnan(wanted)]).all()
+                marked = (np.where(np.isfinite(array), 0, array) for array in (got, wanted))
+                assert_array_equal(*marked, f"{value} in {kind}")
 
 
 @pytest.mark.parametrize(("other", "survivors"), [(np.nan, 2), (3e9, 2), (np.inf, 2), (0.5, 1)])

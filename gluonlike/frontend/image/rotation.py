@@ -8,6 +8,7 @@ from gluonlike.core import rng
 from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.frontend import nd
 from gluonlike.ops.casting import accumulating
+from gluonlike.ops.warping import interpolate
 
 
 def imrotate(src: Any, rotation_degrees: Any, zoom_in: bool = False, zoom_out: bool = False) -> Any:
@@ -50,23 +51,6 @@ def random_rotate(
 def _sample(batch: Any, rows: Any, columns: Any) -> Any:
     """Bilinear samples, with 0 outside the images. The positions have shape (1 or batch, height, width)."""
     count, channels, height, width = batch.shape
-    pixels = batch.transpose((0, 2, 3, 1)).reshape(-1, channels)
-    starts = nd.arange(count, ctx=batch.context, dtype="int64").reshape(-1, 1, 1) * height
-    total: Any = 0
-    for row, row_share in _neighbours(rows, height):
-        for column, column_share in _neighbours(columns, width):
-            share = (row_share * column_share).expand_dims(3)
-            total += nd.take(pixels, (starts + row) * width + column) * share
-    return nd.transpose(total, (0, 3, 1, 2))
-
-
-def _neighbours(positions: Any, size: int) -> list[tuple[Any, Any]]:
-    """The index on either side of each position, with its share: 0 if it is outside."""
-    below = nd.floor(positions)
-    return [
-        (
-            index.clip(0, size - 1).astype("int64"),
-            (1 - abs(positions - index)) * (index >= 0) * (index < size),
-        )
-        for index in (below, below + 1)
-    ]
+    y, x = (each.broadcast_to((count, height, width)).reshape(count, -1) for each in (rows, columns))
+    samples = interpolate(batch.transpose((0, 2, 3, 1)), y, x)
+    return samples.reshape(count, height, width, channels).transpose((0, 3, 1, 2))

@@ -80,7 +80,7 @@ def launch_convolution(
     axes = geometry.windows(as_image(epilogue.writes[0], epilogue.domain))
     if op.groups == 1 and winograd.pays(program, image, axes, weights.type.shape[0]):
         filters_of = winograd.transformed_filters(program, weights, geometry, [axes], transposed=False)
-        winograd.launch_winograd(program, image, axes, filters_of[0], epilogue.formula, epilogue.images())
+        winograd.launch_winograd(program, image, axes, *filters_of[0], epilogue.formula, epilogue.images())
         return
     filters, depth = weights.type.shape[0] // op.groups, math.prod(weights.type.shape[1:])
     for group, channels in enumerate(_padded(program, image, [axes]).split(op.groups)):
@@ -106,13 +106,13 @@ def launch_transposed_convolution(
     phases = list(geometry.phases(image))
     if op.groups == 1 and all(winograd.pays(program, result, phase.axes, image.shape[4]) for phase in phases):
         windows = [phase.axes for phase in phases]
-        for phase, matrix in zip(
+        for phase, forms in zip(
             phases,
             winograd.transformed_filters(program, weights, geometry, windows, transposed=True),
             strict=True,
         ):
             operands = [geometry.pixels_of(phase, array) for array in epilogue.images()]
-            winograd.launch_winograd(program, result, phase.axes, matrix, epilogue.formula, operands)
+            winograd.launch_winograd(program, result, phase.axes, *forms, epilogue.formula, operands)
         return
     if op.groups == 1 and _is_mostly_waste(result, weights, phases):
         _multiply_then_scatter(program, result, weights, geometry, epilogue)

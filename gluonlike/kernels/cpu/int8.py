@@ -46,7 +46,7 @@ def launch_int8_convolution(
             program, weights, winograd.transformed_integers, (16, filters, 1, channels), WIDE_PAIRS
         )
         steps = _as_steps(program, image, op.zero_point)
-        winograd.launch_winograd(program, steps, axes, matrix, epilogue.formula, epilogue.images())
+        winograd.launch_winograd(program, steps, axes, matrix, None, epilogue.formula, epilogue.images())
     else:
         _launch_direct(program, op, *_without_skipped_pixels(image, axes), weights, epilogue, arithmetic)
 

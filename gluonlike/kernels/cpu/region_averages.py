@@ -63,6 +63,9 @@ class _Sampling(NamedTuple):
                 position = clamped(position, 0, (size - 1).to_vector(k.lanes))
                 before = position.to_int().at_most(size - 1)
                 fraction, after = position - before.to_vector(k.lanes), (before + 1).at_most(size - 1)
+                # On a pixel, take two halves of it: zero times an infinite neighbour would be NaN.
+                is_between = fraction > 0
+                fraction, after = is_between.select(fraction, 0.5), is_between.any().select(after, before)
                 yield [(origin + before, (1 - fraction) / count), (origin + after, fraction / count)]
 
 

@@ -4,14 +4,21 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from gluonlike.core.types import Shape
+import numpy as np
+
+from gluonlike.core.reference import run_reference
+from gluonlike.core.types import Array, Shape
 from gluonlike.kernels.binding import ceil_div, implements
 from gluonlike.kernels.cpu.rows import launch_rows
 from gluonlike.kernels.expression import Formula, record
 from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.builder import Builder
+from gluonlike.kernels.jit.function import kernel
+from gluonlike.kernels.jit.program import HostCall, Located, ProgramBuilder
+from gluonlike.kernels.jit.values import Int, Pointer, Vector
 from gluonlike.kernels.producers import PLAIN
 from gluonlike.kernels.strided import Strided
+from gluonlike.ops.magnitudes import MeanOver
 from gluonlike.ops.primitives import SumOver
 from gluonlike.ops.updates import SumOfSquares
 
@@ -107,6 +114,33 @@ def bind_sum(
             terms = Strided.contiguous(source, before, length, after)
             launch_column_sums(program, PLAIN, terms.shape, [terms], [], [target])
         source = target
+
+
+@kernel
+def divide_sums(k: Builder, sums: Pointer, size: Int, count: Vector) -> None:
+    """Returns whether any is not finite."""
+    checksum = k.variable(k.vector(0))
+    for position, mask in k.spans(0, size):
+        total = k.load(sums + position, mask)
+        k.store(sums + position, total / count, mask)
+        checksum.value += total * 0
+    with k.when((checksum.value != 0).any()):
+        k.return_(1)
+
+
+@implements(MeanOver, on="cpu")
+def bind_mean(
+    program: ProgramBuilder, op: MeanOver, inputs: Sequence[Located], outputs: Sequence[Located]
+) -> None:
+    """If a sum may have overflowed, the reference takes over, which adds in float64."""
+    (data,), (out,) = inputs, outputs
+
+    def recompute(values: Array, means: Array) -> None:
+        (means[...],) = run_reference(op, np, [values], [out.type])
+
+    bind_sum(program, SumOver(op.axes), inputs, outputs)
+    count, alarm = float(data.type.size // out.type.size), HostCall(recompute, [data, out])
+    program.launch(divide_sums.variant(), out.address, out.type.size, count, alarm=alarm)
 
 
 @implements(SumOfSquares, on="cpu")

@@ -2,8 +2,8 @@
 
 Each patch of the image and each filter is transformed by sums, one matrix product per point of a patch
 combines them, and more sums give a 2x2 block of the result. Larger blocks would save more, but lose a
-digit and let a NaN spread beyond its windows. An infinite input can give NaN here where a direct sum gives
-infinity. For 8-bit codes the transforms fit 16 bits, and the result is exact.
+digit and let a NaN spread beyond its windows. A block that is not finite is computed again by direct sums.
+For 8-bit codes the transforms fit 16 bits, and the result is exact.
 """
 
 import itertools
@@ -16,6 +16,7 @@ import numpy as np
 from gluonlike.core.types import Array
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.arithmetic import FLOATS, Arithmetic
+from gluonlike.kernels.cpu.direct_block import StoredFilters, sum_block
 from gluonlike.kernels.cpu.panels import Panel, Weights
 from gluonlike.kernels.cpu.product import share
 from gluonlike.kernels.cpu.rows import Row, elements_of
@@ -114,6 +115,8 @@ def convolve_patches(
     image, padding = image.of(elements[0]), padding.of(elements[0])
     operands = [(rest.pointer().of(each), [rest.integer() for _ in range(3)]) for each in elements[1:]]
     constants = [rest.vector() for _ in range(epilogue.count("constant"))]
+    if arithmetic == FLOATS:
+        stored, stored_strides = rest.pointer(), [rest.integer() for _ in range(4)]
 
     points, depth = side**2, (channels + arithmetic.run - 1) // arithmetic.run
     first, end = share(patches, k.task % patch_tasks, patch_tasks)
@@ -131,7 +134,7 @@ def convolve_patches(
         number = first + patch
         return number // (down * across), number // across % down * 2, number % across * 2
 
-    def transform_patch(patch: Int) -> None:
+    def pixels_of(patch: Int) -> list[Pointer]:
         n, y, x = corner(patch)
         pixels = []
         for row, column in itertools.product(
@@ -139,6 +142,10 @@ def convolve_patches(
         ):
             pixel = image + ((n * height + row) * width + column) * channels
             pixels.append((row.is_within(height) & column.is_within(width)).select(pixel, padding))
+        return pixels
+
+    def transform_patch(patch: Int) -> None:
+        pixels = pixels_of(patch)
         for channel, mask in k.short_spans(0, channels):
             square = [k.load(pixel + channel, mask) for pixel in pixels]
             for point, value in enumerate(_in_both_directions(_of_patch, square)):
@@ -164,13 +171,26 @@ def convolve_patches(
         exact = _in_both_directions(_of_products, [product.reinterpret() for product in products])
         return [total.to_float() * (1 / INTEGER_FACTOR) for total in exact]
 
+    def sum_directly(patch: Int, panel: Panel) -> None:
+        addresses = k.local_array(2 * points)
+        for point, pixel in enumerate(pixels_of(patch)):
+            k.code.store(pixel.ir, addresses.word(point).ir)
+        weights = stored + panel.first_column * stored_strides[0]
+        sum_block(k, addresses, channels, panel.columns, block, weights, *stored_strides, size=side - 1)
+
     def finish_patch(patch: Int, panel: Panel) -> None:
+        checksum = k.variable(k.vector(0))
         for column in k.range(0, panel.padded_columns, k.lanes):
             products = [
                 k.load(sums + (patch * sums_pitch + column + point * sums_plane)) for point in range(points)
             ]
-            for pixel, value in enumerate(block_of(products)):
+            a, b, c, d = values = block_of(products)
+            for pixel, value in enumerate(values):
                 k.store(block + (column + pixel * sums_pitch), value)
+            checksum.value += (a + b) + (c + d)
+        if arithmetic == FLOATS:
+            with k.when((checksum.value * 0 != 0).any()):
+                sum_directly(patch, panel)
         n, y, x = corner(patch)
         for i in k.range(0, (out_height - y).at_most(2)):
             for j in k.range(0, (out_width - x).at_most(2)):
@@ -231,8 +251,8 @@ def transformed_filters(
     geometry: Geometry,
     windows: Sequence[Sequence[Axis]],
     transposed: bool,
-) -> list[Weights]:
-    """For each set of windows, the taps that it meets."""
+) -> list[tuple[Weights, StoredFilters]]:
+    """For each set of windows, the taps that it meets: transformed, and as they are stored."""
     first, second = weights.type.shape[:2]
     channels, columns = (first, second) if transposed else (second, first)
     taps, sizes = math.prod(geometry.kernel), [len(axes[1].taps) for axes in windows]
@@ -273,7 +293,14 @@ def transformed_filters(
 
     key = "winograd", current_target().name, matrices[0].panels, weights.type, transposed, repr(chosen)
     packed = program.derive(weights.address, key, starts[-1], fill)
-    return [matrix._replace(address=packed + start) for matrix, start in zip(matrices, starts, strict=False)]
+    strides = (taps, columns * taps) if transposed else (channels * taps, taps)
+    return [
+        (
+            matrix._replace(address=packed + start),
+            StoredFilters(weights.address + tap[0], *strides, tap[size] - tap[0], tap[1] - tap[0]),
+        )
+        for matrix, start, size, tap in zip(matrices, starts, sizes, chosen, strict=False)
+    ]
 
 
 def transformed_integers(weights: Array) -> Array:
@@ -287,10 +314,14 @@ def launch_winograd(
     image: Strided,
     axes: Sequence[Axis],
     filters: Weights,
+    stored: StoredFilters | None,
     epilogue: Formula,
     operands: Sequence[Strided],
 ) -> None:
-    """`image` is contiguous. `operands` are the epilogue's reads and writes, with a pixel for each window."""
+    """`image` is contiguous. `operands` are the epilogue's reads and writes, with a pixel for each window.
+
+    Integers are always finite, and need no `stored` filters.
+    """
     patches, threads, lanes = _patches(image, axes), thread_count(), current_target().lanes
     # With few patches, threads share the filters instead, so that each is read only once.
     patch_tasks = ceil_div(patches, _MOST_PATCHES)
@@ -314,4 +345,4 @@ def launch_winograd(
         elements=elements_of([image, *operands]),
     )
     tasks, work = patch_tasks * panel_tasks, patches * filters.packed_size / 32
-    program.launch(variant, *arguments, *epilogue.constants, tasks=tasks, work=work)
+    program.launch(variant, *arguments, *epilogue.constants, *(stored or ()), tasks=tasks, work=work)

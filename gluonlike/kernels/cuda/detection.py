@@ -114,9 +114,12 @@ struct Sample { bool is_inside; Index before, after; float fraction; };
 const auto sample = [](Axis on, Index n) {
   const float position = on.start + (n + 0.5f) * on.length / on.count;
   const float held = fminf(fmaxf(position, 0.0f), on.size - 1);
-  const Index before = (Index)held, after = before + 1 < on.size ? before + 1 : before;
+  const Index before = (Index)held;
+  // On a pixel, take two halves of it: zero times an infinite neighbour would be NaN.
+  const bool is_between = held > before && before + 1 < on.size;
   const bool is_inside = position >= -1.0f && position <= on.size;
-  return Sample{is_inside, on.origin + before, on.origin + after, held - before};
+  const Index first = on.origin + before;
+  return Sample{is_inside, first, first + is_between, is_between ? held - before : 0.5f};
 };
 const Axis ys = axis(corner(2), corner(4), row, rows, height);
 const Axis xs = axis(corner(1), corner(3), column, columns, width);

@@ -17,6 +17,7 @@ from gluonlike.kernels.producers import PRODUCERS, Epilogue
 from gluonlike.kernels.strided import Strided
 from gluonlike.ops.compiled import Fused
 from gluonlike.ops.elementwise import Elementwise, RowWise
+from gluonlike.ops.magnitudes import MeanOver
 from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, View
 
 
@@ -38,6 +39,7 @@ def bind_elementwise(
 
 # These may be fused composites, whose gradient has no reference, so no size is too small.
 implements(RowWise, on="all", when=has_formula, eager_from=0)(bind_elementwise)
+implements(MeanOver, on="gpu", when=has_formula)(bind_elementwise)
 
 
 class Loop:

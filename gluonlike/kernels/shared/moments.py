@@ -13,8 +13,6 @@ from gluonlike.ops.normalization_primitives import Moments
 
 _SAMPLES = 16
 
-_DEVIATIONS = record(lambda m, x, guess: [deviation := x - guess, deviation * deviation], inputs=2)
-
 
 @implements(Moments, on="all")
 def bind_moments(
@@ -30,10 +28,15 @@ def bind_moments(
     samples = data.narrow(0, 0, count, step=rows // count)
     loop = functools.partial(program.backend.loop, program)
     loop(record(lambda m, x: x / count, inputs=1), samples.shape, [samples], [], [guess.address])
-    loop(_DEVIATIONS, data.shape, [data, guess], [], [total.address for total in sums])
 
-    def finish(m: Math, guess: Number, total: Number, squares: Number) -> Any:
-        error = total / rows
-        return guess + error, m.maximum(squares / rows - error * error, 0)
+    def shares(m: Math, x: Number, guess: Number) -> Any:
+        """Whole squares could overflow, or their sum, where their mean does not."""
+        share = (x - guess) * (1 / rows)
+        return share, share * (x - guess)
+
+    loop(record(shares, inputs=2), data.shape, [data, guess], [], [total.address for total in sums])
+
+    def finish(m: Math, guess: Number, error: Number, mean_square: Number) -> Any:
+        return guess + error, m.maximum(mean_square - error * error, 0)
 
     loop(record(finish, inputs=3), (channels,), [guess, *sums], [*map(Strided.of, outputs)])

@@ -3,18 +3,31 @@
 The samples form a grid, so a pixel's weight in a bin is the product of its row's and its column's.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
+
+import numpy as np
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, Array, ArrayType, Shape
-from gluonlike.ops.casting import accumulating
 from gluonlike.ops.detection.geometry import widened
 from gluonlike.ops.detection.region_maxima import image_numbers, scaled_corners
 from gluonlike.ops.scattering import summed_at
 
 _ELEMENTS_AT_ONCE = 1 << 24
+
+
+def _skipping_zero_weights(xp: Any, product: Callable[[Array], Array], values: Array) -> Array:
+    """`product(values)` for weights of 0 or more, where NaN and infinity pass only through positive ones."""
+    is_finite = xp.isfinite(values)
+    if xp is np and is_finite.all():  # A GPU would have to be waited for.
+        return product(values)
+    result = product(xp.where(is_finite, values, 0))
+    for infinity in np.inf, -np.inf:  # NaN counts as both.
+        is_reached = product((~is_finite & (values != -infinity)).astype(values.dtype)) > 0
+        result = xp.where(is_reached, result + infinity, result)
+    return result
 
 
 class SampledBins(Op):
@@ -89,11 +102,14 @@ class RegionAverage(SampledBins, name="_region_average", in_mxnet=False):
 
     def forward(self, xp: Any, data: Array, rois: Array) -> Array:
         batch, height, width, channels = data.shape
-        lines = widened(data).reshape(batch * height, width * channels)
-        pooled = xp.zeros((len(rois), *self.bins, channels), data.dtype)
-        for some, rows, columns in self._weights(xp, rois, data.shape):
-            pooled[some] = columns @ (rows @ lines).reshape(-1, self.bins[0], width, channels)
-        return pooled
+
+        def average(lines: Array) -> Array:
+            pooled = xp.zeros((len(rois), *self.bins, channels), lines.dtype)
+            for some, rows, columns in self._weights(xp, rois, data.shape):
+                pooled[some] = columns @ (rows @ lines).reshape(-1, self.bins[0], width, channels)
+            return pooled
+
+        return _skipping_zero_weights(xp, average, widened(data).reshape(batch * height, width * channels))
 
     def backward(self, grad: Operand, out: Operand, data: Operand, rois: Operand) -> Gradients:
         return lambda: RegionAverageGradient(*self.settings, data.shape)(grad, rois), None
@@ -110,10 +126,14 @@ class RegionAverageGradient(SampledBins, name="_region_average_gradient", in_mxn
 
     def forward(self, xp: Any, grad: Array, rois: Array) -> Array:
         batch, height, width, channels = self.shape
-        lines = xp.zeros((batch * height, width * channels), accumulating(grad.dtype))
-        for some, rows, columns in self._weights(xp, rois, self.shape):
-            lines += rows.T @ (columns.swapaxes(2, 3) @ widened(grad[some])).reshape(-1, width * channels)
-        return lines
+
+        def spread(pooled: Array) -> Array:
+            lines = xp.zeros((batch * height, width * channels), pooled.dtype)
+            for some, rows, columns in self._weights(xp, rois, self.shape):
+                lines += rows.T @ (columns.swapaxes(2, 3) @ pooled[some]).reshape(-1, width * channels)
+            return lines
+
+        return _skipping_zero_weights(xp, spread, widened(grad))
 
     def backward(self, grad: Operand, out: Operand, pooled: Operand, rois: Operand) -> Gradients:
         return lambda: RegionAverage(*self.settings)(grad, rois), None

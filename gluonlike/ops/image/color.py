@@ -15,8 +15,8 @@ from gluonlike.ops.arithmetic import maximum, minimum
 from gluonlike.ops.casting import cast
 from gluonlike.ops.generators import generator
 from gluonlike.ops.image.common import per_channel, require_image
+from gluonlike.ops.magnitudes import mean_over
 from gluonlike.ops.primitives import divide_axis, view
-from gluonlike.ops.reduction import mean_over
 from gluonlike.ops.reordering import move_axis
 from gluonlike.ops.sampling import SeededNormal, SeededUniform
 from gluonlike.ops.selection import Clip, Select

@@ -42,11 +42,17 @@ class Taps(NamedTuple):
             width = self.sources.shape[1]
         else:
             height = self.sources.shape[1]
-        taps = zip(xp.asarray(sources), xp.asarray(weights), strict=True)
-        terms = (xp.take(image, source, axis) * weight for source, weight in taps)
+
+        def term(source: Array, weight: Array, on_host: Array) -> Array:
+            pixels = xp.take(image, source, axis)
+            if image.dtype.kind == "f" and not on_host.all():  # Zero times infinity would be NaN.
+                pixels = xp.where(weight == 0, 0, pixels)
+            return pixels * weight
+
+        terms = map(term, xp.asarray(sources), xp.asarray(weights), weights)
         total = next(terms)
-        for term in terms:
-            total += term
+        for each in terms:
+            total += each
         return total.reshape(*outer, height, width, channels)
 
     def in_type(self, dtype: Any) -> "Taps":
@@ -55,10 +61,12 @@ class Taps(NamedTuple):
         weights = np.rint(self.weights * 2**_WEIGHT_BITS) if is_fixed else self.weights
         return Taps(self.sources, weights.astype(dtype))
 
-    def as_matrix(self, given: int) -> Array:
+    def transposed(self, given: int) -> "Taps":
+        """The taps that send each result back to the `given` pixels, by the same weights."""
         matrix = np.zeros((self.sources.shape[1], given))
         np.add.at(matrix, (np.arange(len(matrix)), self.sources), self.weights)
-        return matrix
+        sources = np.argsort(matrix == 0, 0, kind="stable")[: np.count_nonzero(matrix, 0).max()]
+        return Taps(sources, np.take_along_axis(matrix, sources, 0))
 
 
 class Resample(Op, name="_resample_image", in_mxnet=False):
@@ -96,8 +104,7 @@ class ResampleTransposed(Resample, name="_resample_image_transposed", in_mxnet=F
 
     def forward(self, xp: Any, data: Array) -> Array:
         rows, columns = taps_for(self.method, (self.height, self.width), data.shape[-3:-1])
-        widened = xp.asarray(columns.as_matrix(self.width).T) @ data
-        return (xp.asarray(rows.as_matrix(self.height).T) @ widened.swapaxes(-2, -3)).swapaxes(-2, -3)
+        return rows.transposed(self.height).apply(xp, columns.transposed(self.width).apply(xp, data, -2), -3)
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         return Resample(data.shape[-3], data.shape[-2], self.method)(grad)
@@ -169,4 +176,4 @@ def _filter(radius: int, distance: Array) -> Array:
     if radius == 2:  # Keys' cubic, with a = -0.75.
         near = (1.25 * distance - 2.25) * distance**2 + 1
         return np.where(distance <= 1, near, -0.75 * (distance - 1) * (distance - 2) ** 2)
-    return np.sinc(distance) * np.sinc(distance / radius)
+    return np.where(distance % 1 == 0, distance == 0, np.sinc(distance) * np.sinc(distance / radius))

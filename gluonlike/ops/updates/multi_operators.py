@@ -11,8 +11,10 @@ from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import FLOAT32, Array, ArrayType
+from gluonlike.ops.casting import accumulating
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.elementwise import Elementwise, Math, Number
+from gluonlike.ops.reduction import Norm
 from gluonlike.ops.updates import adaptive_steps as adaptive
 from gluonlike.ops.updates import steps
 from gluonlike.ops.updates.operators import LambPhase2, limit, take_step
@@ -186,7 +188,7 @@ class MultiLamb(_MultiAdam, name="_multi_lamb_update"):
             self.beta1, self.beta2, self.step_count[index], self.bias_correction
         )
         direction = take_step(step, arrays, (self.wds[index], self.rescale_grad, *corrections), wide)
-        norms = [operator_named("sqrt")(steps.SumOfSquares()(array)) for array in (arrays[0], direction)]
+        norms = [Norm(out_dtype=accumulating(array.dtype))(array) for array in (arrays[0], direction)]
         move = LambPhase2(self.learning_rates[index], self.lower_bound, self.upper_bound)
         return move.expand(arrays[0], direction, *norms, *([] if wide is None else [wide]))
 

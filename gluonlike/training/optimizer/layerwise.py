@@ -1,7 +1,7 @@
 """Optimizers for large batches, which give each weight a rate of its own. `|x|` is the 2-norm of `x`."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from gluonlike.compiler.in_place import update_in_place
 from gluonlike.core.errors import ArgumentError
 from gluonlike.frontend.nd import NDArray
-from gluonlike.ops.updates import SGDStep, SumOfSquares
+from gluonlike.ops.updates import SGDStep
 from gluonlike.ops.updates.adaptive_steps import LambDirection, TrustRatio, bias_corrections
 from gluonlike.training.defaults import Default
+from gluonlike.training.norms import norms
 from gluonlike.training.optimizer.base import Task, register
 from gluonlike.training.optimizer.fused import FusedOptimizer, positive_or_none, step_operator, zeros_like
 from gluonlike.training.optimizer.sgd import SGD
@@ -51,7 +52,7 @@ class LARS(SGD):
     def _apply(self, tasks: Sequence[Task], rates: Sequence[float], decays: Sequence[float]) -> None:
         if self._rate_noted_at != self.num_update:
             self.last_lr, self.cur_lr, self._rate_noted_at = self.cur_lr, self.learning_rate, self.num_update
-        sizes = _norms(array for task in tasks for array in task[1:3])
+        sizes = norms(array for task in tasks for array in task[1:3])
         trusts = map(self._trust, (task[0] for task in tasks), sizes[::2], sizes[1::2], decays)
         scaled = [rate * trust for rate, trust in zip(rates, trusts, strict=True)]
         self._descend(tasks, scaled, decays, self._corrected_momentum())
@@ -175,7 +176,7 @@ class LAMB(FusedOptimizer):
         )
         self._run(step, tasks, list(map(self._numbers, (task[0] for task in tasks), rates, decays)))
         pairs = [(weight, direction) for _, weight, direction, _ in tasks]
-        sizes = np.array(_norms(array for pair in pairs for array in pair))
+        sizes = np.array(norms(array for pair in pairs for array in pair))
         trust = TrustRatio(positive_or_none(self.lower_bound), positive_or_none(self.upper_bound))
         with np.errstate(all="ignore"):
             scaled = trust.forward(np, sizes[::2], sizes[1::2]) * rates
@@ -190,12 +191,6 @@ class LAMB(FusedOptimizer):
         )
 
 
-def _norms(arrays: Iterable[NDArray]) -> list[float]:
-    """All are launched before the first is read, so that a GPU runs dry only once."""
-    squares = [SumOfSquares()(array.detach()) for array in arrays]
-    return [math.sqrt(square.asscalar()) for square in squares]
-
-
 def _norm_ratio(weight: NDArray, grad: NDArray, decay: float) -> float:
-    weight_norm, grad_norm = _norms([weight, grad])
+    weight_norm, grad_norm = norms([weight, grad])
     return min(max(weight_norm / math.sqrt(grad_norm**2 + decay * weight_norm**2 + 1e-18), 0.01), 100)

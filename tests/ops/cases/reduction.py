@@ -35,4 +35,7 @@ CASES = [
     # MXNet's arrays cannot be empty.
     case("sum", normal(2, 0), axis=1).expecting(outputs=[[0, 0]]),
     case("prod", normal(2, 0), axis=1).expecting(outputs=[[1, 1]]),
+    case("norm", normal(5, 8195), axis=1).large(),
+    case("mean", normal(259, 131), axis=0).large(),
+    case("mean", normal(259, 131), axis=1).large(),
 ]

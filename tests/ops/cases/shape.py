@@ -33,6 +33,7 @@ CASES = [
     case("transpose", DATA, axes=(1, 1, 0)).fails("ArgumentError", "distinct axes"),
     case("SwapAxis", DATA, dim1=0, dim2=-1),
     case("reverse", DATA, axis=1),
+    case("reverse", normal(259, 131), axis=1).large(),
     case("reverse", DATA, axis=(0, 2)),
     case("Concat", normal(2, 3), normal(2, 1), normal(2, 2)),
     case("Concat", normal(2, 3), normal(1, 3), dim=-2),
