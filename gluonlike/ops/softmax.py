@@ -9,7 +9,7 @@ from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, ArrayType, DType
 from gluonlike.ops import unary
-from gluonlike.ops.casting import cast
+from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import normalize_axis, require_float, require_shape
 from gluonlike.ops.creation import positions
 from gluonlike.ops.elementwise import Math, Number, RowWise
@@ -17,6 +17,7 @@ from gluonlike.ops.primitives import SumOver, view
 from gluonlike.ops.reordering import move_axis
 from gluonlike.ops.reshaping import Flatten
 from gluonlike.ops.selection import Keep
+from gluonlike.ops.weighting import weigh
 
 
 def _row_sums(data: Operand) -> Any:
@@ -52,7 +53,7 @@ class RowLogSoftmax(RowWise, name="_row_log_softmax", in_mxnet=False):
         return shifted - m.log(m.row_sum(m.exp(shifted)))
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
-        return grad - unary.exp(out) * _row_sums(grad)
+        return grad - weigh(unary.exp(out), _row_sums(grad))  # A row that is masked later may hold NaN.
 
 
 class AlongAxis(Op):
@@ -78,7 +79,7 @@ class AlongAxis(Op):
         require_float(ArrayType(data.shape, dtype))
         rows = move_axis(cast(data, max(dtype, data.type.dtype) if data.type.is_float else dtype), axis, last)
         if self.temperature not in (None, 1):
-            rows = rows / self.temperature
+            rows = cast(rows, accumulating(rows.type.dtype)) / self.temperature
         return cast(move_axis(self.of_rows(rows, *length), last, axis), dtype)
 
 

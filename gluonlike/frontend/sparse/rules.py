@@ -22,7 +22,7 @@ from gluonlike.frontend.sparse import parts, products, reductions
 from gluonlike.frontend.sparse.arrays import CSRNDArray, RowSparseNDArray
 from gluonlike.frontend.sparse.base import BaseSparseNDArray, dense, dense_copies, stored_values
 from gluonlike.frontend.sparse.rows import distinct_rows, only_rows, read_rows, rows_of
-from gluonlike.ops.indexing import clipped, warn_if_outside
+from gluonlike.ops.indexing import clipped, id_range
 from gluonlike.ops.primitives import filled
 
 Rule = Callable[..., Any]
@@ -179,7 +179,7 @@ def _looked_up(op: Op, table: Any, indices: NDArray) -> Any:
     if not table._is_sparse:
         return None
     with activated(table._ctx):
-        warn_if_outside(indices._array, len(table))
+        id_range(len(table), indices.type.dtype).check(indices._array)
         rows = clipped(array_namespace(table._ctx), indices._array, len(table))
         result = dense(table._rows(rows)) if isinstance(table, CSRNDArray) else table._values_at(rows)
     if state.recording and any_tracked([table]):

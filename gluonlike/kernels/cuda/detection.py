@@ -6,7 +6,7 @@ from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cuda.source import CudaKernel, unravel
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.ops.detection.region_averages import RegionAverage
-from gluonlike.ops.detection.region_maxima import FARTHEST, RegionMax
+from gluonlike.ops.detection.region_maxima import FARTHEST, RegionMax, image_range
 from gluonlike.ops.detection.suppression_primitives import Suppress
 
 _BOX = """
@@ -72,6 +72,7 @@ def bind_suppress(
 _REGION = f"""
 {unravel("i", ["region", "row", "column", "channel"], ["rows", "columns", "channels"])}
 const float number = get(rois + region * 5);
+if (!(number < batch)) no_image[0] = 1;
 if (!(number > -1.0f && number < batch)) {{ put(pooled + i, 0.0f); continue; }}
 const auto* image = images + (Index)number * height * width * channels + channel;
 const auto corner = [&](int field) {{
@@ -113,9 +114,12 @@ struct Sample { bool is_inside; Index before, after; float fraction; };
 const auto sample = [](Axis on, Index n) {
   const float position = on.start + (n + 0.5f) * on.length / on.count;
   const float held = fminf(fmaxf(position, 0.0f), on.size - 1);
-  const Index before = (Index)held, after = before + 1 < on.size ? before + 1 : before;
+  const Index before = (Index)held;
+  // On a pixel, take two halves of it: zero times an infinite neighbour would be NaN.
+  const bool is_between = held > before && before + 1 < on.size;
   const bool is_inside = position >= -1.0f && position <= on.size;
-  return Sample{is_inside, on.origin + before, on.origin + after, held - before};
+  const Index first = on.origin + before;
+  return Sample{is_inside, first, first + is_between, is_between ? held - before : 0.5f};
 };
 const Axis ys = axis(corner(2), corner(4), row, rows, height);
 const Axis xs = axis(corner(1), corner(3), column, columns, width);
@@ -145,6 +149,7 @@ def _region_kernel(name: str, op: RegionMax | RegionAverage, arrays: Sequence[Lo
     kernel.integers(rows=op.bins[0], columns=op.bins[1])
     kernel.number("scale", op.scale)
     kernel.number("farthest", FARTHEST)
+    kernel.flag("no_image", image_range(batch).complaint)
     return kernel
 
 
