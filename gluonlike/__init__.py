@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from gluonlike.core.context import Context as Context
     from gluonlike.core.context import cpu as cpu
     from gluonlike.core.context import gpu as gpu
-    from gluonlike.core.errors import MXNetError as MXNetError
     from gluonlike.core.files import save_together as save_together
+    from gluonlike.errors import MXNetError as MXNetError
     from gluonlike.frontend import autograd as autograd
     from gluonlike.frontend import nd as nd
     from gluonlike.frontend import profiler as profiler
@@ -46,6 +46,7 @@ _MODULES = {
     "gluonlike.contrib.ndarray": "gluonlike.frontend.nd.contrib",
     "gluonlike.contrib.sym": "gluonlike.frontend.sym.contrib",
     "gluonlike.contrib.symbol": "gluonlike.frontend.sym.contrib",
+    "gluonlike.core.errors": "gluonlike.errors",  # The first release's examples import it.
     "gluonlike.engine": "gluonlike.compat.engine",
     "gluonlike.executor": "gluonlike.frontend.executor",
     "gluonlike.gluon.contrib.estimator": "gluonlike.training.estimator",
@@ -103,7 +104,7 @@ _MERGED = {
 _MEMBERS = {
     "AttrScope": "gluonlike.frontend.attribute",
     "Context": "gluonlike.core.context",
-    "MXNetError": "gluonlike.core.errors",
+    "MXNetError": "gluonlike.errors",
     "Namespace": "gluonlike.frontend.namespace",
     "Trainer": "gluonlike.training",
     "alias_mxnet": "gluonlike.compat.alias",

@@ -9,8 +9,8 @@ import numpy as np
 from gluonlike import model_zoo
 from gluonlike.cli.images import Finding, add_image_arguments, find_images, report_on_images
 from gluonlike.cli.models import add_model_option, load_model, run_model
-from gluonlike.core.errors import MXNetError
 from gluonlike.core.types import Array
+from gluonlike.errors import MXNetError
 from gluonlike.frontend.nd import NDArray
 
 SUMMARY = "Print the five likeliest classes of each image."

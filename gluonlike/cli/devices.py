@@ -5,8 +5,8 @@ import re
 
 from gluonlike.core import job
 from gluonlike.core.context import Context, array_namespace, num_gpus
-from gluonlike.core.errors import DeviceError
 from gluonlike.core.messages import for_command
+from gluonlike.errors import DeviceError
 
 
 def add_device_option(parser: argparse.ArgumentParser) -> None:

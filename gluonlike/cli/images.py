@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from gluonlike.cli.devices import add_device_option
-from gluonlike.core.errors import FormatError, MXNetError
+from gluonlike.errors import FormatError, MXNetError
 from gluonlike.frontend.image import imread
 from gluonlike.frontend.nd import NDArray
 

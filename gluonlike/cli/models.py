@@ -6,8 +6,8 @@ from typing import Any
 
 from gluonlike import model_zoo
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError, DownloadError, DTypeError, ShapeError
 from gluonlike.core.files import settled
+from gluonlike.errors import ArgumentError, DownloadError, DTypeError, ShapeError
 from gluonlike.formats.model_files import graph_path
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray

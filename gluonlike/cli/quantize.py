@@ -9,8 +9,8 @@ from typing import Any
 from gluonlike.cli.devices import add_device_option
 from gluonlike.cli.images import Failure, find_images, read_image, without_controls
 from gluonlike.cli.models import add_model_option, add_weights_option, load_model
-from gluonlike.core.errors import MXNetError
 from gluonlike.core.files import settled
+from gluonlike.errors import MXNetError
 from gluonlike.formats.model_files import arrays_path, graph_path
 from gluonlike.frontend.nd import NDArray
 from gluonlike.model_zoo.pretrained import write_meta

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from gluonlike.compat.alias import STANDIN_FOLDER
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 SUMMARY = "Run a Python program in which `import mxnet` gives gluonlike."
 

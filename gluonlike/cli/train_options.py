@@ -10,8 +10,8 @@ from typing import Any, cast
 
 from gluonlike import MXNetError, distributed
 from gluonlike.cli.devices import add_device_option
-from gluonlike.core.errors import DownloadError
 from gluonlike.data.text import CorpusSplits, open_splits
+from gluonlike.errors import DownloadError
 from gluonlike.model_zoo.language_model import (
     CELLS,
     Architecture,

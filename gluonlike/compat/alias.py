@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from gluonlike.core.aliases import ModuleAliases
-from gluonlike.core.errors import MXNetError
+from gluonlike.errors import MXNetError
 
 MXNET_VERSION = "1.9.1"
 STANDIN_FOLDER = Path(__file__).with_name("standin")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
 from gluonlike.core.context import Context, array_namespace, gpu_memory_info, num_gpus
-from gluonlike.core.errors import ArgumentError, MXNetError
+from gluonlike.errors import ArgumentError, MXNetError
 
 _Definition = TypeVar("_Definition")
 

@@ -8,11 +8,11 @@ import numpy as np
 from gluonlike.core import profiling
 from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.devices import activated
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.reference import run_reference
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import FLOAT32, ArrayType
+from gluonlike.errors import ShapeError
 from gluonlike.kernels.backend import backend_for
 from gluonlike.kernels.binding import in_slots
 from gluonlike.kernels.expression import record

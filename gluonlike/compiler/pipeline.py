@@ -10,9 +10,9 @@ from gluonlike.compiler.passes.epilogues import fuse_epilogues
 from gluonlike.compiler.passes.fusion import fuse_loops, push_slices
 from gluonlike.compiler.passes.layouts import propagate_layouts
 from gluonlike.compiler.passes.padding import absorb_padding
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Graph
 from gluonlike.core.state import override, state
+from gluonlike.errors import ArgumentError
 from gluonlike.kernels.backend import Backend
 
 Pass = Callable[[Graph], Graph]

@@ -5,11 +5,11 @@ from typing import Any
 
 from gluonlike.compiler.plan import Plan
 from gluonlike.core.devices import activated
-from gluonlike.core.errors import AutogradError
 from gluonlike.core.replay import replay
 from gluonlike.core.tape import Entry, Unavailable, overwritten
 from gluonlike.core.tensor import Storage, Tensor
 from gluonlike.core.types import Array
+from gluonlike.errors import AutogradError
 from gluonlike.ops.indexing import RowGradient
 
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gluonlike.core.context import array_namespace
 from gluonlike.core.devices import activated
-from gluonlike.core.errors import AnomalyError
 from gluonlike.core.state import override, state
 from gluonlike.core.tensor import Tensor
+from gluonlike.errors import AnomalyError
 
 if TYPE_CHECKING:
     from gluonlike.core.op import Op

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from gluonlike.core.cupy_loader import cupy_for, device_count
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 __all__ = [
     "Context",

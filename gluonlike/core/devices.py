@@ -11,9 +11,9 @@ import numpy as np
 
 from gluonlike.core import cupy_loader, range_flags
 from gluonlike.core.context import Context, array_namespace
-from gluonlike.core.errors import DeviceError
 from gluonlike.core.memory import allocate
 from gluonlike.core.types import Array, ArrayType
+from gluonlike.errors import DeviceError
 
 __all__ = [
     "activated",

@@ -7,7 +7,6 @@ from gluonlike.core import profiling
 from gluonlike.core.anomaly import checked
 from gluonlike.core.context import Context, array_namespace, current_context
 from gluonlike.core.devices import activated
-from gluonlike.core.errors import DeviceError, DTypeError
 from gluonlike.core.kernel import find_kernel
 from gluonlike.core.operand import Operand
 from gluonlike.core.reference import run_reference
@@ -16,6 +15,7 @@ from gluonlike.core.tape import OperatorEntry, any_tracked
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic, Trace, compose
 from gluonlike.core.types import ArrayType
+from gluonlike.errors import DeviceError, DTypeError
 
 if TYPE_CHECKING:
     from gluonlike.core.op import Op
@@ -25,6 +25,13 @@ _CACHE_LIMIT = 4096
 _Call = Callable[[Sequence[Any]], Any]
 _calls: dict[tuple[Any, ...], _Call] = {}
 """Checking types and choosing a kernel happen once per operator and input types."""
+_apply_sparse: Callable[["Op", Sequence[Any]], Any]
+
+
+def register_sparse_rules(rules: Callable[["Op", Sequence[Any]], Any]) -> None:
+    """Send every call that has a sparse input to `rules(op, inputs)`."""
+    global _apply_sparse
+    _apply_sparse = rules
 
 
 def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
@@ -39,7 +46,7 @@ def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
         if operand._ctx is None:
             return compose(op, inputs, type(operand), name)  # type: ignore[arg-type]
         if operand._is_sparse:
-            return operand._apply(op, inputs)  # type: ignore[attr-defined]
+            return _apply_sparse(op, inputs)
         key += operand.type, operand._ctx
     call = _calls.get(signature := tuple(key))
     if call is None:

@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeAlias, dataclass_transform
 
 from gluonlike.core import attributes, dispatch
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.core.operand import REGISTRY
 from gluonlike.core.types import ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 
 Gradients: TypeAlias = Any
 """Per input (a bare item if there is one): its gradient, None for zero, or a function that is called
@@ -17,9 +18,6 @@ only if the gradient is wanted. A gradient may keep the broadcast shape of the o
 
 REQUIRED: Any = object()
 """The default of an attribute that has none, but that MXNet lists after one that does."""
-
-REGISTRY: dict[str, type["Op"]] = {}
-"""Operators by name and by alias."""
 
 
 @dataclass_transform(frozen_default=True)

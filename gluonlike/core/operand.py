@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import DTypeError
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import DTypeError
 
 if TYPE_CHECKING:
     from gluonlike.core.op import Op
+
+REGISTRY: dict[str, type["Op"]] = {}
+"""Every operator class by its names. Defining a subclass of `Op` adds it."""
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
 def operator_named(name: str, *attributes: Any) -> "Op":
     """An operator from the registry. `ops` lies above this package, so it is reached by name."""
-    from gluonlike.core.op import REGISTRY
-
     return REGISTRY[name](*attributes)
 
 

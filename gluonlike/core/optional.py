@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from gluonlike.core.errors import MXNetError
+from gluonlike.errors import MXNetError
 
 
 def import_optional(package: str, feature: str) -> ModuleType:

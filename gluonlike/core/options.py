@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from numbers import Integral
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 
 def check_count(name: str, value: object, minimum: int = 1) -> None:

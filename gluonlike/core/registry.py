@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 __all__ = ["get_alias_func", "get_create_func", "get_register_func", "get_registry"]
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias
 
 from gluonlike.core.anomaly import Origin
-from gluonlike.core.errors import AutogradError
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import AutogradError
 
 if TYPE_CHECKING:
     from gluonlike.core.op import Op

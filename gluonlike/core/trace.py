@@ -4,13 +4,13 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import DTypeError, TraceError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.naming import ARITHMETIC_HINTS, current_names, operator_annotations
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Storage, Tensor
 from gluonlike.core.types import INT64, ArrayType, DType, Shape
+from gluonlike.errors import DTypeError, TraceError
 
 if TYPE_CHECKING:
     from gluonlike.core.op import Op

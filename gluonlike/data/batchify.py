@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.options import check_count
 from gluonlike.core.types import Array, as_dtype
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.frontend import nd
 from gluonlike.frontend.ndarray import as_numbers
 

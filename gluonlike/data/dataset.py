@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.options import check_count
 from gluonlike.data.sampler import FilterSampler, Indexable
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import nd
 
 

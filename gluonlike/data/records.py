@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import FormatError
 from gluonlike.core.files import StrPath, settled
 from gluonlike.data.dataset import Dataset
+from gluonlike.errors import FormatError
 from gluonlike.formats.recordio import MXRecordIO
 
 

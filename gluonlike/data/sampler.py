@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any, Generic, Protocol, TypeVar
 
 from gluonlike.core import rng
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.options import check_choice, check_count
+from gluonlike.errors import ArgumentError
 
 Drawn = TypeVar("Drawn", covariant=True)
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.errors import ArgumentError, DTypeError
 from gluonlike.distributed.arrays import broadcast_over, sum_over
 from gluonlike.distributed.world import current
+from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.frontend.ndarray import NDArray
 
 T = TypeVar("T")

@@ -11,10 +11,10 @@ from typing import TypeVar
 import numpy as np
 
 from gluonlike.core.types import Array
-from gluonlike.distributed.errors import DistributedError
 from gluonlike.distributed.group import Group
 from gluonlike.distributed.mpi import MpiEngine
 from gluonlike.distributed.nccl import NcclEngine
+from gluonlike.errors import DistributedError
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from types import TracebackType
 
 from gluonlike.core import job
 from gluonlike.distributed.connected import ConnectedGroup
-from gluonlike.distributed.errors import DistributedError
+from gluonlike.errors import DistributedError
 
 _FAILED = 1
 _FORWARDING_SECONDS = 0.2

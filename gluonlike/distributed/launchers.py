@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from gluonlike.core import job
-from gluonlike.distributed.errors import DistributedError
+from gluonlike.errors import DistributedError
 
 
 class Launcher(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gluonlike.core.types import Array, DType
-from gluonlike.distributed.errors import DistributedError
+from gluonlike.errors import DistributedError
 
 T = TypeVar("T")
 

@@ -7,10 +7,9 @@ from typing import Any
 
 from gluonlike.core.context import array_namespace, gpu
 from gluonlike.core.devices import activated
-from gluonlike.core.errors import DTypeError
 from gluonlike.core.types import Array
-from gluonlike.distributed.errors import DistributedError
 from gluonlike.distributed.mpi import MpiEngine
+from gluonlike.errors import DistributedError, DTypeError
 
 
 class NcclEngine:

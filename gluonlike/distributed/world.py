@@ -5,12 +5,11 @@ import os
 from typing import Any
 
 from gluonlike.core import job
-from gluonlike.core.errors import ArgumentError
 from gluonlike.distributed import cores, failures, launchers
 from gluonlike.distributed.connected import ConnectedGroup
-from gluonlike.distributed.errors import DistributedError
 from gluonlike.distributed.group import Group
 from gluonlike.distributed.mpi import MpiEngine
+from gluonlike.errors import ArgumentError, DistributedError
 
 _JOINING_SECONDS, _WAITING_SECONDS = 120, 1800
 _ALONE = Group()

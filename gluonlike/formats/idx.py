@@ -9,9 +9,9 @@ import zlib
 
 import numpy as np
 
-from gluonlike.core.errors import FormatError
 from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
+from gluonlike.errors import FormatError
 
 _DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _MAX_RANK = 32

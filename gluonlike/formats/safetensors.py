@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath, atomic_write
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.formats.params import MAX_RANK, storable, widen_bfloat16
 from gluonlike.formats.sparse import SparseValues
 

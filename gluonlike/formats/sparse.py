@@ -10,8 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.types import Array, DType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 
 STORAGE_CODES = {"default": 0, "row_sparse": 1, "csr": 2}
 """Every storage type, with the number that MXNet's files give it."""

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, DTypeError
-from gluonlike.core.op import REGISTRY, Op
-from gluonlike.core.operand import Operand
+from gluonlike.core.op import Op
+from gluonlike.core.operand import REGISTRY, Operand
+from gluonlike.errors import ArgumentError, DTypeError
 
 _FLOATS = (float, np.floating)
 

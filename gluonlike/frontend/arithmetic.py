@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, DTypeError
 from gluonlike.core.operand import Operand
+from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.frontend.functions import operator_function
 
 __all__ = [

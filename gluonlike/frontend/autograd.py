@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.devices import activated
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.errors import ArgumentError, AutogradError, DTypeError, ShapeError, TraceError
 from gluonlike.core.operand import operator_named
 from gluonlike.core.state import override, state
-from gluonlike.core.tape import GradReq, Leaf, Link, OperatorEntry, link_of
-from gluonlike.core.tensor import Tensor
-from gluonlike.frontend.backward import BackwardPass
+from gluonlike.core.tape import GradReq, Leaf, OperatorEntry, link_of
+from gluonlike.errors import ArgumentError, ShapeError
+from gluonlike.frontend.backward import (
+    Arrays,
+    BackwardPass,
+    HeadGradients,
+    backward,
+    require_array,
+    required_link,
+    seeded_heads,
+)
 from gluonlike.frontend.custom_gradient import Function
-from gluonlike.frontend.sparse import dense
-from gluonlike.frontend.transfers import beside
-from gluonlike.ops.primitives import filled, view
+from gluonlike.ops.primitives import filled
 
 __all__ = [
     "Function",
@@ -31,9 +35,6 @@ __all__ = [
     "set_training",
     "train_mode",
 ]
-
-Arrays = Tensor | Sequence[Tensor]
-HeadGradients = Tensor | Sequence[Tensor | None] | None
 
 
 def record(train_mode: bool = True) -> override:
@@ -100,32 +101,12 @@ def mark_variables(
     for array, buffer, request in zip(arrays, buffers, requests, strict=True):
         if request not in ("write", "add", "null"):
             raise ArgumentError(f"grad_req must be 'write', 'add' or 'null', but got {request!r}.")
-        _require_array(array, "a variable")
-        _require_array(buffer, "a gradient")
+        require_array(array, "a variable")
+        require_array(buffer, "a gradient")
         if buffer.type != array.type:
             raise ShapeError(f"A variable of type {array.type} cannot have a gradient of type {buffer.type}.")
         array._link = None if request == "null" else Leaf(buffer, request)
         array._base = None
-
-
-def backward(
-    heads: Arrays, head_grads: HeadGradients = None, retain_graph: bool = False, train_mode: bool = True
-) -> None:
-    """Compute the gradient of the sum of `heads` into the `grad` of every variable they depend on.
-
-    `head_grads` weighs the heads' elements. The recording is freed unless `retain_graph` is set.
-    """
-    with override(recording=False, training=train_mode):
-        links, grads = _start(heads, head_grads)
-        walk = BackwardPass(links)
-        walk.run(grads, retain_graph)
-        totals = {leaf: walk.take(leaf) for leaf in walk.leaves}
-        buffers = {leaf.grad._storage for leaf in totals}
-        for leaf, total in totals.items():
-            if total is not None and total is not leaf.grad and total._storage in buffers:
-                totals[leaf] = total * 1  # It lies in a `grad` that is about to be written.
-        for leaf, total in totals.items():
-            _deliver(leaf, total)
 
 
 def grad(
@@ -143,9 +124,9 @@ def grad(
     defaults to `create_graph`.
     """
     with override(recording=create_graph, training=train_mode):
-        links, grads = _start(heads, head_grads)
+        links, grads = seeded_heads(heads, head_grads)
         targets = [
-            _link(variable, "Call attach_grad() on the variables before recording.")
+            required_link(variable, "Call attach_grad() on the variables before recording.")
             for variable in as_list(variables)
         ]
         walk = BackwardPass(links, set(targets))
@@ -160,67 +141,3 @@ def grad(
             if link_of(result) is None:  # A constant gradient has a derivative too: zero.
                 OperatorEntry(operator_named("BlockGrad"), [variable], [result])
     return results
-
-
-def _require_array(value: object, role: str) -> None:
-    if not isinstance(value, Tensor):
-        kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
-        raise ArgumentError(f"Expected an NDArray as {role}, but got {kind}. Convert it with nd.array().")
-
-
-def _link(array: Tensor, remedy: str) -> Link:
-    if not isinstance(array, Tensor):
-        kind = type(array).__name__
-        if state.trace is not None:
-            raise TraceError("Gradients cannot be taken inside a hybridized block. Take them outside it.")
-        raise ArgumentError(f"Gradients are taken of arrays, but got {kind}.")
-    if (link := link_of(array)) is not None:
-        return link
-    if array._link is not None:
-        raise AutogradError(
-            "This recording was freed by an earlier backward pass. Pass it retain_graph=True."
-        )
-    raise AutogradError(f"An array of shape {array.shape} is not part of any recording. {remedy}")
-
-
-def _start(heads: Arrays, head_grads: HeadGradients) -> tuple[list[Link], list[Tensor]]:
-    arrays = as_list(heads)
-    remedy = "Compute it inside `with autograd.record():`, from parameters or arrays with attach_grad()."
-    links = [_link(head, remedy) for head in arrays]
-    weights = [None] * len(arrays) if head_grads is None else as_list(head_grads)
-    if len(weights) != len(arrays):
-        raise ArgumentError(f"Got {len(arrays)} heads but {len(weights)} head gradients.")
-    return links, [_head_gradient(head, weight) for head, weight in zip(arrays, weights, strict=True)]
-
-
-def _head_gradient(head: Tensor, weight: Tensor | None) -> Any:
-    if weight is None:
-        return filled(head, 1)
-    _require_array(weight, "a head gradient")
-    if weight.size != head.size:
-        raise ShapeError(f"A head of shape {head.shape} cannot take a gradient of shape {weight.shape}.")
-    if weight.dtype is not head.dtype:
-        raise DTypeError(f"A head of {head.type.dtype} cannot take a gradient of {weight.type.dtype}.")
-    weight = dense(weight)
-    weight._storage.saved = True  # It may be some variable's `grad`, which must then not be written early.
-    return view(beside(weight, head._ctx), head.shape)
-
-
-def _deliver(leaf: Leaf, grad: Tensor | None) -> None:
-    leaf.fresh = True
-    if grad is not None and leaf.grad._is_sparse:
-        _deliver_sparse(leaf.grad, leaf.grad_req, grad)
-        return
-    grad = beside(grad, leaf.grad._ctx)
-    if leaf.grad_req == "write" and grad is not leaf.grad:
-        leaf.grad._write(0 if grad is None else grad._array)
-    elif leaf.grad_req == "add" and grad is not None:
-        with activated(leaf.grad._ctx):
-            leaf.grad._array += grad._array
-        leaf.grad._storage.mark_written()
-
-
-def _deliver_sparse(buffer: Any, grad_req: GradReq, grad: Any) -> None:
-    grad = grad.as_in_context(buffer.context)
-    if grad_req != "null":
-        buffer._replace(grad if grad_req == "write" else buffer + grad)

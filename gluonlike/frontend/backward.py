@@ -6,13 +6,19 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from gluonlike.core.anomaly import check_gradients, has_nan
-from gluonlike.core.errors import AnomalyError, AutogradError
+from gluonlike.core.devices import activated
+from gluonlike.core.dispatch import as_list
 from gluonlike.core.state import override, state
-from gluonlike.core.tape import Entry, Leaf, Link, OperatorEntry, link_of
+from gluonlike.core.tape import Entry, GradReq, Leaf, Link, OperatorEntry, link_of
 from gluonlike.core.tensor import Tensor
+from gluonlike.errors import AnomalyError, ArgumentError, AutogradError, DTypeError, ShapeError, TraceError
+from gluonlike.frontend.transfers import beside
 from gluonlike.ops.indexing import RowGradient
-from gluonlike.ops.primitives import Patch
+from gluonlike.ops.primitives import Patch, filled, view
 from gluonlike.ops.pullback import GradientSum, pullback
+
+Arrays = Tensor | Sequence[Tensor]
+HeadGradients = Tensor | Sequence[Tensor | None] | None
 
 
 class BackwardPass:
@@ -159,3 +165,87 @@ def _check(entry: Entry, arrived: Sequence[Any], grads: Sequence[Any]) -> None:
 
 def _numbers_in(grad: Any) -> Any:
     return grad.piece if isinstance(grad, Patch) else grad.values if isinstance(grad, RowGradient) else grad
+
+
+def backward(
+    heads: Arrays, head_grads: HeadGradients = None, retain_graph: bool = False, train_mode: bool = True
+) -> None:
+    """Compute the gradient of the sum of `heads` into the `grad` of every variable they depend on.
+
+    `head_grads` weighs the heads' elements. The recording is freed unless `retain_graph` is set.
+    """
+    with override(recording=False, training=train_mode):
+        links, grads = seeded_heads(heads, head_grads)
+        walk = BackwardPass(links)
+        walk.run(grads, retain_graph)
+        totals = {leaf: walk.take(leaf) for leaf in walk.leaves}
+        buffers = {leaf.grad._storage for leaf in totals}
+        for leaf, total in totals.items():
+            if total is not None and total is not leaf.grad and total._storage in buffers:
+                totals[leaf] = total * 1  # It lies in a `grad` that is about to be written.
+        for leaf, total in totals.items():
+            _deliver(leaf, total)
+
+
+def require_array(value: object, role: str) -> None:
+    if not isinstance(value, Tensor):
+        kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+        raise ArgumentError(f"Expected an NDArray as {role}, but got {kind}. Convert it with nd.array().")
+
+
+def required_link(array: Tensor, remedy: str) -> Link:
+    if not isinstance(array, Tensor):
+        kind = type(array).__name__
+        if state.trace is not None:
+            raise TraceError("Gradients cannot be taken inside a hybridized block. Take them outside it.")
+        raise ArgumentError(f"Gradients are taken of arrays, but got {kind}.")
+    if (link := link_of(array)) is not None:
+        return link
+    if array._link is not None:
+        raise AutogradError(
+            "This recording was freed by an earlier backward pass. Pass it retain_graph=True."
+        )
+    raise AutogradError(f"An array of shape {array.shape} is not part of any recording. {remedy}")
+
+
+def seeded_heads(heads: Arrays, head_grads: HeadGradients) -> tuple[list[Link], list[Tensor]]:
+    arrays = as_list(heads)
+    remedy = "Compute it inside `with autograd.record():`, from parameters or arrays with attach_grad()."
+    links = [required_link(head, remedy) for head in arrays]
+    weights = [None] * len(arrays) if head_grads is None else as_list(head_grads)
+    if len(weights) != len(arrays):
+        raise ArgumentError(f"Got {len(arrays)} heads but {len(weights)} head gradients.")
+    return links, [_head_gradient(head, weight) for head, weight in zip(arrays, weights, strict=True)]
+
+
+def _head_gradient(head: Tensor, weight: Any) -> Any:
+    if weight is None:
+        return filled(head, 1)
+    require_array(weight, "a head gradient")
+    if weight.size != head.size:
+        raise ShapeError(f"A head of shape {head.shape} cannot take a gradient of shape {weight.shape}.")
+    if weight.dtype is not head.dtype:
+        raise DTypeError(f"A head of {head.type.dtype} cannot take a gradient of {weight.type.dtype}.")
+    weight = weight.tostype("default") if weight._is_sparse else weight
+    weight._storage.saved = True  # It may be some variable's `grad`, which must then not be written early.
+    return view(beside(weight, head._ctx), head.shape)
+
+
+def _deliver(leaf: Leaf, grad: Tensor | None) -> None:
+    leaf.fresh = True
+    if grad is not None and leaf.grad._is_sparse:
+        _deliver_sparse(leaf.grad, leaf.grad_req, grad)
+        return
+    grad = beside(grad, leaf.grad._ctx)
+    if leaf.grad_req == "write" and grad is not leaf.grad:
+        leaf.grad._write(0 if grad is None else grad._array)
+    elif leaf.grad_req == "add" and grad is not None:
+        with activated(leaf.grad._ctx):
+            leaf.grad._array += grad._array
+        leaf.grad._storage.mark_written()
+
+
+def _deliver_sparse(buffer: Any, grad_req: GradReq, grad: Any) -> None:
+    grad = grad.as_in_context(buffer.context)
+    if grad_req != "null":
+        buffer._replace(grad if grad_req == "write" else buffer + grad)

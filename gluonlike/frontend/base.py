@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import MXNetError, TraceError
+from gluonlike.errors import MXNetError, TraceError
 
 __all__ = [
     "MXNetError",

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, TraceError
 from gluonlike.core.graph import Node, Value, ancestors
 from gluonlike.core.naming import operator_annotations
 from gluonlike.core.op import Op
 from gluonlike.core.trace import Symbolic, automatic_name
+from gluonlike.errors import ArgumentError, TraceError
 from gluonlike.formats.symbol_json.variables import HINT_KEYS, annotation_key, implicit_variable
 
 

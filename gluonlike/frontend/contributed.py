@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import FLOAT64, INT64
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.sampling import Sampler
 from gluonlike.ops.casting import Cast
 from gluonlike.ops.unary import exp, log1p

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.errors import AutogradError, TraceError
 from gluonlike.core.graph import Node, ancestors
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import Entry, any_tracked
 from gluonlike.core.tensor import Tensor
+from gluonlike.errors import AutogradError, TraceError
 from gluonlike.frontend.control_flow.closure import Closure, is_symbolic, known_types
 from gluonlike.frontend.control_flow.overriding import OverrideGradient, require_first_order, require_fitting
 from gluonlike.ops.creation import ZerosLike

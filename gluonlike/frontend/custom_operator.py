@@ -7,13 +7,13 @@ from typing import Any, Self
 from gluonlike.compiler.interpreted import Opaque
 from gluonlike.core import dispatch
 from gluonlike.core.context import current_context
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError, TraceError
 from gluonlike.core.naming import Hint
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import Entry, Saved, any_tracked
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import DTYPE_CODES, ArrayType, Shape, as_dtype
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError, TraceError
 from gluonlike.frontend.composition import take_annotations
 from gluonlike.frontend.control_flow.overriding import require_first_order
 from gluonlike.frontend.functions import Function, apply_bound

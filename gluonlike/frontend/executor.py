@@ -10,11 +10,11 @@ from gluonlike.compiler.interpreted import callable_graph
 from gluonlike.core import devices
 from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.dispatch import as_list, require_device
-from gluonlike.core.errors import ArgumentError, AutogradError, ShapeError
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.state import override
 from gluonlike.core.tape import Leaf, link_of
 from gluonlike.core.types import ArrayType
+from gluonlike.errors import ArgumentError, AutogradError, ShapeError
 from gluonlike.frontend import autograd
 from gluonlike.frontend.inference import in_program_order
 from gluonlike.frontend.ndarray import NDArray

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.devices import activated
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.tensor import Tensor
+from gluonlike.errors import ArgumentError
 
 DLPACK_CPU, DLPACK_CUDA, DLPACK_PINNED = 1, 2, 3
 """DLPack's numbers for kinds of memory."""

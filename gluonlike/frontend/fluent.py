@@ -1,7 +1,6 @@
 """Operators as methods: `x.sum(axis=1)` is `F.sum(x, axis=1)`."""
 
-from gluonlike.core.op import REGISTRY
-from gluonlike.core.operand import Operand
+from gluonlike.core.operand import REGISTRY, Operand
 from gluonlike.frontend.functions import Function, operator_function
 
 

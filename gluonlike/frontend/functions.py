@@ -7,13 +7,13 @@ from typing import Any, TypeAlias
 import gluonlike.ops  # noqa: F401  (fills the registry)
 from gluonlike.core import dispatch
 from gluonlike.core.context import Context, array_namespace
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.naming import Hint
-from gluonlike.core.op import REGISTRY, Op
-from gluonlike.core.operand import Operand
+from gluonlike.core.op import Op
+from gluonlike.core.operand import REGISTRY, Operand
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.arguments import bind, common_options, is_variadic, name_arguments
 from gluonlike.frontend.composition import compose, take_annotations
 from gluonlike.frontend.signatures import LazySignature

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.operand import Operand
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import arithmetic
 from gluonlike.frontend.arguments import also_named
 from gluonlike.frontend.functions import operator_function

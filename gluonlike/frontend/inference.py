@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node, Value, ancestors
 from gluonlike.core.types import DTYPE_CODES, FLOAT32, INT32, INT64, ArrayType, DType, as_dtype
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.open_sizes import alike_inputs
 
 Report: TypeAlias = tuple[Any, Any, Any]

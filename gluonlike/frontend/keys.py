@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import TraceError
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, Shape
+from gluonlike.errors import TraceError
 from gluonlike.ops.subscript import Entries, Entry
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from gluonlike.core import dispatch
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
-from gluonlike.core.op import REGISTRY, Op
-from gluonlike.core.operand import Operand
+from gluonlike.core.op import Op
+from gluonlike.core.operand import REGISTRY, Operand
 from gluonlike.core.types import INT64, Array, DType, as_dtype
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.arguments import also_named, operator_with
 from gluonlike.frontend.arithmetic import split_v2
 from gluonlike.frontend.fluent import Fluent

@@ -1,18 +1,20 @@
 """The array class."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.devices import activated, array_on, empty, synchronize, to_device, to_host
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.memory import allocate
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.tape import GradReq, Leaf, OperatorEntry, any_tracked
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.formats.sparse import check_stype
+from gluonlike.frontend.backward import backward
 from gluonlike.frontend.exporting import Exportable
 from gluonlike.frontend.keys import parse_key
 from gluonlike.frontend.methods import ArrayMethods
@@ -21,6 +23,9 @@ from gluonlike.frontend.writes import check_same_shape, is_recorded, overwrite
 from gluonlike.ops import scattering
 from gluonlike.ops.assignment import Duplicate, check_fits, without_leading_ones
 from gluonlike.ops.subscript import Entries, Subscript, native_key, selected_shape
+
+if TYPE_CHECKING:
+    from gluonlike.frontend.sparse.base import BaseSparseNDArray
 
 
 class NDArray(Exportable, ArrayMethods):
@@ -64,7 +69,7 @@ class NDArray(Exportable, ArrayMethods):
             grad = type(self)(empty(self.type, self._ctx), self._ctx, self.type)
             grad._write(0)
         else:
-            grad = _sparse_class(stype)._zeros(self.type, self._ctx)
+            grad = sparse_class(stype)._zeros(self.type, self._ctx)
         self._link = Leaf(grad, grad_req)
         self._base = None
 
@@ -77,9 +82,7 @@ class NDArray(Exportable, ArrayMethods):
         self, out_grad: "NDArray | None" = None, retain_graph: bool = False, train_mode: bool = True
     ) -> None:
         """Compute the gradients of this array's sum, or of its product with `out_grad`."""
-        from gluonlike.frontend import autograd  # It is built on this class.
-
-        autograd.backward([self], None if out_grad is None else [out_grad], retain_graph, train_mode)
+        backward([self], None if out_grad is None else [out_grad], retain_graph, train_mode)
 
     def detach(self) -> Any:
         return self._alias() if state.trace is None else super().detach()
@@ -146,7 +149,7 @@ class NDArray(Exportable, ArrayMethods):
 
     def _stored_as(self, stype: str) -> Any:
         if stype != "default":
-            copy = _sparse_class(stype)._converted(self)
+            copy = sparse_class(stype)._converted(self)
         elif self._is_sparse:
             copy = NDArray(self._array, self._ctx, self.type)
         else:
@@ -180,10 +183,14 @@ class NDArray(Exportable, ArrayMethods):
         return value if self._ctx.is_host else to_device(value, self._ctx)
 
 
-def _sparse_class(stype: Any) -> Any:
-    from gluonlike.frontend.sparse import sparse_class  # Those classes are built on `NDArray`.
+SPARSE_CLASSES: dict[str, type["BaseSparseNDArray"]] = {}
+"""The subclasses of `NDArray` by their storage types. `sparse.arrays` adds them."""
 
-    return sparse_class(stype)
+
+def sparse_class(stype: str) -> type["BaseSparseNDArray"]:
+    """The class of a storage type other than "default"."""
+    check_stype(stype)
+    return SPARSE_CLASSES[stype]
 
 
 def as_numbers(source: Any) -> Array:

@@ -2,9 +2,9 @@
 
 from gluonlike.core import rng
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.rng import get_state as get_state
 from gluonlike.core.rng import set_state as set_state
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.ndarray import NDArray
 from gluonlike.frontend.sampling import random_functions
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from gluonlike.core.context import Context, cpu, gpu, num_gpus
 from gluonlike.core.cupy_loader import load_cupy
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import cache_folder
+from gluonlike.errors import ArgumentError
 from gluonlike.kernels.jit.target import current_target
 from gluonlike.kernels.jit.threads import thread_count
 

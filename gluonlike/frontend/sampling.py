@@ -3,10 +3,10 @@
 from typing import Any
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.functions import Function, operator_function, prefixed_functions
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from gluonlike.core.attributes import coerce
 from gluonlike.core.context import current_context
-from gluonlike.core.errors import ArgumentError, DTypeError, MXNetError, ShapeError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.trace import Trace
 from gluonlike.core.types import FLOAT32, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError, DTypeError, MXNetError, ShapeError
 from gluonlike.frontend.inference import declared_dtype, in_program_order, infer_dtypes
 from gluonlike.frontend.open_sizes import Axis, alike_inputs, keeps_shape, size_source, with_open_sizes_tied
 

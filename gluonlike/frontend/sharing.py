@@ -4,8 +4,8 @@ A graph has no memory, so a write gives the symbol a new value. That equals the 
 the write would be seen elsewhere, which is what `Memory` keeps track of.
 """
 
-from gluonlike.core.errors import TraceError
 from gluonlike.core.state import state
+from gluonlike.errors import TraceError
 
 
 class Memory:

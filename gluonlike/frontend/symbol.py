@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from gluonlike.core.context import Context, current_context
-from gluonlike.core.errors import ArgumentError, TraceError
 from gluonlike.core.files import StrPath
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.replay import replay
 from gluonlike.core.state import state
+from gluonlike.errors import ArgumentError, TraceError
 from gluonlike.formats import symbol_json
 from gluonlike.formats.symbol_json.variables import annotation_key
 from gluonlike.formats.symbol_json.writing import attribute_texts

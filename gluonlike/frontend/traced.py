@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any, NoReturn, Self
 
 from gluonlike.core.context import Context, array_namespace, current_context
-from gluonlike.core.errors import ArgumentError, TraceError
 from gluonlike.core.graph import Value
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.types import Array, DType
+from gluonlike.errors import ArgumentError, TraceError
 from gluonlike.frontend.functions import operator_function
 from gluonlike.frontend.keys import check_mask, is_mask, parse_key
 from gluonlike.frontend.methods import ArrayMethods

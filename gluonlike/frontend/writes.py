@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.errors import ArgumentError, AutogradError, ShapeError, TraceError
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.tape import Leaf, OperatorEntry, any_tracked
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Shape
+from gluonlike.errors import ArgumentError, AutogradError, ShapeError, TraceError
 from gluonlike.ops.assignment import Duplicate, Overwrite
 from gluonlike.ops.primitives import View
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, FormatError, MXNetError, ShapeError
 from gluonlike.core.files import settled
 from gluonlike.core.graph import Value
 from gluonlike.core.messages import first_few, in_python
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import ArgumentError, FormatError, MXNetError, ShapeError
 from gluonlike.formats.model_files import arrays_path, graph_path, last_epoch, prefix_and_epoch
 from gluonlike.formats.npz import is_npz
 from gluonlike.formats.symbol_json.reading import count_operators, is_known

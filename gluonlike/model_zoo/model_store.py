@@ -2,8 +2,8 @@
 
 import os
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
+from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo.pretrained.checksums import MXNET_SHA1, TIMM_SHA256
 from gluonlike.model_zoo.pretrained.files import purge, store_file
 from gluonlike.model_zoo.pretrained.timm import timm_file

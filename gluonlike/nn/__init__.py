@@ -1,5 +1,6 @@
 """Blocks, parameters and layers."""
 
+from gluonlike.errors import CheckpointError, DeferredInitializationError, UninitializedError
 from gluonlike.nn.activations import ELU, GELU, SELU, Activation, LeakyReLU, PReLU, Swish
 from gluonlike.nn.basic_layers import Dense, Dropout, Embedding, Flatten
 from gluonlike.nn.block import Block
@@ -14,7 +15,6 @@ from gluonlike.nn.containers import (
 )
 from gluonlike.nn.conv_layers import Conv1D, Conv1DTranspose, Conv2D, Conv2DTranspose, Conv3D, Conv3DTranspose
 from gluonlike.nn.deformable_layers import DeformableConvolution, ModulatedDeformableConvolution
-from gluonlike.nn.errors import CheckpointError, DeferredInitializationError, UninitializedError
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.normalization import (
     BatchNorm,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.initializer import Constant, InitializerLike
 

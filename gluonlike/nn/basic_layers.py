@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from gluonlike.core.aliases import lazy_attribute
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.nn.activations import optional_activation
 from gluonlike.nn.checks import positive
 from gluonlike.nn.hybrid_block import HybridBlock

@@ -6,11 +6,11 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
-from gluonlike.core.errors import ArgumentError, MXNetError
 from gluonlike.core.files import StrPath, atomic_write, save_together
 from gluonlike.core.messages import first_few
 from gluonlike.core.state import override, state
 from gluonlike.core.tree import leaves
+from gluonlike.errors import ArgumentError, MXNetError
 from gluonlike.nn import changes, checkpoint
 from gluonlike.nn.errors import name_block
 from gluonlike.nn.hooks import HookHandle, Hooks

@@ -5,8 +5,8 @@ import pickle
 from collections.abc import Hashable
 from typing import Any
 
-from gluonlike.core.errors import TraceError
 from gluonlike.core.operand import Operand
+from gluonlike.errors import TraceError
 from gluonlike.nn.parameter import Parameter
 
 _ATOMS = frozenset([type(None), bool, int, str, bytes])

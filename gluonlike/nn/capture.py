@@ -5,11 +5,11 @@ from typing import Any
 from gluonlike.compiler.bundle import Bundle
 from gluonlike.compiler.interpreted import callable_graph
 from gluonlike.core.context import Context
-from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Graph
 from gluonlike.core.operand import Operand
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.tree import arrays_in, leaves, map_arrays
+from gluonlike.errors import TraceError
 from gluonlike.frontend.nd import NDArray
 from gluonlike.nn import changes
 from gluonlike.nn.call_key import arrays_hidden_in

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from gluonlike.core.context import current_context
-from gluonlike.core.errors import DTypeError, MXNetError, ShapeError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.locks import ForkSafeLock
 from gluonlike.core.lru import LRUCache
@@ -14,6 +13,7 @@ from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.tree import arrays_in, leaves, map_arrays
+from gluonlike.errors import DTypeError, MXNetError, ShapeError
 from gluonlike.nn import changes
 from gluonlike.nn.block import Block
 from gluonlike.nn.call_key import key_of

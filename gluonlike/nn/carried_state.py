@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Node
 from gluonlike.core.tree import arrays_in
+from gluonlike.errors import TraceError
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn.block import Block
 from gluonlike.nn.tracing import Call, Forward, Rehearsal, device_of

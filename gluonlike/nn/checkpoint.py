@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.files import StrPath
 from gluonlike.core.messages import first_few, in_python
+from gluonlike.errors import ArgumentError, CheckpointError, DTypeError, ShapeError
 from gluonlike.formats.array_files import write_arrays
 from gluonlike.formats.sparse import SparseValues
-from gluonlike.nn.errors import CheckpointError
 from gluonlike.nn.parameter import Parameter
 from gluonlike.nn.placement import Contexts, as_contexts, to_numpy
 

@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.nn.block import Block
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Self, overload
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import nd
 from gluonlike.nn.block import Block
 from gluonlike.nn.hybrid_block import HybridBlock

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from gluonlike.core.aliases import lazy_attribute
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.nn.activations import optional_activation
 from gluonlike.nn.checks import positive
 from gluonlike.nn.defaults import with_defaults

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.nn.activations import optional_activation
 from gluonlike.nn.checks import positive
 from gluonlike.nn.defaults import with_defaults

@@ -1,4 +1,4 @@
-"""The errors of blocks and parameters, and how an error learns where in a model it arose."""
+"""How an error learns where in a model it arose."""
 
 import os
 import traceback
@@ -6,21 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gluonlike.core.errors import FormatError, MXNetError, TraceError
+from gluonlike.errors import MXNetError, TraceError
 
 _LIBRARY_FOLDERS = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(np.__file__).parent}{os.sep}")
-
-
-class UninitializedError(MXNetError, ValueError):
-    """A parameter was used before it had values. Around `reset_ctx`, programs catch it as a ValueError."""
-
-
-class DeferredInitializationError(UninitializedError):
-    """A parameter has no values because its shape is still unknown."""
-
-
-class CheckpointError(FormatError, AssertionError):
-    """Saved parameters do not fit a model. Programs written for MXNet catch it as an AssertionError."""
 
 
 def name_block(error: MXNetError, block: str) -> None:

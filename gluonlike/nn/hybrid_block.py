@@ -5,16 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from gluonlike.core.context import current_context
-from gluonlike.core.errors import ArgumentError, MXNetError, TraceError
 from gluonlike.core.files import StrPath
 from gluonlike.core.state import override, state
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.tree import _flatten, arrays_in
+from gluonlike.errors import ArgumentError, DeferredInitializationError, MXNetError, TraceError
 from gluonlike.formats.model_files import ArrayFormat
 from gluonlike.frontend import nd, sym
 from gluonlike.nn.block import Block
 from gluonlike.nn.capture_cache import CaptureCache
-from gluonlike.nn.errors import DeferredInitializationError
 from gluonlike.nn.export import export
 from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.parameter_dict import ParameterDict

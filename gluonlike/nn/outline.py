@@ -6,9 +6,8 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from gluonlike.core.errors import FormatError
 from gluonlike.core.files import StrPath, settled
-from gluonlike.nn.errors import CheckpointError
+from gluonlike.errors import CheckpointError, FormatError
 
 if TYPE_CHECKING:
     from gluonlike.nn.block import Block

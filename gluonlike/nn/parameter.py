@@ -8,26 +8,27 @@ import numpy as np
 
 from gluonlike.core import devices, rng
 from gluonlike.core.context import Context, cpu, current_context
-from gluonlike.core.errors import (
-    ArgumentError,
-    AutogradError,
-    DeviceError,
-    DTypeError,
-    MXNetError,
-    ShapeError,
-)
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.locks import ForkSafeLock
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import GradReq, Leaf
 from gluonlike.core.types import DTYPE_CODES, Array, ArrayType, DType, Shape, as_dtype
+from gluonlike.errors import (
+    ArgumentError,
+    AutogradError,
+    DeferredInitializationError,
+    DeviceError,
+    DTypeError,
+    MXNetError,
+    ShapeError,
+    UninitializedError,
+)
 from gluonlike.formats.sparse import check_stype
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.frontend.sparse import RowSparseNDArray, distinct_rows, read_rows, sparse_class
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn import changes, initializer
-from gluonlike.nn.errors import DeferredInitializationError, UninitializedError
 from gluonlike.nn.initializer import InitDesc, Initializer, InitializerLike
 from gluonlike.nn.placement import Contexts, as_contexts, new_array, to_numpy
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
 from gluonlike.core.types import as_dtype
+from gluonlike.errors import ArgumentError
 from gluonlike.nn import checkpoint, initializer
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Constant, Parameter

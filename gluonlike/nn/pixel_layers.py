@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.nn.checks import positive
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.spatial import LAYOUTS_1D, LAYOUTS_2D, LAYOUTS_3D, Sizes, SpatialLayer

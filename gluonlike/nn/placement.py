@@ -7,8 +7,8 @@ import numpy as np
 
 from gluonlike.core.context import Context, array_namespace, cpu, current_context
 from gluonlike.core.devices import array_on
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Array, DType
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.nd import NDArray
 
 Contexts: TypeAlias = Context | Sequence[Context] | None

@@ -4,12 +4,12 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.state import override
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.tree import arrays_in, map_arrays
 from gluonlike.core.types import DTYPE_CODES, Array, Shape
+from gluonlike.errors import ArgumentError
 from gluonlike.formats.symbol_json.writing import dumps
 from gluonlike.nn.fixed_sizes import fixed_sizes
 from gluonlike.nn.parameter import parameter_behind

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from gluonlike.core.errors import DTypeError, MXNetError, ShapeError
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.tree import arrays_in
 from gluonlike.core.types import ArrayType
+from gluonlike.errors import DTypeError, MXNetError, ShapeError
 from gluonlike.nn.parameter import Parameter
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from gluonlike.core.files import StrPath
 from gluonlike.core.messages import in_python
 from gluonlike.core.types import Array
+from gluonlike.errors import CheckpointError
 from gluonlike.formats.array_files import read_arrays
-from gluonlike.nn.errors import CheckpointError
 
 
 def read_named(filename: StrPath) -> dict[str, Array]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.nn.hybrid_block import HybridBlock
 
 Sizes: TypeAlias = int | Sequence[int]

@@ -6,12 +6,12 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.naming import NameManager
 from gluonlike.core.replay import replay
 from gluonlike.core.tree import _flatten, _regroup, arrays_in, map_arrays
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import nd, sym
 from gluonlike.frontend.control_flow.operators import uses
 from gluonlike.frontend.inference import declared_dtype

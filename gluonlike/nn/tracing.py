@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from gluonlike.core.context import Context, current_context
-from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Node, ancestors
 from gluonlike.core.naming import NameManager
 from gluonlike.core.op import Op
@@ -13,8 +12,9 @@ from gluonlike.core.state import state
 from gluonlike.core.trace import Trace, automatic_name
 from gluonlike.core.tree import arrays_in, map_arrays
 from gluonlike.core.types import ArrayType, DType
+from gluonlike.errors import DeferredInitializationError, TraceError
 from gluonlike.frontend.sym import Symbol
-from gluonlike.nn.errors import DeferredInitializationError, point_at_user_code
+from gluonlike.nn.errors import point_at_user_code
 from gluonlike.nn.parameter import parameter_behind
 
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from gluonlike.core import effects
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import ShapeError
 from gluonlike.ops import unary
 from gluonlike.ops.checks import require_float, same_dtype
 from gluonlike.ops.elementwise import Elementwise, Math, Number

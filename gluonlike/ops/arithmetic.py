@@ -8,10 +8,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Gradients
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import Array, ArrayType, as_element
+from gluonlike.errors import ShapeError
 from gluonlike.ops import unary
 from gluonlike.ops.elementwise import Elementwise, Math, Number, array_math, define
 from gluonlike.ops.selection import Keep

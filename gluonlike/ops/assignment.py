@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ShapeError, TraceError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType, Shape
+from gluonlike.errors import ShapeError, TraceError
 from gluonlike.ops import scattering
 from gluonlike.ops.checks import same_dtype
 from gluonlike.ops.primitives import View, filled, view

@@ -7,9 +7,9 @@ lie side by side. Scores are (batch * heads, queries, keys).
 import math
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float, require_shape
 from gluonlike.ops.matrix import MatMul
 from gluonlike.ops.primitives import Narrow, Permute, view

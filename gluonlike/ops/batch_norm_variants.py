@@ -6,10 +6,10 @@ from typing import Any
 
 from gluonlike.core import effects, job
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import FLOAT64, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.casting import cast
 from gluonlike.ops.normalization import BatchNorm
 from gluonlike.ops.primitives import Join, divide_axis, filled

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT16, FLOAT32, FLOAT64, Array, ArrayType, DType
+from gluonlike.errors import ArgumentError
 
 StorageType = Literal["default", "row_sparse", "csr"]
 

@@ -1,7 +1,7 @@
 """Checks shared by shape rules. Their messages continue the operator's name."""
 
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.types import ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 
 
 def same_dtype(*types: ArrayType) -> DType:

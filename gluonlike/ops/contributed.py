@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT64, INT64, Array, ArrayType, Shape, as_dtype
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import cast
 from gluonlike.ops.checks import normalize_axis, refuse_mask, require_shape, same_dtype
 from gluonlike.ops.creation import positions

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops import images
 from gluonlike.ops.checks import require_float, require_shape, same_dtype
 from gluonlike.ops.convolution_primitives import Convolve, ConvolveDataGradient

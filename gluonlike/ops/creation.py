@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 from gluonlike.core import dispatch
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.ops.primitives import Fill, filled, view
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.ranges import Complaint, Range
 from gluonlike.core.types import FLOAT32, FLOAT64, Array, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import Cast, cast
 from gluonlike.ops.checks import normalize_axis, require_float
 from gluonlike.ops.elementwise import Math, Number, RowWise

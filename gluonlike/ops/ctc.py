@@ -10,11 +10,11 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, AutogradError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint, Range
 from gluonlike.core.types import FLOAT64, INT64, Array, ArrayType
+from gluonlike.errors import ArgumentError, AutogradError, ShapeError
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float, require_shape
 from gluonlike.ops.creation import positions

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
+from gluonlike.errors import ShapeError
 from gluonlike.ops.checks import require_float, require_shape, same_dtype
 from gluonlike.ops.primitives import SumOver, view
 from gluonlike.ops.selection import Keep

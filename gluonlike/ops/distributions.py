@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gluonlike.core import dispatch, effects
-from gluonlike.core.errors import ArgumentError
-from gluonlike.core.op import REGISTRY, Op
-from gluonlike.core.operand import Operand
+from gluonlike.core.op import Op
+from gluonlike.core.operand import REGISTRY, Operand
 from gluonlike.core.ranges import Complaint
 from gluonlike.core.types import FLOAT64, Array, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.checks import require_float, require_shape
 from gluonlike.ops.creation import Source
 from gluonlike.ops.elementwise import define

@@ -4,10 +4,10 @@ import math
 from typing import Any, Literal
 
 from gluonlike.core import effects
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType, Shape
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.checks import normalize_axis, require_float
 from gluonlike.ops.primitives import filled
 

@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.types import Array, ArrayType, Shape
+from gluonlike.errors import ShapeError
 from gluonlike.ops.checks import same_dtype
 
 Math: TypeAlias = Any

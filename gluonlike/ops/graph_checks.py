@@ -5,10 +5,10 @@ Each passes its input on. A file holds it as a `_copy` with one annotation, whic
 
 from typing import Any
 
-from gluonlike.core.errors import AutogradError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType, Shape
+from gluonlike.errors import AutogradError, ShapeError
 
 
 class GraphCheck(Op):

@@ -2,9 +2,9 @@
 
 from typing import Any, Literal, TypeAlias
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.reordering import move_axis
 
 Layout: TypeAlias = Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"]

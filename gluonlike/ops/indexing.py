@@ -5,11 +5,11 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint, Range
 from gluonlike.core.types import INT64, Array, ArrayType, DType
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import largest_exact_integer
 from gluonlike.ops.primitives import resized, view
 from gluonlike.ops.reordering import move_axis

@@ -5,10 +5,10 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import ShapeError
 from gluonlike.ops.arithmetic import add
 from gluonlike.ops.checks import normalize_axis, same_dtype
 from gluonlike.ops.primitives import Join, Narrow, divide_axis, resized, view

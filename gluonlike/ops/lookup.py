@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import cast
 from gluonlike.ops.checks import normalize_axis, refuse_mask, require_shape, same_dtype
 from gluonlike.ops.creation import new_type, positions

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from gluonlike.core import effects
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT64, INT64, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops import unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import StorageType
 from gluonlike.ops.checks import require_shape, same_dtype
 from gluonlike.ops.primitives import view

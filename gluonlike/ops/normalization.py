@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gluonlike.core import effects
-from gluonlike.core.errors import DTypeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, DType, Shape
+from gluonlike.errors import DTypeError
 from gluonlike.ops import unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import normalize_axis, require_float, require_shape

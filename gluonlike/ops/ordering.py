@@ -3,10 +3,10 @@
 import math
 from typing import Any, Literal
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, DType
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.casting import cast, index_type, require_numbering
 from gluonlike.ops.checks import normalize_axes, normalize_axis
 from gluonlike.ops.indexing import ScatterAlong, TakeAlong

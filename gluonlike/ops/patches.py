@@ -5,10 +5,10 @@ import itertools
 import math
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops import images
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float, require_shape, same_dtype

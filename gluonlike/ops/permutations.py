@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 from gluonlike.core import effects
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, Array, ArrayType, Shape
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.creation import Source
 from gluonlike.ops.generators import generator
 from gluonlike.ops.indexing import take_entries

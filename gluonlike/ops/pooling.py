@@ -4,10 +4,10 @@ import math
 from typing import Any, Literal
 
 from gluonlike.core import effects
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT64, ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops import images, unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from gluonlike.core import dispatch
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, Shape, as_element
+from gluonlike.errors import ShapeError
 from gluonlike.ops.checks import same_dtype
 
 

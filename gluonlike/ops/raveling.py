@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.ranges import Complaint, Range
 from gluonlike.core.types import Array, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import largest_exact_integer
 
 

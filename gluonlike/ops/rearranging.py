@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops import images
 from gluonlike.ops.primitives import Narrow, Permute, view
 

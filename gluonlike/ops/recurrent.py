@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
-from gluonlike.core.op import REGISTRY, REQUIRED, Op
-from gluonlike.core.operand import Operand
+from gluonlike.core.op import REQUIRED, Op
+from gluonlike.core.operand import REGISTRY, Operand
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import accumulating
 from gluonlike.ops.checks import require_float, require_shape, same_dtype
 from gluonlike.ops.dropout import Dropout

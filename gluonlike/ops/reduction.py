@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT64, INT64, Array, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import normalize_axes
 from gluonlike.ops.comparison import equal

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType, Shape
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.checks import normalize_axes, normalize_axis
 from gluonlike.ops.primitives import Permute
 

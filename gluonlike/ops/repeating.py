@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axes, normalize_axis
 from gluonlike.ops.primitives import Broadcast, Join, Narrow, filled, resized, view
 from gluonlike.ops.reordering import Reverse

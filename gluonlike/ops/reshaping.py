@@ -4,10 +4,10 @@ import math
 from collections import deque
 from collections.abc import Collection
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axes, normalize_axis
 from gluonlike.ops.primitives import view
 

@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from gluonlike.core import dispatch
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT64, INT64, ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops import images, unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gluonlike.core import effects
-from gluonlike.core.errors import ArgumentError, DTypeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint
 from gluonlike.core.types import FLOAT32, INT32, INT64, Array, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.ops import unary
 from gluonlike.ops.casting import cast, require_numbering
 from gluonlike.ops.checks import require_float

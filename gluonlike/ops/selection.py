@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType, as_element
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import cast
 from gluonlike.ops.checks import require_shape, same_dtype
 from gluonlike.ops.elementwise import Elementwise, Math, Number

@@ -6,11 +6,11 @@ sequence fills the time axis.
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint, Range
 from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import cast
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.creation import positions

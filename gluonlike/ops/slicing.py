@@ -3,10 +3,10 @@
 import itertools
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axis
 from gluonlike.ops.creation import positions
 from gluonlike.ops.indexing import take_entries

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, ArrayType, DType
+from gluonlike.errors import ArgumentError
 from gluonlike.ops import unary
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import normalize_axis, require_float, require_shape

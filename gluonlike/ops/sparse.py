@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import normalize_axis, refuse_mask, same_dtype
 from gluonlike.ops.indexing import Resolve, ScatterRows

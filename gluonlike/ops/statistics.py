@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint
 from gluonlike.core.types import FLOAT32, FLOAT64, INT64, Array, ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import same_dtype
 from gluonlike.ops.magnitudes import Spread

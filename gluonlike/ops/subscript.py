@@ -9,10 +9,10 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from gluonlike.core.errors import TraceError
-from gluonlike.core.op import REGISTRY, Gradients, Op
-from gluonlike.core.operand import Operand
+from gluonlike.core.op import Gradients, Op
+from gluonlike.core.operand import REGISTRY, Operand
 from gluonlike.core.types import INT64, Array, ArrayType, Shape
+from gluonlike.errors import TraceError
 from gluonlike.ops import scattering
 from gluonlike.ops.checks import refuse_mask
 from gluonlike.ops.primitives import Narrow, View, resized, view

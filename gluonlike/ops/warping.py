@@ -2,10 +2,10 @@
 
 from typing import Any, Literal
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops import images
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float, require_shape, same_dtype

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import nd
 
 _SAMPLE_BYTES = 1 << 27

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.tree import arrays_in, map_arrays
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import nd
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn import HybridBlock, SymbolBlock

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError
 from gluonlike.quantization.batches import Batches
 from gluonlike.quantization.codings import Coding, coding_for
 from gluonlike.quantization.histogram import Histogram

@@ -4,10 +4,10 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node
-from gluonlike.core.op import REGISTRY
+from gluonlike.core.operand import REGISTRY
 from gluonlike.core.options import as_strings
+from gluonlike.errors import ArgumentError
 from gluonlike.quantization.model import REPEAT
 
 _OPERATORS_MEANT = {

@@ -6,7 +6,7 @@ from collections.abc import Container
 import numpy as np
 
 from gluonlike.core.graph import Node, Value
-from gluonlike.core.op import REGISTRY
+from gluonlike.core.operand import REGISTRY
 from gluonlike.core.types import FLOAT32
 from gluonlike.ops import images
 from gluonlike.ops.batch_norm_variants import BatchNormWithReLU

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from gluonlike.core.context import Context, cpu
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import ancestors
 from gluonlike.core.options import as_strings
 from gluonlike.core.types import INT8
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import nd
 from gluonlike.frontend.open_sizes import with_open_sizes_tied
 from gluonlike.frontend.sym import Symbol

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.context import Context, cpu
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.op import Op
 from gluonlike.core.replay import replay
 from gluonlike.core.state import override
 from gluonlike.core.types import DTYPE_CODES, Array
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import nd
 
 REPEAT = "#"

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.options import check_choice
+from gluonlike.errors import ArgumentError
 
 _CHOICES = {
     "calib_mode": ("none", "naive", "entropy", "percentile"),

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError
 from gluonlike.nn import HybridBlock, SymbolBlock
 from gluonlike.ops.joining import Concat
 from gluonlike.ops.quantized.layers import Int8Pooling, Int8Recurrent, Weighted

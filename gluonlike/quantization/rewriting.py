@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gluonlike.core.graph import Node, Value
-from gluonlike.core.op import REGISTRY, Op
+from gluonlike.core.op import Op
+from gluonlike.core.operand import REGISTRY
 from gluonlike.core.types import FLOAT32, INT8, Array
 from gluonlike.ops.casting import Cast
 from gluonlike.ops.convolution import Convolution

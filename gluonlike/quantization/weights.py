@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import INT8, Array
+from gluonlike.errors import ArgumentError
 
 _STEPS = 127
 _SMALLEST_STEP = 2.0**-149

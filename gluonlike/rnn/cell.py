@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from gluonlike.core.errors import MXNetError
 from gluonlike.core.types import FLOAT32
+from gluonlike.errors import MXNetError
 from gluonlike.frontend import nd
 from gluonlike.nn import Block, HybridBlock, ParameterDict
 from gluonlike.nn.errors import name_block

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from gluonlike.core.errors import ArgumentError, MXNetError
+from gluonlike.errors import ArgumentError, MXNetError
 from gluonlike.nn import Block
 from gluonlike.rnn.cell import HybridRecurrentCell, RecurrentCell
 from gluonlike.rnn.states import require_state_count

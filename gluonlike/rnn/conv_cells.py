@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Shape
+from gluonlike.errors import ArgumentError
 from gluonlike.nn import Parameter, ParameterDict
 from gluonlike.nn.checks import positive
 from gluonlike.nn.defaults import with_defaults

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from gluonlike.core import dispatch
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.naming import Hint
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import nd
 from gluonlike.nn import HybridBlock, Parameter
 from gluonlike.nn.checks import positive

@@ -4,9 +4,9 @@ import weakref
 from collections.abc import Hashable
 from typing import Any
 
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic, Trace
+from gluonlike.errors import ShapeError
 from gluonlike.rnn.states import peek_shape
 
 

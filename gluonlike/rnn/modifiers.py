@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import sym
 from gluonlike.nn import ParameterDict
 from gluonlike.rnn.cell import HybridRecurrentCell, RecurrentCell

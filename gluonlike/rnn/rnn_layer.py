@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.rnn.fused import FusedLayer
 

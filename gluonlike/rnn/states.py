@@ -2,11 +2,11 @@
 
 from typing import Any, TypeAlias
 
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.naming import NameManager
 from gluonlike.core.operand import Operand
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.types import Shape
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.frontend import sym
 from gluonlike.ops.creation import Zeros
 

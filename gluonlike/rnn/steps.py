@@ -2,9 +2,9 @@
 
 from typing import Any, Self
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import nd, sym
 from gluonlike.rnn.states import peek_shape
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import override
 from gluonlike.core.tree import map_arrays
 from gluonlike.core.types import FLOAT16, FLOAT32
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import nd, sym
 from gluonlike.frontend.functions import Function
 from gluonlike.frontend.writes import deliver

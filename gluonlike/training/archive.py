@@ -14,10 +14,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath, atomic_write, settled
 from gluonlike.core.tree import map_arrays
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
 from gluonlike.formats.npz import SIGNS_OF_DAMAGE, Members
 from gluonlike.frontend import nd

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import FormatError
 from gluonlike.core.types import DTYPE_CODES
+from gluonlike.errors import FormatError
 from gluonlike.formats.params import parse_params
 from gluonlike.frontend import nd
 from gluonlike.training import lr_scheduler

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from gluonlike.core.devices import activated, array_on
-from gluonlike.core.errors import AutogradError, ShapeError
 from gluonlike.core.ranges import Complaint
 from gluonlike.core.state import override
 from gluonlike.core.tape import Leaf
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.tree import map_arrays
 from gluonlike.core.types import Array
+from gluonlike.errors import AutogradError, ShapeError
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.frontend.sparse import BaseSparseNDArray, read_rows, write_rows

@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.tree import map_arrays
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.nd import NDArray
 from gluonlike.training.archive import duplicate, is_plain
 from gluonlike.training.optimizer import Optimizer, description

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath, settled
 from gluonlike.core.state import override, state
+from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.nn import Parameter, ParameterDict
 from gluonlike.training import mxnet_states, snapshot
 from gluonlike.training import optimizer as optimizers

@@ -11,8 +11,8 @@ import numpy as np
 from gluonlike.compiler.in_place import update_in_place
 from gluonlike.core.context import Context, cpu
 from gluonlike.core.devices import activated, array_on
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.state import override
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.frontend.sparse import stored_values

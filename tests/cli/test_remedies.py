@@ -10,9 +10,9 @@ from PIL import Image
 
 from gluonlike import nd, nn
 from gluonlike.cli import main
+from gluonlike.errors import CheckpointError
 from gluonlike.model_zoo import detection
 from gluonlike.model_zoo.pretrained import Preprocessing, write_meta
-from gluonlike.nn.errors import CheckpointError
 from tests.data.conftest import loopback_only as loopback_only
 
 TRAIN = "train-lm --data text.txt --embedding-size 4 --hidden-size 4 --epochs 1 --batch-size 2"

@@ -10,7 +10,7 @@ import pytest
 from gluonlike import autograd, nd, nn, rnn
 from gluonlike.compiler.compiled import PLAN_LIMIT
 from gluonlike.core import memory
-from gluonlike.core.errors import AutogradError
+from gluonlike.errors import AutogradError
 from gluonlike.kernels.jit import function
 from tests.compiler.support import Formula, checked, variables
 

@@ -5,8 +5,8 @@ import pytest
 
 from gluonlike import autograd, nd, nn
 from gluonlike.compiler import PASS_NAMES, without_passes
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.state import override
+from gluonlike.errors import ArgumentError
 from tests.compiler.support import Formula, checked, count, steps, variables
 
 

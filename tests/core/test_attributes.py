@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from gluonlike.core.attributes import coerce, to_text
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.dropout import Dropout
 from gluonlike.ops.primitives import Fill
 

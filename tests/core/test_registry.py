@@ -1,7 +1,7 @@
 import pytest
 
 from gluonlike import registry
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 
 class Shape:

@@ -1,7 +1,7 @@
 import pytest
 
 from gluonlike.core import rng
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 
 def test_a_saved_state_continues_exactly():

@@ -3,7 +3,7 @@
 import pytest
 
 from gluonlike import autograd, nd
-from gluonlike.core.errors import AnomalyError
+from gluonlike.errors import AnomalyError
 
 
 def test_a_nan_is_found_in_both_directions(gpu):

@@ -5,7 +5,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import cli, nd, nn
-from gluonlike.core.errors import DeviceError, TraceError
+from gluonlike.errors import DeviceError, TraceError
 from tests.frontend.control_flow.blocks import block
 
 

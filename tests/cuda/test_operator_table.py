@@ -4,7 +4,8 @@ import functools
 
 import pytest
 
-from gluonlike.core import context, errors, rng
+from gluonlike import errors
+from gluonlike.core import context, rng
 from gluonlike.core.state import override
 from gluonlike.frontend import autograd, nd
 from tests.ops import harness

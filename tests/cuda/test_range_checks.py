@@ -5,8 +5,8 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import nd
-from gluonlike.core.errors import ArgumentError, MXNetError, ShapeError
 from gluonlike.core.range_flags import _PAGE_LENGTH
+from gluonlike.errors import ArgumentError, MXNetError, ShapeError
 
 COMPLAINTS = (MXNetError, IndexError)
 MISTAKES = {

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gluonlike as mx
 from gluonlike import autograd, nd, nn
-from gluonlike.core.errors import AutogradError
 from gluonlike.data.text import CorpusDataset, CorpusSplits
+from gluonlike.errors import AutogradError
 from gluonlike.model_zoo import language_model as lm
 from tests.frontend.control_flow import blocks, portable
 

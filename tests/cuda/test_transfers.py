@@ -7,8 +7,8 @@ from numpy.testing import assert_array_equal
 
 import gluonlike as mx
 from gluonlike import autograd, nd
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import DTYPE_CODES
+from gluonlike.errors import ArgumentError
 
 VALUES = np.arange(12, dtype=np.float32).reshape(3, 4)
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from gluonlike import nd, random
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.data import DataLoader, FixedBucketSampler
 from gluonlike.data.batchify import Pad, Stack, Tuple
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 
 
 def test_fields_are_padded_and_stacked_each_in_its_own_way():

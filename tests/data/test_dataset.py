@@ -3,8 +3,8 @@ import pickle
 import numpy as np
 import pytest
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.data import ArrayDataset, SequentialSampler, SimpleDataset
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import nd
 
 DIGITS = SimpleDataset(range(10))

@@ -4,8 +4,8 @@ import zipfile
 
 import pytest
 
-from gluonlike.core.errors import DownloadError
 from gluonlike.data.download import Mirror, RemoteFile, fetch
+from gluonlike.errors import DownloadError
 
 CONTENT = b"some words\n" * 1000
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.data import DataLoader
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.frontend import nd, random
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.data import BatchSampler, FilterSampler, IntervalSampler, RandomSampler, SequentialSampler
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import random
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.data import DataLoader, ShardSampler
+from gluonlike.errors import ArgumentError
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 
 from gluonlike import distributed, kv, nd
 from gluonlike.core import job
-from gluonlike.core.errors import ArgumentError, DTypeError
 from gluonlike.distributed.cores import fair_share
+from gluonlike.errors import ArgumentError, DTypeError
 from tests.distributed.launching import environment
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from gluonlike import sym
-from gluonlike.core.errors import FormatError
-from gluonlike.core.op import REGISTRY
+from gluonlike.core.operand import REGISTRY
+from gluonlike.errors import FormatError
 from gluonlike.formats.symbol_json import limits
 
 TESTS = Path(__file__).parents[1]

@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from gluonlike.core.errors import FormatError
+from gluonlike.errors import FormatError
 from gluonlike.formats.idx import read_idx
 
 GOOD = bytes.fromhex("0000 08 02 00000002 00000003 0102030405ff")

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from gluonlike import nd, nn
 from gluonlike.cli import main
-from gluonlike.core.errors import FormatError
+from gluonlike.errors import FormatError
 
 with np.load(Path(__file__).with_name("recorded") / "mxnet2.npz") as archive:
     FILES = {name: content.tobytes() for name, content in archive.items()}

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gluonlike.core.errors import ArgumentError, DTypeError, FormatError
+from gluonlike.errors import ArgumentError, DTypeError, FormatError
 from gluonlike.formats.params import read_params, write_params
 
 # What MXNet writes for {"ab": [[1, 2]]} in float32.

@@ -11,8 +11,8 @@ from gluonlike.recordio import MXIndexedRecordIO, MXRecordIO
 from PIL import Image
 
 from gluonlike import recordio
-from gluonlike.core.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from gluonlike.data import RecordFileDataset
+from gluonlike.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from tests.formats.recordio_sample import CONTENTS, KEYS, MAGIC, SAMPLE, write_sample
 
 INDEX = SAMPLE.with_suffix(".idx")

@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 
 from gluonlike import init, model, nd, nn, sym
-from gluonlike.core.errors import ArgumentError, FormatError
+from gluonlike.errors import ArgumentError, FormatError
 
 
 def file_of(values, dtype="F32", shape=(2,)):

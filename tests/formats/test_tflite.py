@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 
-from gluonlike.core.errors import FormatError
+from gluonlike.errors import FormatError
 from gluonlike.formats.tflite import Operator, read_tflite
 from tests.formats.tflite_sample import sample
 

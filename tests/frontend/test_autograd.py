@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, nd
-from gluonlike.core.errors import ArgumentError, AutogradError, DTypeError, ShapeError
+from gluonlike.errors import ArgumentError, AutogradError, DTypeError, ShapeError
 
 
 def variable(*values, grad_req="write"):

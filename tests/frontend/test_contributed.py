@@ -3,7 +3,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import autograd, nd, nn, sym
-from gluonlike.core.errors import ShapeError, TraceError
+from gluonlike.errors import ShapeError, TraceError
 
 
 @pytest.mark.parametrize("name", ["isfinite", "isinf", "isnan"])

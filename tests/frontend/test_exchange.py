@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gluonlike.core import memory
-from gluonlike.core.errors import ArgumentError, AutogradError, DeviceError, DTypeError
+from gluonlike.errors import ArgumentError, AutogradError, DeviceError, DTypeError
 from gluonlike.frontend import autograd, nd
 from gluonlike.nn import Dense
 

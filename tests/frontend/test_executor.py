@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gluonlike import cpu, nd, sym
-from gluonlike.core.errors import ArgumentError, AutogradError, ShapeError
+from gluonlike.errors import ArgumentError, AutogradError, ShapeError
 
 a, b = sym.var("a"), sym.var("b")
 dense = sym.FullyConnected(a, num_hidden=2, name="fc")

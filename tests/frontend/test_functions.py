@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gluonlike.core.context import cpu, gpu
-from gluonlike.core.errors import ArgumentError, DeviceError, ShapeError
+from gluonlike.errors import ArgumentError, DeviceError, ShapeError
 from gluonlike.frontend import autograd, nd, random, sym
 
 

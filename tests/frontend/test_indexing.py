@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis.extra.numpy import basic_indices
 
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError, TraceError
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError, TraceError
 from gluonlike.frontend import autograd, nd, sym
 from gluonlike.frontend.sparse import distinct_rows
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from gluonlike.core.context import cpu
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.frontend import autograd, nd
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import autograd, nd, nn, sym
-from gluonlike.core.errors import ArgumentError, AutogradError, FormatError
+from gluonlike.errors import ArgumentError, AutogradError, FormatError
 from tests.ops.custom_operator import register_softplus
 
 register_softplus(mx)

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 import gluonlike as mx
 from gluonlike import autograd, nd, nn, profiler
 from gluonlike.core import profiling
-from gluonlike.core.errors import ArgumentError, MXNetError
+from gluonlike.errors import ArgumentError, MXNetError
 
 
 @pytest.fixture(autouse=True)

@@ -4,8 +4,8 @@ import pickle
 import numpy as np
 import pytest
 
-from gluonlike.core.errors import ArgumentError, ShapeError, TraceError
 from gluonlike.core.naming import NameManager, Prefix
+from gluonlike.errors import ArgumentError, ShapeError, TraceError
 from gluonlike.frontend import nd, sym
 from gluonlike.frontend.attribute import AttrScope
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from gluonlike.core.context import cpu
-from gluonlike.core.errors import TraceError
 from gluonlike.core.trace import Trace
 from gluonlike.core.types import ArrayType
+from gluonlike.errors import TraceError
 from gluonlike.frontend import nd, sym
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from gluonlike import nn, sym, viz
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 SHAPE = {"data": (1, 3, 8, 8)}
 

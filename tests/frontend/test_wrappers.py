@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import autograd, base, nd, sym
 
 

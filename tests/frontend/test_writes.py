@@ -3,7 +3,7 @@ import operator
 import numpy as np
 import pytest
 
-from gluonlike.core.errors import AutogradError, ShapeError, TraceError
+from gluonlike.errors import AutogradError, ShapeError, TraceError
 from gluonlike.frontend import autograd, nd
 
 X, K = np.array([[1.0, 2.5], [3.0, 4.5]]), np.array([1.3, 2.2])

@@ -7,7 +7,7 @@ import pytest
 from gluonlike.gluon.loss import SoftmaxCrossEntropyLoss
 
 from gluonlike import autograd, nd, nn
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from tests.kernels.support import run_python
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")

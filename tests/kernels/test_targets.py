@@ -5,7 +5,7 @@ import gc
 import llvmlite.binding as llvm
 import pytest
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.kernels.jit import function, scheduler, target, toolchain
 from gluonlike.kernels.jit.target import NEON, host_targets, using_target
 from tests.kernels.support import NEON_GEOMETRY, TARGETS, for_targets

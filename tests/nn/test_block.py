@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, init, nd, nn
-from gluonlike.core.errors import ArgumentError, MXNetError, ShapeError
+from gluonlike.errors import ArgumentError, MXNetError, ShapeError
 
 
 def mlp(kind=nn.HybridSequential):

@@ -2,7 +2,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gluonlike import nd, nn
-from gluonlike.core.errors import TraceError
+from gluonlike.errors import TraceError
 
 
 class Keeper(nn.HybridBlock):

@@ -1,7 +1,7 @@
 import pytest
 
 from gluonlike import init, nd, nn
-from gluonlike.core.errors import ShapeError
+from gluonlike.errors import ShapeError
 
 
 @pytest.fixture(params=[False, True], ids=["eager", "hybridized"])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, cpu, init, nd, nn, rnn, sym
-from gluonlike.core.errors import ArgumentError, MXNetError, ShapeError
+from gluonlike.errors import ArgumentError, MXNetError, ShapeError
 
 
 def exported(function, path, *inputs):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, cpu, init, nd, nn, sym
-from gluonlike.core.errors import TraceError
+from gluonlike.errors import TraceError
 from gluonlike.nn.capture_cache import CAPTURE_LIMIT
 
 Pair = namedtuple("Pair", "left right")

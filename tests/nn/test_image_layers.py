@@ -7,7 +7,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import nd, nn
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from tests.nn.image_layers import LAYERS, RECORDING, build, label, node_names, observe
 
 MXNET = json.loads(RECORDING.read_text())

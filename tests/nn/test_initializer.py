@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gluonlike import autograd, init, nd, nn, random
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 
 KERNEL = (40, 60, 3, 3)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, cpu, init, nd, nn
-from gluonlike.core.errors import ArgumentError, AutogradError, DeviceError, ShapeError
+from gluonlike.errors import ArgumentError, AutogradError, DeviceError, ShapeError
 
 
 def values(array):

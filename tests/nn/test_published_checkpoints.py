@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gluonlike import io, mod, nd, nn, sym
-from gluonlike.core.errors import FormatError
+from gluonlike.errors import FormatError
 
 LSTM_STATES = [f"l{layer}_init_{state}" for layer in range(4) for state in "hc"]
 

@@ -14,7 +14,7 @@ import pytest
 
 import gluonlike
 from gluonlike.core import dispatch, rng
-from gluonlike.core.op import REGISTRY
+from gluonlike.core.operand import REGISTRY
 from gluonlike.core.state import override
 from gluonlike.frontend import autograd, nd, sym
 from gluonlike.nn import HybridBlock

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from gluonlike.core.errors import ArgumentError, AutogradError
+from gluonlike.errors import ArgumentError, AutogradError
 from gluonlike.frontend import autograd, nd
 from gluonlike.training.loss import CTCLoss
 from tests.ops.ways import each_way, evaluate

@@ -6,7 +6,7 @@ from scipy import stats
 
 import gluonlike as mx
 from gluonlike import autograd, nd, sym
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.ops import distributions, permutations
 from gluonlike.ops.generators import CounterGenerator
 

@@ -8,8 +8,8 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import nd, sym
-from gluonlike.core.errors import ArgumentError
-from gluonlike.core.op import REGISTRY
+from gluonlike.core.operand import REGISTRY
+from gluonlike.errors import ArgumentError
 from tests.ops.ways import each_way, evaluate
 
 TABLE = np.arange(6, dtype="float32").reshape(3, 2)

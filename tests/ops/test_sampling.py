@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from gluonlike.core import rng
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import autograd, nd
 
 COUNT = 20000

@@ -7,10 +7,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from gluonlike.core import errors
+from gluonlike import errors
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.kernel import KERNELS
-from gluonlike.core.op import REGISTRY
+from gluonlike.core.operand import REGISTRY
 from gluonlike.frontend import nd, sym
 from tests.ops import recording
 from tests.ops.cases import CASES

@@ -6,7 +6,7 @@ import pytest
 import gluonlike as mx
 from gluonlike import nd, sym
 from gluonlike.contrib.quantization import quantize_model
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 WEIGHTS = {"one": nd.ones((1, 1))}
 

@@ -9,8 +9,8 @@ import pytest
 import gluonlike as mx
 from gluonlike import nd, nn, rnn
 from gluonlike.contrib.quantization import layer_errors, quantize_model, quantize_net, quantize_net_v2
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.state import override
+from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo.language_model import Architecture, WordLanguageModel
 from tests.quantization.networks import dense, images, mixed, relative_error
 

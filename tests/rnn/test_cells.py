@@ -5,7 +5,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import nd, nn, rnn
-from gluonlike.core.errors import ArgumentError, MXNetError, ShapeError
+from gluonlike.errors import ArgumentError, MXNetError, ShapeError
 from tests.rnn import cell_cases, recording
 from tests.rnn.cell_cases import CASES, NAMES, CellCase, stack
 from tests.rnn.layer_cases import LayerCase

@@ -7,7 +7,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import nd, nn, rnn, sym
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from tests.rnn import recording
 from tests.rnn.layer_cases import SAVED_CASES, LayerCase
 from tests.rnn.recording import assert_matches, seeded

@@ -7,7 +7,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import autograd, nd, rnn, sym
-from gluonlike.core.errors import ShapeError
+from gluonlike.errors import ShapeError
 from tests.rnn import cell_cases
 from tests.rnn.cell_cases import stack
 from tests.rnn.recording import seeded

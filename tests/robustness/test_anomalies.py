@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, cpu, init, nd, nn, rnn, sym
-from gluonlike.core.errors import AnomalyError
+from gluonlike.errors import AnomalyError
 
 
 @pytest.fixture(params=[False, True], ids=["eager", "hybridized"])

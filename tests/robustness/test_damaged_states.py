@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import gluonlike as mx
-from gluonlike.core.errors import FormatError
 from gluonlike.core.tree import map_arrays
+from gluonlike.errors import FormatError
 from tests.training.scenarios import begun, take_steps
 
 

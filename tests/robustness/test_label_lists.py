@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gluonlike as mx
-from gluonlike.core.errors import FormatError
+from gluonlike.errors import FormatError
 
 CLEAN = "0\t3.5\tcats/a b.png\n1\t-2\tdogs/é.png\n"
 

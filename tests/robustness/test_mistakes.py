@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from gluonlike import cpu, nd, nn, rnn
-from gluonlike.core.errors import DeviceError, DTypeError, ShapeError
-from gluonlike.nn.errors import UninitializedError
+from gluonlike.errors import DeviceError, DTypeError, ShapeError, UninitializedError
 
 GOOD, BAD = (2, 7, 7), (2, 9, 9)
 LAYERS = {

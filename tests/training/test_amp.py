@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gluonlike as mx
 from gluonlike import Trainer, autograd, nd, nn
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.training import amp
 from tests.training.scenarios import small_network, values, weights
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import log_softmax
 
 from gluonlike import gluon, metric, nd
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from tests.ops.ways import each_way, evaluate
 
 SCORES = np.random.default_rng(0).normal(size=(2, 3, 2, 4))

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from gluonlike.core.errors import DownloadError
 from gluonlike.data.download import Mirror, RemoteFile, fetch
+from gluonlike.errors import DownloadError
 from gluonlike.training.utils import check_sha1, download
 from tests.data.conftest import loopback_only, server  # noqa: F401
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gluonlike as mx
 from gluonlike import gluon, metric, nd, nn
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.gluon.contrib import estimator as est
 from tests.training.events import scalars
 

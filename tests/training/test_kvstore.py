@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gluonlike as mx
 from gluonlike import Trainer, autograd, nd, nn
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.training.kvstore import KVStore, KVStoreBase
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from gluonlike import Trainer
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.training.lr_scheduler import (
     CosineScheduler,
     FactorScheduler,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gluonlike import metric, nd
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from tests.training.scenarios import classes, probabilities, values
 
 LABELS, SCORES = classes(2, 12), probabilities(12, 2)

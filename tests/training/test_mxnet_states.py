@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import gluonlike as mx
 from gluonlike import Trainer, nn
-from gluonlike.core.errors import FormatError
+from gluonlike.errors import FormatError
 from tests.training import old_runs
 from tests.training.scenarios import SAVED_BY_MXNET, begun, take_steps, weights
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gluonlike as mx
 from gluonlike import Trainer, nd
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.training.optimizer import Optimizer, create, get_updater
 from tests.training.scenarios import OPTIMIZERS, backward, small_network, values
 

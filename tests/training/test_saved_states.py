@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 import gluonlike as mx
 from gluonlike import Trainer, nd, nn
-from gluonlike.core.errors import ArgumentError, FormatError, ShapeError
+from gluonlike.errors import ArgumentError, FormatError, ShapeError
 from gluonlike.training.archive import ArchiveFormat
 from tests.training.scenarios import OPTIMIZERS, backward, small_network, weights
 

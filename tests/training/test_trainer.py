@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gluonlike as mx
 from gluonlike import Trainer, autograd, gluon, nd, nn
-from gluonlike.core.errors import ArgumentError, AutogradError
+from gluonlike.errors import ArgumentError, AutogradError
 from tests.training.scenarios import backward, small_network, weights
 
 

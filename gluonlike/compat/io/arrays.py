@@ -7,8 +7,8 @@ import numpy as np
 
 from gluonlike.compat.io.base import DataDesc, DataIter
 from gluonlike.core import rng
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.options import check_choice, check_count
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import nd
 
 Named = list[tuple[str, Any]]

@@ -8,8 +8,8 @@ import numpy as np
 
 from gluonlike.core import rng
 from gluonlike.core.context import cpu
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import image as images
 from gluonlike.frontend import nd
 from gluonlike.ops.image.color import EIGENVALUES, EIGENVECTORS

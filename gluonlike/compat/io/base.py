@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 
 class _NameAndShape(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from gluonlike.compat.io.base import DataBatch, DataDesc, WholeBatchIter
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.options import check_count
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import nd
 
 _TUNING = frozenset({"ctx", "device_id", "prefetch_buffer", "shuffle_chunk_size", "silent", "verbose"})

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gluonlike.compat.io.base import DataBatch, DataDesc, WholeBatchIter
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.options import check_count
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import nd
 
 Renamings = Sequence[Mapping[str, str]] | None

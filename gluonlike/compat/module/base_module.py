@@ -11,8 +11,8 @@ import numpy as np
 from gluonlike.compat.io import DataBatch
 from gluonlike.compat.model import BatchEndParam, read_by_kind
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
+from gluonlike.errors import ArgumentError
 from gluonlike.formats.model_files import with_kinds
 from gluonlike.frontend import nd
 from gluonlike.nn.initializer import Uniform

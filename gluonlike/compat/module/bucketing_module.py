@@ -6,7 +6,7 @@ from typing import Any
 
 from gluonlike.compat.module.base_module import BaseModule
 from gluonlike.compat.module.module import Module
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.nn.placement import Contexts
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from gluonlike.compat.io import DataDesc
 from gluonlike.compat.module.network import Network
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.types import ArrayType, as_dtype
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import nd
 
 Parts = list[nd.NDArray]

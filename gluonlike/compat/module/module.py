@@ -13,12 +13,12 @@ from gluonlike.compat.module.feeding import Feeder, Parts, batch_axis
 from gluonlike.compat.module.network import Network
 from gluonlike.compat.module.optimizing import new_trainer, resume
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.errors import ArgumentError, AutogradError, MXNetError
 from gluonlike.core.files import StrPath, save_together
 from gluonlike.core.graph import Graph
 from gluonlike.core.options import as_strings
 from gluonlike.core.state import override
 from gluonlike.core.types import Shape
+from gluonlike.errors import ArgumentError, AutogradError, MXNetError
 from gluonlike.formats.model_files import ArrayFormat, arrays_path, states_path
 from gluonlike.frontend import nd, sym
 from gluonlike.frontend.control_flow.operators import uses

@@ -9,13 +9,12 @@ from gluonlike.compat.model import Arrays
 from gluonlike.core import rng
 from gluonlike.core.context import Context, cpu
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.graph import Value
 from gluonlike.core.types import ArrayType
+from gluonlike.errors import ArgumentError, CheckpointError, ShapeError
 from gluonlike.frontend import nd, sym
 from gluonlike.frontend.shape_inference import infer_types
 from gluonlike.nn import Parameter, SymbolBlock, checkpoint
-from gluonlike.nn.errors import CheckpointError
 from gluonlike.nn.initializer import InitDesc, Zero, create
 
 

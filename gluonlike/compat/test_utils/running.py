@@ -11,7 +11,7 @@ import numpy as np
 
 from gluonlike.compat.util import setenv
 from gluonlike.core.context import Context, current_context, num_gpus
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 
 def default_context() -> Context:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Array, Shape
+from gluonlike.errors import ArgumentError
 from gluonlike.formats.sparse import frame_of
 from gluonlike.frontend import nd
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from gluonlike.compat.test_utils.comparisons import Tolerance, assert_almost_equal, default_numeric_eps
 from gluonlike.core.context import Context, current_context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import nd
 from gluonlike.frontend.executor import Executor, gradient_requests
 from gluonlike.frontend.nd import NDArray

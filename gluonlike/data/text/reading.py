@@ -10,9 +10,9 @@ import zlib
 from collections.abc import Generator, Iterable, Iterator
 from functools import partial
 
-from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath
 from gluonlike.core.messages import in_python
+from gluonlike.errors import ArgumentError, FormatError
 
 _BLOCK_BYTES = 1 << 16
 _GZIP_SIGNATURE = b"\x1f\x8b"

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 EOS_TOKEN = "<eos>"
 

@@ -1,8 +1,9 @@
 """Making batches ahead of time, in other processes or threads."""
 
-from gluonlike.data.workers.base import Recipe, WorkerError, WorkerTimeout
+from gluonlike.data.workers.base import Recipe
 from gluonlike.data.workers.prefetching import Prefetcher
 from gluonlike.data.workers.processes import ProcessWorker
 from gluonlike.data.workers.threads import ThreadWorker
+from gluonlike.errors import WorkerError, WorkerTimeout
 
 __all__ = ["Prefetcher", "ProcessWorker", "Recipe", "ThreadWorker", "WorkerError", "WorkerTimeout"]

@@ -1,21 +1,12 @@
 """What the two kinds of worker have in common."""
 
-import multiprocessing
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
-from gluonlike.core.errors import MXNetError
 from gluonlike.data.sampler import Indexable
+from gluonlike.errors import WorkerTimeout
 
 POLL_SECONDS = 0.1
-
-
-class WorkerError(MXNetError):
-    """A DataLoader's worker died, or could not hand over its result."""
-
-
-class WorkerTimeout(WorkerError, TimeoutError, multiprocessing.TimeoutError):
-    """A batch took too long. MXNet's programs catch this as `multiprocessing.TimeoutError`."""
 
 
 class Recipe(NamedTuple):

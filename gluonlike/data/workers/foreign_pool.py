@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from gluonlike.core.context import cpu_pinned
-from gluonlike.core.errors import ArgumentError
 from gluonlike.data.batchify import moved_to
 from gluonlike.data.sampler import Indexable, SizedIterable
 from gluonlike.data.workers.base import POLL_SECONDS, Recipe, waiting_periods
 from gluonlike.data.workers.processes import death_of
+from gluonlike.errors import ArgumentError
 
 _held: list[Indexable] = []
 

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from gluonlike.data.workers import serving, transport
-from gluonlike.data.workers.base import POLL_SECONDS, Outcome, Recipe, Task, WorkerError
+from gluonlike.data.workers.base import POLL_SECONDS, Outcome, Recipe, Task
+from gluonlike.errors import WorkerError
 
 
 class ProcessWorker:

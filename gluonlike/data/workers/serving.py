@@ -19,8 +19,9 @@ import numpy as np
 from gluonlike.core import rng
 from gluonlike.core.context import cpu
 from gluonlike.core.state import override
-from gluonlike.data.workers.base import Outcome, Recipe, Task, WorkerError
+from gluonlike.data.workers.base import Outcome, Recipe, Task
 from gluonlike.data.workers.transport import Parcel
+from gluonlike.errors import WorkerError
 from gluonlike.kernels.jit.pool import shared_pool
 from gluonlike.kernels.jit.threads import thread_count
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from gluonlike.core.errors import FormatError
 from gluonlike.core.messages import in_python
+from gluonlike.errors import FormatError
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from gluonlike.core.errors import ArgumentError, FormatError
+from gluonlike.errors import ArgumentError, FormatError
 
 _MAGIC = struct.pack("<I", 0xCED7230A)
 _HEADER = struct.Struct("<4sI")

@@ -9,8 +9,8 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, Self
 
-from gluonlike.core.errors import ArgumentError, DTypeError
 from gluonlike.core.files import AtomicFile, StrPath, save_together, settled
+from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.formats.recordio.chunks import ChunkReader, encode_record
 from gluonlike.formats.recordio.index import index_line, read_index
 

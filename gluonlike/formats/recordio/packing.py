@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from gluonlike.formats.images import JPEG, Channels, decode_image
 
 _HEADER = struct.Struct("<IfQQ")

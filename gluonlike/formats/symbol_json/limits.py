@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from gluonlike.core.attributes import coerce
-from gluonlike.core.errors import FormatError
+from gluonlike.errors import FormatError
 
 MAX_BYTES = 256 * 2**20
 MAX_NODES = 1_000_000

@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from gluonlike.core.context import current_context
-from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Graph, Value, ancestors
 from gluonlike.core.naming import Hint
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay
 from gluonlike.core.trace import Symbolic, Trace
+from gluonlike.errors import TraceError
 from gluonlike.formats.symbol_json.subgraphs import SUBGRAPH_COUNTS
 from gluonlike.ops.graph_checks import GraphCheck
 

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from gluonlike.core.attributes import coerce
-from gluonlike.core.errors import FormatError, MXNetError
 from gluonlike.core.files import StrPath, settled
 from gluonlike.core.graph import Graph, Node, Value, ancestors
-from gluonlike.core.op import REGISTRY, Op
+from gluonlike.core.op import Op
+from gluonlike.core.operand import REGISTRY
+from gluonlike.errors import FormatError, MXNetError
 from gluonlike.formats.symbol_json import limits, subgraphs
 from gluonlike.formats.symbol_json.text import parse, read_text
 from gluonlike.formats.symbol_json.variables import (

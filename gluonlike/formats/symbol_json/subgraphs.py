@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gluonlike.core.attributes import coerce
-from gluonlike.core.errors import FormatError
 from gluonlike.core.graph import Graph, Node, Value
-from gluonlike.core.op import REGISTRY, Op
+from gluonlike.core.op import Op
+from gluonlike.core.operand import REGISTRY
+from gluonlike.errors import FormatError
 
 SUBGRAPH_COUNTS = {"_foreach": 1, "_while_loop": 2, "_cond": 3}
 

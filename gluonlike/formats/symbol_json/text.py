@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any, BinaryIO
 
-from gluonlike.core.errors import FormatError
+from gluonlike.errors import FormatError
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault, visible_start
 from gluonlike.formats.safetensors import is_safetensors
 from gluonlike.formats.symbol_json import limits

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from gluonlike.core.errors import DTypeError, ShapeError
 from gluonlike.core.types import ArrayType
+from gluonlike.errors import DTypeError, ShapeError
 
 
 def require_same(

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from gluonlike.core import dispatch
-from gluonlike.core.errors import TraceError
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.op import Op
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.types import ArrayType
+from gluonlike.errors import TraceError
 
 Types = Sequence[ArrayType | None]
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonlike.core import dispatch, rng
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.naming import Hint
 from gluonlike.core.operand import Operand
 from gluonlike.core.trace import Trace
 from gluonlike.core.tree import Structure, flatten, unflatten
 from gluonlike.core.types import ArrayType
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.control_flow import checks
 from gluonlike.frontend.control_flow.closure import Closure, is_symbolic, known_types
 from gluonlike.frontend.control_flow.operators import Cond, Foreach, WhileLoop, row_of, stack_rows

@@ -7,7 +7,6 @@ from typing import Any
 from gluonlike.core import effects
 from gluonlike.core.context import Context, current_context
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Graph, Node
 from gluonlike.core.locks import cached_property
 from gluonlike.core.op import Op
@@ -16,6 +15,7 @@ from gluonlike.core.replay import replay
 from gluonlike.core.state import state
 from gluonlike.core.trace import SEED, Symbolic, Trace
 from gluonlike.core.types import FLOAT32, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.control_flow import checks, pure
 from gluonlike.frontend.control_flow.branching import Switch
 from gluonlike.frontend.control_flow.looping import Repeat, Scan

@@ -5,13 +5,13 @@ from typing import Any
 
 from gluonlike.compiler.specialize import specialize
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.errors import AutogradError, TraceError
 from gluonlike.core.graph import Graph
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay
 from gluonlike.core.state import override, state
 from gluonlike.core.types import Array, ArrayType
+from gluonlike.errors import AutogradError, TraceError
 from gluonlike.ops.graph_checks import MissingGradient
 from gluonlike.ops.primitives import filled
 

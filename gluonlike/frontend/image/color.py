@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ShapeError
+from gluonlike.errors import ShapeError
 from gluonlike.frontend import nd
 
 

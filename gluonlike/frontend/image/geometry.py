@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from gluonlike.core import rng
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.operand import Operand
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.frontend.functions import operator_function
 from gluonlike.frontend.ndarray import NDArray
 from gluonlike.ops.image.geometry import with_short_side

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.image import augmenters
 from gluonlike.ops.image.color import EIGENVALUES, EIGENVECTORS
 

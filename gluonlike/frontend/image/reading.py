@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.context import cpu
-from gluonlike.core.errors import ArgumentError, DTypeError
 from gluonlike.core.files import StrPath
 from gluonlike.core.types import INT32
+from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.formats.images import Channels, decode_as_shown, decode_image
 from gluonlike.frontend.ndarray import NDArray
 from gluonlike.frontend.writes import deliver

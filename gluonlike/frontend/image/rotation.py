@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonlike.core import rng
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.frontend import nd
 from gluonlike.ops.casting import accumulating
 from gluonlike.ops.warping import interpolate

@@ -5,8 +5,8 @@ from typing import Any
 
 from gluonlike.compiler.interpreted import callable_graph
 from gluonlike.core.context import current_context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Graph, ancestors
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.ndarray import NDArray
 from gluonlike.frontend.symbol import Symbol
 from gluonlike.frontend.writes import deliver, protect

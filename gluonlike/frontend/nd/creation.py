@@ -6,7 +6,7 @@ import numpy as np
 
 from gluonlike.core import devices
 from gluonlike.core.context import Context, current_context
-from gluonlike.core.op import REGISTRY
+from gluonlike.core.operand import REGISTRY
 from gluonlike.core.state import state
 from gluonlike.core.types import FLOAT32, as_dtype
 from gluonlike.frontend.arguments import operator_with

@@ -5,9 +5,9 @@ from typing import Any
 
 from gluonlike.core.context import cpu, current_context
 from gluonlike.core.devices import array_on, to_host
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError
 from gluonlike.formats.array_files import read_arrays, write_arrays
 from gluonlike.formats.params import parse_params
 from gluonlike.formats.sparse import SparseValues

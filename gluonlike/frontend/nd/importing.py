@@ -8,8 +8,8 @@ import numpy as np
 
 from gluonlike.core.context import Context, array_namespace, cpu, gpu
 from gluonlike.core.devices import activated
-from gluonlike.core.errors import ArgumentError, DeviceError, DTypeError
 from gluonlike.core.types import Array, as_dtype
+from gluonlike.errors import ArgumentError, DeviceError, DTypeError
 from gluonlike.frontend.exporting import DLPACK_CPU, DLPACK_CUDA, DLPACK_PINNED
 from gluonlike.frontend.ndarray import NDArray
 

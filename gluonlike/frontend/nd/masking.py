@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.types import INT64
+from gluonlike.errors import ShapeError
 from gluonlike.frontend.functions import operator_function
 from gluonlike.frontend.nd.creation import array
 from gluonlike.ops.checks import normalize_axis

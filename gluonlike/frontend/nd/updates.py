@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.operand import Operand
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.functions import operator_function
 from gluonlike.frontend.nd.creation import full
 from gluonlike.frontend.ndarray import NDArray

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import graph_functions
 from gluonlike.frontend.functions import operator_function
 from gluonlike.frontend.nd.creation import array

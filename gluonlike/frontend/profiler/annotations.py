@@ -5,7 +5,7 @@ from typing import Self
 
 from gluonlike.core import profiling
 from gluonlike.core.devices import synchronize
-from gluonlike.core.errors import ArgumentError, MXNetError
+from gluonlike.errors import ArgumentError, MXNetError
 from gluonlike.frontend.profiler.recorder import recorder
 
 _SCOPES = {"global": "g", "process": "p", "thread": "t", "task": "t", "marker": "t"}

@@ -5,8 +5,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.profiler import table
 from gluonlike.frontend.profiler.recorder import Config, recorder
 

@@ -7,9 +7,9 @@ from gluonlike.core.context import array_namespace
 from gluonlike.core.devices import activated
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType
-from gluonlike.formats.sparse import check_stype, row_starts
+from gluonlike.formats.sparse import row_starts
 from gluonlike.frontend.functions import operator_function
-from gluonlike.frontend.ndarray import NDArray
+from gluonlike.frontend.ndarray import SPARSE_CLASSES, NDArray
 from gluonlike.frontend.sparse.base import BaseSparseNDArray
 from gluonlike.ops.indexing import RowGradient, ScatterRows
 
@@ -100,7 +100,4 @@ class CSRNDArray(BaseSparseNDArray):
             return self._of((len(rows), width), positions, self._wrap(self._values._array[places]))
 
 
-def sparse_class(stype: str) -> type[BaseSparseNDArray]:
-    """The class of a storage type other than "default"."""
-    check_stype(stype)
-    return {"row_sparse": RowSparseNDArray, "csr": CSRNDArray}[stype]
+SPARSE_CLASSES.update(row_sparse=RowSparseNDArray, csr=CSRNDArray)

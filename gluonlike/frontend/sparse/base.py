@@ -10,11 +10,11 @@ import numpy as np
 from gluonlike.core import devices
 from gluonlike.core.context import Context, array_namespace, cpu
 from gluonlike.core.devices import activated, array_on, to_device, to_host
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.state import state
 from gluonlike.core.tape import GradReq, Link, OperatorEntry, link_of
 from gluonlike.core.tensor import Storage
 from gluonlike.core.types import INT64, Array, ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.formats.sparse import SparseValues, frame_of
 from gluonlike.frontend.keys import parse_key
 from gluonlike.frontend.methods import ArrayMethods
@@ -26,7 +26,7 @@ from gluonlike.ops.primitives import View
 from gluonlike.ops.subscript import selected_shape
 
 if TYPE_CHECKING:
-    from gluonlike.core.op import Op
+    pass
 
 
 class SparseStorage(Storage):
@@ -251,11 +251,6 @@ class BaseSparseNDArray(NDArray):
         """Take over the contents of an array like this one, which nothing else uses."""
         self._storage.positions, self._storage.values = other._positions, other._values
         self._storage.mark_written()
-
-    def _apply(self, op: "Op", inputs: Sequence[Any]) -> Any:
-        from gluonlike.frontend.sparse import rules  # They are built on this class.
-
-        return rules.apply(op, inputs)
 
     def _alias(self, link: Link | None = None) -> Self:
         alias = self._with_values(self._values)

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.context import Context, current_context
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, Shape, as_dtype
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.formats.sparse import SparseValues
 from gluonlike.frontend.functions import operator_function
-from gluonlike.frontend.ndarray import NDArray, as_numbers
-from gluonlike.frontend.sparse.arrays import sparse_class
+from gluonlike.frontend.ndarray import NDArray, as_numbers, sparse_class
 from gluonlike.frontend.sparse.base import BaseSparseNDArray
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from gluonlike.core.context import array_namespace
 from gluonlike.core.devices import activated, array_on
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.ndarray import NDArray
 from gluonlike.frontend.sparse.arrays import RowSparseNDArray
 from gluonlike.frontend.sparse.base import stored_values

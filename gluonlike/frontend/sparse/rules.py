@@ -11,7 +11,8 @@ import numpy as np
 from gluonlike.core.context import array_namespace
 from gluonlike.core.devices import activated
 from gluonlike.core.dispatch import require_device
-from gluonlike.core.op import REGISTRY, Op
+from gluonlike.core.op import Op
+from gluonlike.core.operand import REGISTRY
 from gluonlike.core.reference import run_reference
 from gluonlike.core.state import state
 from gluonlike.core.tape import OperatorEntry, any_tracked

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gluonlike.core.attributes import coerce, to_text
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.naming import scoped
 from gluonlike.core.types import DTYPE_CODES, Shape, as_dtype
+from gluonlike.errors import ArgumentError
 from gluonlike.formats import symbol_json
 from gluonlike.formats.sparse import STORAGE_CODES, check_stype
 from gluonlike.frontend.composition import as_annotations

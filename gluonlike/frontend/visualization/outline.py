@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.types import Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend.control_flow.operators import uses
 from gluonlike.frontend.shape_inference import infer_shapes
 from gluonlike.frontend.symbol import Symbol

@@ -5,8 +5,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.graph import Node, Value
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.columns import printable
 from gluonlike.frontend.symbol import Symbol
 from gluonlike.frontend.visualization.outline import known_shapes, require_symbol, sample_shape, weights_of

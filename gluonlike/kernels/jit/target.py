@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gluonlike.core import dispatch
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 
 class Target(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gluonlike import nn
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 VARIANCES = (0.1, 0.1, 0.2, 0.2)
 """The units of a predicted offset: for the moves in x and y, and the logarithms of the growth."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gluonlike.core.errors import DTypeError, ShapeError
 from gluonlike.core.types import Array
+from gluonlike.errors import DTypeError, ShapeError
 from gluonlike.frontend.nd import NDArray
 from gluonlike.model_zoo.detection.results import Detection
 

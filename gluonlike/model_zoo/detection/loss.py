@@ -3,7 +3,7 @@
 from typing import Any
 
 from gluonlike import nn
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo.detection.anchors import VARIANCES, to_corners
 from gluonlike.model_zoo.detection.ssd import Scoring, require_scoring
 

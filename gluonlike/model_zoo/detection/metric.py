@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.detection.geometry import overlap
 from gluonlike.training.metric.base import EvalMetric, Names, alias, register
 from gluonlike.training.metric.inputs import listed, on_host

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
 from gluonlike.data.download import Mirror, RemoteFile
+from gluonlike.errors import ArgumentError
 from gluonlike.formats.lookalikes import HEAD_SIZE
 from gluonlike.formats.tflite import is_tflite
 from gluonlike.model_zoo.detection.anchors import AnchorGrid, anchor_grids, stretched

@@ -7,8 +7,8 @@ import numpy as np
 
 from gluonlike import nn
 from gluonlike.core.context import Context, cpu
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.types import Array
+from gluonlike.errors import ShapeError
 from gluonlike.frontend.nd import NDArray
 from gluonlike.model_zoo.detection.ssd import SSD
 from gluonlike.model_zoo.detection.uncapped import uncapped

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError
 
 _OUTLINES: dict[str, Callable[[Array, Array], Array]] = {
     "rectangle": lambda x, y: np.maximum(abs(x), abs(y)) <= 1,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias, get_args
 
 from gluonlike import nn
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import autograd, nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.model_zoo.detection.anchors import VARIANCES, AnchorGrid, to_corners

@@ -4,9 +4,9 @@ import os
 
 import numpy as np
 
-from gluonlike.core.errors import FormatError
 from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
+from gluonlike.errors import FormatError
 from gluonlike.formats.tflite import Model, Operator, read_tflite
 
 SIDE = 300

@@ -1,7 +1,7 @@
 """A corpus that needs no download: the Python language reference in the standard library."""
 
-from gluonlike.core.errors import MXNetError
 from gluonlike.data.text import EOS_TOKEN, CorpusDataset, CorpusSplits
+from gluonlike.errors import MXNetError
 
 
 def python_reference_splits() -> CorpusSplits:

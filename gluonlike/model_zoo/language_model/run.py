@@ -13,10 +13,10 @@ import numpy as np
 from gluonlike import distributed
 from gluonlike.core import rng
 from gluonlike.core.context import Context, current_context
-from gluonlike.core.errors import ArgumentError, MXNetError
 from gluonlike.core.messages import argument
 from gluonlike.core.types import Array
 from gluonlike.data.text import CorpusSplits, LanguageModelDataset
+from gluonlike.errors import ArgumentError, DivergenceError
 from gluonlike.frontend import autograd, nd, random
 from gluonlike.model_zoo.language_model.evaluation import LARGEST_LOSS, MeanLoss, evaluation_batches
 from gluonlike.model_zoo.language_model.model import WordLanguageModel
@@ -26,10 +26,6 @@ from gluonlike.training import Trainer
 from gluonlike.training.utils import clip_global_norm
 
 _HASHED_AT_ONCE = 1 << 20
-
-
-class DivergenceError(MXNetError):
-    """The perplexity, the gradients or the weights are no longer finite."""
 
 
 class BatchReport(NamedTuple):

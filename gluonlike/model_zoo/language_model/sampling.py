@@ -7,10 +7,10 @@ import numpy as np
 
 from gluonlike import nn
 from gluonlike.core import rng
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.messages import argument
 from gluonlike.core.types import Array
 from gluonlike.data.text import EOS_TOKEN, Vocabulary, tokenize
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import autograd, nd
 from gluonlike.model_zoo.language_model.model import WordLanguageModel
 

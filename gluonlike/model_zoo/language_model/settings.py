@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.messages import argument
+from gluonlike.errors import ArgumentError
 
 CELLS = ("lstm", "gru", "rnn_tanh", "rnn_relu")
 

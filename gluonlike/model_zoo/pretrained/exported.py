@@ -3,8 +3,8 @@
 import os
 
 from gluonlike import nn
-from gluonlike.core.errors import FormatError
 from gluonlike.core.files import StrPath
+from gluonlike.errors import FormatError
 from gluonlike.formats.model_files import arrays_path, graph_path, last_epoch
 from gluonlike.frontend import sym
 from gluonlike.model_zoo.pretrained.description import describe

@@ -10,10 +10,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
-from gluonlike.core.errors import DownloadError
 from gluonlike.core.files import StrPath, cache_folder
 from gluonlike.core.types import Array
 from gluonlike.data.download import Mirror, RemoteFile, fetch, mxnet_store_url
+from gluonlike.errors import DownloadError
 from gluonlike.formats.params import write_params
 from gluonlike.frontend.base import data_dir
 

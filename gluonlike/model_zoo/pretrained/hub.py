@@ -4,9 +4,9 @@ import hashlib
 import time
 from pathlib import Path
 
-from gluonlike.core.errors import DownloadError
 from gluonlike.data import transfer
 from gluonlike.data.download import require_online
+from gluonlike.errors import DownloadError
 
 _LAST_RESORT = "copy the cache of another machine."
 

@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath, atomic_write, settled
+from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.model_zoo.pretrained.preprocessing import Preprocessing
 
 _FORMAT, _VERSION = "gluonlike-meta", 1

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from gluonlike.core.context import cpu
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from gluonlike import nn
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo.vision import densenet, inception, mobilenet, resnet, resnetv1b, squeezenet, vgg
 from gluonlike.model_zoo.vision.alexnet import alexnet
 

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 from gluonlike import nn
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
+from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo.vision.arguments import CPU
 from gluonlike.model_zoo.vision.parts import convolution, relu
 from gluonlike.model_zoo.vision.resnet import resnet_spec

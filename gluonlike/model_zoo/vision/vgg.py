@@ -6,8 +6,8 @@ from typing import Any
 
 from gluonlike import nn
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
+from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo.vision.arguments import CPU, choose
 from gluonlike.model_zoo.vision.parts import Classifier, chain, norm_relu, relu
 from gluonlike.model_zoo.vision.weights import with_weights

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.files import StrPath
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend.nd import NDArray
 from gluonlike.nn.initializer.base import InitDesc, Initializer, InitializerLike, create
 from gluonlike.nn.saved_arrays import read_named, without_kinds

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.types import Array
+from gluonlike.errors import ShapeError
 from gluonlike.frontend.nd import NDArray
 from gluonlike.nn.initializer.base import Initializer, alias, register
 

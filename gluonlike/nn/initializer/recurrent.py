@@ -3,7 +3,7 @@
 import itertools
 import math
 
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.nn.initializer.base import InitDesc, Initializer, InitializerLike, create, register

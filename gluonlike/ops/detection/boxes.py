@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.errors import ShapeError
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.detection import geometry
 from gluonlike.ops.detection.geometry import BoxFormat, require_axes, require_floats

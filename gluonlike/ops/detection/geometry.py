@@ -2,8 +2,8 @@
 
 from typing import Any, Literal, TypeAlias
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.types import Array, ArrayType
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import accumulating
 from gluonlike.ops.checks import require_float, same_dtype
 

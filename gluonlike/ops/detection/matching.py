@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.errors import ShapeError
 from gluonlike.ops.casting import index_type
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.detection.geometry import widened

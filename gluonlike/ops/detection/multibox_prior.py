@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core import dispatch
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType, DType
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.detection.geometry import corners_of, require_count, require_positive
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.types import Array, ArrayType
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.detection import geometry
 from gluonlike.ops.detection.geometry import require_axes, require_count, require_floats, widened
 from gluonlike.ops.detection.matching import match_greedily

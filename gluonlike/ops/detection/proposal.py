@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.detection import geometry
 from gluonlike.ops.detection.geometry import require_axes, require_floats, require_positive, widened

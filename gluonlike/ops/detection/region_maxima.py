@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint, Range
 from gluonlike.core.types import INT32, INT64, Array, ArrayType, Shape
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.detection.geometry import widened
 from gluonlike.ops.scattering import summed_at
 

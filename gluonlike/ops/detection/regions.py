@@ -6,10 +6,10 @@ pixels of `data`. A negative number marks padding, which gives zeros. Regions ha
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops import images
 from gluonlike.ops.detection.geometry import require_axes, require_floats
 from gluonlike.ops.detection.region_averages import RegionAverage

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.detection.geometry import BoxFormat
 from gluonlike.ops.detection.suppression_primitives import PickRows, RankRows, Suppress

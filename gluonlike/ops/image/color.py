@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core import effects
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, Array, ArrayType, DType
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.ops import unary
 from gluonlike.ops.arithmetic import maximum, minimum
 from gluonlike.ops.casting import cast

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core import dispatch
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Array, ArrayType, DType
+from gluonlike.errors import ShapeError
 
 
 class ChannelValues(Op, name="_channel_values", in_mxnet=False):

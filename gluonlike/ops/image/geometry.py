@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core import dispatch, effects
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, Shape
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import cast
 from gluonlike.ops.image.common import require_image
 from gluonlike.ops.image.interpolation import Method, Resample, saturated

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import cast
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.image.common import per_channel, require_image

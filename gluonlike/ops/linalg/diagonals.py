@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core import dispatch
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops import unary
 from gluonlike.ops.checks import normalize_axes, require_float
 from gluonlike.ops.creation import positions

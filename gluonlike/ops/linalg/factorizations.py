@@ -5,11 +5,11 @@ An operator that expects a symmetric matrix reads its lower triangle, and gives 
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint
 from gluonlike.core.types import Array, ArrayType
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.linalg.matrices import (
     Triangle,
     finite_only,

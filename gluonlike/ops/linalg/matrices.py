@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core import dispatch
-from gluonlike.core.errors import DTypeError, ShapeError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, FLOAT64, Array, ArrayType
+from gluonlike.errors import DTypeError, ShapeError
 from gluonlike.ops.creation import Eye
 from gluonlike.ops.matrix import MatMul
 from gluonlike.ops.reordering import move_axis

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axis, require_float, require_shape, same_dtype
 from gluonlike.ops.linalg.matrices import Triangle, product, require_matrices, require_square
 from gluonlike.ops.primitives import view

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import Complaint
 from gluonlike.core.types import Array, ArrayType
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.linalg.matrices import (
     Triangle,
     identity_like,

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.op import Op
 from gluonlike.core.types import FLOAT32, INT8, INT32, UINT8, Array, ArrayType, DType
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.quantized.primitives import require_dtype
 
 _BOUND = ArrayType((1,))

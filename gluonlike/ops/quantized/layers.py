@@ -8,10 +8,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, INT8, UINT8, ArrayType, Shape
+from gluonlike.errors import ArgumentError
 from gluonlike.ops import images
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.convolution import Convolution, sliding_of

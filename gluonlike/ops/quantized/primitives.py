@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.types import FLOAT32, UINT8, Array, ArrayType, DType, Shape
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.ops.convolution_primitives import Convolve, Sliding
 from gluonlike.ops.elementwise import Elementwise, Math, Number, RowWise
 from gluonlike.ops.pooling_primitives import Windowed

@@ -5,7 +5,7 @@
 
 from typing import Any, ClassVar
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.elementwise import Elementwise, Math, Number
 from gluonlike.ops.updates.steps import GradientStep, bounded
 

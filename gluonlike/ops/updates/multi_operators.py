@@ -7,10 +7,10 @@ the new weights.
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import FLOAT32, Array, ArrayType
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.casting import accumulating
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.elementwise import Elementwise, Math, Number

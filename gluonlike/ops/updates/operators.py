@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 
 from gluonlike.core import effects
 from gluonlike.core.dispatch import as_list, create_like
-from gluonlike.core.errors import DTypeError, ShapeError
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import FLOAT32, DType
+from gluonlike.errors import DTypeError, ShapeError
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float, require_shape
 from gluonlike.ops.primitives import Fill, SumOver, View

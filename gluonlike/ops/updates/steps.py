@@ -7,10 +7,10 @@ all parameters of a model, fused, and writes the results back.
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import FLOAT32, FLOAT64, Array, ArrayType
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.elementwise import Elementwise, Math, Number
 from gluonlike.ops.primitives import Join
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import autograd
 from gluonlike.training.utils import split_and_load
 

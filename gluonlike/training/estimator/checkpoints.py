@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gluonlike.core import rng
-from gluonlike.core.errors import MXNetError
 from gluonlike.core.files import StrPath, save_together, settled_names
 from gluonlike.distributed import DistributedError, Group, is_leader
+from gluonlike.errors import MXNetError
 from gluonlike.formats.model_files import graph_path
 from gluonlike.nn import HybridBlock
 from gluonlike.training.archive import ArchiveFormat

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence, Sized
 from typing import Any, NamedTuple
 
 from gluonlike.core.context import Context, current_context, gpu, num_gpus
-from gluonlike.core.errors import ArgumentError
 from gluonlike.distributed import Group
+from gluonlike.errors import ArgumentError
 from gluonlike.nn import Block
 from gluonlike.training.estimator.batch_processor import BatchProcessor
 from gluonlike.training.estimator.events import Audience, EventHandler, Handlers, checked_count

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 if TYPE_CHECKING:
     from gluonlike.training.estimator.estimator import Estimator

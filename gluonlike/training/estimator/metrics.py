@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.distributed import Group
+from gluonlike.errors import ArgumentError
 from gluonlike.nn import Block
 from gluonlike.training import metric
 from gluonlike.training.loss import SoftmaxCrossEntropyLoss

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.files import StrPath
 from gluonlike.distributed import is_leader
+from gluonlike.errors import ArgumentError
 from gluonlike.training.estimator.events import (
     BatchBegin,
     BatchEnd,

@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.training.estimator.events import BatchEnd, EpochEnd, TrainBegin, TrainEnd, checked_count
 from gluonlike.training.estimator.metrics import direction, monitored_value
 from gluonlike.training.metric import EvalMetric

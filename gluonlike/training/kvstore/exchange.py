@@ -4,11 +4,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.state import override
 from gluonlike.core.types import Shape
 from gluonlike.distributed import DistributedError, Group
 from gluonlike.distributed.arrays import broadcast_over, sum_over
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.nd import NDArray
 from gluonlike.nn import Parameter
 from gluonlike.training.kvstore.base import KVStoreBase

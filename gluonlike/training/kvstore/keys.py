@@ -4,7 +4,7 @@ import numbers
 from typing import Any, TypeAlias
 
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend.nd import NDArray
 
 Key: TypeAlias = int | str

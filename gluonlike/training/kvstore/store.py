@@ -7,10 +7,10 @@ from typing import Any
 
 from gluonlike import distributed
 from gluonlike.core.context import Context
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.core.files import StrPath, atomic_write, settled
 from gluonlike.core.state import override
 from gluonlike.distributed.arrays import broadcast_over, sum_over
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.frontend.sparse import RowSparseNDArray, distinct_rows, read_rows

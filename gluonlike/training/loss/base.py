@@ -6,8 +6,8 @@ import typing
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import FLOAT16, FLOAT32
+from gluonlike.errors import ArgumentError
 from gluonlike.nn import HybridBlock
 from gluonlike.ops.casting import cast
 from gluonlike.ops.weighting import FiniteIfUnweighted, weigh

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.ops.weighting import weigh
 from gluonlike.training.loss.base import Loss, at_least_float32, paired
 

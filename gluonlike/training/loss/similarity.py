@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ShapeError
+from gluonlike.errors import ShapeError
 from gluonlike.ops.weighting import weigh
 from gluonlike.training.loss.base import (
     TINY,

@@ -12,7 +12,7 @@ import numpy as np
 
 from gluonlike import distributed
 from gluonlike.core import registry
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 
 Names: TypeAlias = Sequence[str] | None
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.training.metric.base import EvalMetric, Names, alias, register
 from gluonlike.training.metric.inputs import class_numbers, host_pairs, require_classes, true_and_predicted
 

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.training.metric.base import EvalMetric, Names, alias, as_pairs, create_registered, register
 from gluonlike.training.metric.custom import CustomMetric
 

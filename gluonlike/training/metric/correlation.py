@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError
 from gluonlike.training.metric.base import EvalMetric, Names, alias, register
 from gluonlike.training.metric.inputs import check_label_shapes, class_numbers, host_pairs, true_and_predicted
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ArgumentError, ShapeError
 from gluonlike.core.types import Array
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend.nd import NDArray
 
 

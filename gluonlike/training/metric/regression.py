@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.errors import ShapeError
 from gluonlike.core.types import Array
+from gluonlike.errors import ShapeError
 from gluonlike.training.metric.base import EvalMetric, Names, register
 from gluonlike.training.metric.inputs import host_pairs, listed, on_host
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.training.optimizer.base import Optimizer, register

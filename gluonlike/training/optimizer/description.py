@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.training import lr_scheduler
 from gluonlike.training.archive import duplicate, is_plain
 from gluonlike.training.optimizer.base import Optimizer

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonlike.compiler.in_place import update_in_place
-from gluonlike.core.errors import ArgumentError, DeviceError, DTypeError, ShapeError
+from gluonlike.errors import ArgumentError, DeviceError, DTypeError, ShapeError
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.frontend.sparse import RowSparseNDArray, rows_of

@@ -9,8 +9,8 @@ import numpy as np
 
 from gluonlike.compiler.in_place import update_in_place
 from gluonlike.core import rng
-from gluonlike.core.errors import ArgumentError
 from gluonlike.core.state import override
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import nd
 from gluonlike.frontend.nd import NDArray
 from gluonlike.ops.updates import (

@@ -7,7 +7,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike.compat.io.augmentation import shift_hsl
-from gluonlike.core.errors import ArgumentError, FormatError, ShapeError
+from gluonlike.errors import ArgumentError, FormatError, ShapeError
 from tests.compat.io.portable import IMAGES, write_mnist
 
 

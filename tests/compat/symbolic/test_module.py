@@ -6,8 +6,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import nd, sym
-from gluonlike.core.errors import ArgumentError, AutogradError, MXNetError, ShapeError
-from gluonlike.nn.errors import CheckpointError
+from gluonlike.errors import ArgumentError, AutogradError, CheckpointError, MXNetError, ShapeError
 from tests.compat.symbolic import portable
 
 OPTIONS = {"learning_rate": 0.3, "momentum": 0.9, "wd": 0.1}

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.data.text import CorpusDataset, reading
+from gluonlike.errors import ArgumentError, FormatError
 
 TEXT = "a b. c\r\n\r\n d \n"
 

@@ -3,8 +3,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from gluonlike.core.errors import FormatError
 from gluonlike.data.text import CorpusDataset, LanguageModelDataset
+from gluonlike.errors import FormatError
 
 # Each letter occurs once, so the vocabulary numbers them 1 to 13.
 LETTERS = LanguageModelDataset(CorpusDataset.from_text("a b c d e f\ng h i j k l m", name="the letters"))

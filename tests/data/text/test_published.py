@@ -7,10 +7,10 @@ import zipfile
 import numpy as np
 import pytest
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.data import DataLoader, IntervalSampler
 from gluonlike.data.download import Mirror, RemoteFile
 from gluonlike.data.text import LanguageModelDataset, PennTreebank, WikiText2, WikiText103, open_splits
+from gluonlike.errors import ArgumentError
 
 TEXTS = {"train": b" a b c \n \n d e f g \n", "valid": b"b z\n", "test": "e\u0301\n".encode()}
 

@@ -5,8 +5,8 @@ import unicodedata
 
 import pytest
 
-from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.data.text import CorpusDataset, reading
+from gluonlike.errors import ArgumentError, FormatError
 
 CLEAN = "the café is open\n한글 naïve 😀\n"
 SAMPLES = [["the", "café", "is", "open"], ["한글", "naïve", "😀"]]

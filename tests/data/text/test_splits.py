@@ -1,7 +1,7 @@
 import pytest
 
-from gluonlike.core.errors import FormatError
 from gluonlike.data.text import open_splits
+from gluonlike.errors import FormatError
 
 
 def fill(folder, *names):

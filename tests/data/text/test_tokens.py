@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from gluonlike.core.errors import ArgumentError
 from gluonlike.data.text import CorpusDataset, count_tokens_from_str, tokenize
+from gluonlike.errors import ArgumentError
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.data.text import Vocabulary
+from gluonlike.errors import ArgumentError, FormatError
 
 COUNTS = Counter(b=2, a=2, c=1, d=3) + Counter(["<unk>", "<pad>"])
 VERSION_1 = {

@@ -6,7 +6,7 @@ from gluonlike.gluon.data.vision import ImageFolderDataset, ImageRecordDataset, 
 from PIL import Image
 
 import gluonlike as mx
-from gluonlike.core.errors import FormatError
+from gluonlike.errors import FormatError
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gluonlike.core.errors import DownloadError
 from gluonlike.data.vision import CIFAR10, CIFAR100, MNIST, FashionMNIST
+from gluonlike.errors import DownloadError
 
 
 @pytest.fixture

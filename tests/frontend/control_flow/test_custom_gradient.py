@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, nd, nn, sym
-from gluonlike.core.errors import AutogradError, TraceError
+from gluonlike.errors import AutogradError, TraceError
 from tests.frontend.control_flow.blocks import assert_all_close, block, tracked, train
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import nd, nn, sym
-from gluonlike.core.errors import FormatError
+from gluonlike.errors import FormatError
 from tests.frontend.control_flow import portable
 from tests.frontend.control_flow.blocks import assert_all_close, block
 

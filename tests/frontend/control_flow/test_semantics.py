@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, nd, nn, rnn
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError, TraceError
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError, TraceError
 from tests.frontend.control_flow.blocks import assert_all_close, block, tracked, train
 
 either_way = pytest.mark.parametrize("hybridized", [False, True], ids=["eager", "hybridized"])

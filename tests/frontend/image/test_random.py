@@ -9,7 +9,7 @@ import pytest
 from gluonlike.gluon.data.vision import transforms
 
 import gluonlike as mx
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.ops.image.color import SeededJitter
 from tests.frontend.image.portable import noise
 from tests.ops.cases.image import LUMA, turned

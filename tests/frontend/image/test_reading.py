@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, TiffImagePlugin
 
 import gluonlike as mx
-from gluonlike.core.errors import ArgumentError, DTypeError, FormatError
+from gluonlike.errors import ArgumentError, DTypeError, FormatError
 from tests.frontend.image.samples import decoded, encoded, turned
 
 PIXELS = np.random.default_rng(0).integers(256, size=(3, 4, 3), dtype=np.uint8)

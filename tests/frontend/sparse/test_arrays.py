@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gluonlike as mx
 from gluonlike import autograd, nd, nn, sym, test_utils
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.frontend.sparse import distinct_rows, read_rows, write_rows
 from tests.frontend.sparse import scenarios
 from tests.frontend.sparse.scenarios import FIRST, SECOND

@@ -6,8 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gluonlike as mx
 from gluonlike import nd, nn
-from gluonlike.core.errors import ArgumentError, FormatError
-from gluonlike.nn.errors import CheckpointError
+from gluonlike.errors import ArgumentError, CheckpointError, FormatError
 from tests.frontend.sparse import scenarios
 
 

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gluonlike as mx
 from gluonlike import Trainer, autograd, gluon, nd, nn, optimizer
 from gluonlike.core import memory
-from gluonlike.core.errors import ArgumentError, AutogradError, MXNetError
 from gluonlike.core.state import override
+from gluonlike.errors import ArgumentError, AutogradError, MXNetError
 from tests.frontend.sparse import scenarios
 from tests.frontend.sparse.scenarios import BATCHES, TABLE
 

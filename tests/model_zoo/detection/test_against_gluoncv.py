@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, model_zoo, nd
-from gluonlike.core.errors import DownloadError
+from gluonlike.errors import DownloadError
 from gluonlike.model_zoo import detection
 from tests.data.conftest import loopback_only as loopback_only
 from tests.data.conftest import server as server

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from gluonlike import model_zoo, nd
-from gluonlike.core.errors import ArgumentError, DownloadError, FormatError, ShapeError
 from gluonlike.data.download import Mirror
+from gluonlike.errors import ArgumentError, DownloadError, FormatError, ShapeError
 from gluonlike.formats.tflite import Tensor, read_tflite
 from gluonlike.model_zoo import detection
 from gluonlike.model_zoo.detection import models, tensorflow_weights

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gluonlike as mx
-from gluonlike.core.errors import ArgumentError, ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.model_zoo.detection import MeanAveragePrecision
 
 A, B, C, NOWHERE = ([left, 0, left + 10, 10] for left in (0, 20, 40, 60))

@@ -5,7 +5,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import autograd, nd, nn
-from gluonlike.core.errors import ArgumentError, DTypeError, ShapeError
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.model_zoo import detection, vision
 from gluonlike.model_zoo.detection import SSD, AnchorGrid, Detection
 from gluonlike.model_zoo.pretrained import Preprocessing, load_exported, write_meta

@@ -5,7 +5,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import autograd, nd
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo import detection
 
 

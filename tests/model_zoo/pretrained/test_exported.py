@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from gluonlike import MXNetError, nd, nn, sym
-from gluonlike.core.errors import FormatError
+from gluonlike.errors import FormatError
 from gluonlike.model_zoo.pretrained import Preprocessing, load_exported, read_meta, write_meta
 
 VERSION_1 = {

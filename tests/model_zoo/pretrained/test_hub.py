@@ -5,7 +5,7 @@ import pytest
 import safetensors.numpy
 
 from gluonlike import nd
-from gluonlike.core.errors import DownloadError
+from gluonlike.errors import DownloadError
 from gluonlike.model_zoo.model_store import get_model_file
 from gluonlike.model_zoo.pretrained.checksums import TIMM_SHA256
 

@@ -11,8 +11,8 @@ import pytest
 from gluonlike.gluon.model_zoo import model_store, vision
 
 import gluonlike as mx
-from gluonlike.core.errors import ArgumentError, DownloadError, FormatError
 from gluonlike.data.download import Mirror, RemoteFile
+from gluonlike.errors import ArgumentError, DownloadError, FormatError
 from gluonlike.model_zoo.pretrained import Preprocessing, converted_file
 from gluonlike.model_zoo.pretrained.checksums import MXNET_SHA1
 

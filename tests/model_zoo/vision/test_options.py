@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, nd, nn
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo import vision
 
 

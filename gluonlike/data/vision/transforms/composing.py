@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gluonlike.core import rng
-from gluonlike.core.errors import ArgumentError
+from gluonlike.errors import ArgumentError
 from gluonlike.nn import Block, HybridBlock, HybridSequential, Sequential
 
 

@@ -5,8 +5,8 @@ from numbers import Integral
 from typing import Any
 
 from gluonlike.core import rng
-from gluonlike.core.errors import ArgumentError
 from gluonlike.data.vision.transforms.composing import check_probability
+from gluonlike.errors import ArgumentError
 from gluonlike.frontend import image
 from gluonlike.nn import Block, HybridBlock
 
