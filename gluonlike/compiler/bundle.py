@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gluonlike.core.tensor import Tensor, watched_changes
 
 
-class Bundle:
+class StaticInputs:
     """Gathering what a call needs of them once saves visiting each, which mostly misses the cache."""
 
     def __init__(self, tensors: Sequence[Tensor] = ()) -> None:
@@ -15,7 +15,7 @@ class Bundle:
         self._versions: list[int] = []
         self._checked_at = -1
 
-    def stamp(self) -> object:
+    def version(self) -> object:
         """The same object for as long as the contents of all the arrays are known to be the same."""
         if self._checked_at != (now := watched_changes[0]):
             storages = [tensor._storage for tensor in self.tensors]

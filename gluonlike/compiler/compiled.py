@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.compiler.bundle import Bundle
+from gluonlike.compiler.bundle import StaticInputs
 from gluonlike.compiler.plan import Plan
 from gluonlike.compiler.recording import PlanEntry
 from gluonlike.core import profiling
@@ -21,7 +21,7 @@ from gluonlike.ops.assignment import Duplicate
 PLAN_LIMIT = 64
 """Plans per graph."""
 
-_NO_BUNDLE = Bundle()
+_NO_STATIC_INPUTS = StaticInputs()
 
 
 class CompiledGraph:
@@ -33,7 +33,11 @@ class CompiledGraph:
         self._plans: LRUCache[Plan] = LRUCache(PLAN_LIMIT)
 
     def __call__(
-        self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context, rest: Bundle = _NO_BUNDLE
+        self,
+        inputs: Sequence[Tensor],
+        kind: type[Tensor],
+        ctx: Context,
+        rest: StaticInputs = _NO_STATIC_INPUTS,
     ) -> list[Any]:
         """The outputs for `inputs` followed by `rest`, as arrays of class `kind` on `ctx`."""
         if state.detects_anomalies:

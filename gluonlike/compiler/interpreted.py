@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from gluonlike.compiler.bundle import Bundle
+from gluonlike.compiler.bundle import StaticInputs
 from gluonlike.compiler.compiled import CompiledGraph
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph
@@ -20,7 +20,7 @@ class Opaque(Op):
 
 class InterpretedGraph(CompiledGraph):
     def __call__(
-        self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context, rest: Bundle | None = None
+        self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context, rest: StaticInputs | None = None
     ) -> list[Any]:
         return self.interpret([*inputs, *(rest.tensors if rest else ())], kind, ctx)
 

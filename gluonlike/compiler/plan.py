@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gluonlike.compiler import pipeline
-from gluonlike.compiler.bundle import Bundle
+from gluonlike.compiler.bundle import StaticInputs
 from gluonlike.compiler.differentiate import dependencies, differentiate
 from gluonlike.compiler.listing import listing
 from gluonlike.compiler.lower import Lowering, root_of, small_functions_of
@@ -69,11 +69,11 @@ class Plan:
         graph: Graph,
         types: Sequence[ArrayType],
         tracked: Sequence[int],
-        bundled: int,
+        static_count: int,
         ctx: Context,
         timed_as: str | None = None,
     ) -> None:
-        """`tracked` inputs may be asked for a gradient. The last `bundled` inputs come as a `Bundle`.
+        """`tracked` inputs may be asked for a gradient. The last `static_count` inputs are `StaticInputs`.
 
         With `timed_as`, the programs report to the profiler under that name.
         """
@@ -95,7 +95,9 @@ class Plan:
         self._backward: dict[tuple[tuple[int, ...], tuple[int, ...]], BackwardProgram] = {}
         # Weights that are being trained change before any cache could pay.
         self._is_prediction = not any(self.sources)
-        self._bundled = specialized.inputs[len(types) - bundled : len(types)] if self._is_prediction else []
+        self._static = (
+            specialized.inputs[len(types) - static_count : len(types)] if self._is_prediction else []
+        )
         self._folded: tuple[object, Array] = None, None
         heads = [index for index, sources in enumerate(self.sources) if sources]
         self._compile_forward(
@@ -106,7 +108,7 @@ class Plan:
         self,
         inputs: Sequence[Tensor],
         arrays: list[Array],
-        bundle: Bundle | None = None,
+        static: StaticInputs | None = None,
         seeds: Array | None = None,
     ) -> list[Array]:
         """Extend the inputs' `arrays` to every forward slot. `seeds` repeats an earlier run's randomness."""
@@ -116,7 +118,7 @@ class Plan:
         arrays.append(seeds)
         arrays += map(self.backend.allocate, self.output_types)
         arrays.append(self.backend.allocate(self._residuals_type) if self._has_residuals else _NOTHING)
-        arrays.append(self._fold(bundle, self._setup, arrays) if self._setup and bundle else _NOTHING)
+        arrays.append(self._fold(static, self._setup, arrays) if self._setup and static else _NOTHING)
         self._forward.run(arrays.copy(), inputs)
         return arrays
 
@@ -129,12 +131,12 @@ class Plan:
     def describe(self) -> str:
         return "\n\n".join([self._listing, *(backward.listing for backward in self._backward.values())])
 
-    def _fold(self, bundle: Bundle, setup: Runnable, arrays: list[Array]) -> Array:
-        stamp, (known, folded) = bundle.stamp(), self._folded
-        if stamp is not known:
+    def _fold(self, static: StaticInputs, setup: Runnable, arrays: list[Array]) -> Array:
+        version, (known, folded) = static.version(), self._folded
+        if version is not known:
             folded = self.backend.allocate(self._folded_type)
             setup.run([*arrays, folded])
-            self._folded = stamp, folded
+            self._folded = version, folded
         return folded
 
     def _compile_forward(self, types: Sequence[ArrayType], residuals: Sequence[Value]) -> None:
@@ -151,7 +153,7 @@ class Plan:
             if root_of(value).type.size == value.type.size:
                 placed.setdefault(root_of(value), address)
         static = (
-            set() if "fold_parameters" in self._skipped else small_functions_of(self._bundled, graph, placed)
+            set() if "fold_parameters" in self._skipped else small_functions_of(self._static, graph, placed)
         )
         folded = (value for node in graph.nodes if node in static for value in node.outputs)
         self._residuals_type = _pack(graph.outputs[count:], slots[signature.residuals], placed)
@@ -163,7 +165,7 @@ class Plan:
         lowering = Lowering(
             builder, graph, inputs, self.ctx, placed, dict.fromkeys(static, setup), self._timed
         )
-        self._setup = self._link(setup, "setup") if setup.steps else None
+        self._setup = self._link(setup, "setup") if setup.launches else None
         for value, address in zip(graph.outputs, outputs, strict=False):
             lowering.deliver(value, address)
         self._forward = self._link(builder, "forward")

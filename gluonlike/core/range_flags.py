@@ -24,38 +24,38 @@ _flags: dict[tuple[int, Reporter], Array] = {}
 _pages: dict[int, list[tuple[Array, list[Reporter]]]] = {}
 
 
-def flag_for(complaint: Reporter) -> Array:
+def flag_for(report: Reporter) -> Array:
     """Two float64 on the current GPU: nonzero once raised, and an offending value. They never move."""
     cupy = load_cupy()
-    key = device_id, _ = cupy.cuda.runtime.getDevice(), complaint
+    key = device_id, _ = cupy.cuda.runtime.getDevice(), report
     with _lock:
         if key not in _flags:
             pages = _pages.setdefault(device_id, [])
             if not pages or len(pages[-1][1]) == _PAGE_LENGTH:
                 pages.append((cupy.zeros((_PAGE_LENGTH, 2), FLOAT64), []))
-            page, complaints = pages[-1]
-            _flags[key] = page[len(complaints)]
-            complaints.append(complaint)
+            page, reports = pages[-1]
+            _flags[key] = page[len(reports)]
+            reports.append(report)
         return _flags[key]
 
 
-def raise_flag(complaint: Reporter, condition: Array, value: Array) -> None:
-    """Complain of `value` later if `condition` holds. Both are single elements on the current GPU."""
-    cupy, flag = load_cupy(), flag_for(complaint)
+def raise_flag(report: Reporter, condition: Array, value: Array) -> None:
+    """Report `value` later if `condition` holds. Both are single elements on the current GPU."""
+    cupy, flag = load_cupy(), flag_for(report)
     cupy.copyto(flag[1:], value, where=condition & (flag[:1] == 0))
     cupy.copyto(flag[:1], condition, where=condition)
 
 
 def report() -> None:
-    """Lower each raised flag and make its complaint. Those behind an error wait for the next call."""
+    """Lower each raised flag and make its report. Those behind an error wait for the next call."""
     with _lock:
         for pages in _pages.values():
-            for page, complaints in pages:
+            for page, reports in pages:
                 with page.device:
                     flags = page.get()
                     for index in flags[:, 0].nonzero()[0].tolist():
                         page[index] = 0
-                        complaints[index](float(flags[index, 1]))
+                        reports[index](float(flags[index, 1]))
 
 
 def forget() -> None:

@@ -1,4 +1,4 @@
-"""Checks on the values in arrays. The host complains at once, and a GPU at the next synchronisation."""
+"""Checks on the values in arrays. The host reports at once, and a GPU at the next synchronisation."""
 
 import warnings
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from gluonlike.core.range_flags import raise_flag
 from gluonlike.core.types import FLOAT64, Array
 
 
-class Complaint(NamedTuple):
+class DeferredCheck(NamedTuple):
     """A warning or an error. If there is a `rest`, the offending value stands between it and `text`."""
 
     category: type[Exception]
@@ -24,7 +24,7 @@ class Complaint(NamedTuple):
         warnings.warn(message, self.category, stacklevel=2)
 
     def unless(self, holds: Array) -> None:
-        """Complain if the single element `holds` is false."""
+        """Report it if the single element `holds` is false."""
         if not isinstance(holds, np.ndarray | np.generic):
             raise_flag(self, ~holds, holds)
         elif not holds:
@@ -36,24 +36,24 @@ class Range(NamedTuple):
 
     low: float
     high: float
-    complaint: Complaint
+    report: DeferredCheck
 
     def holds(self, value: Any) -> Any:
         return (value < self.high + 1) & ((value > self.low - 1) | (value == self.low))
 
     def check(self, values: Array) -> Any:
-        """Complain of a value outside. Returns whether there is none, as an element on their device."""
+        """Report a value outside. Returns whether there is none, as an element on their device."""
         if not values.size:
             return True
         if isinstance(values, np.ndarray):
             # Python's numbers compare exactly, whatever the element type.
             for extreme in values.max().item(), values.min().item():
                 if not self.holds(extreme):
-                    self.complaint(extreme)
+                    self.report(extreme)
                     return False
             return True
         largest, smallest = values.max().astype(FLOAT64), values.min().astype(FLOAT64)
         suspect = load_cupy().where(self.holds(largest), smallest, largest)
         is_inside = self.holds(suspect)
-        raise_flag(self.complaint, ~is_inside, suspect)
+        raise_flag(self.report, ~is_inside, suspect)
         return is_inside

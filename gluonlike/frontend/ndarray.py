@@ -149,7 +149,7 @@ class NDArray(Exportable, ArrayMethods):
 
     def _stored_as(self, stype: str) -> Any:
         if stype != "default":
-            copy = sparse_class(stype)._converted(self)
+            copy: NDArray = sparse_class(stype)._converted(self)
         elif self._is_sparse:
             copy = NDArray(self._array, self._ctx, self.type)
         else:

@@ -31,7 +31,7 @@ class Matrix(NamedTuple):
     gates: int = 1
 
 
-class Stage(NamedTuple):
+class RecurrentStep(NamedTuple):
     """At each time t: `writes = formula(*gates of factor[t + lag] @ weights, *reads)`.
 
     Operands of three axes have time as the first; others are the same at every step. Where `t + lag`
@@ -109,12 +109,12 @@ class Backend(ABC):
     ) -> None:
         """`writes = formula(*gates of a @ b, *reads)`."""
 
-    def recur(self, program: ProgramBuilder, stages: Sequence[Stage], times: range) -> None:
-        """Every stage in turn, at each of `times`."""
+    def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], times: range) -> None:
+        """Every step in turn, at each of `times`."""
         for time in times:
-            for stage in stages:
-                factor, reads, writes = stage.at(time)
-                self.product(program, factor, stage.weights, stage.formula, reads, writes)
+            for step in steps:
+                factor, reads, writes = step.at(time)
+                self.product(program, factor, step.weights, step.formula, reads, writes)
 
     @abstractmethod
     def windows(

@@ -24,7 +24,7 @@ from gluonlike.nn.saved_arrays import read_named, without_kinds
 from gluonlike.nn.scope import NameScope, new_scope
 from gluonlike.nn.settings import shown_settings
 from gluonlike.nn.summary import summarize
-from gluonlike.nn.tracing import Rehearsal
+from gluonlike.nn.tracing import SilentTrace
 from gluonlike.nn.unlisted import unlisted_parameters
 
 _ABSENT = object()
@@ -76,7 +76,7 @@ class Block:
         return self._scope
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        hooked = (self._forward_pre_hooks or self._forward_hooks) and not isinstance(state.trace, Rehearsal)
+        hooked = (self._forward_pre_hooks or self._forward_hooks) and not isinstance(state.trace, SilentTrace)
         if hooked:
             for hook in list(self._forward_pre_hooks.values()):
                 hook(self, args)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gluonlike.compiler.bundle import Bundle
+from gluonlike.compiler.bundle import StaticInputs
 from gluonlike.compiler.interpreted import callable_graph
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph
@@ -42,7 +42,7 @@ class Capture:
         self._positions = list(arguments.values())
         self._parameters: list[Any] = list(parameters.values())
         self._constants = list(constants.values())
-        self._externals: tuple[int | None, Bundle] = None, Bundle()
+        self._externals: tuple[int | None, StaticInputs] = None, StaticInputs()
         graph = Graph([*arguments, *parameters, *constants], positions, trace.nodes)
         self.compiled = callable_graph(graph, name, [*arrays_in(call), *self._constants])
 
@@ -58,19 +58,19 @@ class Capture:
             return outputs[0]
         return map_arrays(lambda output: outputs[output.position], self._result)
 
-    def _current_externals(self) -> Bundle:
+    def _current_externals(self) -> StaticInputs:
         """The parameters' arrays and the constants. A `data()` that a user overrides is asked each time."""
-        fetched_at, bundle = self._externals
+        fetched_at, static = self._externals
         if fetched_at != (now := changes.latest):
             tensors = [*(parameter.data(self.ctx) for parameter in self._parameters), *self._constants]
-            fresh = Bundle(tensors)
-            if fresh.types == bundle.types:
-                fresh.types = bundle.types  # The same object compares at once.
+            fresh = StaticInputs(tensors)
+            if fresh.types == static.types:
+                fresh.types = static.types  # The same object compares at once.
             is_plain = all(
                 getattr(each.data, "__func__", None) is Parameter.data for each in self._parameters
             )
-            self._externals = (now if is_plain else None), (bundle := fresh)
-        return bundle
+            self._externals = (now if is_plain else None), (static := fresh)
+        return static
 
 
 class _Output(Operand):

@@ -22,7 +22,7 @@ from gluonlike.nn.carried_state import require_no_carried_state
 from gluonlike.nn.guards import Guard
 from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.reasons import Facts, facts_of, reason
-from gluonlike.nn.tracing import Call, Forward, Rehearsal, device_of
+from gluonlike.nn.tracing import Call, Forward, SilentTrace, device_of
 
 CAPTURE_LIMIT = 64
 REASON_LIMIT = 1000
@@ -209,7 +209,7 @@ def _without_values(call: Call) -> Call:
 def _as_traced(forward: Forward, call: Call) -> MXNetError | None:
     """The error that tracing `call` gives. Unlike a compiled graph's, it names the innermost block."""
     try:
-        Rehearsal(device_of(call)).run(forward, call)
+        SilentTrace(device_of(call)).run(forward, call)
     except MXNetError as error:
         return error
     return None

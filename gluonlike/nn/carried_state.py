@@ -7,7 +7,7 @@ from gluonlike.core.tree import arrays_in
 from gluonlike.errors import TraceError
 from gluonlike.frontend.sym import Symbol
 from gluonlike.nn.block import Block
-from gluonlike.nn.tracing import Call, Forward, Rehearsal, device_of
+from gluonlike.nn.tracing import Call, Forward, SilentTrace, device_of
 
 
 def require_no_carried_state(root: Block, forward: Forward, call: Call) -> None:
@@ -18,9 +18,9 @@ def require_no_carried_state(root: Block, forward: Forward, call: Call) -> None:
     before = {node: (block, name) for block, name, node in _kept_symbols(root)}
     if not before:
         return
-    rehearsal = Rehearsal(device_of(call))
-    result = rehearsal.run(forward, call)
-    read = {value.node for node in rehearsal.nodes for value in node.inputs} | set(_nodes_in(result))
+    silent = SilentTrace(device_of(call))
+    result = silent.run(forward, call)
+    read = {value.node for node in silent.nodes for value in node.inputs} | set(_nodes_in(result))
     renewed = {(block, name) for block, name, node in _kept_symbols(root) if node not in before}
     for node, (block, name) in before.items():
         if node in read and (block, name) in renewed:

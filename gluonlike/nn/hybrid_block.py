@@ -18,7 +18,7 @@ from gluonlike.nn.export import export
 from gluonlike.nn.monitoring import OpHook
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.recording import Recording, record
-from gluonlike.nn.tracing import BlockTrace, Call, Composition, Rehearsal, device_of
+from gluonlike.nn.tracing import BlockTrace, Call, Composition, SilentTrace, device_of
 
 
 class HybridBlock(Block):
@@ -117,7 +117,7 @@ class HybridBlock(Block):
     def infer_type(self, *args: Any) -> None:
         """Raise unless the parameters' element types, which only `cast` changes, suit these inputs."""
         call = Call(args, {})
-        Rehearsal(device_of(call)).run(self._interpret, call)
+        SilentTrace(device_of(call)).run(self._interpret, call)
 
     def infer_shape(self, *args: Any, **kwargs: Any) -> None:
         """Complete the shapes of the parameters from those of the inputs.
@@ -127,7 +127,7 @@ class HybridBlock(Block):
         """
         call = Call(args, kwargs)
         try:
-            Rehearsal(device_of(call)).run(self._compute, call)
+            SilentTrace(device_of(call)).run(self._compute, call)
         except (TraceError, DeferredInitializationError):
             # Code that cannot be traced to its end can still run eagerly once these shapes are known.
             if not self._reg_params or self._lacks_shapes():

@@ -14,7 +14,7 @@ from gluonlike.formats.symbol_json.writing import dumps
 from gluonlike.nn.fixed_sizes import fixed_sizes
 from gluonlike.nn.parameter import parameter_behind
 from gluonlike.nn.placement import to_numpy
-from gluonlike.nn.tracing import BlockTrace, Call, Forward, Rehearsal, device_of
+from gluonlike.nn.tracing import BlockTrace, Call, Forward, SilentTrace, device_of
 from gluonlike.ops.graph_checks import RequireShape
 
 
@@ -46,7 +46,7 @@ def _trace(forward: Forward, example: Call, shapes: Sequence[Shape]) -> tuple[Bl
     types = (array.type.with_shape(*shape) for array, shape in zip(arrays_in(example), shapes, strict=True))
     call = map_arrays(lambda _: Symbolic(Value(Node(None, types=(next(types),)))), example)
     with override(training=False, recording=False):
-        trace = Rehearsal(device_of(example))
+        trace = SilentTrace(device_of(example))
         result = trace.run(forward, call)
         return trace, [trace.value_of(array) for array in arrays_in(result)], result
 

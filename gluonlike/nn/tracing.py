@@ -116,7 +116,7 @@ class BlockTrace(Trace):
                 ) from None
 
 
-class Rehearsal(BlockTrace):
+class SilentTrace(BlockTrace):
     """A trace that is not a call of the user's, so hooks stay silent: shape inference, or export."""
 
 

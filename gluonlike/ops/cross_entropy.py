@@ -9,7 +9,7 @@ import numpy as np
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand, operator_named
-from gluonlike.core.ranges import Complaint, Range
+from gluonlike.core.ranges import DeferredCheck, Range
 from gluonlike.core.types import FLOAT32, FLOAT64, Array, ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import Cast, cast
@@ -37,7 +37,9 @@ def label_range(classes: int, dtype: DType) -> Range:
         f" is outside the range 0 to {classes - 1}. Check the labels and the number of classes. "
         f"To ignore a position, give it the label {IGNORED}."
     )
-    return exact_part(Range(-math.inf, classes - 1, Complaint(ArgumentError, "Class label", advice)), dtype)
+    return exact_part(
+        Range(-math.inf, classes - 1, DeferredCheck(ArgumentError, "Class label", advice)), dtype
+    )
 
 
 class SparseCrossEntropy(Op, name="_sparse_cross_entropy", in_mxnet=False):

@@ -12,7 +12,7 @@ import numpy as np
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.ranges import Complaint, Range
+from gluonlike.core.ranges import DeferredCheck, Range
 from gluonlike.core.types import FLOAT64, INT64, Array, ArrayType
 from gluonlike.errors import ArgumentError, AutogradError, ShapeError
 from gluonlike.ops.casting import accumulating, cast
@@ -157,7 +157,7 @@ class CheckedTranscriptLengths(Op, name="_checked_transcript_lengths", in_mxnet=
 
     def forward(self, xp: Any, lengths: Array) -> Array:
         text = f"CTCLoss expects label lengths from 0 to the {self.width} columns of label, but got"
-        Range(0, self.width, Complaint(ShapeError, text, ".")).check(lengths)
+        Range(0, self.width, DeferredCheck(ShapeError, text, ".")).check(lengths)
         return clipped(xp, lengths, self.width + 1)
 
 
@@ -174,9 +174,9 @@ class CheckedTranscripts(Op, name="_checked_transcripts", in_mxnet=False):
     def forward(self, xp: Any, label: Array, lengths: Array) -> Array:
         low, high = (0, self.classes - 2) if self.blank else (1, self.classes - 1)
         text = f"CTCLoss expects labels from {low} to {high}, as class {self.blank} is the blank, but got"
-        complaint = Complaint(ArgumentError, text, ". The scores need one class more than there are labels.")
+        report = DeferredCheck(ArgumentError, text, ". The scores need one class more than there are labels.")
         label = xp.where(xp.arange(label.shape[1]) < lengths[:, None], label.astype(FLOAT64), low)
-        Range(low, high, complaint).check(label)
+        Range(low, high, report).check(label)
         return clipped(xp, label, self.classes)
 
 

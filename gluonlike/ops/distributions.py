@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from gluonlike.core import dispatch, effects
 from gluonlike.core.op import Op
 from gluonlike.core.operand import REGISTRY, Operand
-from gluonlike.core.ranges import Complaint
+from gluonlike.core.ranges import DeferredCheck
 from gluonlike.core.types import FLOAT64, Array, ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError
 from gluonlike.ops.checks import require_float, require_shape
@@ -51,7 +51,7 @@ def _overdispersed(xp: Any, source: Any, type: ArrayType, mu: Array, alpha: Arra
     return _poisson(xp, source, type, mu * xp.where(alpha > 0, factor, 1.0))
 
 
-_HUGE_RATE = Complaint(ArgumentError, f"Cannot draw counts with a mean above {LARGEST_RATE:g}.")
+_HUGE_RATE = DeferredCheck(ArgumentError, f"Cannot draw counts with a mean above {LARGEST_RATE:g}.")
 
 DISTRIBUTIONS = {
     "uniform": Distribution(
@@ -118,7 +118,7 @@ class SeededSamples(Seeded, name="_seeded_samples", in_mxnet=False):
         for array in wide:
             is_valid = xp.isfinite(array) & is_valid
         text = f"sample_{self.distribution} expects finite parameters with {row.domain}."
-        Complaint(ArgumentError, text).unless(is_valid.all())
+        DeferredCheck(ArgumentError, text).unless(is_valid.all())
         return row.draw(xp, generator(xp, seed), ArrayType(self.shape, self.dtype), *wide)
 
 

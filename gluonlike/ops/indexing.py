@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.ranges import Complaint, Range
+from gluonlike.core.ranges import DeferredCheck, Range
 from gluonlike.core.types import INT64, Array, ArrayType, DType
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import largest_exact_integer
@@ -27,7 +27,7 @@ def exact_part(indices: Range, dtype: DType) -> Range:
         f" is not one from 0 to {limit - 1}, which are those of the {indices.high + 1} that {dtype} tells "
         "apart. Create the indices with dtype='int32' or 'int64'."
     )
-    return indices._replace(high=limit - 1, complaint=indices.complaint._replace(rest=advice))
+    return indices._replace(high=limit - 1, report=indices.report._replace(rest=advice))
 
 
 @functools.lru_cache(maxsize=256)
@@ -37,7 +37,7 @@ def id_range(count: int, dtype: DType) -> Range:
         f" is outside the range 0 to {count - 1}, and is not the padding {PADDING}. Raise input_dim to the "
         f"size of the vocabulary, or bring the ids into range, as with ids.clip(0, {count - 1})."
     )
-    return exact_part(Range(PADDING, count - 1, Complaint(ArgumentError, "Embedding id", advice)), dtype)
+    return exact_part(Range(PADDING, count - 1, DeferredCheck(ArgumentError, "Embedding id", advice)), dtype)
 
 
 def clipped(xp: Any, indices: Array, count: int) -> Array:
@@ -70,9 +70,9 @@ class Resolve(Op, name="_resolve_indices", in_mxnet=False):
     def _allowed(self) -> Range:
         outside = f" is outside an axis of size {self.count}"
         if self.mode == "raise":
-            return Range(-self.count, self.count - 1, Complaint(ArgumentError, "Index", f"{outside}."))
+            return Range(-self.count, self.count - 1, DeferredCheck(ArgumentError, "Index", f"{outside}."))
         advice = f", and is not the padding {PADDING}. To allow it, give take or pick mode='clip' or 'wrap'."
-        return Range(PADDING, self.count - 1, Complaint(ArgumentError, "Index", outside + advice))
+        return Range(PADDING, self.count - 1, DeferredCheck(ArgumentError, "Index", outside + advice))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from gluonlike.core.op import Op
-from gluonlike.core.ranges import Complaint, Range
+from gluonlike.core.ranges import DeferredCheck, Range
 from gluonlike.core.types import Array, ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import largest_exact_integer
@@ -26,13 +26,13 @@ class Raveling(Op):
         return self.shape[0] if self.shape and self.shape[0] > 0 else math.inf
 
     def check_inside(self, values: Array, what: str, size: float) -> None:
-        complaint = Complaint(ArgumentError, f"The {what}", f" is outside the shape {self.shape}.")
-        Range(0, size - 1, complaint).check(values)
+        report = DeferredCheck(ArgumentError, f"The {what}", f" is outside the shape {self.shape}.")
+        Range(0, size - 1, report).check(values)
 
     def exactly(self, results: Array, dtype: DType) -> Array:
         text = f"{self.name.lstrip('_')} got {dtype}, which is too narrow for the result"
-        complaint = Complaint(ArgumentError, text, ". Convert the input with astype('int64').")
-        Range(0, largest_exact_integer(dtype), complaint).check(results)
+        report = DeferredCheck(ArgumentError, text, ". Convert the input with astype('int64').")
+        Range(0, largest_exact_integer(dtype), report).check(results)
         return results
 
 

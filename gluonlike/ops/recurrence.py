@@ -11,15 +11,15 @@ from typing import ClassVar, NamedTuple
 from gluonlike.ops.elementwise import Math, Number
 
 
-class Step(NamedTuple):
+class CellOutput(NamedTuple):
     hidden: Number
     memory: Number
     """The LSTM's cell state. None for the others."""
-    kept: Sequence[Number]
+    saved_gates: Sequence[Number]
     """What `gradient` needs besides the previous state."""
 
 
-class StepGradient(NamedTuple):
+class CellGradient(NamedTuple):
     from_input: Sequence[Number]
     from_state: Sequence[Number]
     hidden: Number
@@ -29,7 +29,7 @@ class StepGradient(NamedTuple):
 
 class Cell:
     gates: ClassVar[int]
-    kept: ClassVar[int]
+    saved_gates: ClassVar[int]
     has_memory: ClassVar[bool] = False
     adds_products: ClassVar[bool] = True
     """Whether the two products are only ever added, so that they have one gradient."""
@@ -41,7 +41,7 @@ class Cell:
         from_state: Sequence[Number],
         hidden: Number,
         memory: Number,
-    ) -> Step:
+    ) -> CellOutput:
         """`from_input` and `from_state` hold, per gate, a product with its bias."""
         raise NotImplementedError
 
@@ -50,17 +50,17 @@ class Cell:
         m: Math,
         d_hidden: Number,
         d_memory: Number,
-        kept: Sequence[Number],
+        saved_gates: Sequence[Number],
         hidden: Number,
         memory: Number,
-    ) -> StepGradient:
+    ) -> CellGradient:
         """`hidden` and `memory` are the state before the step."""
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class Elman(Cell):
-    gates = kept = 1
+    gates = saved_gates = 1
     relu: bool
 
     def step(
@@ -70,28 +70,28 @@ class Elman(Cell):
         from_state: Sequence[Number],
         hidden: Number,
         memory: Number,
-    ) -> Step:
+    ) -> CellOutput:
         total = from_input[0] + from_state[0]
         hidden = m.where(total <= 0, 0, total) if self.relu else m.tanh(total)
-        return Step(hidden, None, [hidden])
+        return CellOutput(hidden, None, [hidden])
 
     def gradient(
         self,
         m: Math,
         d_hidden: Number,
         d_memory: Number,
-        kept: Sequence[Number],
+        saved_gates: Sequence[Number],
         hidden: Number,
         memory: Number,
-    ) -> StepGradient:
-        (out,) = kept
+    ) -> CellGradient:
+        (out,) = saved_gates
         d_total = [m.where(out <= 0, 0, d_hidden) if self.relu else d_hidden * (1 - out * out)]
-        return StepGradient(d_total, d_total, 0, None)
+        return CellGradient(d_total, d_total, 0, None)
 
 
 @dataclass(frozen=True)
 class GRU(Cell):
-    gates, kept, adds_products = 3, 4, False
+    gates, saved_gates, adds_products = 3, 4, False
 
     def step(
         self,
@@ -100,11 +100,11 @@ class GRU(Cell):
         from_state: Sequence[Number],
         hidden: Number,
         memory: Number,
-    ) -> Step:
+    ) -> CellOutput:
         reset = m.sigmoid(from_input[0] + from_state[0])
         update = m.sigmoid(from_input[1] + from_state[1])
         candidate = m.tanh(from_input[2] + reset * from_state[2])
-        return Step(
+        return CellOutput(
             candidate + update * (hidden - candidate), None, [reset, update, candidate, from_state[2]]
         )
 
@@ -113,21 +113,21 @@ class GRU(Cell):
         m: Math,
         d_hidden: Number,
         d_memory: Number,
-        kept: Sequence[Number],
+        saved_gates: Sequence[Number],
         hidden: Number,
         memory: Number,
-    ) -> StepGradient:
-        reset, update, candidate, recalled = kept
+    ) -> CellGradient:
+        reset, update, candidate, recalled = saved_gates
         d_candidate = d_hidden * (1 - update) * (1 - candidate * candidate)
         d_reset = d_candidate * recalled * reset * (1 - reset)
         d_update = d_hidden * (hidden - candidate) * update * (1 - update)
         from_input, from_state = [d_reset, d_update, d_candidate], [d_reset, d_update, d_candidate * reset]
-        return StepGradient(from_input, from_state, d_hidden * update, None)
+        return CellGradient(from_input, from_state, d_hidden * update, None)
 
 
 @dataclass(frozen=True)
 class LSTM(Cell):
-    gates, kept, has_memory = 4, 4, True
+    gates, saved_gates, has_memory = 4, 4, True
     clip: tuple[float, float] | None = None
     clip_nan: bool = False
     """Whether clipping turns NaN into the lower bound."""
@@ -139,23 +139,23 @@ class LSTM(Cell):
         from_state: Sequence[Number],
         hidden: Number,
         memory: Number,
-    ) -> Step:
+    ) -> CellOutput:
         totals = [x + h for x, h in zip(from_input, from_state, strict=True)]
         write, keep, read = (m.sigmoid(totals[gate]) for gate in (0, 1, 3))
         candidate = m.tanh(totals[2])
         memory = self._clipped(m, keep * memory + write * candidate)
-        return Step(read * m.tanh(memory), memory, [write, keep, candidate, read])
+        return CellOutput(read * m.tanh(memory), memory, [write, keep, candidate, read])
 
     def gradient(
         self,
         m: Math,
         d_hidden: Number,
         d_memory: Number,
-        kept: Sequence[Number],
+        saved_gates: Sequence[Number],
         hidden: Number,
         memory: Number,
-    ) -> StepGradient:
-        write, keep, candidate, read = kept
+    ) -> CellGradient:
+        write, keep, candidate, read = saved_gates
         unclipped = keep * memory + write * candidate
         clipped = self._clipped(m, unclipped)
         squashed = m.tanh(clipped)
@@ -168,7 +168,7 @@ class LSTM(Cell):
             d_memory * write * (1 - candidate * candidate),
             d_hidden * squashed * read * (1 - read),
         ]
-        return StepGradient(d_totals, d_totals, 0, d_memory * keep)
+        return CellGradient(d_totals, d_totals, 0, d_memory * keep)
 
     def _clipped(self, m: Math, memory: Number) -> Number:
         if not self.clip:

@@ -12,7 +12,7 @@ from gluonlike.ops.casting import accumulating
 from gluonlike.ops.checks import require_float, require_shape, same_dtype
 from gluonlike.ops.dropout import Dropout
 from gluonlike.ops.primitives import Join, Narrow, View, filled, view
-from gluonlike.ops.sweep import Mode, Sweep, cell_for
+from gluonlike.ops.sweep import Mode, RNNLayer, cell_for
 
 
 class StackOptions(Op):
@@ -40,24 +40,24 @@ class StackOptions(Op):
         return ("output", *self.state_shapes(0)) if self.state_outputs else ("output",)
 
     def state_shapes(self, batch: int) -> dict[str, Shape]:
-        sweeps = self.num_layers * len(self.directions)
-        shapes = {"state": (sweeps, batch, self.projection_size or self.state_size)}
-        return shapes | ({"state_cell": (sweeps, batch, self.state_size)} if self.mode == "lstm" else {})
+        count = self.num_layers * len(self.directions)
+        shapes = {"state": (count, batch, self.projection_size or self.state_size)}
+        return shapes | ({"state_cell": (count, batch, self.state_size)} if self.mode == "lstm" else {})
 
     def weight_shapes(self, features: int) -> dict[str, Shape]:
         """By name, in the order of the flat parameter vector: all weights, then all biases."""
         rows, width = cell_for(self.mode).gates * self.state_size, self.projection_size or self.state_size
         weights: dict[str, Shape] = {}
         biases: dict[str, Shape] = {}
-        for layer, sweep in self.sweeps():
-            weights[f"{sweep}_i2h_weight"] = rows, width * len(self.directions) if layer else features
-            weights[f"{sweep}_h2h_weight"] = rows, width
+        for layer, name in self.layer_names():
+            weights[f"{name}_i2h_weight"] = rows, width * len(self.directions) if layer else features
+            weights[f"{name}_h2h_weight"] = rows, width
             if self.projection_size:
-                weights[f"{sweep}_h2r_weight"] = width, self.state_size
-            biases[f"{sweep}_i2h_bias"] = biases[f"{sweep}_h2h_bias"] = (rows,)
+                weights[f"{name}_h2r_weight"] = width, self.state_size
+            biases[f"{name}_i2h_bias"] = biases[f"{name}_h2h_bias"] = (rows,)
         return weights | biases
 
-    def sweeps(self) -> Iterator[tuple[int, str]]:
+    def layer_names(self) -> Iterator[tuple[int, str]]:
         """Each layer's number, once per direction, with the prefix of its weights."""
         return ((layer, f"{side}{layer}") for layer in range(self.num_layers) for side in self.directions)
 
@@ -121,7 +121,7 @@ class RecurrentStack(StackOptions, name="_recurrent_stack", in_mxnet=False):
                 data = Dropout(self.p)(data)
             outputs = []
             for side in self.directions:
-                sweep = Sweep(
+                rnn_layer = RNNLayer(
                     self.mode,
                     side == "r",
                     bool(self.projection_size),
@@ -140,7 +140,7 @@ class RecurrentStack(StackOptions, name="_recurrent_stack", in_mxnet=False):
                     for name, shape in shapes.items()
                 ]
                 operands = {"data": data, **dict(zip(("hidden", "memory"), states, strict=False)), **lengths}
-                output, *final = self.run_sweep(sweep, operands, weights)
+                output, *final = self.run_layer(rnn_layer, operands, weights)
                 outputs.append(output)
                 finals.append(final)
             data = Join(2)(*outputs)
@@ -149,9 +149,11 @@ class RecurrentStack(StackOptions, name="_recurrent_stack", in_mxnet=False):
         by_state = zip(zip(*finals, strict=True), shapes.values(), strict=True)
         return [data, *(view(Join(0)(*parts), shape) for parts, shape in by_state)]
 
-    def run_sweep(self, sweep: Sweep, given: Mapping[str, Operand], weights: Mapping[str, Operand]) -> Any:
+    def run_layer(
+        self, rnn_layer: RNNLayer, given: Mapping[str, Operand], weights: Mapping[str, Operand]
+    ) -> Any:
         inputs = {**given, **weights}
-        return sweep(*(inputs[name] for name in sweep.input_names()))
+        return rnn_layer(*(inputs[name] for name in rnn_layer.input_names()))
 
     def for_export(self, data: Operand, *others: Operand) -> Any:
         given = dict(zip(self.input_names()[1:], others, strict=True))

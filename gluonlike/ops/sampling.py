@@ -8,7 +8,7 @@ import numpy as np
 from gluonlike.core import effects
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.ranges import Complaint
+from gluonlike.core.ranges import DeferredCheck
 from gluonlike.core.types import FLOAT32, INT32, INT64, Array, ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.ops import unary
@@ -19,7 +19,7 @@ from gluonlike.ops.generators import generator
 from gluonlike.ops.indexing import TakeAlong
 from gluonlike.ops.primitives import view
 
-_NOT_PROBABILITIES = Complaint(
+_NOT_PROBABILITIES = DeferredCheck(
     ArgumentError,
     "multinomial expects probabilities that are finite, not negative and not all zero. "
     "Apply softmax() to scores first.",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.ranges import Complaint, Range
+from gluonlike.core.ranges import DeferredCheck, Range
 from gluonlike.core.types import Array, Shape
 from gluonlike.ops.casting import accumulating
 
@@ -22,8 +22,8 @@ def check_bounds(key: tuple[Any, ...], shape: Shape) -> Any:
             axis += len(shape) - len(entries)
         elif not isinstance(entry, int | slice):
             size = shape[axis]
-            complaint = Complaint(IndexError, "index", f" is out of bounds for axis {axis} with size {size}")
-            is_inside = Range(-size, size - 1, complaint).check(entry) & is_inside
+            report = DeferredCheck(IndexError, "index", f" is out of bounds for axis {axis} with size {size}")
+            is_inside = Range(-size, size - 1, report).check(entry) & is_inside
         axis += 1
     return is_inside
 

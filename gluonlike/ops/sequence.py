@@ -8,7 +8,7 @@ from typing import Any
 
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.ranges import Complaint, Range
+from gluonlike.core.ranges import DeferredCheck, Range
 from gluonlike.core.types import INT64, Array, ArrayType
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import cast
@@ -31,13 +31,13 @@ class CheckedLengths(Op, name="_checked_lengths", in_mxnet=False):
         return ArrayType(lengths.shape, INT64)
 
     def forward(self, xp: Any, lengths: Array) -> Array:
-        complaint = Complaint(
+        report = DeferredCheck(
             ShapeError,
             f"A sequence length must be from {self.shortest} to the {self.steps} steps of the time axis, "
             "but got",
             ". Check the lengths, and which axis is time.",
         )
-        is_valid = Range(self.shortest, self.steps, complaint).check(lengths)
+        is_valid = Range(self.shortest, self.steps, report).check(lengths)
         # A GPU goes on until the error is reported, so what follows must stay in bounds.
         return (
             lengths if is_valid is True else xp.maximum(clipped(xp, lengths, self.steps + 1), self.shortest)

@@ -5,7 +5,7 @@ from typing import Any
 
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.ranges import Complaint
+from gluonlike.core.ranges import DeferredCheck
 from gluonlike.core.types import FLOAT32, FLOAT64, INT64, Array, ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import accumulating, cast
@@ -16,7 +16,7 @@ from gluonlike.ops.reduction import chosen_axes
 from gluonlike.ops.reshaping import without_axes
 from gluonlike.ops.scattering import summed_at
 
-_UNSORTED = Complaint(ArgumentError, "histogram expects the edges of the bins in ascending order.")
+_UNSORTED = DeferredCheck(ArgumentError, "histogram expects the edges of the bins in ascending order.")
 
 
 class Moments(Op, name="moments"):

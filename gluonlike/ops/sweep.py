@@ -19,7 +19,7 @@ def cell_for(mode: Mode, clip: Sequence[float] = (), clip_nan: bool = False) -> 
     return recurrence.GRU() if mode == "gru" else recurrence.Elman(relu=mode == "rnn_relu")
 
 
-class SweepOptions(Op):
+class RNNLayerOptions(Op):
     mode: Mode
     reverse: bool = False
     projected: bool = False
@@ -53,10 +53,10 @@ class SweepOptions(Op):
         return range(steps)[:: -1 if self.reverse else 1]
 
 
-class Sweep(SweepOptions, name="_sweep", in_mxnet=False):
+class RNNLayer(RNNLayerOptions, name="_rnn_layer", in_mxnet=False):
     """From `data` of (time, batch, features): the outputs, and the last `hidden` and `memory`.
 
-    For backward it also gives what each step `kept`, the states before and after every step
+    For backward it also gives each step's `saved_gates`, the states before and after every step
     (`hiddens`, `memories`), and the outputs before their projection.
     """
 
@@ -81,7 +81,7 @@ class Sweep(SweepOptions, name="_sweep", in_mxnet=False):
         return self.present("output", "hidden", "memory")
 
     def result_names(self) -> tuple[str, ...]:
-        return self.output_names() + self.present("kept", "hiddens", "memories", "unprojected")
+        return self.output_names() + self.present("saved_gates", "hiddens", "memories", "unprojected")
 
     def infer(self, *inputs: ArrayType) -> list[ArrayType]:
         given = self.named(inputs)
@@ -91,7 +91,7 @@ class Sweep(SweepOptions, name="_sweep", in_mxnet=False):
             "output": (steps, batch, width),
             "hidden": (batch, width),
             "memory": (batch, units),
-            "kept": (steps, batch, self.cell.kept * units),
+            "saved_gates": (steps, batch, self.cell.saved_gates * units),
             "hiddens": (steps + 1, batch, width),
             "memories": (steps + 1, batch, units),
             "unprojected": (steps, batch, units),
@@ -131,8 +131,8 @@ class Sweep(SweepOptions, name="_sweep", in_mxnet=False):
     def backward(self, grads: Sequence[Any], outs: Sequence[Operand], *inputs: Operand) -> Gradients:
         given = dict(zip(self.result_names(), outs, strict=True)) | self.named(inputs)
         for name, grad, out in zip(self.output_names(), grads, outs, strict=False):
-            given[f"d_{name}"] = filled(given["kept"], 0, out.type) if grad is None else grad
-        back = SweepGradient(**self.attributes)
+            given[f"d_{name}"] = filled(given["saved_gates"], 0, out.type) if grad is None else grad
+        back = RNNLayerGradient(**self.attributes)
         d = dict(zip(back.output_names(), back(*(given[name] for name in back.input_names())), strict=True))
         from_input = _as_matrix(d["d_from_input"])
         from_state = _as_matrix(d["d_from_state"]) if "d_from_state" in d else from_input
@@ -152,8 +152,8 @@ class Sweep(SweepOptions, name="_sweep", in_mxnet=False):
         return [rules.get(name) for name in self.input_names()]
 
 
-class SweepGradient(SweepOptions, name="_sweep_gradient", in_mxnet=False):
-    """The sequential part of a fused `Sweep`'s backward pass. The rest is large matrix products."""
+class RNNLayerGradient(RNNLayerOptions, name="_rnn_layer_gradient", in_mxnet=False):
+    """The sequential part of a fused `RNNLayer`'s backward pass. The rest is large matrix products."""
 
     inputs = (
         "d_output",
@@ -161,7 +161,7 @@ class SweepGradient(SweepOptions, name="_sweep_gradient", in_mxnet=False):
         "d_memory",
         "h2h_weight",
         "h2r_weight",
-        "kept",
+        "saved_gates",
         "hiddens",
         "memories",
         "lengths",
@@ -172,7 +172,7 @@ class SweepGradient(SweepOptions, name="_sweep_gradient", in_mxnet=False):
 
     def infer(self, *inputs: ArrayType) -> list[ArrayType]:
         given = self.named(inputs)
-        gates = given["kept"].with_shape(*given["kept"].shape[:2], given["h2h_weight"].shape[0])
+        gates = given["saved_gates"].with_shape(*given["saved_gates"].shape[:2], given["h2h_weight"].shape[0])
         types = given | {"d_from_input": gates, "d_from_state": gates, "d_projected": given["d_output"]}
         return [types[name] for name in self.output_names()]
 

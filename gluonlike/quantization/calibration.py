@@ -14,7 +14,7 @@ from gluonlike.quantization.codings import Coding, coding_for
 from gluonlike.quantization.histogram import Histogram
 from gluonlike.quantization.model import Model
 from gluonlike.quantization.options import Options
-from gluonlike.quantization.plan import Plan
+from gluonlike.quantization.plan import LayerSelection
 from gluonlike.quantization.verification import verify
 
 _WIDENINGS = 0, 0.5, 1
@@ -29,8 +29,10 @@ class Calibration(NamedTuple):
     """The mean of what coding adds to each input channel, which the bias takes away again."""
 
 
-def calibrate(model: Model, plan: Plan, batches: Batches, options: Options, ctx: Context) -> Calibration:
-    histograms, layers = {value: Histogram() for value in plan.measured}, plan.layers
+def calibrate(
+    model: Model, selection: LayerSelection, batches: Batches, options: Options, ctx: Context
+) -> Calibration:
+    histograms, layers = {value: Histogram() for value in selection.measured}, selection.layers
     readers: dict[Value, list[Node]] = {}
     for node in layers:
         readers.setdefault(node.inputs[0], []).append(node)
@@ -57,7 +59,7 @@ def calibrate(model: Model, plan: Plan, batches: Batches, options: Options, ctx:
         run(inputs, visit)
         examples += size
     candidates = {value: _candidates(histogram, options) for value, histogram in histograms.items()}
-    codings, input_errors = verify(model, plan, candidates, batches.sample, ctx)
+    codings, input_errors = verify(model, selection, candidates, batches.sample, ctx)
     input_means = {node: total / examples for node, total in totals.items() if np.ndim(total)}
     return Calibration(codings, input_means, input_errors)
 

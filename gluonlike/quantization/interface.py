@@ -21,7 +21,7 @@ from gluonlike.quantization.expectations import expected_inputs
 from gluonlike.quantization.folding import fold
 from gluonlike.quantization.model import Model, untyped
 from gluonlike.quantization.options import Options
-from gluonlike.quantization.plan import Plan
+from gluonlike.quantization.plan import LayerSelection
 from gluonlike.quantization.rewriting import Rewriter
 
 _HOST = cpu()
@@ -160,13 +160,15 @@ def _quantize(
     logger: logging.Logger | None,
 ) -> Model:
     original, model = model, fold(model, excluded)
-    plan = Plan(model, excluded, options.calib_mode != "none")
-    if batches and plan.coded:
-        calibration = calibrate(model, plan, batches, options, ctx)
+    selection = LayerSelection(model, excluded, options.calib_mode != "none")
+    if batches and selection.coded:
+        calibration = calibrate(model, selection, batches, options, ctx)
     else:
         means = expected_inputs(original)
-        calibration = Calibration({}, {node: means[node.name] for node in plan.layers if node.name in means})
-    quantized = Rewriter(model, plan, calibration, options).run()
+        calibration = Calibration(
+            {}, {node: means[node.name] for node in selection.layers if node.name in means}
+        )
+    quantized = Rewriter(model, selection, calibration, options).run()
     count = sum(array.dtype == INT8 for array in quantized.arrays.values())
     if not count:
         raise ArgumentError(

@@ -13,7 +13,7 @@ from gluonlike.quantization.layers import Layer
 from gluonlike.quantization.model import Model
 
 
-class Plan:
+class LayerSelection:
     def __init__(self, model: Model, excluded: Container[str], is_calibrated: bool) -> None:
         self.excluded, nodes = excluded, model.graph.nodes
         found = ((node, Layer.at(node, model)) for node in nodes if node.name not in excluded)

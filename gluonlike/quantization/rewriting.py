@@ -22,7 +22,7 @@ from gluonlike.quantization.codings import Coding
 from gluonlike.quantization.layers import Layer
 from gluonlike.quantization.model import Editor, Model
 from gluonlike.quantization.options import Options
-from gluonlike.quantization.plan import Plan
+from gluonlike.quantization.plan import LayerSelection
 from gluonlike.quantization.recurrent import quantize_recurrent
 from gluonlike.quantization.weights import round_weights
 
@@ -32,8 +32,15 @@ _ADDITIONS = "elemwise_add", "broadcast_add", "add_n"
 class Rewriter:
     """Every value has a float version, and some have codes as well. What nothing reads drops out."""
 
-    def __init__(self, model: Model, plan: Plan, calibration: Calibration, options: Options) -> None:
-        self._editor, self._plan, self._calibration, self._options = Editor(model), plan, calibration, options
+    def __init__(
+        self, model: Model, selection: LayerSelection, calibration: Calibration, options: Options
+    ) -> None:
+        self._editor, self._selection, self._calibration, self._options = (
+            Editor(model),
+            selection,
+            calibration,
+            options,
+        )
         self._per_channel = options.quantize_granularity == "channel-wise"
         self._codes: dict[Value, tuple[Value, Coding]] = {}
         self._rounded: dict[Value, Value] = {}
@@ -52,11 +59,11 @@ class Rewriter:
     def _rewrite(self, node: Node, op: Op) -> None:
         editor = self._editor
         inputs = [editor.current[value] for value in node.inputs]
-        if node.name in self._plan.excluded:
+        if node.name in self._selection.excluded:
             editor.replace(node, op, inputs)
-        elif node in self._plan.layers:
-            self._rewrite_layer(node, self._plan.layers[node])
-        elif op.name in _ADDITIONS or (isinstance(op, Pooling) and node not in self._plan.passing):
+        elif node in self._selection.layers:
+            self._rewrite_layer(node, self._selection.layers[node])
+        elif op.name in _ADDITIONS or (isinstance(op, Pooling) and node not in self._selection.passing):
             # Reading the codes that exist anyway saves storing the floats.
             editor.replace(
                 node, op, [self._decoded(v) if v in self._codes else editor.current[v] for v in node.inputs]
@@ -65,7 +72,7 @@ class Rewriter:
             editor.replace(node, op, inputs)
 
     def _encode_results(self, node: Node) -> None:
-        inherited = self._codes[node.inputs[0]][1] if node in self._plan.passing else None
+        inherited = self._codes[node.inputs[0]][1] if node in self._selection.passing else None
         for value in node.outputs:
             if coding := inherited or self._calibration.codings.get(value):
                 self._codes[value] = self._encoded(value, coding), coding
@@ -76,7 +83,7 @@ class Rewriter:
         name = f"{node.name}_codes"
         if value in self._codes and self._codes[value][1] == coding:
             return self._codes[value][0]
-        if node.op and self._plan.can_take_codes(node):
+        if node.op and self._selection.can_take_codes(node):
             if value in self._codes:
                 return editor.call(Encode(*coding), [self._decoded(value)], name)
             parts = [self._encoded(part, coding) for part in node.inputs]
@@ -97,7 +104,7 @@ class Rewriter:
         else:
             is_unsigned = self._options.quantized_dtype != "int8" and _is_never_negative(source)
             data, step, zero_point = editor.current[source], 1.0, 0 if is_unsigned else SIGNED
-        calls = self._plan.calls_of(node)
+        calls = self._selection.calls_of(node)
         if len(calls) == 1:
             weight, scale, bias = self._stored(calls, layer, step)
         else:  # Each call has its own step, but storing a scale for each would take more than the weights.

@@ -14,7 +14,7 @@ from gluonlike.core.types import Array
 from gluonlike.frontend import nd
 from gluonlike.quantization.codings import Coding
 from gluonlike.quantization.model import Model
-from gluonlike.quantization.plan import Plan
+from gluonlike.quantization.plan import LayerSelection
 
 _TOLERANCE = 1.2
 """A range is kept while its error is within this factor of the least."""
@@ -22,15 +22,15 @@ _TOLERANCE = 1.2
 
 def verify(
     model: Model,
-    plan: Plan,
+    selection: LayerSelection,
     candidates: Mapping[Value, Sequence[Coding]],
     batches: Iterable[Sequence[nd.NDArray]],
     ctx: Context,
 ) -> tuple[dict[Value, Coding], dict[Node, Array]]:
     """Each value's first candidate that does about as well as its best, and each layer's mean input error."""
     trials: dict[Value, list[Trial]] = {}
-    for node in plan.layers:
-        trials.setdefault(node.inputs[0], []).append(Trial(node, plan, candidates, ctx))
+    for node in selection.layers:
+        trials.setdefault(node.inputs[0], []).append(Trial(node, selection, candidates, ctx))
 
     def visit(value: Value, array: Any) -> None:
         for trial in trials.get(value, ()) if array.size else ():
@@ -55,10 +55,14 @@ class Trial:
     """What each candidate coding of its input does to one layer."""
 
     def __init__(
-        self, node: Node, plan: Plan, candidates: Mapping[Value, Sequence[Coding]], ctx: Context
+        self,
+        node: Node,
+        selection: LayerSelection,
+        candidates: Mapping[Value, Sequence[Coding]],
+        ctx: Context,
     ) -> None:
-        self.node, self.measured, self.count = node, plan.measured_for(node), 0
-        self._layer, self._codings, self._ctx = plan.layers[node], candidates[self.measured], ctx
+        self.node, self.measured, self.count = node, selection.measured_for(node), 0
+        self._layer, self._codings, self._ctx = selection.layers[node], candidates[self.measured], ctx
         self._product = self._layer.op.from_attributes(self._layer.op.attributes | {"no_bias": True})
         self._weight = nd.array(self._layer.weight, ctx)
         self.drifts: list[Array] = [0] * len(self._codings)

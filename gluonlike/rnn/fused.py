@@ -58,7 +58,7 @@ class FusedLayer(HybridBlock):
             RecurrentStack(**self._options, has_state=given, state_outputs=given) for given in (False, True)
         ]
         self._weight_names = list(shapes := self._stack.weight_shapes(input_size))
-        for _, sweep in self._stack.sweeps():
+        for _, sweep in self._stack.layer_names():
             for kind in _KINDS:
                 if (name := f"{sweep}_{kind}") in shapes:
                     parameter = self.params.get(
@@ -141,7 +141,7 @@ class FusedLayer(HybridBlock):
     def _collect_params_with_prefix(self, prefix: str = "") -> dict[str, Parameter]:
         """MXNet saves a fused layer under the keys that a stack of cells named `_unfused` would have."""
         keys: dict[str, str] = {}
-        for layer, sweep in self._stack.sweeps():
+        for layer, sweep in self._stack.layer_names():
             cell = f"{layer}.{sweep[0]}_cell" if self._stack.bidirectional else layer
             keys |= {f"{sweep}_{kind}": f"_unfused.{cell}.{kind}" for kind in _KINDS}
         start = f"{prefix}." if prefix else ""

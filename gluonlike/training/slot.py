@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from gluonlike.core.devices import activated, array_on
-from gluonlike.core.ranges import Complaint
+from gluonlike.core.ranges import DeferredCheck
 from gluonlike.core.state import override
 from gluonlike.core.tape import Leaf
 from gluonlike.core.tensor import Tensor
@@ -78,7 +78,7 @@ class Slot:
 
     def require_equal_gradients(self) -> None:
         first, *others = (leaf.grad for leaf in self.leaves)
-        complaint = Complaint(
+        report = DeferredCheck(
             AutogradError,
             f"Parameter {self.parameter.name!r} has different gradients on its contexts. Call "
             "allreduce_grads() before update(), and make the same changes on every context.",
@@ -88,8 +88,8 @@ class Slot:
                 for ours, stored in zip(_contents(first), _contents(other), strict=True):
                     theirs = array_on(stored, other._ctx, first._ctx)
                     if ours.shape != theirs.shape:
-                        complaint(0)
-                    complaint.unless(((ours == theirs) | (ours != ours) & (theirs != theirs)).all())
+                        report(0)
+                    report.unless(((ours == theirs) | (ours != ours) & (theirs != theirs)).all())
 
     def finish(self) -> None:
         """Mark the gradients as used, and copy the new weight to the other contexts."""

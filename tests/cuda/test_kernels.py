@@ -159,7 +159,7 @@ def check_recurrent(gpu, dtype, options, units, ragged):
     plan = check(
         lambda F, *x: F.RNN(*x, **options), [data, *arrays, *[np.array([4, 1, 3])] * ragged], gpu, dtype
     )
-    assert "kernel sweep_gradient" in plan
+    assert "kernel rnn_layer_gradient" in plan
 
 
 @pytest.mark.parametrize("ragged", [False, True])

@@ -8,7 +8,7 @@ from gluonlike import nd
 from gluonlike.core.range_flags import _PAGE_LENGTH
 from gluonlike.errors import ArgumentError, MXNetError, ShapeError
 
-COMPLAINTS = (MXNetError, IndexError)
+ERRORS = (MXNetError, IndexError)
 MISTAKES = {
     "large id": lambda: nd.Embedding(nd.array([0, 7]), nd.ones((3, 2)), input_dim=3, output_dim=2),
     "negative id": lambda: nd.Embedding(nd.array([-2, 1]), nd.ones((3, 2)), input_dim=3, output_dim=2),
@@ -34,7 +34,7 @@ SYNCHRONISATIONS = {
 @pytest.mark.parametrize("synchronise", SYNCHRONISATIONS)
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_a_mistake_is_reported_once_as_on_the_cpu(mistake, synchronise, gpu):
-    with pytest.raises(COMPLAINTS) as expected:
+    with pytest.raises(ERRORS) as expected:
         MISTAKES[mistake]()
     with gpu:
         result = MISTAKES[mistake]()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gluonlike.core.memory import allocate
 from gluonlike.core.types import FLOAT32, INT32, UINT8, Array, Shape
-from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, Stage
+from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, RecurrentStep
 from gluonlike.kernels.cpu.panels import Weights
 from gluonlike.kernels.cpu.product import launch_product
 from gluonlike.kernels.cpu.rows import launch_rows
@@ -66,12 +66,12 @@ class CpuBackend(Backend):
     ) -> None:
         launch_product(program, a, Weights(*b), formula, reads, writes)
 
-    def recur(self, program: ProgramBuilder, stages: Sequence[Stage], times: range) -> None:
-        packed = [Weights(*stage.weights).packed(program) for stage in stages]
+    def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], times: range) -> None:
+        packed = [Weights(*step.weights).packed(program) for step in steps]
         for time in times:
-            for stage, weights in zip(stages, packed, strict=True):
-                factor, reads, writes = stage.at(time)
-                launch_product(program, factor, weights, stage.formula, reads, writes)
+            for step, weights in zip(steps, packed, strict=True):
+                factor, reads, writes = step.at(time)
+                launch_product(program, factor, weights, step.formula, reads, writes)
 
     def copy(self, program: ProgramBuilder, source: Strided, destination: Strided) -> None:
         if destination.address.dtype == INT32:  # Moved as floats, they keep every bit.

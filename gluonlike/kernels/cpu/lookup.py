@@ -39,7 +39,7 @@ def find_outside(
 
 
 def launch_range_check(program: ProgramBuilder, indices: Located, allowed: Range, step: int = 1) -> None:
-    """Check every `step`th element. Python runs only to complain."""
+    """Check every `step`th element. Python runs only to report a bad one."""
     alarm = HostCall(lambda values: allowed.check(values.reshape(-1)[::step]), [indices])
     lowest = int(max(allowed.low, _NAN + 1))
     variant = find_outside.variant(dtype=indices.type.dtype)

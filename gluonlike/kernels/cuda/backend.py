@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gluonlike.core.types import FLOAT16, FLOAT32, UINT8, Array, ArrayType
-from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, Stage
+from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, RecurrentStep
 from gluonlike.kernels.cuda import persistent
 from gluonlike.kernels.cuda.loops import launch_loop
 from gluonlike.kernels.cuda.matrix import launch_matmul
@@ -56,11 +56,11 @@ class CudaBackend(Backend):
             self.fill(program, 0, sums)
         launch_loop(program, formula, (rows, b.columns), [*sums.split(b.gates), *reads], writes)
 
-    def recur(self, program: ProgramBuilder, stages: Sequence[Stage], times: range) -> None:
-        if len(stages) == 1 and persistent.fits(stages[0]):
-            persistent.launch_persistent(program, stages[0], times)
+    def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], times: range) -> None:
+        if len(steps) == 1 and persistent.fits(steps[0]):
+            persistent.launch_persistent(program, steps[0], times)
         else:
-            super().recur(program, stages, times)
+            super().recur(program, steps, times)
 
 
 BACKENDS["gpu"] = CudaBackend()

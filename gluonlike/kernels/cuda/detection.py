@@ -149,7 +149,7 @@ def _region_kernel(name: str, op: RegionMax | RegionAverage, arrays: Sequence[Lo
     kernel.integers(rows=op.bins[0], columns=op.bins[1])
     kernel.number("scale", op.scale)
     kernel.number("farthest", FARTHEST)
-    kernel.flag("no_image", image_range(batch).complaint)
+    kernel.flag("no_image", image_range(batch).report)
     return kernel
 
 

@@ -4,7 +4,7 @@ Sequences do not interact, so one block takes one sequence from start to end, an
 for another.
 """
 
-from gluonlike.kernels.backend import Stage
+from gluonlike.kernels.backend import RecurrentStep
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cuda.evaluate import Emitter
 from gluonlike.kernels.cuda.source import CudaKernel, block
@@ -16,17 +16,17 @@ _MOST_UNITS = 128
 _DEEPEST = 4 * _MOST_UNITS
 
 
-def fits(stage: Stage) -> bool:
-    return stage.weights.columns <= _MOST_UNITS and stage.weights.depth <= _DEEPEST
+def fits(step: RecurrentStep) -> bool:
+    return step.weights.columns <= _MOST_UNITS and step.weights.depth <= _DEEPEST
 
 
-def launch_persistent(program: ProgramBuilder, stage: Stage, times: range) -> None:
-    address, depth, units, transposed, gates = stage.weights
+def launch_persistent(program: ProgramBuilder, step: RecurrentStep, times: range) -> None:
+    address, depth, units, transposed, gates = step.weights
     if transposed:  # Neighbouring threads should read neighbouring weights.
         rows = Strided.contiguous(program.scratch(depth * gates * units, address.dtype), depth, gates * units)
         program.backend.copy(program, Strided.contiguous(address, gates * units, depth).permute((1, 0)), rows)
         address = rows.address
-    steps, batch, _ = stage.factor.shape
+    steps, batch, _ = step.factor.shape
     kernel = CudaKernel("recur")
     kernel.pointer("weights", address)
     kernel.integers(
@@ -36,7 +36,7 @@ def launch_persistent(program: ProgramBuilder, stage: Stage, times: range) -> No
         units=units,
         first=times.start,
         direction=times.step,
-        lag=stage.lag,
+        lag=step.lag,
     )
 
     def place(name: str, array: Strided, time: str = "time", column: str = "unit") -> str:
@@ -47,11 +47,11 @@ def launch_persistent(program: ProgramBuilder, stage: Stage, times: range) -> No
         terms = kernel.pointer(name, array.address), f"{time} * {by_time}", f"row * {by_row}"
         return " + ".join([*terms, *[column] * is_spread])
 
-    factor = place("factor", stage.factor, time="source", column="k")
-    reads = [f"get({place(f'read{number}', array)})" for number, array in enumerate(stage.reads)]
-    writes = [place(f"write{number}", array) for number, array in enumerate(stage.writes)]
+    factor = place("factor", step.factor, time="source", column="k")
+    reads = [f"get({place(f'read{number}', array)})" for number, array in enumerate(step.reads)]
+    writes = [place(f"write{number}", array) for number, array in enumerate(step.writes)]
     sums = [f"sum{gate}" for gate in range(gates)]
-    emitter = Emitter(kernel, stage.formula, sums + reads)
+    emitter = Emitter(kernel, step.formula, sums + reads)
     products = (
         f"{total} = fmaf(state[k], get(weights + (k * {gates} + {gate}) * units + unit), {total});"
         for gate, total in enumerate(sums)

@@ -9,7 +9,7 @@ from gluonlike.core.locks import cached_property
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType
 from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import BYTE, Argument, Layout, ProgramBuilder, Step
+from gluonlike.kernels.jit.program import BYTE, Argument, Launch, Layout, ProgramBuilder
 from gluonlike.kernels.strided import Strided
 
 Launcher: TypeAlias = Callable[..., object]
@@ -29,7 +29,7 @@ class DeviceProgram:
         self.arena = layout.arena
         self._host_constants = [values for _, values in builder.constants]
         self._bases: dict[tuple[int, DType], int] = {}
-        self._steps = [self._prepare(step, layout) for step in builder.steps]
+        self._steps = [self._prepare(step, layout) for step in builder.launches]
 
     def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
         arrays += self._constants
@@ -46,7 +46,7 @@ class DeviceProgram:
     def _constants(self) -> list[Array]:
         return [cupy().asarray(values) for values in self._host_constants]
 
-    def _prepare(self, step: Step, layout: Layout) -> tuple[Launcher, list[Any], list[tuple[int, int]]]:
+    def _prepare(self, step: Launch, layout: Layout) -> tuple[Launcher, list[Any], list[tuple[int, int]]]:
         launch: Launcher = step.kernel
         given: Sequence[Argument] = step.arguments
         if step.host:

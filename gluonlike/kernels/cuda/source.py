@@ -9,7 +9,7 @@ import textwrap
 from typing import Any
 
 from gluonlike.core.range_flags import flag_for
-from gluonlike.core.ranges import Complaint
+from gluonlike.core.ranges import DeferredCheck
 from gluonlike.core.types import FLOAT16, FLOAT32, INT8, INT64, UINT8
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cuda.program import cupy
@@ -55,7 +55,7 @@ class CudaKernel:
         self._declarations: list[str] = []
         self._offsets: list[str] = []
         self._arguments: list[Argument] = []
-        self._flags: dict[str, Complaint] = {}
+        self._flags: dict[str, DeferredCheck] = {}
         self._has_half = False
 
     def pointer(self, name: str, address: Address) -> str:
@@ -79,9 +79,9 @@ class CudaKernel:
         self._arguments.append(float(value))
         return name
 
-    def flag(self, name: str, complaint: Complaint) -> str:
-        """The two doubles of `core.range_flags`, through which the kernel can complain."""
-        self._flags[name] = complaint
+    def flag(self, name: str, report: DeferredCheck) -> str:
+        """The two doubles of `core.range_flags`, through which the kernel can report a bad value."""
+        self._flags[name] = report
         return name
 
     def launch(
@@ -92,10 +92,10 @@ class CudaKernel:
         function = block(f"{signature}({', '.join(parameters)})", *self._offsets, body)
         code = f"{_HALF * self._has_half}{_PRELUDE}{helpers}\n{function}\n"
         compiled, grid = _raw_kernel(cupy(), code, self._name), (min(blocks, _MOST_BLOCKS),)
-        complaints = tuple(self._flags.values())
+        reports = tuple(self._flags.values())
 
         def run(*arguments: Any) -> None:
-            compiled(grid, (threads,), (*arguments, *map(flag_for, complaints)) if complaints else arguments)
+            compiled(grid, (threads,), (*arguments, *map(flag_for, reports)) if reports else arguments)
 
         program.launch(run, *self._arguments)
 

@@ -42,7 +42,7 @@ class HostCall(NamedTuple):
     operands: Sequence[Located] = ()
 
 
-class Step(NamedTuple):
+class Launch(NamedTuple):
     kernel: Any
     """What the back end launches, or None."""
     tasks: int
@@ -62,7 +62,7 @@ class Derived(NamedTuple):
 
 
 class ProgramBuilder:
-    """Collects steps over `slots` arrays that the caller will pass.
+    """Collects launches over `slots` arrays that the caller will pass.
 
     The first `stable` of them are tensors that seldom change, on which derived arrays may be cached.
     """
@@ -70,7 +70,7 @@ class ProgramBuilder:
     def __init__(self, backend: "Backend", slots: int, stable: int = 0) -> None:
         self.backend = backend
         self.slots, self.stable = slots, stable
-        self.steps: list[Step] = []
+        self.launches: list[Launch] = []
         self.cached: list[Derived] = []
         self.constants: list[tuple[Buffer, Array]] = []
         self._derived: dict[Hashable, Address] = {}
@@ -85,10 +85,10 @@ class ProgramBuilder:
     ) -> None:
         """Run `kernel` once per task. `alarm` is called if the kernel, of one task, returns nonzero."""
         if tasks:
-            self.steps.append(Step(kernel, tasks, work, arguments, alarm))
+            self.launches.append(Launch(kernel, tasks, work, arguments, alarm))
 
     def call(self, host: HostCall) -> None:
-        self.steps.append(Step(None, 0, 0, (), host))
+        self.launches.append(Launch(None, 0, 0, (), host))
 
     def scratch(self, elements: int, dtype: DType = FLOAT32) -> Address:
         return Address(Buffer(elements * dtype.itemsize), 0, dtype)
@@ -135,10 +135,12 @@ class Layout:
         for slot, buffer in enumerate(own, builder.slots):
             buffer.slot = slot
         self.arena_slot = builder.slots + len(own)
-        lifetimes = _lifetimes(builder.steps)
+        lifetimes = _lifetimes(builder.launches)
         if not reuse_buffers:
             lifetimes = dict.fromkeys(lifetimes, (0, 0))
-        self._offsets, size = pack_by_liveness({b: steps for b, steps in lifetimes.items() if b.slot is None})
+        self._offsets, size = pack_by_liveness(
+            {b: launches for b, launches in lifetimes.items() if b.slot is None}
+        )
         self.arena = ArrayType((size,), BYTE) if self._offsets else None
 
     def locate(self, address: Address) -> tuple[int, int]:
@@ -150,7 +152,7 @@ class Layout:
 
 
 class Program:
-    """Steps with their code linked and their temporaries laid out. Any thread may run one at any time."""
+    """Launches with their code linked and their temporaries laid out. Any thread may run one at any time."""
 
     def __init__(self, builder: ProgramBuilder, reuse_buffers: bool = True) -> None:
         self._cached = builder.cached
@@ -160,7 +162,7 @@ class Program:
         self._pack_ids = struct.Struct(f"{layout.arena_slot + bool(self.arena)}Q").pack
         self._is_parallel = False
         self._host_calls: dict[int, tuple[Callable[..., object], list[tuple[int, int, ArrayType]]]] = {}
-        self._table = self._encode(builder.steps)
+        self._table = self._encode(builder.launches)
         self._end = len(self._table) // 8
         del self._layout
 
@@ -182,35 +184,37 @@ class Program:
                 function, operands = self._host_calls[position]
                 function(*(np.ndarray(*type, arrays[slot], offset) for slot, offset, type in operands))
 
-    def _encode(self, steps: Sequence[Step]) -> bytes:
-        words = array.array("q", [max((len(step.arguments) for step in steps), default=0)])
+    def _encode(self, launches: Sequence[Launch]) -> bytes:
+        words = array.array("q", [max((len(launch.arguments) for launch in launches), default=0)])
         pause, work = [0] * scheduler.HEADER, 0.0
-        for step in steps:
-            shared = step.tasks > 1 and step.work >= PARALLEL_FROM and thread_count() > 1
+        for launch in launches:
+            shared = launch.tasks > 1 and launch.work >= PARALLEL_FROM and thread_count() > 1
             self._is_parallel |= shared
-            words.extend((step.kernel.address if step.kernel else 0, step.tasks, shared, len(step.arguments)))
-            for argument in step.arguments:
+            words.extend(
+                (launch.kernel.address if launch.kernel else 0, launch.tasks, shared, len(launch.arguments))
+            )
+            for argument in launch.arguments:
                 if isinstance(argument, Address):
                     slot, offset = self._layout.locate(argument)
                     words.extend((slot + 1, offset))
                 else:
                     words.extend((0, _float_bits(argument) if isinstance(argument, float) else argument))
-            if step.host:
-                operands = [(*self._layout.locate(address), type) for address, type in step.host.operands]
-                self._host_calls[len(words)] = step.host.function, operands
-            if (work := work + step.work) > _INTERRUPTIBLE_AFTER:
+            if launch.host:
+                operands = [(*self._layout.locate(address), type) for address, type in launch.host.operands]
+                self._host_calls[len(words)] = launch.host.function, operands
+            if (work := work + launch.work) > _INTERRUPTIBLE_AFTER:
                 words.extend(pause)
                 work = 0
         words.extend(pause)
         return words.tobytes()
 
 
-def _lifetimes(steps: Sequence[Step]) -> dict[Buffer, tuple[int, int]]:
+def _lifetimes(launches: Sequence[Launch]) -> dict[Buffer, tuple[int, int]]:
     lifetimes: dict[Buffer, tuple[int, int]] = {}
-    for index, step in enumerate(steps):
+    for index, launch in enumerate(launches):
         for argument in (
-            *step.arguments,
-            *(operand.address for operand in (step.host.operands if step.host else ())),
+            *launch.arguments,
+            *(operand.address for operand in (launch.host.operands if launch.host else ())),
         ):
             if isinstance(argument, Address):
                 buffer = argument.resolved().buffer

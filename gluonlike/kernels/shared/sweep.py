@@ -1,7 +1,7 @@
 """Fused recurrent layers.
 
 One large product projects all inputs. Each time step is then the recurrent product, with the cell's
-formula as its epilogue. A projection adds a second such stage.
+formula as its epilogue. A projection adds a second such product.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.kernels.backend import Matrix, Stage
+from gluonlike.kernels.backend import Matrix, RecurrentStep
 from gluonlike.kernels.binding import implements
 from gluonlike.kernels.expression import Recorder, Term
 from gluonlike.kernels.jit.program import Located, ProgramBuilder
 from gluonlike.kernels.producers import WITH_ADDEND
 from gluonlike.kernels.strided import Strided
-from gluonlike.ops.sweep import Sweep, SweepGradient, SweepOptions
+from gluonlike.ops.sweep import RNNLayer, RNNLayerGradient, RNNLayerOptions
 
 
-class Step:
+class StepEpilogue:
     """Records the epilogue of a product that runs once per time step."""
 
     def __init__(self, program: ProgramBuilder, weights: Matrix, lengths: Strided | None, steps: int) -> None:
@@ -42,33 +42,35 @@ class Step:
             value = self.m.where(self._active, value, beyond_length)
         self._writes.append((array, value))
 
-    def stage(self, factor: Strided, lag: int = 0) -> Stage:
+    def finish(self, factor: Strided, lag: int = 0) -> RecurrentStep:
         formula = self.m.finish([value for _, value in self._writes])
-        return Stage(factor, lag, self._weights, formula, self._reads, [array for array, _ in self._writes])
+        return RecurrentStep(
+            factor, lag, self._weights, formula, self._reads, [array for array, _ in self._writes]
+        )
 
 
 def _by_name(names: Sequence[str], arrays: Sequence[Located]) -> dict[str, Strided]:
     return dict(zip(names, map(Strided.of, arrays), strict=True))
 
 
-def _before_and_after(op: SweepOptions, history: Strided) -> tuple[Strided, Strided]:
+def _before_and_after(op: RNNLayerOptions, history: Strided) -> tuple[Strided, Strided]:
     earlier, later = (history.narrow(0, start, history.shape[0] - 1) for start in (0, 1))
     return (later, earlier) if op.reverse else (earlier, later)
 
 
-def _previous_memory(op: SweepOptions, step: Step, arrays: Mapping[str, Strided]) -> Term | None:
+def _previous_memory(op: RNNLayerOptions, step: StepEpilogue, arrays: Mapping[str, Strided]) -> Term | None:
     return step.read(_before_and_after(op, arrays["memories"])[0]) if op.cell.has_memory else None
 
 
-@implements(Sweep, on="all", eager_from=0)
-def bind_sweep(
-    program: ProgramBuilder, op: Sweep, inputs: Sequence[Located], outputs: Sequence[Located]
+@implements(RNNLayer, on="all", eager_from=0)
+def bind_rnn_layer(
+    program: ProgramBuilder, op: RNNLayer, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
     given, out, cell = _by_name(op.input_names(), inputs), _by_name(op.result_names(), outputs), op.cell
     steps, batch, features = given["data"].shape
     width, units = given["hidden"].shape[1], given["i2h_bias"].shape[0] // cell.gates
     hiddens_before, hiddens_after = _before_and_after(op, out["hiddens"])
-    kept = out["kept"].split(cell.kept)
+    saved_gates = out["saved_gates"].split(cell.saved_gates)
 
     # The input projections wait where each step will leave what it keeps.
     program.backend.product(
@@ -77,20 +79,26 @@ def bind_sweep(
         Matrix(given["i2h_weight"].address, features, cell.gates * units, transposed=True),
         WITH_ADDEND,
         [given["i2h_bias"]],
-        [Strided(out["kept"].address, (steps * batch, cell.gates * units), out["kept"].strides[1:])],
+        [
+            Strided(
+                out["saved_gates"].address,
+                (steps * batch, cell.gates * units),
+                out["saved_gates"].strides[1:],
+            )
+        ],
     )
 
-    def epilogue(weights: Matrix) -> Step:
-        return Step(program, weights, given.get("lengths"), steps)
+    def epilogue(weights: Matrix) -> StepEpilogue:
+        return StepEpilogue(program, weights, given.get("lengths"), steps)
 
     step = last = epilogue(Matrix(given["h2h_weight"].address, width, units, True, cell.gates))
-    from_input = [step.read(gate) for gate in kept[: cell.gates]]
+    from_input = [step.read(gate) for gate in saved_gates[: cell.gates]]
     biases = given["h2h_bias"].split(cell.gates)
     from_state = [product + step.read(bias) for product, bias in zip(step.products, biases, strict=True)]
     previous = None if op.projected else step.read(hiddens_before)
     previous_memory = _previous_memory(op, step, out)
     hidden, memory, values = cell.step(step.m, from_input, from_state, previous, previous_memory)
-    for array, value in zip(kept, values, strict=True):
+    for array, value in zip(saved_gates, values, strict=True):
         step.write(array, value)
     if cell.has_memory:
         step.write(_before_and_after(op, out["memories"])[1], memory, beyond_length=previous_memory)
@@ -105,15 +113,15 @@ def bind_sweep(
     first, final = (steps, 0) if op.reverse else (0, steps)
     for state, history in states:
         program.backend.copy(program, given[state], out[history].at(first))
-    stages = [step.stage(hiddens_before), *([last.stage(out["unprojected"])] if op.projected else [])]
-    program.backend.recur(program, stages, op.times(steps))
+    products = [step.finish(hiddens_before), *([last.finish(out["unprojected"])] if op.projected else [])]
+    program.backend.recur(program, products, op.times(steps))
     for state, history in states:
         program.backend.copy(program, out[history].at(final), out[state])
 
 
-@implements(SweepGradient, on="all", eager_from=0)
-def bind_sweep_gradient(
-    program: ProgramBuilder, op: SweepGradient, inputs: Sequence[Located], outputs: Sequence[Located]
+@implements(RNNLayerGradient, on="all", eager_from=0)
+def bind_rnn_layer_gradient(
+    program: ProgramBuilder, op: RNNLayerGradient, inputs: Sequence[Located], outputs: Sequence[Located]
 ) -> None:
     given, out, cell = _by_name(op.input_names(), inputs), _by_name(op.output_names(), outputs), op.cell
     steps, _, width = given["d_output"].shape
@@ -121,8 +129,8 @@ def bind_sweep_gradient(
     recurrent = Matrix(given["h2h_weight"].address, cell.gates * units, width, transposed=False)
     d_from_state = out.get("d_from_state", out["d_from_input"])
 
-    def epilogue(weights: Matrix) -> Step:
-        return Step(program, weights, given.get("lengths"), steps)
+    def epilogue(weights: Matrix) -> StepEpilogue:
+        return StepEpilogue(program, weights, given.get("lengths"), steps)
 
     # Between steps, d_hidden carries the part of the gradient that bypasses the recurrent product.
     first = step = epilogue(recurrent)
@@ -133,9 +141,9 @@ def bind_sweep_gradient(
         step = epilogue(Matrix(given["h2r_weight"].address, width, units, transposed=False))
         (d_hidden,) = step.products
     d_memory = step.read(out["d_memory"]) if cell.has_memory else None
-    kept = [step.read(array) for array in given["kept"].split(cell.kept)]
+    saved_gates = [step.read(array) for array in given["saved_gates"].split(cell.saved_gates)]
     previous = None if op.projected else step.read(_before_and_after(op, given["hiddens"])[0])
-    d = cell.gradient(step.m, d_hidden, d_memory, kept, previous, _previous_memory(op, step, given))
+    d = cell.gradient(step.m, d_hidden, d_memory, saved_gates, previous, _previous_memory(op, step, given))
     for name, values in zip(
         op.present("d_from_input", "d_from_state"), (d.from_input, d.from_state), strict=False
     ):
@@ -148,10 +156,10 @@ def bind_sweep_gradient(
     for state in op.present("d_hidden", "d_memory"):
         program.backend.copy(program, given[state], out[state])
     times = op.times(steps)[::-1]
-    stages = [
-        first.stage(d_from_state, lag=-times.step),
-        *([step.stage(out["d_projected"])] if op.projected else []),
+    products = [
+        first.finish(d_from_state, lag=-times.step),
+        *([step.finish(out["d_projected"])] if op.projected else []),
     ]
-    program.backend.recur(program, stages, times)
+    program.backend.recur(program, products, times)
     carried = [out["d_hidden"]]
     program.backend.product(program, d_from_state.at(times[-1]), recurrent, WITH_ADDEND, carried, carried)

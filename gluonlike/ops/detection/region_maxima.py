@@ -6,7 +6,7 @@ from typing import Any
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.ranges import Complaint, Range
+from gluonlike.core.ranges import DeferredCheck, Range
 from gluonlike.core.types import INT32, INT64, Array, ArrayType, Shape
 from gluonlike.errors import ArgumentError
 from gluonlike.ops.detection.geometry import widened
@@ -21,7 +21,7 @@ def image_range(batch: int) -> Range:
     text = (
         f"A region names an image beyond the batch of {batch}. Its image's number comes before its corners."
     )
-    return Range(-math.inf, batch - 1, Complaint(ArgumentError, text))
+    return Range(-math.inf, batch - 1, DeferredCheck(ArgumentError, text))
 
 
 def image_numbers(xp: Any, rois: Array, batch: int) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.ranges import Complaint
+from gluonlike.core.ranges import DeferredCheck
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.linalg.matrices import (
@@ -26,7 +26,7 @@ from gluonlike.ops.linalg.solving import Trsm
 from gluonlike.ops.primitives import filled, view
 from gluonlike.ops.selection import Keep
 
-_INDEFINITE = Complaint(
+_INDEFINITE = DeferredCheck(
     ArgumentError,
     "linalg.potrf got a matrix that is not positive definite. If rounding is the cause, add a little to "
     "its diagonal or use float64.",

@@ -7,7 +7,7 @@ import numpy as np
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.ranges import Complaint
+from gluonlike.core.ranges import DeferredCheck
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.errors import ArgumentError
 from gluonlike.ops.linalg.matrices import (
@@ -22,7 +22,7 @@ from gluonlike.ops.linalg.matrices import (
 from gluonlike.ops.linalg.products import WithTriangle, scaled
 from gluonlike.ops.primitives import Broadcast
 
-_SINGULAR = Complaint(ArgumentError, "linalg.inverse got a singular matrix, which has no inverse.")
+_SINGULAR = DeferredCheck(ArgumentError, "linalg.inverse got a singular matrix, which has no inverse.")
 
 
 class SolveTriangle(Op, name="_solve_triangle", in_mxnet=False):

@@ -31,7 +31,7 @@ from gluonlike.ops.quantized.primitives import (
 )
 from gluonlike.ops.recurrent import RecurrentStack
 from gluonlike.ops.reordering import move_axis
-from gluonlike.ops.sweep import Sweep
+from gluonlike.ops.sweep import RNNLayer
 
 SIGNED = 128
 """The zero point of a range that is symmetric."""
@@ -164,10 +164,12 @@ class Int8Recurrent(RecurrentStack, name="_contrib_int8_rnn"):
             given[weight] = ArrayType(given[weight].shape)
         return RecurrentStack(**self.attributes).infer(data, *given.values())
 
-    def run_sweep(self, sweep: Sweep, given: Mapping[str, Operand], weights: Mapping[str, Operand]) -> Any:
+    def run_layer(
+        self, rnn_layer: RNNLayer, given: Mapping[str, Operand], weights: Mapping[str, Operand]
+    ) -> Any:
         def affine(rows: Operand, name: str) -> Any:
             weight, scale = weights[f"{name}_weight"], weights[f"{name}_scale"]
             bias = weights[f"{name}_bias"] if name != "h2r" else scale * 0
             return Int8Dense(weight.shape[0], zero_point=SIGNED)(rows, weight, scale, bias)
 
-        return sweep.unrolled(given, affine)
+        return rnn_layer.unrolled(given, affine)
