@@ -18,7 +18,7 @@ from gluonlike.kernels.binding import in_slots
 from gluonlike.kernels.expression import record
 from gluonlike.kernels.fusible import formula_for
 from gluonlike.kernels.jit.target import current_target
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 from gluonlike.ops.updates import Update
 
 
@@ -67,8 +67,8 @@ class _Updates:
             if any(other != type for other in others):
                 raise ShapeError(f"Cannot update an array of type {type} from {', '.join(map(str, others))}.")
             if use_kernels and (formula := formula_for(op, [type] * len(op.inputs), self._backend.dtypes)):
-                operands = [Strided.of(array) for array in arrays[first : first + per_group]]
-                scalars = [Strided.contiguous(numbers.address + (group * count + i), 1) for i in range(count)]
+                operands = arrays[first : first + per_group]
+                scalars = [View.contiguous(numbers.address + (group * count + i), 1) for i in range(count)]
                 outputs = [operands[index] for index in self._replaced]
                 self._backend.loop(
                     builder, record(formula, len(op.inputs)), type.shape, operands + scalars, outputs

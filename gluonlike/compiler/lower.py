@@ -13,8 +13,8 @@ from gluonlike.core.reference import run_reference
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.kernels.binding import Binding
 from gluonlike.kernels.jit.buffers import Address, Buffer
-from gluonlike.kernels.jit.program import HostCall, Located, ProgramBuilder
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.jit.program import HostCall, ProgramBuilder
+from gluonlike.kernels.strided import View
 from gluonlike.ops.compiled import Constant
 
 _LARGEST_KEPT = 1 << 13
@@ -58,25 +58,25 @@ class Lowering:
             return
         backend = self._builder.backend
         source_and_destination = [
-            Located(at, value.type.with_shape(value.type.size)) for at in (source, destination)
+            View.of(at, value.type.with_shape(value.type.size)) for at in (source, destination)
         ]
         if value.type.dtype in backend.movable_dtypes:
-            backend.copy(self._builder, *map(Strided.of, source_and_destination))
+            backend.copy(self._builder, *source_and_destination)
         else:
             self._builder.call(HostCall(array_namespace(self._ctx).copyto, source_and_destination[::-1]))
 
-    def _located(self, value: Value) -> Located:
-        return Located(self.addresses[value]._replace(dtype=value.type.dtype), value.type)
+    def _view(self, value: Value) -> View:
+        return View.of(self.addresses[value], value.type)
 
     def _add(self, node: Node, op: Op, builder: ProgramBuilder) -> str:
-        inputs = list(map(self._located, node.inputs))
+        inputs = list(map(self._view, node.inputs))
         types = [value.type for value in node.inputs]
         if (offset := op.view_offset(*types)) is not None:
             self.addresses[Value(node)] = inputs[0].address.plus_bytes(offset * types[0].dtype.itemsize)
             return "view"
         for value in node.outputs:
             self.addresses[value] = self._placed.get(value) or Address(Buffer(value.type.nbytes))
-        outputs = list(map(self._located, node.outputs))
+        outputs = list(map(self._view, node.outputs))
         if isinstance(op, Constant) and Value(node) not in self._placed:
             self.addresses[Value(node)] = builder.constant(op.value.array)
             return "constant"

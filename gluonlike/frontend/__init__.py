@@ -1,3 +1,5 @@
-"""What users call: `nd`, `sym`, `autograd` and `random`."""
+"""The array class, and the functions and methods that `nd` and `sym` are made from."""
 
-import gluonlike.kernels  # noqa: F401  Registers the kernels.
+from gluonlike.kernels import register_kernels
+
+register_kernels()

@@ -18,7 +18,7 @@ from gluonlike.frontend.functions import operator_function
 from gluonlike.frontend.keys import parse_key
 from gluonlike.frontend.writes import protect
 from gluonlike.ops.assignment import Assign, Duplicate
-from gluonlike.ops.primitives import View
+from gluonlike.ops.primitives import ViewAs
 from gluonlike.ops.subscript import Entries, Gather, Subscript, select
 
 Bounds: TypeAlias = Sequence[int | None]
@@ -182,7 +182,7 @@ class ArrayMethods(Fluent):
         """The result of an operator that may share this array's memory."""
         result = dispatch.apply(op, (self,), name)
         if result is self:
-            return View(self.type.shape)(self)
+            return ViewAs(self.type.shape)(self)
         if result._ctx is None:
             result._derive_from(self, op)
         return result

@@ -11,7 +11,7 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Shape
 from gluonlike.errors import ArgumentError, AutogradError, ShapeError, TraceError
 from gluonlike.ops.assignment import Duplicate, Overwrite
-from gluonlike.ops.primitives import View
+from gluonlike.ops.primitives import ViewAs
 
 
 def is_recorded(target: Tensor, *values: Any) -> bool:
@@ -37,7 +37,7 @@ def overwrite(target: Tensor, value: Tensor) -> None:
     if is_recorded(target, value):
         base = _base_of(target)
         if target.size == base.size:
-            OperatorEntry(View(base.shape), [value], [base])
+            OperatorEntry(ViewAs(base.shape), [value], [base])
         else:
             OperatorEntry(Overwrite(target._offset - base._offset), [base, value], [base])
         base._rewrites += 1

@@ -1,5 +1,10 @@
-"""Fast implementations of operators. Importing this package registers them."""
+"""Fast implementations of operators, for the CPU and for CUDA."""
 
-from gluonlike.kernels import cpu, cuda, shared
+import importlib
+import pkgutil
 
-__all__ = ["cpu", "cuda", "shared"]
+
+def register_kernels() -> None:
+    """Import every module here, so that its kernels claim their operators. That does not import CuPy."""
+    for module in pkgutil.walk_packages(__path__, f"{__name__}."):
+        importlib.import_module(module.name)

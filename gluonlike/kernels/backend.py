@@ -11,7 +11,7 @@ from gluonlike.kernels.expression import Formula, record
 from gluonlike.kernels.geometry import Geometry
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 
 if TYPE_CHECKING:
     from gluonlike.kernels.producers import Epilogue
@@ -38,14 +38,14 @@ class RecurrentStep(NamedTuple):
     is outside the sequence, the product is zero.
     """
 
-    factor: Strided
+    factor: View
     lag: int
     weights: Matrix
     formula: Formula
-    reads: Sequence[Strided]
-    writes: Sequence[Strided]
+    reads: Sequence[View]
+    writes: Sequence[View]
 
-    def at(self, time: int) -> tuple[Strided, list[Strided], list[Strided]]:
+    def at(self, time: int) -> tuple[View, list[View], list[View]]:
         """The factor, which may have no columns, the reads and the writes."""
         exists = 0 <= time + self.lag < self.factor.shape[0]
         factor = self.factor.at(time + self.lag) if exists else self.factor.at(0).narrow(1, 0, 0)
@@ -88,8 +88,8 @@ class Backend(ABC):
         program: ProgramBuilder,
         formula: Formula,
         domain: Shape,
-        reads: Sequence[Strided],
-        writes: Sequence[Strided],
+        reads: Sequence[View],
+        writes: Sequence[View],
         totals: Sequence[Address] = (),
     ) -> None:
         """Evaluate `formula` over `domain`, to which every operand broadcasts.
@@ -101,11 +101,11 @@ class Backend(ABC):
     def product(
         self,
         program: ProgramBuilder,
-        a: Strided,
+        a: View,
         b: Matrix,
         formula: Formula,
-        reads: Sequence[Strided],
-        writes: Sequence[Strided],
+        reads: Sequence[View],
+        writes: Sequence[View],
     ) -> None:
         """`writes = formula(*gates of a @ b, *reads)`."""
 
@@ -121,7 +121,7 @@ class Backend(ABC):
         self,
         program: ProgramBuilder,
         combine: Combine,
-        image: Strided,
+        image: View,
         geometry: Geometry,
         epilogue: "Epilogue",
         weights: Address | None = None,
@@ -134,14 +134,14 @@ class Backend(ABC):
 
     @abstractmethod
     def route_to_maxima(
-        self, program: ProgramBuilder, image: Strided, grad: Strided, out: Strided, geometry: Geometry
+        self, program: ProgramBuilder, image: View, grad: View, out: View, geometry: Geometry
     ) -> None:
         """Zeros, with each window's gradient added at that window's first maximum."""
 
-    def copy(self, program: ProgramBuilder, source: Strided, destination: Strided) -> None:
+    def copy(self, program: ProgramBuilder, source: View, destination: View) -> None:
         self.loop(program, _IDENTITY, destination.shape, [source], [destination])
 
-    def fill(self, program: ProgramBuilder, value: float, destination: Strided) -> None:
+    def fill(self, program: ProgramBuilder, value: float, destination: View) -> None:
         self.loop(program, record(lambda m: value, inputs=0), destination.shape, [], [destination])
 
 

@@ -12,9 +12,10 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.kernels.backend import Backend, backend_for
 from gluonlike.kernels.jit.buffers import Address, Buffer
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
+from gluonlike.kernels.strided import View
 
-Bind: TypeAlias = Callable[[ProgramBuilder, Any, Sequence[Located], Sequence[Located]], None]
+Bind: TypeAlias = Callable[[ProgramBuilder, Any, Sequence[View], Sequence[View]], None]
 """`bind(program, op, inputs, outputs)`. No array is empty."""
 Predicate: TypeAlias = Callable[[Any, Sequence[ArrayType], Backend], bool]
 Devices: TypeAlias = Literal["cpu", "gpu", "all"]
@@ -72,10 +73,10 @@ def implements(
     return register
 
 
-def in_slots(types: Sequence[ArrayType], first: int = 0) -> list[Located]:
+def in_slots(types: Sequence[ArrayType], first: int = 0) -> list[View]:
     """The arrays that a program's caller passes, from slot `first` on."""
     return [
-        Located(Address(Buffer(type.nbytes, slot), 0, type.dtype), type)
+        View.of(Address(Buffer(type.nbytes, slot), 0, type.dtype), type)
         for slot, type in zip(itertools.count(first), types)
     ]
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gluonlike.core.types import Shape
-from gluonlike.kernels.jit.program import Located
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 
 
 class Axis(NamedTuple):
@@ -45,17 +44,17 @@ class Geometry(NamedTuple):
     def of(cls, kernel: Shape, stride: Shape, pad: Shape, dilate: Shape = ()) -> "Geometry":
         return cls(in_three(kernel), in_three(stride), in_three(dilate), in_three(pad, 0))
 
-    def windows(self, result: Strided) -> list[Axis]:
+    def windows(self, result: View) -> list[Axis]:
         axes = zip(result.shape[1:4], *self, strict=True)
         return [Axis(count, stride, -pad, dilate, range(size)) for count, size, stride, dilate, pad in axes]
 
-    def phases(self, image: Strided) -> Iterator[Phase]:
+    def phases(self, image: View) -> Iterator[Phase]:
         """The transpose as several gathers of stride 1, which multiply by no inserted zeros."""
         per_axis = [list(_axis_phases(*axis)) for axis in zip(image.shape[1:4], *self, strict=True)]
         for choice in itertools.product(*per_axis):
             yield Phase(tuple(first for first, _ in choice), [axis for _, axis in choice])
 
-    def pixels_of(self, phase: Phase, image: Strided) -> Strided:
+    def pixels_of(self, phase: Phase, image: View) -> View:
         for axis, (first, step) in enumerate(zip(phase.first, self.stride, strict=True), 1):
             image = image.narrow(axis, first, phase.axes[axis - 1].windows, step)
         return image
@@ -74,12 +73,11 @@ def in_three(sizes: Shape, filler: int = 1) -> Shape:
     return (filler,) * (3 - len(sizes)) + sizes
 
 
-def as_image(array: Located | Strided, domain: Shape = ()) -> Strided:
+def as_image(array: View, domain: Shape = ()) -> View:
     """With axes (batch, depth, height, width, channels), after broadcasting to `domain` if there is one."""
-    array = array if isinstance(array, Strided) else Strided.of(array)
     shape = domain or array.shape
     strides = array.strides_in(shape) if domain else array.strides
-    return Strided(
+    return View(
         array.address,
         (shape[0], *in_three(shape[1:-1]), shape[-1]),
         (strides[0], *in_three(strides[1:-1], 0), strides[-1]),

@@ -9,8 +9,8 @@ from gluonlike.core.types import Shape
 from gluonlike.kernels.binding import Devices, Predicate, all_generated, implements
 from gluonlike.kernels.expression import Formula, record
 from gluonlike.kernels.geometry import as_image
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
-from gluonlike.kernels.strided import Strided, merge_axes
+from gluonlike.kernels.jit.program import ProgramBuilder
+from gluonlike.kernels.strided import View, merge_axes
 
 PLAIN = record(lambda m, result: result, inputs=1)
 WITH_ADDEND = record(lambda m, result, addend: result + addend, inputs=2)
@@ -20,32 +20,32 @@ class Epilogue(NamedTuple):
     """`writes = formula(*gates of the operator's result, *reads)`, over `domain`."""
 
     formula: Formula
-    reads: Sequence[Strided]
-    writes: Sequence[Strided]
+    reads: Sequence[View]
+    writes: Sequence[View]
     domain: Shape
 
-    def matrices(self) -> tuple[list[Strided], list[Strided]]:
+    def matrices(self) -> tuple[list[View], list[View]]:
         """The reads and the writes, with all axes but the last as one."""
         reads, writes = (
             [as_matrix(array, self.domain) for array in arrays] for arrays in (self.reads, self.writes)
         )
         return reads, writes
 
-    def images(self) -> list[Strided]:
+    def images(self) -> list[View]:
         """The reads and then the writes, as images of the whole domain."""
         return [as_image(array, self.domain) for array in (*self.reads, *self.writes)]
 
 
-def collapses(array: Strided, domain: Shape) -> bool:
+def collapses(array: View, domain: Shape) -> bool:
     return len(merge_axes(domain, [array], keep_last=True)[0]) == 2
 
 
-def as_matrix(array: Strided, domain: Shape) -> Strided:
+def as_matrix(array: View, domain: Shape) -> View:
     (_, columns), (strides,) = merge_axes(domain, [array], keep_last=True)
-    return Strided(array.address, (math.prod(domain[:-1]), columns), strides)
+    return View(array.address, (math.prod(domain[:-1]), columns), strides)
 
 
-Launch: TypeAlias = Callable[[ProgramBuilder, Any, Sequence[Located], Epilogue], None]
+Launch: TypeAlias = Callable[[ProgramBuilder, Any, Sequence[View], Epilogue], None]
 
 PRODUCERS: dict[type[Op], Launch] = {}
 """Those that take fused loops, which only the host's do."""
@@ -57,10 +57,8 @@ def produces(
     """Register `launch(program, op, inputs, epilogue)` as the operator's kernel, alone and fused."""
 
     def register(launch: Launch) -> Launch:
-        def bind(
-            program: ProgramBuilder, op: Op, inputs: Sequence[Located], outputs: Sequence[Located]
-        ) -> None:
-            launch(program, op, inputs, Epilogue(PLAIN, [], [Strided.of(outputs[0])], outputs[0].type.shape))
+        def bind(program: ProgramBuilder, op: Op, inputs: Sequence[View], outputs: Sequence[View]) -> None:
+            launch(program, op, inputs, Epilogue(PLAIN, [], [outputs[0]], outputs[0].type.shape))
 
         bind.__name__ = launch.__name__.removeprefix("launch_")
         implements(operator, on=on, when=when, eager_from=eager_from)(bind)

@@ -1,46 +1,52 @@
-"""Arrays that kernels reach through strides, so that slicing and broadcasting move nothing."""
+"""Strided views: how kernels see their operands, so that slicing and broadcasting move nothing."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gluonlike.core.types import Shape
+from gluonlike.core.types import ArrayType, Shape
 from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import Located
 
 
-class Strided(NamedTuple):
+class View(NamedTuple):
     address: Address
     shape: Shape
     strides: Shape
     """In elements."""
 
     @classmethod
-    def of(cls, array: Located, shape: Shape | None = None) -> "Strided":
-        return cls.contiguous(
-            array.address._replace(dtype=array.type.dtype), *(array.type.shape if shape is None else shape)
-        )
+    def of(cls, address: Address, type: ArrayType) -> "View":
+        """A contiguous array of this type."""
+        return cls.contiguous(address._replace(dtype=type.dtype), *type.shape)
 
     @classmethod
-    def contiguous(cls, address: Address, *shape: int) -> "Strided":
+    def contiguous(cls, address: Address, *shape: int) -> "View":
         return cls(address, shape, tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
 
-    def at(self, index: int) -> "Strided":
-        """One item of the first axis."""
-        return Strided(self.address + index * self.strides[0], self.shape[1:], self.strides[1:])
+    @property
+    def type(self) -> ArrayType:
+        return ArrayType(self.shape, self.address.dtype)
 
-    def narrow(self, axis: int, start: int, length: int, step: int = 1) -> "Strided":
+    def reshape(self, *shape: int) -> "View":
+        """Another shape for a contiguous view."""
+        return self.contiguous(self.address, *shape)
+
+    def at(self, index: int) -> "View":
+        """One item of the first axis."""
+        return View(self.address + index * self.strides[0], self.shape[1:], self.strides[1:])
+
+    def narrow(self, axis: int, start: int, length: int, step: int = 1) -> "View":
         shape = (*self.shape[:axis], length, *self.shape[axis + 1 :])
         strides = (*self.strides[:axis], self.strides[axis] * step, *self.strides[axis + 1 :])
-        return Strided(self.address + start * self.strides[axis], shape, strides)
+        return View(self.address + start * self.strides[axis], shape, strides)
 
-    def split(self, parts: int) -> list["Strided"]:
+    def split(self, parts: int) -> list["View"]:
         """Equal pieces of the last axis."""
         length = self.shape[-1] // parts
         return [self.narrow(len(self.shape) - 1, part * length, length) for part in range(parts)]
 
-    def permute(self, axes: Sequence[int]) -> "Strided":
-        return Strided(self.address, tuple(self.shape[a] for a in axes), tuple(self.strides[a] for a in axes))
+    def permute(self, axes: Sequence[int]) -> "View":
+        return View(self.address, tuple(self.shape[a] for a in axes), tuple(self.strides[a] for a in axes))
 
     def strides_in(self, domain: Shape) -> Shape:
         """The strides after broadcasting to `domain`."""
@@ -48,7 +54,7 @@ class Strided(NamedTuple):
         return (*[0] * (len(domain) - len(self.shape)), *own)
 
 
-def merge_axes(domain: Shape, operands: Sequence[Strided], keep_last: bool) -> tuple[Shape, list[Shape]]:
+def merge_axes(domain: Shape, operands: Sequence[View], keep_last: bool) -> tuple[Shape, list[Shape]]:
     """The same walk over as few axes as possible, and at least two: the domain and each operand's strides."""
     axes: list[tuple[int, Shape]] = []
     columns = list(zip(*(operand.strides_in(domain) for operand in operands), strict=True))

@@ -8,7 +8,7 @@ from gluonlike.core.types import Array, ArrayType, Shape
 from gluonlike.errors import ShapeError, TraceError
 from gluonlike.ops import scattering
 from gluonlike.ops.checks import same_dtype
-from gluonlike.ops.primitives import View, filled, view
+from gluonlike.ops.primitives import ViewAs, filled, view
 from gluonlike.ops.subscript import (
     EVERYTHING,
     Entries,
@@ -57,7 +57,7 @@ class Overwrite(Op, name="_overwrite", in_mxnet=False):
     def backward(self, grad: Operand, out: Operand, data: Operand, value: Operand) -> Gradients:
         return (
             lambda: self(grad, filled(grad, 0, value.type)),
-            lambda: View(value.type.shape, self.offset)(grad),
+            lambda: ViewAs(value.type.shape, self.offset)(grad),
         )
 
 

@@ -33,7 +33,7 @@ class Patch:
         return int(self.start + self.piece.type.shape[self.axis])
 
 
-class View(Op, name="_view", in_mxnet=False):
+class ViewAs(Op, name="_view", in_mxnet=False):
     """The elements from `offset` on, in another shape."""
 
     shape: Shape
@@ -211,7 +211,7 @@ class Fill(Op, name="_fill", in_mxnet=False):
 
 
 def view(data: Operand, shape: Sequence[int]) -> Any:
-    return data if data.type.shape == tuple(shape) else View(tuple(shape))(data)
+    return data if data.type.shape == tuple(shape) else ViewAs(tuple(shape))(data)
 
 
 def filled(like: Operand, value: float, type: ArrayType | None = None) -> Any:

@@ -11,7 +11,7 @@ from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.casting import accumulating
 from gluonlike.ops.checks import require_float, require_shape, same_dtype
 from gluonlike.ops.dropout import Dropout
-from gluonlike.ops.primitives import Join, Narrow, View, filled, view
+from gluonlike.ops.primitives import Join, Narrow, ViewAs, filled, view
 from gluonlike.ops.sweep import Mode, RNNLayer, cell_for
 
 
@@ -193,7 +193,7 @@ class RNN(StackOptions, name="RNN"):
         require_shape("parameters", parameters.type, self.parameter_shapes(data.type)["parameters"])
         weights, offset = [], 0
         for shape in self.weight_shapes(data.shape[2]).values():
-            weights.append(View(shape, offset)(parameters))
+            weights.append(ViewAs(shape, offset)(parameters))
             offset += math.prod(shape)
         # MXNet exports the zero states of a layer with a batch size of 0, for "unknown".
         shapes = self.state_shapes(data.shape[1]).values()

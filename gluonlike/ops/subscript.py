@@ -15,7 +15,7 @@ from gluonlike.core.types import INT64, Array, ArrayType, Shape
 from gluonlike.errors import TraceError
 from gluonlike.ops import scattering
 from gluonlike.ops.checks import refuse_mask
-from gluonlike.ops.primitives import Narrow, View, resized, view
+from gluonlike.ops.primitives import Narrow, ViewAs, resized, view
 
 Span: TypeAlias = tuple[int | None, int | None, int | None]
 """A slice's start, stop and step."""
@@ -79,7 +79,7 @@ class Subscript(Op, name="_subscript", in_mxnet=False):
     def expand(self, data: Operand) -> Any:
         shape = self.infer(data.type).shape
         if (offset := self.view_offset(data.type)) is not None:
-            return View(shape, offset)(data)
+            return ViewAs(shape, offset)(data)
         for axis, chosen in enumerate(self._ranges(data.type.shape)):
             if len(chosen) > 1 and chosen.step != 1:
                 data = Stride(axis, chosen.start, len(chosen), chosen.step)(data)
@@ -89,7 +89,7 @@ class Subscript(Op, name="_subscript", in_mxnet=False):
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         if (offset := self.view_offset(data.type)) is not None:
-            return View(out.type.shape, offset).backward(grad, out, data)
+            return ViewAs(out.type.shape, offset).backward(grad, out, data)
         return ScatterAdd(self.entries, data.type.shape)(grad)
 
     def for_export(self, data: Operand) -> Any:

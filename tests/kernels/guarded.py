@@ -5,7 +5,7 @@ import mmap
 
 import numpy as np
 
-from gluonlike.kernels.jit.program import Program
+from gluonlike.kernels.cpu.program import Program
 from gluonlike.kernels.jit.target import using_target
 from tests.kernels import test_random_shapes as shapes
 from tests.kernels.support import TARGETS

@@ -13,11 +13,10 @@ from gluonlike.core.context import cpu
 from gluonlike.core.types import ArrayType
 from gluonlike.kernels.backend import backend_for
 from gluonlike.kernels.binding import in_slots
+from gluonlike.kernels.cpu.program import Program
 from gluonlike.kernels.cpu.rows import launch_rows
 from gluonlike.kernels.expression import record
-from gluonlike.kernels.jit.program import Program
 from gluonlike.kernels.jit.target import NEON, host_targets
-from gluonlike.kernels.strided import Strided
 
 ROOT = Path(__file__).parents[2]
 
@@ -51,7 +50,7 @@ def run_bound(bind, arrays, result_types):
 
 def run_formula(formula, *arrays):
     def bind(program, inputs, outputs):
-        operands = ([*map(Strided.of, places)] for places in (inputs, outputs))
+        operands = (places for places in (inputs, outputs))
         launch_rows(program, record(formula, len(arrays)), arrays[0].shape, *operands)
 
     return run_bound(bind, arrays, [ArrayType(arrays[0].shape)])[0]

@@ -10,7 +10,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import autograd, nd, nn
-from gluonlike.kernels.jit.program import Program
+from gluonlike.kernels.cpu.program import Program
 from tests.kernels.support import run_python
 
 

@@ -13,7 +13,7 @@ from gluonlike.compiler.passes.editing import call, new_node, substitute, users
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.ops import arithmetic
 from gluonlike.ops.matrix import MatMul
-from gluonlike.ops.primitives import Join, SumOver, View
+from gluonlike.ops.primitives import Join, SumOver, ViewAs
 from gluonlike.ops.stacked_products import Unstack
 
 _FEWEST_TERMS = 3
@@ -119,4 +119,4 @@ def _stacked(terms: Sequence[Value]) -> Value:
     nodes = sorted((viewed(term)[0].node for term in terms), key=lambda node: -node.serial)
     assert nodes[0].op is not None
     stacks = (call(Join(0), *operands) for operands in zip(*(node.inputs for node in nodes), strict=True))
-    return call(View(terms[0].type.shape), call(nodes[0].op, *stacks))
+    return call(ViewAs(terms[0].type.shape), call(nodes[0].op, *stacks))

@@ -12,7 +12,7 @@ from gluonlike.core.reference import run_reference
 from gluonlike.core.types import Array
 from gluonlike.ops.compiled import Constant, Held
 from gluonlike.ops.elementwise import Elementwise
-from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, Permute, View
+from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, Permute, ViewAs
 from gluonlike.ops.stacked_products import Unstack
 
 _LARGEST_CONSTANT = 1 << 16
@@ -70,7 +70,7 @@ def _array_of(value: Value, shape: tuple[int, ...] | None = None) -> Array:
 
 
 def simplify_views(graph: Graph) -> Graph:
-    """Make each chain of views one `View` or none, and see through a join of adjacent views.
+    """Make each chain of views one `ViewAs` or none, and see through a join of adjacent views.
 
     Some views stop gradients, so this runs only after differentiation.
     """
@@ -80,22 +80,22 @@ def simplify_views(graph: Graph) -> Graph:
         if isinstance(node.op, Unstack):
             sizes = (0, *(value.type.size for value in node.outputs))
             return [
-                call(View(value.type.shape, start), node.inputs[0])
+                call(ViewAs(value.type.shape, start), node.inputs[0])
                 for value, start in zip(node.outputs, itertools.accumulate(sizes), strict=False)
             ]
         offset = node.op.view_offset(*(value.type for value in node.inputs))
         if offset is None and not _joins_adjacent_views(node):
             return None
         (source, start), shape = viewed(node.inputs[0]), Value(node).type.shape
-        return [source if source.type.shape == shape else call(View(shape, start + (offset or 0)), source)]
+        return [source if source.type.shape == shape else call(ViewAs(shape, start + (offset or 0)), source)]
 
     return rewrite(graph, simplify)
 
 
 def viewed(value: Value) -> tuple[Value, int]:
-    """What `value` is a `View` of and where it starts, or else itself."""
+    """What `value` is a `ViewAs` of and where it starts, or else itself."""
     op = value.node.op
-    return (value.node.inputs[0], op.offset) if isinstance(op, View) else (value, 0)
+    return (value.node.inputs[0], op.offset) if isinstance(op, ViewAs) else (value, 0)
 
 
 def _joins_adjacent_views(node: Node) -> bool:

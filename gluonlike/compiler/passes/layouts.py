@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from gluonlike.compiler.passes.editing import call, new_node, rewrite
 from gluonlike.core.graph import Graph, Node, Value
-from gluonlike.ops.primitives import Permute, View
+from gluonlike.ops.primitives import Permute, ViewAs
 
 
 def propagate_layouts(graph: Graph) -> Graph:
@@ -44,7 +44,7 @@ def _moves(value: Value, permutation: Permute, rank: int) -> bool:
 
 def _with_rank(value: Value, rank: int) -> Value:
     missing = rank - value.type.ndim
-    return call(View((1,) * missing + value.type.shape), value) if missing else value
+    return call(ViewAs((1,) * missing + value.type.shape), value) if missing else value
 
 
 def _permuted(value: Value, permutation: Permute) -> Value:

@@ -22,7 +22,7 @@ from gluonlike.frontend.ndarray import NDArray
 from gluonlike.frontend.sparse.selection import is_small, selected_places
 from gluonlike.frontend.transfers import record_transfer
 from gluonlike.frontend.writes import check_same_shape, is_recorded
-from gluonlike.ops.primitives import View
+from gluonlike.ops.primitives import ViewAs
 from gluonlike.ops.subscript import selected_shape
 
 if TYPE_CHECKING:
@@ -270,7 +270,7 @@ class BaseSparseNDArray(NDArray):
         check_same_shape(self.shape, value.shape)
         value = value.as_in_context(self._ctx).astype(self.dtype, copy=False)
         if is_on_tape:
-            OperatorEntry(View(self.shape), [value], [self])
+            OperatorEntry(ViewAs(self.shape), [value], [self])
         self._replace(self._converted(value))
 
     def _copied_to(self, ctx: Context) -> Any:

@@ -8,15 +8,16 @@ from gluonlike.core.types import FLOAT32, INT32, UINT8, Array, Shape
 from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, RecurrentStep
 from gluonlike.kernels.cpu.panels import Weights
 from gluonlike.kernels.cpu.product import launch_product
+from gluonlike.kernels.cpu.program import Program
 from gluonlike.kernels.cpu.rows import launch_rows
 from gluonlike.kernels.cpu.sums import launch_column_sums
 from gluonlike.kernels.cpu.transpose import launch_transposes
 from gluonlike.kernels.cpu.windows import launch_routing, launch_windows
 from gluonlike.kernels.expression import Formula
 from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import Program, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.producers import PLAIN, Epilogue, as_matrix, collapses
-from gluonlike.kernels.strided import Strided, merge_axes
+from gluonlike.kernels.strided import View, merge_axes
 
 
 class CpuBackend(Backend):
@@ -40,8 +41,8 @@ class CpuBackend(Backend):
         program: ProgramBuilder,
         formula: Formula,
         domain: Shape,
-        reads: Sequence[Strided],
-        writes: Sequence[Strided],
+        reads: Sequence[View],
+        writes: Sequence[View],
         totals: Sequence[Address] = (),
     ) -> None:
         if not totals:
@@ -50,7 +51,7 @@ class CpuBackend(Backend):
             matrices = Epilogue(formula, reads, writes, domain).matrices()
             launch_column_sums(program, formula, (math.prod(domain[:-1]), domain[-1]), *matrices, totals)
         else:
-            terms = [Strided.contiguous(program.scratch(math.prod(domain)), *domain) for _ in totals]
+            terms = [View.contiguous(program.scratch(math.prod(domain)), *domain) for _ in totals]
             launch_rows(program, formula, domain, reads, [*writes, *terms])
             for matrix, total in zip((as_matrix(array, domain) for array in terms), totals, strict=True):
                 launch_column_sums(program, PLAIN, matrix.shape, [matrix], [], [total])
@@ -58,11 +59,11 @@ class CpuBackend(Backend):
     def product(
         self,
         program: ProgramBuilder,
-        a: Strided,
+        a: View,
         b: Matrix,
         formula: Formula,
-        reads: Sequence[Strided],
-        writes: Sequence[Strided],
+        reads: Sequence[View],
+        writes: Sequence[View],
     ) -> None:
         launch_product(program, a, Weights(*b), formula, reads, writes)
 
@@ -73,7 +74,7 @@ class CpuBackend(Backend):
                 factor, reads, writes = step.at(time)
                 launch_product(program, factor, weights, step.formula, reads, writes)
 
-    def copy(self, program: ProgramBuilder, source: Strided, destination: Strided) -> None:
+    def copy(self, program: ProgramBuilder, source: View, destination: View) -> None:
         if destination.address.dtype == INT32:  # Moved as floats, they keep every bit.
             source, destination = (
                 array._replace(address=array.address._replace(dtype=FLOAT32))
@@ -87,7 +88,7 @@ class CpuBackend(Backend):
             super().copy(program, source, destination)
 
 
-def _as_transposes(source: Strided, destination: Strided) -> Shape | None:
+def _as_transposes(source: View, destination: View) -> Shape | None:
     """The number, rows and columns of the matrices that a copy transposes, if that is what it does."""
     match merge_axes(destination.shape, [source, destination], keep_last=False):
         case (*batch, columns, rows, 1), strides:

@@ -10,13 +10,14 @@ from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.arithmetic import Arithmetic
 from gluonlike.kernels.cpu.panels import Weights
 from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import HostCall, Located, ProgramBuilder
+from gluonlike.kernels.jit.program import HostCall, ProgramBuilder
 from gluonlike.kernels.jit.target import current_target
+from gluonlike.kernels.strided import View
 
 
 def pack_integers(
     program: ProgramBuilder,
-    weights: Located,
+    weights: View,
     arrange: Callable[[Array], Array],
     shape: Shape,
     arithmetic: Arithmetic,
@@ -45,8 +46,8 @@ def pack_integers(
                 into_starts[gates * first : gates * end] = -padding * whole[:, first:end].sum((2, 3)).ravel()
 
     def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
-        results = Located(destination, starts), Located(destination + starts.size, panels)
-        program.call(HostCall(pack, [Located(source, weights.type), *results]))
+        results = View.of(destination, starts), View.of(destination + starts.size, panels)
+        program.call(HostCall(pack, [View.of(source, weights.type), *results]))
 
     key: Hashable = arrange.__name__, lanes, matrix.panels, arithmetic, weights.type, shape, padding
     address = program.derive(weights.address, key, starts.size + panels.size // 4, fill)

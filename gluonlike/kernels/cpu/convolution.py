@@ -18,10 +18,10 @@ from gluonlike.kernels.cpu.transpose import launch_transposes
 from gluonlike.kernels.cpu.windows import launch_windows
 from gluonlike.kernels.geometry import Axis, Geometry, Phase, as_image
 from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.target import current_target
 from gluonlike.kernels.producers import PLAIN, WITH_ADDEND, Epilogue, produces
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 from gluonlike.ops.convolution_primitives import (
     Convolve,
     ConvolveDataGradient,
@@ -34,11 +34,11 @@ _PIXELS_AT_ONCE = 2048
 """The weight gradient sums over pixels in pieces of about this many, which stay cached."""
 
 
-def _geometry(op: Sliding, weights: Located) -> Geometry:
+def _geometry(op: Sliding, weights: View) -> Geometry:
     return Geometry.of(weights.type.shape[2:], op.stride, op.pad, op.dilate)
 
 
-def _padded(program: ProgramBuilder, image: Strided, windows: Sequence[Sequence[Axis]]) -> Strided:
+def _padded(program: ProgramBuilder, image: View, windows: Sequence[Sequence[Axis]]) -> View:
     """The image, at the same indices, with zeros wherever the windows reach beyond it."""
     margins = margins_for(image, windows)
     if not any(map(any, margins)):
@@ -48,7 +48,7 @@ def _padded(program: ProgramBuilder, image: Strided, windows: Sequence[Sequence[
     return inside
 
 
-def windows_of(image: Strided, axes: Sequence[Axis]) -> Gathered:
+def windows_of(image: View, axes: Sequence[Axis]) -> Gathered:
     """A matrix with a row per window, whose columns run over channels and, within each, over taps."""
     pairs = list(zip(axes, image.strides[1:4], strict=True))
     rows = Grid(
@@ -58,19 +58,19 @@ def windows_of(image: Strided, axes: Sequence[Axis]) -> Gathered:
     return Gathered(image.address + sum(a.start * s for a, s in pairs), rows, columns)
 
 
-def _simplest(matrix: Gathered) -> Strided | Gathered:
+def _simplest(matrix: Gathered) -> View | Gathered:
     """A plain matrix where the windows are single, evenly spaced pixels, as for a 1x1 filter."""
     step, taps = matrix.rows.even_step(), math.prod(matrix.columns.shape[1:])
-    return Strided(matrix.address, matrix.shape, (step, 1)) if step is not None and taps == 1 else matrix
+    return View(matrix.address, matrix.shape, (step, 1)) if step is not None and taps == 1 else matrix
 
 
-def group_of(arrays: Sequence[Strided], group: int, groups: int) -> list[Strided]:
+def group_of(arrays: Sequence[View], group: int, groups: int) -> list[View]:
     return [array.narrow(1, group * array.shape[1] // groups, array.shape[1] // groups) for array in arrays]
 
 
 @produces(Convolve, "cpu", _EAGER_FROM)
 def launch_convolution(
-    program: ProgramBuilder, op: Convolve, inputs: Sequence[Located], epilogue: Epilogue
+    program: ProgramBuilder, op: Convolve, inputs: Sequence[View], epilogue: Epilogue
 ) -> None:
     image, weights = as_image(inputs[0]), inputs[1]
     geometry = _geometry(op, weights)
@@ -95,7 +95,7 @@ def launch_convolution(
 
 @produces(ConvolveDataGradient, "cpu", _EAGER_FROM)
 def launch_transposed_convolution(
-    program: ProgramBuilder, op: ConvolveDataGradient, inputs: Sequence[Located], epilogue: Epilogue
+    program: ProgramBuilder, op: ConvolveDataGradient, inputs: Sequence[View], epilogue: Epilogue
 ) -> None:
     result, weights = as_image(inputs[0]), inputs[1]
     geometry = _geometry(op, weights)
@@ -128,7 +128,7 @@ def launch_transposed_convolution(
             launch_product(program, gathered, next(matrices), epilogue.formula, reads, writes, places)
 
 
-def _is_mostly_waste(result: Strided, weights: Located, phases: Sequence[Phase]) -> bool:
+def _is_mostly_waste(result: View, weights: View, phases: Sequence[Phase]) -> bool:
     """Whether gathering would mostly multiply padding, or leave most lanes idle for lack of channels."""
     channels, lanes = weights.type.shape[1], current_target().lanes
     gathered = sum(math.prod(axis.windows * len(axis.taps) for axis in phase.axes) for phase in phases)
@@ -137,16 +137,16 @@ def _is_mostly_waste(result: Strided, weights: Located, phases: Sequence[Phase])
 
 
 def _multiply_then_scatter(
-    program: ProgramBuilder, result: Strided, weights: Located, geometry: Geometry, epilogue: Epilogue
+    program: ProgramBuilder, result: View, weights: View, geometry: Geometry, epilogue: Epilogue
 ) -> None:
     """One plain product gives what each window sends through every tap. Each pixel then adds up its share."""
     (filters, channels, *_), taps = weights.type.shape, math.prod(geometry.kernel)
     matrix = Weights(program.scratch(weights.type.size), filters, taps * channels, transposed=False)
     launch_transposes(program, weights.address, matrix.address, filters, channels, taps)
     pixels = math.prod(result.shape[:4])
-    shares = Strided.contiguous(program.scratch(pixels * matrix.columns), pixels, matrix.columns)
-    launch_product(program, Strided.contiguous(result.address, pixels, filters), matrix, PLAIN, [], [shares])
-    image = Strided.contiguous(shares.address, *result.shape[:4], matrix.columns).narrow(4, 0, channels)
+    shares = View.contiguous(program.scratch(pixels * matrix.columns), pixels, matrix.columns)
+    launch_product(program, View.contiguous(result.address, pixels, filters), matrix, PLAIN, [], [shares])
+    image = View.contiguous(shares.address, *result.shape[:4], matrix.columns).narrow(4, 0, channels)
     launch_windows(program, "pick", image, geometry, epilogue, transposed=True)
 
 
@@ -159,7 +159,7 @@ def _pixel_numbers(geometry: Geometry, phase: Phase, image: Shape) -> Grid:
 
 
 def _phase_weights(
-    program: ProgramBuilder, weights: Located, groups: int, geometry: Geometry, phases: Sequence[Phase]
+    program: ProgramBuilder, weights: View, groups: int, geometry: Geometry, phases: Sequence[Phase]
 ) -> list[Weights]:
     """Per group and phase, packed: a row for each filter and each of the phase's taps, over the channels."""
     all_filters, channels = weights.type.shape[:2]
@@ -177,7 +177,7 @@ def _phase_weights(
         if taps > 1:
             source, original = program.scratch(weights.type.size), source
             launch_transposes(program, original, source, all_filters, channels, taps)
-        whole = Strided.contiguous(source, all_filters, *geometry.kernel, channels)
+        whole = View.contiguous(source, all_filters, *geometry.kernel, channels)
         for (group, axes), matrix, start in zip(parts, shapes, starts, strict=False):
             pairs = list(zip((axis.taps for axis in axes), whole.strides[1:4], strict=True))
             first = whole.at(group * filters).address + sum(taps.start * stride for taps, stride in pairs)
@@ -203,7 +203,7 @@ def _phase_weights(
 
 @implements(ConvolveWeightGradient, on="cpu", eager_from=_EAGER_FROM)
 def bind_weight_gradient(
-    program: ProgramBuilder, op: ConvolveWeightGradient, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: ConvolveWeightGradient, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (image, grad), (out,) = map(as_image, inputs), outputs
     geometry = _geometry(op, out)
@@ -213,7 +213,7 @@ def bind_weight_gradient(
     axes = geometry.windows(grad)
     filters, depth = out.type.shape[0] // op.groups, math.prod(out.type.shape[1:])
     transposed = program.scratch(out.type.size)
-    totals = Strided.contiguous(transposed, op.groups, depth, filters)
+    totals = View.contiguous(transposed, op.groups, depth, filters)
     for group, (channels, grads) in enumerate(
         zip(_padded(program, image, [axes]).split(op.groups), grad.split(op.groups), strict=True)
     ):
@@ -221,7 +221,7 @@ def bind_weight_gradient(
     launch_transposes(program, transposed, out.address, op.groups, depth, filters)
 
 
-def _accumulate(program: ProgramBuilder, windows: Gathered, grad: Strided, total: Strided) -> None:
+def _accumulate(program: ProgramBuilder, windows: Gathered, grad: View, total: View) -> None:
     """`total = windows.T @ grad`, over a few images or lines at a time."""
     # With channels innermost a tile reads one cache line per pixel. `places` restores the weights' order.
     (channels, *kernel), (_, *steps), _ = windows.columns

@@ -14,40 +14,40 @@ from gluonlike.kernels.geometry import Geometry
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments, kernel
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.target import current_target
 from gluonlike.kernels.jit.values import Int, Pointer
 from gluonlike.kernels.producers import PLAIN, Epilogue
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 
 _MOST_PARTS = 32
 _SUMS = 4
 
 
-def applies(groups: int, weights: Located) -> bool:
+def applies(groups: int, weights: View) -> bool:
     filters, size = weights.type.shape[:2]
     lanes = current_target().lanes
     return filters == groups * size and size < lanes and lanes % size == 0 and (groups > 1 or size == 1)
 
 
-def _arranged(weights: Located, address: Address, transposed: bool = False) -> Strided:
+def _arranged(weights: View, address: Address, transposed: bool = False) -> View:
     """The stored weights, seen in the order that the kernels use."""
     filters, size, *kernel = weights.type.shape
-    stored = Strided.contiguous(address, filters // size, size, size, math.prod(kernel))
+    stored = View.contiguous(address, filters // size, size, size, math.prod(kernel))
     return stored.permute((3, 1, 0, 2) if transposed else (3, 2, 0, 1))
 
 
 def launch_depthwise(
     program: ProgramBuilder,
-    image: Strided,
-    weights: Located,
+    image: View,
+    weights: View,
     geometry: Geometry,
     epilogue: Epilogue,
     transposed: bool,
 ) -> None:
     def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
         arranged = _arranged(weights, source._replace(dtype=weights.type.dtype), transposed)
-        program.backend.copy(program, arranged, Strided.contiguous(destination, *arranged.shape))
+        program.backend.copy(program, arranged, View.contiguous(destination, *arranged.shape))
 
     rows = program.derive(weights.address, ("depthwise", weights.type, transposed), weights.type.size, fill)
     launch_windows(program, "dot", image, geometry, epilogue, rows, transposed, group=weights.type.shape[1])
@@ -93,13 +93,13 @@ def correlate(
 
 
 def launch_weight_gradient(
-    program: ProgramBuilder, image: Strided, grad: Strided, out: Located, geometry: Geometry
+    program: ProgramBuilder, image: View, grad: View, out: View, geometry: Geometry
 ) -> None:
     walk, unrolled = Walk.arguments(program, image, geometry.windows(grad), geometry.kernel, 0)
     lines, size, group = math.prod(grad.shape[:3]), out.type.size, out.type.shape[1]
     lines_per_task = ceil_div(lines, _MOST_PARTS)
     tasks = ceil_div(lines, lines_per_task)
-    parts, total = Strided.contiguous(program.scratch(tasks * size), tasks, size), program.scratch(size)
+    parts, total = View.contiguous(program.scratch(tasks * size), tasks, size), program.scratch(size)
     variant, work = correlate.variant(unrolled=unrolled, group=group), math.prod(grad.shape[:4]) * size / 8
     program.launch(
         variant,
@@ -114,4 +114,4 @@ def launch_weight_gradient(
     )
     program.backend.loop(program, PLAIN, parts.shape, [parts], [], [total])
     arranged = _arranged(out, out.address)
-    program.backend.copy(program, Strided.contiguous(total, *arranged.shape), arranged)
+    program.backend.copy(program, View.contiguous(total, *arranged.shape), arranged)

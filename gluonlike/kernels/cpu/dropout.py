@@ -6,8 +6,9 @@ from gluonlike.core.types import FLOAT32
 from gluonlike.kernels.binding import ceil_div, implements
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import kernel
-from gluonlike.kernels.jit.program import Argument, Located, ProgramBuilder
+from gluonlike.kernels.jit.program import Argument, ProgramBuilder
 from gluonlike.kernels.jit.values import Int, Pointer, Vector
+from gluonlike.kernels.strided import View
 from gluonlike.ops.dropout import SeededDropout, random_bits
 
 _PER_TASK = 1 << 14
@@ -31,7 +32,7 @@ def drop(
     SeededDropout, on="cpu", when=lambda op, types, backend: types[0].dtype == FLOAT32, eager_from=1 << 10
 )
 def bind_dropout(
-    program: ProgramBuilder, op: SeededDropout, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: SeededDropout, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     count = outputs[0].type.size
     arguments: Sequence[Argument] = (

@@ -16,10 +16,10 @@ from gluonlike.kernels.cpu.padding import framed, margins_for
 from gluonlike.kernels.cpu.product import launch_product
 from gluonlike.kernels.expression import record
 from gluonlike.kernels.geometry import Axis, Geometry, as_image
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.target import current_target
 from gluonlike.kernels.producers import Epilogue, produces
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 from gluonlike.ops.quantized.primitives import HIGHEST_CODE, LONGEST_SUM, ConvolveCodes
 
 _EXACT_IN_FLOATS = 2**24 // (HIGHEST_CODE * 128)
@@ -28,7 +28,7 @@ _EXACT_IN_FLOATS = 2**24 // (HIGHEST_CODE * 128)
 
 @produces(ConvolveCodes, "cpu", eager_from=1 << 8, when=lambda op, types, backend: True)
 def launch_int8_convolution(
-    program: ProgramBuilder, op: ConvolveCodes, inputs: Sequence[Located], epilogue: Epilogue
+    program: ProgramBuilder, op: ConvolveCodes, inputs: Sequence[View], epilogue: Epilogue
 ) -> None:
     image, weights = as_image(inputs[0]), inputs[1]
     geometry = Geometry.of(weights.type.shape[2:], op.stride, op.pad, op.dilate)
@@ -54,9 +54,9 @@ def launch_int8_convolution(
 def _launch_direct(
     program: ProgramBuilder,
     op: ConvolveCodes,
-    image: Strided,
+    image: View,
     axes: Sequence[Axis],
-    weights: Located,
+    weights: View,
     epilogue: Epilogue,
     arithmetic: Arithmetic,
 ) -> None:
@@ -75,7 +75,7 @@ def _launch_direct(
     for group, part in enumerate(image.split(op.groups)):
         matrix = pack_integers(
             program,
-            Located(weights.address + group * own.size, own),
+            View.of(weights.address + group * own.size, own),
             _channels_last,
             shape,
             arithmetic,
@@ -91,21 +91,21 @@ def _channels_last(weights: Array) -> Array:
     return np.moveaxis(weights, 1, -1)
 
 
-def _as_steps(program: ProgramBuilder, image: Strided, zero_point: int) -> Strided:
+def _as_steps(program: ProgramBuilder, image: View, zero_point: int) -> View:
     """A contiguous image in which 0 stands for zero."""
     if not zero_point:
         return image
-    steps = Strided.contiguous(program.scratch(math.prod(image.shape), np.dtype("int16")), *image.shape)
+    steps = View.contiguous(program.scratch(math.prod(image.shape), np.dtype("int16")), *image.shape)
     return _shifted(program, image, zero_point, steps)
 
 
-def _shifted(program: ProgramBuilder, image: Strided, shift: int, target: Strided) -> Strided:
+def _shifted(program: ProgramBuilder, image: View, shift: int, target: View) -> View:
     formula = record(lambda m, code: code - shift if shift else code, inputs=1)
     program.backend.loop(program, formula, image.shape, [image], [target])
     return target
 
 
-def _without_skipped_pixels(image: Strided, axes: Sequence[Axis]) -> tuple[Strided, list[Axis]]:
+def _without_skipped_pixels(image: View, axes: Sequence[Axis]) -> tuple[View, list[Axis]]:
     """Windows of one pixel and a stride need only those pixels converted, unless some lie in padding."""
     kept = list(axes)
     for index, axis in enumerate(axes):
@@ -115,11 +115,11 @@ def _without_skipped_pixels(image: Strided, axes: Sequence[Axis]) -> tuple[Strid
     return image, kept
 
 
-def _runs(image: Strided, axes: Sequence[Axis], arithmetic: Arithmetic, joined: int) -> Strided | Gathered:
+def _runs(image: View, axes: Sequence[Axis], arithmetic: Arithmetic, joined: int) -> View | Gathered:
     """A matrix with a row per window, and a column for each run of each tap's channels."""
     address, rows, ((channels, *kernel), (_, *steps), _) = windows_of(image, axes)
     kernel[2] //= joined
     runs = ceil_div(joined * channels, arithmetic.run)
     if (step := rows.even_step()) is not None and math.prod(kernel) == 1:
-        return Strided(address, (rows.size, runs), (step, 1))
+        return View(address, (rows.size, runs), (step, 1))
     return Gathered(address, rows, Grid((*kernel, runs), (*steps, arithmetic.run)))

@@ -12,9 +12,10 @@ from gluonlike.kernels.backend import Backend
 from gluonlike.kernels.binding import ceil_div, implements
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import kernel
-from gluonlike.kernels.jit.program import Argument, HostCall, Located, ProgramBuilder
+from gluonlike.kernels.jit.program import Argument, HostCall, ProgramBuilder
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Int, Pointer
+from gluonlike.kernels.strided import View
 from gluonlike.ops.cross_entropy import IGNORED, ClassLabels
 from gluonlike.ops.indexing import ScatterRows, TakeRows, id_range
 
@@ -38,7 +39,7 @@ def find_outside(
             k.return_(1)
 
 
-def launch_range_check(program: ProgramBuilder, indices: Located, allowed: Range, step: int = 1) -> None:
+def launch_range_check(program: ProgramBuilder, indices: View, allowed: Range, step: int = 1) -> None:
     """Check every `step`th element. Python runs only to report a bad one."""
     alarm = HostCall(lambda values: allowed.check(values.reshape(-1)[::step]), [indices])
     lowest = int(max(allowed.low, _NAN + 1))
@@ -81,7 +82,7 @@ def _readable_labels(op: ClassLabels, types: Sequence[ArrayType], backend: Backe
 
 @implements(ClassLabels, on="cpu", when=_readable_labels)
 def bind_labels(
-    program: ProgramBuilder, op: ClassLabels, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: ClassLabels, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     labels, (out,) = inputs[0], outputs
     variant = read_labels.variant(dtype=labels.type.dtype, is_weighted=op.is_weighted)
@@ -110,7 +111,7 @@ def take_rows(
 
 @implements(TakeRows, on="cpu", when=readable_indices)
 def bind_take_rows(
-    program: ProgramBuilder, op: TakeRows, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: TakeRows, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (table, indices), (out,) = inputs, outputs
     launch_range_check(program, indices, id_range(table.type.shape[0], indices.type.dtype))
@@ -154,7 +155,7 @@ def scatter_rows(
 
 @implements(ScatterRows, on="cpu", when=readable_indices, eager_from=1 << 10)
 def bind_scatter_rows(
-    program: ProgramBuilder, op: ScatterRows, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: ScatterRows, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (values, indices), (table,) = inputs, outputs
     tasks, work = 2 * thread_count(), (table.type.size + values.type.size) / 4

@@ -6,9 +6,10 @@ from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cpu.suppression import EAGER_FROM, float_rows
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments, kernel
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.values import Int, Pointer, Vector
 from gluonlike.kernels.jit.vector_math import exp, maximum, minimum
+from gluonlike.kernels.strided import View
 from gluonlike.ops.detection.multibox_detection import (
     CLASS,
     CORNERS,
@@ -80,7 +81,7 @@ def find_candidates(
 
 @implements(Candidates, on="cpu", eager_from=EAGER_FROM)
 def bind_candidates(
-    program: ProgramBuilder, op: Candidates, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: Candidates, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     batch, classes, count = inputs[0].type.shape
     program.launch(
@@ -119,7 +120,7 @@ def mark_survivors(
 
 @implements(MarkSurvivors, on="cpu", when=float_rows, eager_from=EAGER_FROM)
 def bind_mark_survivors(
-    program: ProgramBuilder, op: MarkSurvivors, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: MarkSurvivors, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (batch, length, _), count = inputs[0].type.shape, inputs[1].type.shape[1]
     addresses = (array.address for array in (*inputs, *outputs))

@@ -11,17 +11,18 @@ from gluonlike.kernels.cpu.arithmetic import FLOATS, Arithmetic
 from gluonlike.kernels.cpu.evaluate import cycles_per_element
 from gluonlike.kernels.cpu.offsets import Gathered, Grid
 from gluonlike.kernels.cpu.panels import Order, Panel, Weights, pack_rows
+from gluonlike.kernels.cpu.program import PARALLEL_FROM
 from gluonlike.kernels.cpu.rows import Row, elements_of, is_long
 from gluonlike.kernels.cpu.tile import MAX_HEIGHT, max_width, multiply_tile
 from gluonlike.kernels.cpu.transpose import transpose, transpose_gathered
 from gluonlike.kernels.expression import Expression, Formula
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments, kernel
-from gluonlike.kernels.jit.program import PARALLEL_FROM, Argument, ProgramBuilder
+from gluonlike.kernels.jit.program import Argument, ProgramBuilder
 from gluonlike.kernels.jit.target import current_target
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Int, Pointer
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 
 _BLOCK_ROWS = 48
 """Rows whose sums wait together, in the first-level cache, for the epilogue."""
@@ -261,11 +262,11 @@ def _is_worth_copying(a: Gathered, b: Weights) -> bool:
 
 def launch_product(
     program: ProgramBuilder,
-    a: Strided | Gathered,
+    a: View | Gathered,
     b: Weights,
     epilogue: Formula,
-    inputs: Sequence[Strided],
-    outputs: Sequence[Strided],
+    inputs: Sequence[View],
+    outputs: Sequence[View],
     places: Grid | None = None,
 ) -> None:
     """Store `epilogue(*gates of a @ b, *inputs)` in `outputs`, which may be among the inputs.

@@ -16,9 +16,9 @@ from gluonlike.kernels.cpu.regions import (
 )
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments, kernel
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.values import Int, Pointer, Vector
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 from gluonlike.ops.detection.region_averages import RegionAverage, RegionAverageGradient, SampledBins
 
 
@@ -87,7 +87,7 @@ def region_averages(
 
 @implements(RegionAverage, on="cpu", eager_from=EAGER_FROM)
 def bind_region_averages(
-    program: ProgramBuilder, op: RegionAverage, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: RegionAverage, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (images, rois), (pooled,) = inputs, outputs
     variant = region_averages.variant(sampling=_Sampling.of(op))
@@ -113,10 +113,10 @@ def spread_over_regions(
 
 @implements(RegionAverageGradient, on="cpu", eager_from=EAGER_FROM)
 def bind_region_averages_gradient(
-    program: ProgramBuilder, op: RegionAverageGradient, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: RegionAverageGradient, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (grad, rois), (totals,) = inputs, outputs
-    program.backend.fill(program, 0, Strided.contiguous(totals.address, totals.type.size))
+    program.backend.fill(program, 0, View.contiguous(totals.address, totals.type.size))
     variant = spread_over_regions.variant(sampling=_Sampling.of(op))
     launch_over_regions(
         program, variant, [grad.address, totals.address, op.samples], rois, op.shape, op, by_channel=True

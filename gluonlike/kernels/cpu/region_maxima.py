@@ -15,9 +15,9 @@ from gluonlike.kernels.cpu.regions import (
 )
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments, kernel
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.values import Int, Pointer, Vector
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 from gluonlike.ops.detection.region_maxima import RegionMax, RegionMaxGradient
 
 
@@ -61,7 +61,7 @@ def region_maxima(k: Builder, images: Pointer, pooled: Pointer, description: Arg
 
 @implements(RegionMax, on="cpu", eager_from=EAGER_FROM)
 def bind_region_maxima(
-    program: ProgramBuilder, op: RegionMax, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: RegionMax, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (images, rois), (pooled,) = inputs, outputs
     launch_over_regions(
@@ -91,10 +91,10 @@ def route_to_region_maxima(
 
 @implements(RegionMaxGradient, on="cpu", eager_from=EAGER_FROM)
 def bind_region_maxima_gradient(
-    program: ProgramBuilder, op: RegionMaxGradient, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: RegionMaxGradient, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (images, rois, grad), (totals,) = inputs, outputs
-    program.backend.fill(program, 0, Strided.contiguous(totals.address, totals.type.size))
+    program.backend.fill(program, 0, View.contiguous(totals.address, totals.type.size))
     addresses = images.address, grad.address, totals.address
     launch_over_regions(
         program, route_to_region_maxima.variant(), addresses, rois, images.type.shape, op, by_channel=True

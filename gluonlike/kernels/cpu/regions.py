@@ -12,9 +12,10 @@ from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.lookup import launch_range_check
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments
-from gluonlike.kernels.jit.program import Argument, Located, ProgramBuilder
+from gluonlike.kernels.jit.program import Argument, ProgramBuilder
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Bool, Int, Pointer, Vector
+from gluonlike.kernels.strided import View
 from gluonlike.ops.detection.region_averages import SampledBins
 from gluonlike.ops.detection.region_maxima import FARTHEST, RegionMax, RegionMaxGradient, image_range
 
@@ -68,7 +69,7 @@ def launch_over_regions(
     program: ProgramBuilder,
     variant: Any,
     arguments: Sequence[Argument],
-    rois: Located,
+    rois: View,
     images: Shape,
     op: RegionMax | RegionMaxGradient | SampledBins,
     by_channel: bool = False,

@@ -7,10 +7,10 @@ from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cpu.product import share
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import kernel
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Int, Pointer
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 from gluonlike.ops.reordering import Reverse
 
 
@@ -28,14 +28,14 @@ def mirror_rows(k: Builder, source: Pointer, target: Pointer, rows: Int, columns
 
 @implements(Reverse, on="cpu")
 def bind_reverse(
-    program: ProgramBuilder, op: Reverse, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: Reverse, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     """Outer axes are walked with negative strides. Only the contiguous one needs a kernel of its own."""
     whole = inputs[0].type
     chosen = {axis % whole.ndim for axis in op.axis}
     axes = [(size, axis in chosen) for axis, size in enumerate(whole.shape) if size > 1] or [(1, False)]
     (*outer, (columns, mirrors)), shape = axes, tuple(size for size, _ in axes)
-    source, target = Strided.of(inputs[0], shape), Strided.of(outputs[0], shape)
+    source, target = inputs[0].reshape(*shape), outputs[0].reshape(*shape)
     backwards = [axis for axis, (_, is_chosen) in enumerate(outer) if is_chosen]
     if mirrors:
         mirrored = program.scratch(whole.size) if backwards else target.address

@@ -8,14 +8,15 @@ from typing import Any
 from gluonlike.core.types import Shape
 from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cpu.evaluate import cycles_per_element, evaluate
+from gluonlike.kernels.cpu.program import PARALLEL_FROM
 from gluonlike.kernels.expression import REDUCTIONS, Expression, Formula
 from gluonlike.kernels.jit import vector_math
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments, kernel
-from gluonlike.kernels.jit.program import PARALLEL_FROM, Argument, ProgramBuilder
+from gluonlike.kernels.jit.program import Argument, ProgramBuilder
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Bool, Int, Pointer, Vector
-from gluonlike.kernels.strided import Strided, merge_axes
+from gluonlike.kernels.strided import View, merge_axes
 
 _COMBINERS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
     "row_sum": (0.0, operator.add),
@@ -28,7 +29,7 @@ def is_long(expression: Expression) -> bool:
     return cycles_per_element(expression) > 2
 
 
-def elements_of(arrays: Iterable[Strided]) -> tuple[str, ...]:
+def elements_of(arrays: Iterable[View]) -> tuple[str, ...]:
     """The option from which a kernel types its pointers to these."""
     return tuple(array.address.dtype.name for array in arrays)
 
@@ -147,8 +148,8 @@ def launch_rows(
     program: ProgramBuilder,
     formula: Formula,
     domain: Shape,
-    inputs: Sequence[Strided],
-    outputs: Sequence[Strided],
+    inputs: Sequence[View],
+    outputs: Sequence[View],
     rows_per_task: int | None = None,
 ) -> None:
     """Evaluate `formula` over `domain`, to which every operand broadcasts. An output may be an input.

@@ -14,10 +14,10 @@ from gluonlike.kernels.expression import Formula, record
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import kernel
-from gluonlike.kernels.jit.program import HostCall, Located, ProgramBuilder
+from gluonlike.kernels.jit.program import HostCall, ProgramBuilder
 from gluonlike.kernels.jit.values import Int, Pointer, Vector
 from gluonlike.kernels.producers import PLAIN
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 from gluonlike.ops.magnitudes import MeanOver
 from gluonlike.ops.primitives import SumOver
 from gluonlike.ops.updates import SumOfSquares
@@ -35,8 +35,8 @@ def launch_column_sums(
     program: ProgramBuilder,
     formula: Formula,
     domain: Shape,
-    inputs: Sequence[Strided],
-    outputs: Sequence[Strided],
+    inputs: Sequence[View],
+    outputs: Sequence[View],
     totals: Sequence[Address],
 ) -> None:
     """`launch_rows` over (*batch, rows, columns), with further results that are summed over the rows."""
@@ -45,15 +45,15 @@ def launch_column_sums(
     stacks, axis = ceil_div(rows, height), len(batch)
     shape = *batch, stacks, columns
     partials = [
-        Strided.contiguous(t if stacks == 1 else program.scratch(math.prod(shape)), *shape) for t in totals
+        View.contiguous(t if stacks == 1 else program.scratch(math.prod(shape)), *shape) for t in totals
     ]
     for partial in partials:
         program.backend.fill(program, 0, partial)
 
-    def stacked(array: Strided, first: int, count: int, length: int) -> Strided:
+    def stacked(array: View, first: int, count: int, length: int) -> View:
         *leading, row, column = array.strides_in(domain)
         strides = *leading, row * height, row, column
-        return Strided(array.address + first * height * row, (*batch, count, length, columns), strides)
+        return View(array.address + first * height * row, (*batch, count, length, columns), strides)
 
     for first, count, length in (0, rows // height, height), (rows // height, 1, rows % height):
         if count and length:
@@ -61,7 +61,7 @@ def launch_column_sums(
                 [stacked(array, first, count, length) for array in arrays] for arrays in (inputs, outputs)
             )
             running = [
-                Strided(part.address, (*batch, count, 1, columns), (*part.strides[:-1], 0, 1))
+                View(part.address, (*batch, count, 1, columns), (*part.strides[:-1], 0, 1))
                 for part in (partial.narrow(axis, first, count) for partial in partials)
             ]
             space = *batch, count, length, columns
@@ -81,22 +81,20 @@ def _sum_last_axis(
     whole, rest = divmod(columns, _RUN)
     for first, count, length in (0, whole, _RUN), (whole, 1, rest):
         if count and length:
-            terms = Strided(source + first * _RUN, (rows, count, length), (columns, _RUN, 1))
+            terms = View(source + first * _RUN, (rows, count, length), (columns, _RUN, 1))
             launch_rows(
                 program,
                 formula,
                 terms.shape,
                 [terms],
-                [Strided(partial + first, (rows, count, 1), (runs, 1, 0))],
+                [View(partial + first, (rows, count, 1), (runs, 1, 0))],
             )
     if runs > 1:
         _sum_last_axis(program, _SUM, partial, target, rows, runs)
 
 
 @implements(SumOver, on="cpu")
-def bind_sum(
-    program: ProgramBuilder, op: SumOver, inputs: Sequence[Located], outputs: Sequence[Located]
-) -> None:
+def bind_sum(program: ProgramBuilder, op: SumOver, inputs: Sequence[View], outputs: Sequence[View]) -> None:
     source, shape = inputs[0].address, inputs[0].type.shape
     marked = [(axis in op.axes, size) for axis, size in enumerate(shape) if size > 1]
     runs = [
@@ -111,7 +109,7 @@ def bind_sum(
         if after == 1:
             _sum_last_axis(program, _SUM, source, target, before, length)
         else:
-            terms = Strided.contiguous(source, before, length, after)
+            terms = View.contiguous(source, before, length, after)
             launch_column_sums(program, PLAIN, terms.shape, [terms], [], [target])
         source = target
 
@@ -129,9 +127,7 @@ def divide_sums(k: Builder, sums: Pointer, size: Int, count: Vector) -> None:
 
 
 @implements(MeanOver, on="cpu")
-def bind_mean(
-    program: ProgramBuilder, op: MeanOver, inputs: Sequence[Located], outputs: Sequence[Located]
-) -> None:
+def bind_mean(program: ProgramBuilder, op: MeanOver, inputs: Sequence[View], outputs: Sequence[View]) -> None:
     """If a sum may have overflowed, the reference takes over, which adds in float64."""
     (data,), (out,) = inputs, outputs
 
@@ -145,6 +141,6 @@ def bind_mean(
 
 @implements(SumOfSquares, on="cpu")
 def bind_sum_of_squares(
-    program: ProgramBuilder, op: SumOfSquares, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: SumOfSquares, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     _sum_last_axis(program, _SUM_OF_SQUARES, inputs[0].address, outputs[0].address, 1, inputs[0].type.size)

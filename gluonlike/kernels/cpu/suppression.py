@@ -9,9 +9,10 @@ from gluonlike.kernels.backend import Backend
 from gluonlike.kernels.binding import implements
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import kernel, routine
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.values import Int, Pointer, Vector
 from gluonlike.kernels.jit.vector_math import maximum, minimum
+from gluonlike.kernels.strided import View
 from gluonlike.ops.detection.suppression_primitives import PickRows, RankRows, Suppress
 
 EAGER_FROM = 64
@@ -92,7 +93,7 @@ def _end_list(k: Builder, numbers: Pointer, length: Int, count: Int) -> None:
 
 @implements(RankRows, on="cpu", eager_from=EAGER_FROM)
 def bind_rank_rows(
-    program: ProgramBuilder, op: RankRows, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: RankRows, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (rows,), (ranked,) = inputs, outputs
     batch, length, fields = rows.type.shape
@@ -182,7 +183,7 @@ def suppress(
 
 @implements(Suppress, on="cpu", when=float_rows, eager_from=EAGER_FROM)
 def bind_suppress(
-    program: ProgramBuilder, op: Suppress, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: Suppress, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (rows, ranked), (survivors,) = inputs, outputs
     (batch, length, fields), contenders = rows.type.shape, ranked.type.shape[1]
@@ -228,7 +229,7 @@ def pick_rows(
 
 @implements(PickRows, on="cpu", when=float_rows, eager_from=EAGER_FROM)
 def bind_pick_rows(
-    program: ProgramBuilder, op: PickRows, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: PickRows, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (rows, chosen), (picked,) = inputs, outputs
     batch, length, fields = rows.type.shape

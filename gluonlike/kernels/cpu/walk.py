@@ -13,7 +13,7 @@ from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments
 from gluonlike.kernels.jit.program import Argument, ProgramBuilder
 from gluonlike.kernels.jit.values import Bool, Int, Pointer
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 
 _MOST_UNROLLED = 25
 
@@ -50,7 +50,7 @@ class Walk:
 
     @staticmethod
     def arguments(
-        program: ProgramBuilder, image: Strided, axes: Sequence[Axis], kernel: Sequence[int], padding: float
+        program: ProgramBuilder, image: View, axes: Sequence[Axis], kernel: Sequence[int], padding: float
     ) -> tuple[list[Argument], int | None]:
         """What `Walk` reads, and the number of taps if that is to be unrolled."""
         batch, depth, height, width, channels = image.shape

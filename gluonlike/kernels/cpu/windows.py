@@ -25,7 +25,7 @@ from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Bool, Int, Pointer, Vector
 from gluonlike.kernels.producers import Epilogue
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 
 Mode = Combine | Literal["pick"]
 """With "pick", a pixel holds one run of channels per tap, and each tap adds up its own."""
@@ -170,7 +170,7 @@ def _lags(across: Axis) -> tuple[int, ...] | None:
 def launch_windows(
     program: ProgramBuilder,
     combine: Mode,
-    image: Strided,
+    image: View,
     geometry: Geometry,
     epilogue: Epilogue,
     weights: Address | None = None,
@@ -179,7 +179,7 @@ def launch_windows(
 ) -> None:
     """`Backend.windows`. With a `group`, that many neighbouring channels mix: see `depthwise`."""
     whole = epilogue.images()
-    parts: list[tuple[Sequence[Axis], list[Strided]]]
+    parts: list[tuple[Sequence[Axis], list[View]]]
     if transposed:
         parts = [
             (phase.axes, [geometry.pixels_of(phase, array) for array in whole])
@@ -242,9 +242,7 @@ def route_to_maxima(
                     unclaimed.value = is_peak.select(0, unclaimed.value)
 
 
-def launch_routing(
-    program: ProgramBuilder, image: Strided, grad: Strided, out: Strided, geometry: Geometry
-) -> None:
+def launch_routing(program: ProgramBuilder, image: View, grad: View, out: View, geometry: Geometry) -> None:
     program.backend.fill(program, 0, out)
     kernel = geometry.kernel
     walk, unrolled = Walk.arguments(program, image, geometry.windows(grad), kernel, -math.inf)

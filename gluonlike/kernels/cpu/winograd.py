@@ -27,11 +27,11 @@ from gluonlike.kernels.geometry import Axis, Geometry
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.builder import Builder
 from gluonlike.kernels.jit.function import Arguments, kernel
-from gluonlike.kernels.jit.program import Argument, Located, ProgramBuilder
+from gluonlike.kernels.jit.program import Argument, ProgramBuilder
 from gluonlike.kernels.jit.target import current_target
 from gluonlike.kernels.jit.threads import thread_count
 from gluonlike.kernels.jit.values import Int, Pointer, Vector
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 
 INTEGER_FACTOR = 4
 """Transformed 3x3 filters hold quarters, so integer ones are this many times too large."""
@@ -217,13 +217,11 @@ def convolve_patches(
             finish_patch(patch, panel)
 
 
-def _patches(image: Strided, axes: Sequence[Axis]) -> int:
+def _patches(image: View, axes: Sequence[Axis]) -> int:
     return image.shape[0] * ceil_div(axes[1].windows, 2) * ceil_div(axes[2].windows, 2)
 
 
-def pays(
-    program: ProgramBuilder, image: Strided, axes: Sequence[Axis], filters: int, itemsize: int = 4
-) -> bool:
+def pays(program: ProgramBuilder, image: View, axes: Sequence[Axis], filters: int, itemsize: int = 4) -> bool:
     """Whether the method applies, and its transforms cost clearly less than it saves.
 
     `itemsize` is that of a transformed weight.
@@ -247,7 +245,7 @@ def pays(
 
 def transformed_filters(
     program: ProgramBuilder,
-    weights: Located,
+    weights: View,
     geometry: Geometry,
     windows: Sequence[Sequence[Axis]],
     transposed: bool,
@@ -311,12 +309,12 @@ def transformed_integers(weights: Array) -> Array:
 
 def launch_winograd(
     program: ProgramBuilder,
-    image: Strided,
+    image: View,
     axes: Sequence[Axis],
     filters: Weights,
     stored: StoredFilters | None,
     epilogue: Formula,
-    operands: Sequence[Strided],
+    operands: Sequence[View],
 ) -> None:
     """`image` is contiguous. `operands` are the epilogue's reads and writes, with a pixel for each window.
 

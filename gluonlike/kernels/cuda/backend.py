@@ -11,7 +11,7 @@ from gluonlike.kernels.cuda.program import DeviceProgram, cupy
 from gluonlike.kernels.cuda.windows import launch_routing, launch_windows
 from gluonlike.kernels.expression import Formula
 from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 
 
 class CudaBackend(Backend):
@@ -36,20 +36,20 @@ class CudaBackend(Backend):
     def product(
         self,
         program: ProgramBuilder,
-        a: Strided,
+        a: View,
         b: Matrix,
         formula: Formula,
-        reads: Sequence[Strided],
-        writes: Sequence[Strided],
+        reads: Sequence[View],
+        writes: Sequence[View],
     ) -> None:
         """One cuBLAS call, and one kernel for the formula."""
         (rows, depth), width = a.shape, b.gates * b.columns
-        sums = Strided.contiguous(program.scratch(rows * width, a.address.dtype), rows, width)
+        sums = View.contiguous(program.scratch(rows * width, a.address.dtype), rows, width)
         if depth:
             launch_matmul(
                 program,
                 a,
-                Strided(b.address, (depth, width), (1, depth) if b.transposed else (width, 1)),
+                View(b.address, (depth, width), (1, depth) if b.transposed else (width, 1)),
                 sums,
             )
         else:

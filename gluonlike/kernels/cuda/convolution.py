@@ -9,9 +9,9 @@ from gluonlike.kernels.cuda.source import block, unravel
 from gluonlike.kernels.cuda.windows import WindowKernel
 from gluonlike.kernels.geometry import Geometry, as_image
 from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.producers import PLAIN, WITH_ADDEND, Epilogue
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 from gluonlike.ops.convolution_primitives import (
     Convolve,
     ConvolveDataGradient,
@@ -29,7 +29,7 @@ class Convolution:
     """The three operands of a convolution, as batches of matrices with one per group."""
 
     def __init__(
-        self, program: ProgramBuilder, op: Sliding, image: Located, weights: Located, result: Located
+        self, program: ProgramBuilder, op: Sliding, image: View, weights: View, result: View
     ) -> None:
         self.program, self.groups = program, op.groups
         self.image, self.result = as_image(image), as_image(result)
@@ -39,39 +39,39 @@ class Convolution:
         self.windows, self.depth = math.prod(self.result.shape[:4]), self.taps * self.channels
         self.is_depthwise = self.channels == self.filters == 1
         self.dtype = image.type.dtype
-        stored = Strided.of(weights, (op.groups, self.filters, self.channels, self.taps))
+        stored = weights.reshape(op.groups, self.filters, self.channels, self.taps)
         self.weights = stored.permute((3, 0, 1, 2) if self.is_depthwise else (0, 1, 3, 2))
         """In the order that is worked in: channels last, so that neighbouring threads read neighbours."""
 
     def reordered_weights(self) -> Address:
-        copy = Strided.contiguous(
+        copy = View.contiguous(
             self.program.scratch(math.prod(self.weights.shape), self.dtype), *self.weights.shape
         )
         self.program.backend.copy(self.program, self.weights, copy)
         return copy.address
 
-    def weight_matrices(self, address: Address) -> Strided:
-        return Strided.contiguous(address, self.groups, self.filters, self.depth)
+    def weight_matrices(self, address: Address) -> View:
+        return View.contiguous(address, self.groups, self.filters, self.depth)
 
-    def runs(self) -> Iterator[tuple[int, Strided, Strided]]:
+    def runs(self) -> Iterator[tuple[int, View, View]]:
         """For each run: its first window, its workspace (groups, windows, depth), and its results."""
         most = max(1, WORKSPACE_BYTES // (self.groups * self.depth * self.dtype.itemsize))
-        results = Strided.contiguous(self.result.address, self.windows, self.groups, self.filters).permute(
+        results = View.contiguous(self.result.address, self.windows, self.groups, self.filters).permute(
             (1, 0, 2)
         )
         for first in range(0, self.windows, most):
             shape = self.groups, min(most, self.windows - first), self.depth
-            workspace = Strided.contiguous(self.program.scratch(math.prod(shape), self.dtype), *shape)
+            workspace = View.contiguous(self.program.scratch(math.prod(shape), self.dtype), *shape)
             yield first, workspace, results.narrow(1, first, shape[1])
 
-    def kernel(self, name: str, first: int, workspace: Strided) -> WindowKernel:
+    def kernel(self, name: str, first: int, workspace: View) -> WindowKernel:
         kernel = WindowKernel(name, self.geometry, self.image, self.result)
         kernel.pointer("image", self.image.address)
         kernel.pointer("workspace", workspace.address)
         kernel.integers(first=first, length=workspace.shape[1], taps=self.taps, per_group=self.channels)
         return kernel
 
-    def gather(self, first: int, workspace: Strided) -> None:
+    def gather(self, first: int, workspace: View) -> None:
         kernel = self.kernel("gather_windows", first, workspace)
         body = (
             unravel("i", ["group", "window", "tap", "channel"], ["length", "taps", "per_group"]),
@@ -83,7 +83,7 @@ class Convolution:
         )
         kernel.launch_for_each(self.program, math.prod(workspace.shape), "\n".join(body))
 
-    def scatter(self, first: int, workspace: Strided) -> None:
+    def scatter(self, first: int, workspace: View) -> None:
         """Add the workspace to the images that its windows lie on."""
         per_image, size = self.windows // self.image.shape[0], math.prod(self.image.shape[1:])
         start, end = first // per_image * size, ceil_div(first + workspace.shape[1], per_image) * size
@@ -101,7 +101,7 @@ class Convolution:
         )
         kernel.launch_for_each(self.program, end - start, "\n".join(body))
 
-    def slide(self, source: Strided, target: Strided, transposed: bool) -> None:
+    def slide(self, source: View, target: View, transposed: bool) -> None:
         epilogue = Epilogue(PLAIN, [], [target], target.shape)
         self.program.backend.windows(
             self.program, "dot", source, self.geometry, epilogue, self.reordered_weights(), transposed
@@ -110,7 +110,7 @@ class Convolution:
     def correlate(self, total: Address) -> None:
         """The gradient of depthwise weights, as (taps, channels)."""
         shape = ceil_div(self.windows, _WINDOWS_PER_THREAD), self.taps * self.groups
-        parts = Strided.contiguous(self.program.scratch(math.prod(shape)), *shape)
+        parts = View.contiguous(self.program.scratch(math.prod(shape)), *shape)
         kernel = WindowKernel("correlate", self.geometry, self.image, self.result)
         for name, array in ("image", self.image), ("grad", self.result), ("parts", parts):
             kernel.pointer(name, array.address)
@@ -135,7 +135,7 @@ class Convolution:
 
 @implements(Convolve, on="gpu")
 def bind_convolution(
-    program: ProgramBuilder, op: Convolve, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: Convolve, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     convolution = Convolution(program, op, inputs[0], inputs[1], outputs[0])
     if convolution.is_depthwise:
@@ -149,7 +149,7 @@ def bind_convolution(
 
 @implements(ConvolveDataGradient, on="gpu")
 def bind_transposed_convolution(
-    program: ProgramBuilder, op: ConvolveDataGradient, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: ConvolveDataGradient, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     convolution = Convolution(program, op, outputs[0], inputs[1], inputs[0])
     if convolution.is_depthwise:
@@ -164,7 +164,7 @@ def bind_transposed_convolution(
 
 @implements(ConvolveWeightGradient, on="gpu")
 def bind_weight_gradient(
-    program: ProgramBuilder, op: ConvolveWeightGradient, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: ConvolveWeightGradient, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     convolution, size = Convolution(program, op, inputs[0], outputs[0], inputs[1]), outputs[0].type.size
     total = convolution.weight_matrices(program.scratch(size))
@@ -178,5 +178,5 @@ def bind_weight_gradient(
             formula, reads = (WITH_ADDEND, [part, total]) if first else (PLAIN, [part])
             program.backend.loop(program, formula, total.shape, reads, [total])
     program.backend.copy(
-        program, Strided.contiguous(total.address, *convolution.weights.shape), convolution.weights
+        program, View.contiguous(total.address, *convolution.weights.shape), convolution.weights
     )

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cuda.source import CudaKernel, unravel
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
+from gluonlike.kernels.strided import View
 from gluonlike.ops.detection.region_averages import RegionAverage
 from gluonlike.ops.detection.region_maxima import FARTHEST, RegionMax, image_range
 from gluonlike.ops.detection.suppression_primitives import Suppress
@@ -52,7 +53,7 @@ for (Index list = blockIdx.x; list < batch; list += gridDim.x) {
 
 @implements(Suppress, on="gpu", when=lambda op, types, backend: types[0].dtype in backend.dtypes)
 def bind_suppress(
-    program: ProgramBuilder, op: Suppress, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: Suppress, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     """A block for each list of rows."""
     (rows, ranked), (survivors,) = inputs, outputs
@@ -139,7 +140,7 @@ put(pooled + i, total);
 """
 
 
-def _region_kernel(name: str, op: RegionMax | RegionAverage, arrays: Sequence[Located]) -> CudaKernel:
+def _region_kernel(name: str, op: RegionMax | RegionAverage, arrays: Sequence[View]) -> CudaKernel:
     """A kernel with the parameters that `_REGION` reads."""
     kernel = CudaKernel(name)
     for parameter, array in zip(("images", "rois", "pooled"), arrays, strict=True):
@@ -155,7 +156,7 @@ def _region_kernel(name: str, op: RegionMax | RegionAverage, arrays: Sequence[Lo
 
 @implements(RegionMax, on="gpu")
 def bind_region_maxima(
-    program: ProgramBuilder, op: RegionMax, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: RegionMax, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     kernel = _region_kernel("region_maxima", op, [*inputs, *outputs])
     kernel.launch_for_each(program, outputs[0].type.size, _REGION + _MAXIMUM)
@@ -163,7 +164,7 @@ def bind_region_maxima(
 
 @implements(RegionAverage, on="gpu")
 def bind_region_averages(
-    program: ProgramBuilder, op: RegionAverage, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: RegionAverage, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     kernel = _region_kernel("region_averages", op, [*inputs, *outputs])
     kernel.integers(samples=op.samples, aligned=op.aligned, tiled=op.tiled)

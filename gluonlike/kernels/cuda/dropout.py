@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cuda.source import CudaKernel
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
+from gluonlike.kernels.strided import View
 from gluonlike.ops.dropout import SeededDropout, random_bits
 
 
@@ -27,7 +28,7 @@ class _Unsigned:
 
 @implements(SeededDropout, on="gpu", when=lambda op, types, backend: types[0].dtype in backend.dtypes)
 def bind_dropout(
-    program: ProgramBuilder, op: SeededDropout, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: SeededDropout, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     kernel = CudaKernel("drop")
     for name, array in zip(("data", "seed", "out"), (*inputs, *outputs), strict=True):

@@ -7,7 +7,8 @@ from gluonlike.kernels.binding import ceil_div, implements
 from gluonlike.kernels.cuda.source import THREADS, block, unravel
 from gluonlike.kernels.cuda.windows import WindowKernel
 from gluonlike.kernels.geometry import Geometry, as_image
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
+from gluonlike.kernels.strided import View
 from gluonlike.ops.quantized.primitives import ConvolveCodes
 
 _SIDE = math.isqrt(THREADS)
@@ -16,7 +17,7 @@ _SIDE = math.isqrt(THREADS)
 
 @implements(ConvolveCodes, on="gpu", when=lambda op, types, backend: True)
 def bind_int8_convolution(
-    program: ProgramBuilder, op: ConvolveCodes, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: ConvolveCodes, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     image, weights, result = as_image(inputs[0]), inputs[1], as_image(outputs[0])
     geometry = Geometry.of(weights.type.shape[2:], op.stride, op.pad, op.dilate)

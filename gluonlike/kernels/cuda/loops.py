@@ -11,7 +11,7 @@ from gluonlike.kernels.expression import REDUCTIONS, Formula
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.producers import PLAIN, as_matrix
-from gluonlike.kernels.strided import Strided, merge_axes
+from gluonlike.kernels.strided import View, merge_axes
 
 _WARP = 32
 _STACK = 64
@@ -41,8 +41,8 @@ class Loop:
         name: str,
         formula: Formula,
         domain: Shape,
-        reads: Sequence[Strided],
-        writes: Sequence[Strided],
+        reads: Sequence[View],
+        writes: Sequence[View],
         keep_last: bool,
     ) -> None:
         self.kernel = kernel = CudaKernel(name)
@@ -73,13 +73,13 @@ def launch_loop(
     program: ProgramBuilder,
     formula: Formula,
     domain: Shape,
-    reads: Sequence[Strided],
-    writes: Sequence[Strided],
+    reads: Sequence[View],
+    writes: Sequence[View],
     totals: Sequence[Address] = (),
 ) -> None:
     reduces = formula.expression.count(*REDUCTIONS) > 0
     if totals and reduces:
-        terms = [Strided.contiguous(program.scratch(math.prod(domain)), *domain) for _ in totals]
+        terms = [View.contiguous(program.scratch(math.prod(domain)), *domain) for _ in totals]
         _per_row(program, formula, domain, reads, [*writes, *terms])
         for matrix, total in zip((as_matrix(array, domain) for array in terms), totals, strict=True):
             _per_stack(program, PLAIN, matrix.shape, [matrix], [], [total])
@@ -102,8 +102,8 @@ def _per_row(
     program: ProgramBuilder,
     formula: Formula,
     domain: Shape,
-    reads: Sequence[Strided],
-    writes: Sequence[Strided],
+    reads: Sequence[View],
+    writes: Sequence[View],
 ) -> None:
     """A block per row makes one pass per round of reductions, and a last one that stores."""
     loop = Loop("reduce_rows", formula, domain, reads, writes, keep_last=True)
@@ -131,8 +131,8 @@ def _per_stack(
     program: ProgramBuilder,
     formula: Formula,
     domain: Shape,
-    reads: Sequence[Strided],
-    writes: Sequence[Strided],
+    reads: Sequence[View],
+    writes: Sequence[View],
     totals: Sequence[Address],
 ) -> None:
     """A thread per column of each stack of rows. Further launches add up the stacks, without atomics."""
@@ -156,5 +156,5 @@ def _per_stack(
     loop.kernel.launch_for_each(program, stacks * loop.columns, "\n".join(body))
     if stacks > 1:
         for partial, total in zip(partials, totals, strict=True):
-            matrix = Strided.contiguous(partial, stacks, loop.columns)
+            matrix = View.contiguous(partial, stacks, loop.columns)
             _per_stack(program, PLAIN, matrix.shape, [matrix], [], [total])

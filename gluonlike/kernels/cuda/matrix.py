@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from gluonlike.core.types import Array
 from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cuda.program import call_on_strided, cupy
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.producers import WITH_ADDEND
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 from gluonlike.ops.matrix import MatMul
 
 
-def launch_matmul(program: ProgramBuilder, a: Strided, b: Strided, out: Strided) -> None:
+def launch_matmul(program: ProgramBuilder, a: View, b: View, out: View) -> None:
     """Matrices, or equal batches of them."""
     if len(out.shape) == 3 and out.shape[0] == 1:  # Only plain matrices reach cuBLAS without a copy.
         a, b, out = a.at(0), b.at(0), out.at(0)
@@ -28,11 +28,9 @@ def _multiply(a: Array, b: Array, out: Array) -> None:
 
 @implements(MatMul, on="gpu")
 def bind_matrix_product(
-    program: ProgramBuilder, op: MatMul, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: MatMul, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
-    a, b, out = (
-        Strided.of(x, (math.prod(x.type.shape[:-2]), *x.type.shape[-2:])) for x in (*inputs[:2], *outputs)
-    )
+    a, b, out = (x.reshape(math.prod(x.type.shape[:-2]), *x.type.shape[-2:]) for x in (*inputs[:2], *outputs))
     launch_matmul(
         program,
         a.permute((0, 2, 1)) if op.transpose_a else a,
@@ -40,4 +38,4 @@ def bind_matrix_product(
         out,
     )
     for bias in inputs[2:]:
-        program.backend.loop(program, WITH_ADDEND, out.shape, [out, Strided.of(bias)], [out])
+        program.backend.loop(program, WITH_ADDEND, out.shape, [out, bias], [out])

@@ -9,7 +9,7 @@ from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cuda.evaluate import Emitter
 from gluonlike.kernels.cuda.source import CudaKernel, block
 from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 
 _MOST_UNITS = 128
 """Each block reads all the weights at every step, so they must be few enough to stay cached."""
@@ -23,8 +23,8 @@ def fits(step: RecurrentStep) -> bool:
 def launch_persistent(program: ProgramBuilder, step: RecurrentStep, times: range) -> None:
     address, depth, units, transposed, gates = step.weights
     if transposed:  # Neighbouring threads should read neighbouring weights.
-        rows = Strided.contiguous(program.scratch(depth * gates * units, address.dtype), depth, gates * units)
-        program.backend.copy(program, Strided.contiguous(address, gates * units, depth).permute((1, 0)), rows)
+        rows = View.contiguous(program.scratch(depth * gates * units, address.dtype), depth, gates * units)
+        program.backend.copy(program, View.contiguous(address, gates * units, depth).permute((1, 0)), rows)
         address = rows.address
     steps, batch, _ = step.factor.shape
     kernel = CudaKernel("recur")
@@ -39,7 +39,7 @@ def launch_persistent(program: ProgramBuilder, step: RecurrentStep, times: range
         lag=step.lag,
     )
 
-    def place(name: str, array: Strided, time: str = "time", column: str = "unit") -> str:
+    def place(name: str, array: View, time: str = "time", column: str = "unit") -> str:
         *leading, is_spread = array.strides_in((steps, batch, array.shape[-1]))
         by_time, by_row = (
             kernel.integer(f"{name}_stride{axis}", stride) for axis, stride in enumerate(leading)
@@ -56,7 +56,7 @@ def launch_persistent(program: ProgramBuilder, step: RecurrentStep, times: range
         f"{total} = fmaf(state[k], get(weights + (k * {gates} + {gate}) * units + unit), {total});"
         for gate, total in enumerate(sums)
     )
-    step = block(
+    body = block(
         "for (Index time = first; time >= 0 && time < steps; time += direction)",
         "const Index source = time + lag, length = source >= 0 && source < steps ? depth : 0;",
         f"for (Index k = threadIdx.x; k < length; k += blockDim.x) state[k] = get({factor});",
@@ -71,6 +71,6 @@ def launch_persistent(program: ProgramBuilder, step: RecurrentStep, times: range
         "__syncthreads();",
     )
     body = f"__shared__ float state[{_DEEPEST}];\n" + block(
-        "for (Index row = blockIdx.x; row < batch; row += gridDim.x)", step
+        "for (Index row = blockIdx.x; row < batch; row += gridDim.x)", body
     )
     kernel.launch(program, body, batch, ceil_div(units, 32) * 32)

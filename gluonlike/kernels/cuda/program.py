@@ -10,7 +10,7 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.program import BYTE, Argument, Launch, Layout, ProgramBuilder
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 
 Launcher: TypeAlias = Callable[..., object]
 """Gets a whole flat array and an element offset for each address, and NumPy scalars for numbers."""
@@ -50,8 +50,8 @@ class DeviceProgram:
         launch: Launcher = step.kernel
         given: Sequence[Argument] = step.arguments
         if step.host:
-            launch = _with_views(step.host.function, [type for _, type in step.host.operands])
-            given = [address._replace(dtype=type.dtype) for address, type in step.host.operands]
+            launch = _with_views(step.host.function, [view.type for view in step.host.operands])
+            given = [view.address for view in step.host.operands]
         arguments: list[Any] = []
         base_at = []
         for argument in given:
@@ -77,7 +77,7 @@ def _with_views(function: Callable[..., object], types: Sequence[ArrayType]) -> 
     return launch
 
 
-def call_on_strided(program: ProgramBuilder, function: Callable[..., object], *arrays: Strided) -> None:
+def call_on_strided(program: ProgramBuilder, function: Callable[..., object], *arrays: View) -> None:
     """Add a call of `function` with a CuPy view of each array."""
 
     def launch(*places: Any) -> None:

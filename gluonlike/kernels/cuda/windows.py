@@ -12,7 +12,7 @@ from gluonlike.kernels.geometry import Geometry, as_image
 from gluonlike.kernels.jit.buffers import Address
 from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.producers import Epilogue
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 
 _AXES = "zyx"
 
@@ -20,7 +20,7 @@ _AXES = "zyx"
 class WindowKernel(CudaKernel):
     """Pixel (n, pz, py, px) is under tap (tz, ty, tx) of window (n, wz, wy, wx). `c` is the channel."""
 
-    def __init__(self, name: str, geometry: Geometry, image: Strided, windows: Strided) -> None:
+    def __init__(self, name: str, geometry: Geometry, image: View, windows: View) -> None:
         super().__init__(name)
         self.integer("channels", image.shape[4])
         sizes = {"pixels": image.shape[1:4], "windows": windows.shape[1:4], **geometry._asdict()}
@@ -76,7 +76,7 @@ class WindowKernel(CudaKernel):
 def launch_windows(
     program: ProgramBuilder,
     combine: Combine,
-    image: Strided,
+    image: View,
     geometry: Geometry,
     epilogue: Epilogue,
     weights: Address | None = None,
@@ -108,9 +108,7 @@ def launch_windows(
     kernel.launch_for_each(program, math.prod(result.shape), "\n".join(body))
 
 
-def launch_routing(
-    program: ProgramBuilder, image: Strided, grad: Strided, out: Strided, geometry: Geometry
-) -> None:
+def launch_routing(program: ProgramBuilder, image: View, grad: View, out: View, geometry: Geometry) -> None:
     """First each window finds its winning tap, and then each pixel collects from the windows that it won."""
     winners = program.scratch(math.prod(grad.shape), INT64)
     kernel = WindowKernel("find_maxima", geometry, image, grad)

@@ -12,13 +12,13 @@ from gluonlike.kernels.binding import implements
 from gluonlike.kernels.expression import Recorder, Term, record
 from gluonlike.kernels.fusible import formula_for, needs_whole_rows, sums_columns
 from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.producers import PRODUCERS, Epilogue
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 from gluonlike.ops.compiled import Fused
 from gluonlike.ops.elementwise import Elementwise, RowWise
 from gluonlike.ops.magnitudes import MeanOver
-from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, View
+from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, ViewAs
 
 
 def has_formula(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
@@ -27,14 +27,12 @@ def has_formula(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
 
 @implements(Elementwise, Broadcast, Fill, on="all", when=has_formula)
 def bind_elementwise(
-    program: ProgramBuilder, op: Op, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: Op, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     formula = formula_for(op, [array.type for array in inputs])
     assert formula is not None
     domain = (inputs if needs_whole_rows(op) else outputs)[0].type.shape
-    program.backend.loop(
-        program, record(formula, len(inputs)), domain, [*map(Strided.of, inputs)], [*map(Strided.of, outputs)]
-    )
+    program.backend.loop(program, record(formula, len(inputs)), domain, inputs, outputs)
 
 
 # These may be fused composites, whose gradient has no reference, so no size is too small.
@@ -45,21 +43,19 @@ implements(MeanOver, on="gpu", when=has_formula)(bind_elementwise)
 class Loop:
     """Turns the graph of a `Fused` into one formula, and the arrays that it reads and writes."""
 
-    def __init__(self, op: Fused, inputs: Sequence[Located], outputs: Sequence[Located]) -> None:
+    def __init__(self, op: Fused, inputs: Sequence[View], outputs: Sequence[View]) -> None:
         self.m = Recorder()
-        self.reads: list[Strided] = []
-        self.writes: list[tuple[Strided, Any]] = []
+        self.reads: list[View] = []
+        self.writes: list[tuple[View, Any]] = []
         self.totals: list[tuple[Address, Any]] = []
         self.producer: Node | None = None
         self._domain = op.domain
-        self._arrays = {
-            Value(node): Strided.of(array) for node, array in zip(op.graph.inputs, inputs, strict=True)
-        }
-        self._terms: dict[Value | Strided, Term] = {}
+        self._arrays = {Value(node): array for node, array in zip(op.graph.inputs, inputs, strict=True)}
+        self._terms: dict[Value | View, Term] = {}
         self._gates: dict[Value, list[Term]] = {}
         for node in sorted(op.graph.nodes, key=lambda node: type(node.op) not in PRODUCERS):
             self._add(node)
-        for value, array in zip(op.graph.outputs, map(Strided.of, outputs), strict=True):
+        for value, array in zip(op.graph.outputs, outputs, strict=True):
             if isinstance(join := value.node.op, Join):
                 length = value.node.inputs[0].type.shape[join.axis]
                 for index, part in enumerate(value.node.inputs):
@@ -73,7 +69,7 @@ class Loop:
         op, result = node.op, Value(node)
         if type(op) in PRODUCERS:
             self._add_producer(node)
-        elif isinstance(op, View):
+        elif isinstance(op, ViewAs):
             self._gates[result] = self._gates[node.inputs[0]]
         elif isinstance(op, Narrow) and node.inputs[0] in self._gates:
             self._terms[result] = self._gates[node.inputs[0]][op.start // op.length]
@@ -100,7 +96,7 @@ class Loop:
             return self._gates[value][0]
         return self._terms[value] if value in self._terms else self._read(self._arrays[value])
 
-    def _read(self, array: Strided) -> Term:
+    def _read(self, array: View) -> Term:
         if array not in self._terms:
             self.reads.append(array)
             self._terms[array] = self.m.input()
@@ -108,9 +104,7 @@ class Loop:
 
 
 @implements(Fused, on="all", when=lambda op, types, backend: True)
-def bind_fused(
-    program: ProgramBuilder, op: Fused, inputs: Sequence[Located], outputs: Sequence[Located]
-) -> None:
+def bind_fused(program: ProgramBuilder, op: Fused, inputs: Sequence[View], outputs: Sequence[View]) -> None:
     loop = Loop(op, inputs, outputs)
     formula = loop.m.finish([term for _, term in (*loop.writes, *loop.totals)])
     written, totals = [array for array, _ in loop.writes], [address for address, _ in loop.totals]

@@ -6,8 +6,8 @@ from typing import Any
 
 from gluonlike.kernels.binding import implements
 from gluonlike.kernels.expression import record
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.jit.program import ProgramBuilder
+from gluonlike.kernels.strided import View
 from gluonlike.ops.elementwise import Math, Number
 from gluonlike.ops.normalization_primitives import Moments
 
@@ -16,13 +16,13 @@ _SAMPLES = 16
 
 @implements(Moments, on="all")
 def bind_moments(
-    program: ProgramBuilder, op: Moments, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: Moments, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     """Sums are taken around a guess at the mean, so that a large mean does not cancel the variance."""
     channels = outputs[0].type.size
     rows = inputs[0].type.size // channels
-    data = Strided.of(inputs[0], (rows, channels))
-    guess, *sums = (Strided.contiguous(program.scratch(channels), channels) for _ in range(3))
+    data = inputs[0].reshape(rows, channels)
+    guess, *sums = (View.contiguous(program.scratch(channels), channels) for _ in range(3))
 
     count = min(rows, _SAMPLES)
     samples = data.narrow(0, 0, count, step=rows // count)
@@ -39,4 +39,4 @@ def bind_moments(
     def finish(m: Math, guess: Number, error: Number, mean_square: Number) -> Any:
         return guess + error, m.maximum(mean_square - error * error, 0)
 
-    loop(record(finish, inputs=3), (channels,), [guess, *sums], [*map(Strided.of, outputs)])
+    loop(record(finish, inputs=3), (channels,), [guess, *sums], outputs)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from gluonlike.kernels.backend import Combine
 from gluonlike.kernels.binding import implements
 from gluonlike.kernels.geometry import Geometry, as_image
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.producers import Epilogue, produces
+from gluonlike.kernels.strided import View
 from gluonlike.ops.pooling_primitives import MaxPool, MaxPoolGradient, SumPool, SumPoolGradient, Windowed
 from gluonlike.ops.quantized.primitives import MaxPoolCodes
 
@@ -15,9 +16,7 @@ _EAGER_FROM = 1 << 10
 
 @produces(MaxPool, "all", _EAGER_FROM)
 @produces(SumPool, "all", _EAGER_FROM)
-def launch_pooling(
-    program: ProgramBuilder, op: Windowed, inputs: Sequence[Located], epilogue: Epilogue
-) -> None:
+def launch_pooling(program: ProgramBuilder, op: Windowed, inputs: Sequence[View], epilogue: Epilogue) -> None:
     combine: Combine = "sum" if isinstance(op, SumPool) else "max"
     program.backend.windows(
         program, combine, as_image(inputs[0]), Geometry.of(op.kernel, op.stride, op.pad), epilogue
@@ -29,7 +28,7 @@ produces(MaxPoolCodes, "all", _EAGER_FROM, when=lambda op, types, backend: True)
 
 @produces(SumPoolGradient, "all", _EAGER_FROM)
 def launch_sum_pool_gradient(
-    program: ProgramBuilder, op: SumPoolGradient, inputs: Sequence[Located], epilogue: Epilogue
+    program: ProgramBuilder, op: SumPoolGradient, inputs: Sequence[View], epilogue: Epilogue
 ) -> None:
     geometry = Geometry.of(op.kernel, op.stride, op.pad)
     program.backend.windows(program, "sum", as_image(inputs[0]), geometry, epilogue, transposed=True)
@@ -37,7 +36,7 @@ def launch_sum_pool_gradient(
 
 @implements(MaxPoolGradient, on="all", eager_from=_EAGER_FROM)
 def bind_max_pool_gradient(
-    program: ProgramBuilder, op: MaxPoolGradient, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: MaxPoolGradient, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     image, grad = map(as_image, inputs)
     geometry = Geometry.of(op.kernel, op.stride, op.pad)

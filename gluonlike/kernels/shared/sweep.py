@@ -12,59 +12,59 @@ import numpy as np
 from gluonlike.kernels.backend import Matrix, RecurrentStep
 from gluonlike.kernels.binding import implements
 from gluonlike.kernels.expression import Recorder, Term
-from gluonlike.kernels.jit.program import Located, ProgramBuilder
+from gluonlike.kernels.jit.program import ProgramBuilder
 from gluonlike.kernels.producers import WITH_ADDEND
-from gluonlike.kernels.strided import Strided
+from gluonlike.kernels.strided import View
 from gluonlike.ops.sweep import RNNLayer, RNNLayerGradient, RNNLayerOptions
 
 
 class StepEpilogue:
     """Records the epilogue of a product that runs once per time step."""
 
-    def __init__(self, program: ProgramBuilder, weights: Matrix, lengths: Strided | None, steps: int) -> None:
+    def __init__(self, program: ProgramBuilder, weights: Matrix, lengths: View | None, steps: int) -> None:
         self.m = Recorder()
         self.products = [self.m.input() for _ in range(weights.gates)]
         self._weights = weights
-        self._reads: list[Strided] = []
-        self._writes: list[tuple[Strided, Any]] = []
+        self._reads: list[View] = []
+        self._writes: list[tuple[View, Any]] = []
         self._active = None
         if lengths is not None:
             clock = program.constant(np.arange(1, steps + 1, dtype=np.float32))
-            limit = self.read(Strided.contiguous(lengths.address, *lengths.shape, 1))
-            self._active = limit >= self.read(Strided.contiguous(clock, steps, 1, 1))
+            limit = self.read(View.contiguous(lengths.address, *lengths.shape, 1))
+            self._active = limit >= self.read(View.contiguous(clock, steps, 1, 1))
 
-    def read(self, array: Strided) -> Term:
+    def read(self, array: View) -> Term:
         self._reads.append(array)
         return self.m.input()
 
-    def write(self, array: Strided, value: Any, beyond_length: Any = None) -> None:
+    def write(self, array: View, value: Any, beyond_length: Any = None) -> None:
         if self._active is not None and beyond_length is not None:
             value = self.m.where(self._active, value, beyond_length)
         self._writes.append((array, value))
 
-    def finish(self, factor: Strided, lag: int = 0) -> RecurrentStep:
+    def finish(self, factor: View, lag: int = 0) -> RecurrentStep:
         formula = self.m.finish([value for _, value in self._writes])
         return RecurrentStep(
             factor, lag, self._weights, formula, self._reads, [array for array, _ in self._writes]
         )
 
 
-def _by_name(names: Sequence[str], arrays: Sequence[Located]) -> dict[str, Strided]:
-    return dict(zip(names, map(Strided.of, arrays), strict=True))
+def _by_name(names: Sequence[str], arrays: Sequence[View]) -> dict[str, View]:
+    return dict(zip(names, arrays, strict=True))
 
 
-def _before_and_after(op: RNNLayerOptions, history: Strided) -> tuple[Strided, Strided]:
+def _before_and_after(op: RNNLayerOptions, history: View) -> tuple[View, View]:
     earlier, later = (history.narrow(0, start, history.shape[0] - 1) for start in (0, 1))
     return (later, earlier) if op.reverse else (earlier, later)
 
 
-def _previous_memory(op: RNNLayerOptions, step: StepEpilogue, arrays: Mapping[str, Strided]) -> Term | None:
+def _previous_memory(op: RNNLayerOptions, step: StepEpilogue, arrays: Mapping[str, View]) -> Term | None:
     return step.read(_before_and_after(op, arrays["memories"])[0]) if op.cell.has_memory else None
 
 
 @implements(RNNLayer, on="all", eager_from=0)
 def bind_rnn_layer(
-    program: ProgramBuilder, op: RNNLayer, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: RNNLayer, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     given, out, cell = _by_name(op.input_names(), inputs), _by_name(op.result_names(), outputs), op.cell
     steps, batch, features = given["data"].shape
@@ -75,12 +75,12 @@ def bind_rnn_layer(
     # The input projections wait where each step will leave what it keeps.
     program.backend.product(
         program,
-        Strided.contiguous(given["data"].address, steps * batch, features),
+        View.contiguous(given["data"].address, steps * batch, features),
         Matrix(given["i2h_weight"].address, features, cell.gates * units, transposed=True),
         WITH_ADDEND,
         [given["i2h_bias"]],
         [
-            Strided(
+            View(
                 out["saved_gates"].address,
                 (steps * batch, cell.gates * units),
                 out["saved_gates"].strides[1:],
@@ -121,7 +121,7 @@ def bind_rnn_layer(
 
 @implements(RNNLayerGradient, on="all", eager_from=0)
 def bind_rnn_layer_gradient(
-    program: ProgramBuilder, op: RNNLayerGradient, inputs: Sequence[Located], outputs: Sequence[Located]
+    program: ProgramBuilder, op: RNNLayerGradient, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     given, out, cell = _by_name(op.input_names(), inputs), _by_name(op.output_names(), outputs), op.cell
     steps, _, width = given["d_output"].shape

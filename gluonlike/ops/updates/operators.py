@@ -16,7 +16,7 @@ from gluonlike.core.types import FLOAT32, DType
 from gluonlike.errors import DTypeError, ShapeError
 from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float, require_shape
-from gluonlike.ops.primitives import Fill, SumOver, View
+from gluonlike.ops.primitives import Fill, SumOver, ViewAs
 from gluonlike.ops.updates import adaptive_steps as adaptive
 from gluonlike.ops.updates import steps
 
@@ -55,7 +55,7 @@ def _as_array(number: float | Operand, dtype: DType, like: Operand) -> Any:
         return create_like(Fill(shape=(1,), dtype=dtype, value=float(number)), like)
     if number.size != 1:
         raise ShapeError(f"expects a factor of one element, but got shape {number.shape}.")
-    return cast(View((1,))(number), dtype)
+    return cast(ViewAs((1,))(number), dtype)
 
 
 class _SingleUpdate(Op):
@@ -346,7 +346,7 @@ class GroupAdaGradUpdate(Op, name="_contrib_group_adagrad_update"):
         scaled = cast(grad, dtype) * self.rescale_grad
         if self.clip_gradient >= 0:
             scaled = operator_named("clip", -self.clip_gradient, self.clip_gradient)(scaled)
-        total = cast(history, dtype) + View((rows, 1))(SumOver((1,))(scaled * scaled)) / columns
+        total = cast(history, dtype) + ViewAs((rows, 1))(SumOver((1,))(scaled * scaled)) / columns
         effects.assign(history, cast(total, history.type.dtype))
         change = self.lr * scaled / operator_named("sqrt")(total + self.epsilon)
         return cast(cast(weight, dtype) - change, weight.type.dtype)
