@@ -1,5 +1,6 @@
 """Small arrays, symbols and blocks of every kind, for `write_fixtures` to pickle with what they compute."""
 
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -95,7 +96,18 @@ def blocks() -> Iterator[tuple[Any, list[Any]]]:
     )
     net.initialize(init.Mixed([".*"], [init.Normal(1)]))
     net(images)
+    net.register_op_hook(slice)  # Any function of three arguments.
+    yield net, [images]
     yield quantize_net(net, calib_data=images, calib_mode="naive"), [images]
+
+
+def held_by_blocks() -> dict[str, Any]:
+    """Functions and classes by their paths below `gluonlike`. A `Lambda` or a user's block may hold any."""
+    paths = """nd.add nd.zeros nd.load nd.from_numpy nd.histogram nd.waitall nd.CachedOp nd.to_dlpack_for_read
+    nd.multi_all_finite nd.sparse.zeros nd.contrib.isnan nd.contrib.foreach nd.contrib.boolean_mask sym.var
+    sym.maximum autograd.pause random.seed image.imresize image.CastAug image.color_normalize image.imread
+    image.imrotate executor.Executor"""
+    return {path: operator.attrgetter(path)(mx) for path in paths.split()}
 
 
 def samples() -> dict[str, Any]:
@@ -107,6 +119,7 @@ def samples() -> dict[str, Any]:
         "arrays": arrays(),
         "symbols": {name: (symbol, data, values(symbol.eval(data=data))) for name, symbol in symbols()},
         "blocks": [(block, arguments, values(block(*arguments))) for block, arguments in blocks()],
+        "held by blocks": held_by_blocks(),
         "initializers": [
             init.Zero(),
             init.Constant(2),
