@@ -12,6 +12,7 @@ import numpy as np
 from gluonlike.core.errors import FormatError
 from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
+from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
 
 _DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _MAX_RANK = 32
@@ -42,7 +43,8 @@ def read_idx(path: StrPath) -> Array:
 def _read(stream: io.BufferedIOBase, most_bytes: int) -> Array:
     start = stream.read(4)
     if len(start) < 4 or start[:2] != b"\0\0" or start[2] not in _DTYPES:
-        raise _Fault(_describe(start + stream.read(28)))
+        unknown = f"it starts with {start!r}, and not with two zero bytes, a type and a rank"
+        raise _Fault(lookalike_fault(start + stream.read(HEAD_SIZE)) or unknown)
     dtype, rank = np.dtype(_DTYPES[start[2]]), start[3]
     if not 1 <= rank <= _MAX_RANK:
         raise _Fault(f"it claims {rank} dimensions, but 1 to {_MAX_RANK} are allowed")
@@ -62,13 +64,3 @@ def _read(stream: io.BufferedIOBase, most_bytes: int) -> Array:
     if stream.read(1):
         raise _Fault(f"it goes on after the {expected:,} bytes of shape {shape}")
     return np.frombuffer(content, dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
-
-
-def _describe(start: bytes) -> str:
-    if not start:
-        return "it is empty"
-    if start.startswith(b"version https://git-lfs"):
-        return "it is a Git LFS pointer. Fetch the real file with `git lfs pull`"
-    if start.lstrip().startswith(b"<"):
-        return "it is a web page, perhaps from a failed download"
-    return f"it starts with {start[:4]!r}, and not with two zero bytes, a type and a rank"

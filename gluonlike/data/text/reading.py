@@ -1,46 +1,25 @@
-"""Turning a file into blocks of text, whatever its compression, encoding mark and line ends."""
+"""Streaming a file as blocks of text, whatever its compression, byte-order mark and line ends."""
 
 import codecs
 import contextlib
-import gzip
 import io
 import itertools
 import os
-import zlib
 from collections.abc import Generator, Iterable, Iterator
 from functools import partial
 
 from gluonlike.core.errors import ArgumentError, FormatError
 from gluonlike.core.files import StrPath
 from gluonlike.core.messages import in_python
+from gluonlike.formats.lookalikes import text_lookalike_fault
 
 _BLOCK_BYTES = 1 << 16
-_GZIP_SIGNATURE = b"\x1f\x8b"
-
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-
-_LOOKALIKES = {
-    b"version https://git-lfs": "it is a Git LFS pointer. Fetch the real file with `git lfs pull`",
-    b"PK\x03\x04": "it is a zip archive or an office document. Unpack it, or export it as plain text",
-    b"%PDF-": "it is a PDF document. Export it as plain text",
-    b"{\\rtf": "it is a rich text document. Save it as plain text",
-    b"\xfd7zXZ\x00": "it is compressed with xz. Unpack it, or compress it with gzip",
-    b"BZh91AY&SY": "it is compressed with bzip2. Unpack it, or compress it with gzip",
-    b"\x28\xb5\x2f\xfd": "it is compressed with Zstandard. Unpack it, or compress it with gzip",
-}
 
 
 def read_blocks(path: StrPath, encoding: str = "utf8") -> Iterator[str]:
     """Yield a file's text in blocks that end between words, with "\\n" for CRLF and CR.
 
-    The file may be compressed with gzip. A byte-order mark overrides `encoding`.
+    The file may be compressed with gzip, bzip2, xz or Zstandard. A byte-order mark overrides `encoding`.
     """
     try:
         "a".encode(encoding)
@@ -56,22 +35,29 @@ def blocks_of(text: str) -> Iterator[str]:
 
 
 def _read_bytes(path: StrPath) -> Generator[bytes, None, None]:
-    with open(path, "rb") as file:
-        is_compressed = file.peek(2).startswith(_GZIP_SIGNATURE)
-        content = gzip.GzipFile(fileobj=file) if is_compressed else file
+    from xopen import xopen
+
+    # Given a name, xopen would trust its suffix over the content. A descriptor has none.
+    with open(path, "rb") as named, open(named.fileno(), "rb", closefd=False) as file:
         try:
-            yield from iter(partial(content.read, _BLOCK_BYTES), b"")
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise _error(path, f"its gzip data is cut short or damaged ({error}). Copy it again") from None
+            with xopen(file, "rb", threads=0) as content:
+                yield from iter(partial(content.read, _BLOCK_BYTES), b"")
+        except Exception as error:  # Each decompressor has its own classes.
+            if isinstance(error, MemoryError) or getattr(error, "errno", None):
+                raise
+            fault = f"its compressed data is cut short or damaged ({error}). Copy it again"
+            raise _error(path, fault) from None
 
 
 def _decode(path: StrPath, encoding: str) -> Iterator[str]:
+    from bs4.dammit import EncodingDetector  # Unlike webencodings, it knows UTF-32.
+
     with contextlib.closing(_read_bytes(path)) as chunks:
         start = next(chunks, b"")
-        for signature, fault in _LOOKALIKES.items():
-            if start.startswith(signature):
-                raise _error(path, fault)
-        start, encoding = _take_byte_order_mark(start, encoding)
+        if fault := text_lookalike_fault(start):
+            raise _error(path, fault)
+        start, marked_encoding = EncodingDetector.strip_byte_order_mark(start)
+        encoding = marked_encoding or encoding
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
         line = 1
         for chunk in itertools.chain([start], chunks, [b""]):
@@ -88,13 +74,6 @@ def _decode(path: StrPath, encoding: str) -> Iterator[str]:
                 )
             line += text.count("\n")
             yield text
-
-
-def _take_byte_order_mark(start: bytes, encoding: str) -> tuple[bytes, str]:
-    for mark, marked_encoding in _BYTE_ORDER_MARKS.items():
-        if start.startswith(mark):
-            return start.removeprefix(mark), marked_encoding
-    return start, encoding
 
 
 def _naming_encoding() -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gluonlike.core.errors import FormatError
 from gluonlike.core.messages import in_python
+from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -18,12 +19,6 @@ Channels = Literal["grey", "color", "stored"]
 
 # Pillow knows more, but would run Ghostscript on a PostScript file.
 _FORMATS = "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "JPEG2000", "AVIF"
-
-_LOOKALIKES = {
-    b"version https://git-lfs": "it is a Git LFS pointer. Fetch the real file with `git lfs pull`",
-    b"<!doctype html": "it is a web page, perhaps from a failed download",
-    b"<html": "it is a web page, perhaps from a failed download",
-}
 
 
 @contextlib.contextmanager
@@ -99,9 +94,6 @@ def in_eight_bits(image: "Image") -> "Image":
 
 
 def _describe_unknown(content: bytes) -> str:
-    if not content:
-        return "it is empty"
-    for start, fault in _LOOKALIKES.items():
-        if content[:256].lstrip().lower().startswith(start):
-            return fault
+    if fault := lookalike_fault(content[:HEAD_SIZE]):
+        return f"{fault}. The image formats are {', '.join(_FORMATS)}"
     return f"it is damaged, or in none of the formats {', '.join(_FORMATS)}. It starts with {content[:12]!r}"

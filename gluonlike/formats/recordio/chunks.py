@@ -10,18 +10,12 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from gluonlike.core.errors import ArgumentError, FormatError
+from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
 
 _MAGIC = struct.pack("<I", 0xCED7230A)
 _HEADER = struct.Struct("<4sI")
 _LENGTH_BITS = 29
 _WHOLE, _FIRST, _MIDDLE, _LAST = range(4)
-
-_LOOKALIKES = {
-    b"version https://git-lfs": "it is a Git LFS pointer. Fetch the real file with `git lfs pull`",
-    b"<": "it is an HTML or XML page, probably left by a failed download. Download it again",
-    b"PK\x03\x04": "it is a zip archive. Unpack it first",
-    b"\x1f\x8b": "it is compressed with gzip. Unpack it first",
-}
 
 
 def encode_record(record: bytes) -> bytes:
@@ -58,10 +52,10 @@ class ChunkReader:
     def check_start(self) -> None:
         """Refuse a file of another kind. An empty one is what a writer of no records leaves."""
         self._file.seek(0)
-        start = self._file.read(64)
+        start = self._file.read(HEAD_SIZE)
         if start and not start.startswith(_MAGIC):
-            known = (fault for mark, fault in _LOOKALIKES.items() if start.lstrip().startswith(mark))
-            raise self._error(next(known, f"it starts with {start[:16]!r}, so it is not a .rec file"))
+            unknown = f"it starts with {start[:16]!r}, so it is not a .rec file"
+            raise self._error(lookalike_fault(start) or unknown)
 
     def read(self, offset: int) -> tuple[bytes, int]:
         """The record at `offset`, and the offset of the next."""
