@@ -35,6 +35,12 @@ PAGES = """
 """
 """Paths below `gluonlike`. Links to a class that is on several pages lead to the first."""
 
+_ONLY = {
+    "gluonlike.contrib.text.utils": ["count_tokens_from_str"],
+    "gluonlike.contrib.text.vocab": ["Vocabulary"],
+}
+"""What to show of a module that holds more than MXNet's module of that path."""
+
 _HIGHLIGHTED_DOT = '</span><span class="o">.</span><span class="n">'
 _DOTTED_NAME = re.compile(rf"gluonlike(?:(?:\.|{re.escape(_HIGHLIGHTED_DOT)})\w+)+")
 _CODE_OR_MARKUP = re.compile(r"(```.*?```|`[^`]+`|(?<=\n\n)(?: {4}[^\n]*\n?)+)|[*<]", re.DOTALL)
@@ -59,6 +65,7 @@ def _private_imports(module: ModuleType) -> set[str]:
 def page(path: str) -> doc.Module:
     module = importlib.import_module(path)
     members = public_members(module)
+    members = {name: members[name] for name in _ONLY.get(path, members)}
     renamed = ModuleType(path, module.__doc__)
     vars(renamed).update(members, __all__=list(members))
     return doc.Module(renamed)

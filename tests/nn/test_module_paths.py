@@ -42,3 +42,28 @@ def test_unknown_names_fail_in_the_usual_ways():
     assert not hasattr(mx, "missing")
     with pytest.raises(ModuleNotFoundError, match=r"gluonlike\.ndarray\.missing"):
         importlib.import_module("gluonlike.ndarray.missing")
+
+
+CONTRIB_LEAVES = {
+    "contrib.text.utils": "count_tokens_from_str",
+    "contrib.text.vocab": "Vocabulary",
+    "gluon.contrib.cnn.conv_layers": "DeformableConvolution",
+    "gluon.contrib.data.sampler": "IntervalSampler",
+    "gluon.contrib.data.text": "WikiText2",
+    "gluon.contrib.nn.basic_layers": "SparseEmbedding",
+    "gluon.contrib.rnn.conv_rnn_cell": "Conv2DLSTMCell",
+    "gluon.contrib.rnn.rnn_cell": "LSTMPCell",
+}
+
+
+@pytest.mark.parametrize("root", ["gluonlike", "mxnet"])
+@pytest.mark.parametrize("imports_first", [True, False])
+def test_contribs_submodules_are_both_importable_and_attributes(root, imports_first):
+    lines = ["import gluonlike", "gluonlike.alias_mxnet()", f"import {root}"]
+    for path, name in CONTRIB_LEAVES.items():
+        steps = [f"from {root}.{path} import {name}", f"found = {root}.{path}.{name}"]
+        lines += [
+            *(steps if imports_first else steps[::-1]),
+            f"assert found is {name} is {root}.{path}.{name}",
+        ]
+    subprocess.run([sys.executable, "-c", "\n".join(lines)], check=True)

@@ -1,5 +1,6 @@
 """The names of `mxnet.contrib.text`."""
 
-from gluonlike.contrib.text import utils, vocab
+from gluonlike.data.text import tokens as utils
+from gluonlike.data.text import vocabulary as vocab
 
 __all__ = ["utils", "vocab"]

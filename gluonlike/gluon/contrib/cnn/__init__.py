@@ -1,5 +1,6 @@
-"""The names of `mxnet.gluon.contrib.cnn`."""
+"""The names of `mxnet.gluon.contrib.cnn`, which is also its own submodule `conv_layers`."""
 
-from gluonlike.gluon.contrib.cnn.conv_layers import DeformableConvolution, ModulatedDeformableConvolution
+from gluonlike.gluon.contrib import cnn as conv_layers
+from gluonlike.nn import DeformableConvolution, ModulatedDeformableConvolution
 
-__all__ = ["DeformableConvolution", "ModulatedDeformableConvolution"]
+__all__ = ["DeformableConvolution", "ModulatedDeformableConvolution", "conv_layers"]

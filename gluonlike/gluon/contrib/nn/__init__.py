@@ -1,15 +1,16 @@
-"""The names of `mxnet.gluon.contrib.nn`."""
+"""The names of `mxnet.gluon.contrib.nn`, which is also its own submodule `basic_layers`."""
 
-from gluonlike.gluon.contrib.nn.basic_layers import (
+from gluonlike.gluon.contrib import nn as basic_layers
+from gluonlike.nn import (
     Concurrent,
     HybridConcurrent,
     Identity,
     PixelShuffle1D,
     PixelShuffle2D,
     PixelShuffle3D,
-    SparseEmbedding,
     SyncBatchNorm,
 )
+from gluonlike.nn.sparse_embedding import SparseEmbedding
 
 __all__ = [
     "Concurrent",
@@ -20,4 +21,5 @@ __all__ = [
     "PixelShuffle3D",
     "SparseEmbedding",
     "SyncBatchNorm",
+    "basic_layers",
 ]

@@ -1,6 +1,7 @@
-"""The names of `mxnet.gluon.contrib.rnn`."""
+"""The names of `mxnet.gluon.contrib.rnn`, which is also its own submodules `conv_rnn_cell` and `rnn_cell`."""
 
-from gluonlike.gluon.contrib.rnn import conv_rnn_cell, rnn_cell
+from gluonlike.gluon.contrib import rnn as conv_rnn_cell
+from gluonlike.gluon.contrib import rnn as rnn_cell
 from gluonlike.rnn.conv_cells import (
     Conv1DGRUCell,
     Conv1DLSTMCell,
