@@ -20,6 +20,22 @@ def test_numpy_mode_is_refused(turn_on):
         assert not mx.is_np_array()
 
 
+def test_resetting_numpy_mode_is_allowed_and_leaves_it_off():
+    mx.util.reset_np()
+    assert (mx.is_np_array(), mx.is_np_shape()) == (False, False)
+
+
+@pytest.mark.parametrize(("module", "expected"), [("mxnet.numpy", "mxnet.numpy"), (None, __name__)])
+def test_set_module_relabels_the_definition_itself(module, expected):
+    def function(): ...
+
+    class Class: ...
+
+    for definition in function, Class:
+        assert mx.util.set_module(module)(definition) is definition
+        assert definition.__module__ == expected
+
+
 def test_features_tell_whether_there_is_a_gpu():
     features = mx.runtime.Features()
     assert features.is_enabled("cuda") == bool(mx.context.num_gpus())

@@ -89,6 +89,10 @@ class Device:
         machine.synchronisations += 1
 
     @property
+    def compute_capability(self):
+        return ("90", "120")[self.id]  # CuPy joins the major and the minor version in a string.
+
+    @property
     def mem_info(self):
         return machine.memory_limit - machine.used[self.id], machine.memory_limit
 
