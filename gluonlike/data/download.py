@@ -2,7 +2,6 @@
 
 import contextlib
 import gzip
-import hashlib
 import os
 import shutil
 import tarfile
@@ -52,10 +51,7 @@ class RemoteFile:
 
     def checksum_of(self, content: IO[bytes]) -> str:
         algorithm, _, _ = self.checksum.partition(":")
-        digest = hashlib.new(algorithm, usedforsecurity=False)
-        while block := content.read(1 << 20):
-            digest.update(block)
-        return f"{algorithm}:{digest.hexdigest()}"
+        return f"{algorithm}:{transfer.hex_digest(content, algorithm)}"
 
 
 class _MirrorError(Exception):

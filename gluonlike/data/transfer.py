@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import hashlib
 import tempfile
 import urllib.parse
 import zlib
@@ -23,6 +24,14 @@ def may_pass(error: BaseException) -> bool:
     """Whether an HTTP client's error is of a failed connection or a busy server, and so worth a retry."""
     status = getattr(getattr(error, "response", None), "status_code", None)
     return status is None or status in (408, 429) or status >= 500
+
+
+def hex_digest(content: IO[bytes], algorithm: str) -> str:
+    """The checksum of the rest of `content`."""
+    digest = hashlib.new(algorithm, usedforsecurity=False)
+    while block := content.read(1 << 20):
+        digest.update(block)
+    return digest.hexdigest()
 
 
 @contextlib.contextmanager

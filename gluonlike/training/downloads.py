@@ -1,7 +1,7 @@
 """Fetching a file from any address, as `gluon.utils` offers it."""
 
-import hashlib
 import os
+import shutil
 import urllib.parse
 import warnings
 from pathlib import Path
@@ -15,7 +15,7 @@ from gluonlike.data.download import mxnet_store_url, require_online
 def check_sha1(filename: StrPath, sha1_hash: str) -> bool:
     """Whether the file has this SHA-1 checksum, in hexadecimal."""
     with open(filename, "rb") as file:
-        return hashlib.file_digest(file, _sha1).hexdigest() == sha1_hash.lower()
+        return transfer.hex_digest(file, "sha1") == sha1_hash.lower()
 
 
 def replace_file(src: StrPath, dst: StrPath) -> None:
@@ -73,18 +73,10 @@ def _target(url: str, path: StrPath | None) -> str:
     return os.path.join(given, name)
 
 
-def _sha1() -> "hashlib._Hash":
-    return hashlib.sha1(usedforsecurity=False)
-
-
 def _fetch(url: str, target: str, sha1_hash: str | None, verify_ssl: bool) -> None:
-    with (
-        transfer.received(url, Path(target).parent, verify=verify_ssl) as content,
-        atomic_write(target) as file,
-    ):
-        digest = _sha1()
-        while block := content.read(1 << 20):
-            digest.update(block)
-            file.write(block)
-        if sha1_hash and (actual := digest.hexdigest()) != sha1_hash.lower():
+    with transfer.received(url, Path(target).parent, verify=verify_ssl) as content:
+        if sha1_hash and (actual := transfer.hex_digest(content, "sha1")) != sha1_hash.lower():
             raise transfer.TransferError(f"what arrived has the checksum {actual}, not {sha1_hash}.")
+        content.seek(0)
+        with atomic_write(target) as file:
+            shutil.copyfileobj(content, file)

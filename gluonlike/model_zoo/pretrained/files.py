@@ -4,7 +4,6 @@ Every file is called `NAME-DIGITS.params`, where DIGITS start the SHA-1 of its c
 Files appear whole or not at all, so processes share the cache without locks.
 """
 
-import hashlib
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,6 +13,7 @@ from gluonlike.core.errors import DownloadError
 from gluonlike.core.files import StrPath, cache_folder
 from gluonlike.core.types import Array
 from gluonlike.data.download import Mirror, RemoteFile, fetch, mxnet_store_url
+from gluonlike.data.transfer import hex_digest
 from gluonlike.formats.params import write_params
 from gluonlike.frontend.base import data_dir
 
@@ -78,4 +78,4 @@ def _is_intact(path: Path) -> bool:
 
 def _short_sha1(path: Path) -> str:
     with open(path, "rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.sha1(usedforsecurity=False)).hexdigest()[:8]
+        return hex_digest(file, "sha1")[:8]
