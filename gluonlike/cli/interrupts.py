@@ -1,4 +1,4 @@
-"""Putting off Ctrl-C until work reaches a point where it can be saved."""
+"""Deferring SIGINT (Ctrl-C) until work reaches a point where it can be saved."""
 
 import signal
 import threading
@@ -10,11 +10,11 @@ from gluonlike import distributed
 _Result = TypeVar("_Result")
 
 
-class PatientInterrupt:
+class DeferredInterrupt:
     """Within the block, a first Ctrl-C only sets `requested`. A second one interrupts as usual."""
 
     requested = False
-    _is_patient = True
+    _is_deferring = True
 
     def __enter__(self) -> Self:
         self._is_installed = (
@@ -41,14 +41,14 @@ class PatientInterrupt:
         if distributed.size() > 1:
             return None if self.is_requested_anywhere() else work()
         try:
-            self._is_patient = False
+            self._is_deferring = False
             result = None if self.requested else work()
-            self._is_patient = True
+            self._is_deferring = True
         except KeyboardInterrupt:
             self.requested, result = True, None
         return result
 
     def _note(self, *signal_and_frame: object) -> None:
-        if self.requested or not self._is_patient:
+        if self.requested or not self._is_deferring:
             raise KeyboardInterrupt
         self.requested = True

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from gluonlike import distributed, random
-from gluonlike.cli.interrupts import PatientInterrupt
+from gluonlike.cli.interrupts import DeferredInterrupt
 from gluonlike.cli.train_log import TrainingLog, open_log
 from gluonlike.cli.train_options import add_arguments, resume_run, save_path, start_run
 from gluonlike.model_zoo.language_model import TrainingRun, generate, perplexity
@@ -66,7 +66,7 @@ def _run_epoch(
     training: TrainingRun, path: Path | None, arguments: argparse.Namespace, log: TrainingLog
 ) -> None:
     started = time.perf_counter()
-    with PatientInterrupt() as interrupt:
+    with DeferredInterrupt() as interrupt:
         speed = _train_batches(training, path, arguments, interrupt, log)
         if (valid_loss := interrupt.unless_requested(training.validate)) is not None:
             report = training.finish_epoch(valid_loss)
@@ -91,7 +91,7 @@ def _train_batches(
     training: TrainingRun,
     path: Path | None,
     arguments: argparse.Namespace,
-    interrupt: PatientInterrupt,
+    interrupt: DeferredInterrupt,
     log: TrainingLog,
 ) -> float:
     """Train until the epoch ends or Ctrl-C is pressed, and return the tokens per second."""

@@ -58,7 +58,7 @@ class _MirrorError(Exception):
     """One mirror failed, and the next may do better."""
 
 
-class _PassingError(_MirrorError):
+class _TransientError(_MirrorError):
     """The connection failed or the server is busy, so the same mirror may do better later."""
 
 
@@ -78,7 +78,7 @@ def fetch(
 ) -> Path:
     """Return the path of `file` in `folder`. Unless it is there intact, try its mirrors in turn.
 
-    Mirrors that fail in a way that may pass get two more turns.
+    A mirror is retried twice after a transient failure.
     Those `companions` that come in the same archive are unpacked too, so it is downloaded only once. An
     archive that already lies in `folder` is tried first.
     `progress` shows a bar on standard error.
@@ -107,7 +107,7 @@ def fetch(
         try:
             _fetch_from(mirror, file, companions, folder, progress)
         except _MirrorError as error:
-            if isinstance(error, _PassingError) and tries < len(transfer.RETRY_PAUSES_SECONDS):
+            if isinstance(error, _TransientError) and tries < len(transfer.RETRY_PAUSES_SECONDS):
                 turns.append((mirror, tries + 1))
             else:
                 failures.append(f"  {mirror.url}: {error}\n")
@@ -129,7 +129,7 @@ def _fetch_from(
             else:
                 _unpack_all(mirror, file, companions, received, folder)
     except transfer.TransferError as error:
-        raise (_PassingError if transfer.may_pass(error.__cause__ or error) else _MirrorError)(
+        raise (_TransientError if transfer.is_transient(error.__cause__ or error) else _MirrorError)(
             error
         ) from error
 

@@ -9,7 +9,7 @@ from gluonlike.core.options import check_count
 from gluonlike.data.batchify import default_batchify_fn as default_batchify_fn
 from gluonlike.data.batchify import moved_to
 from gluonlike.data.sampler import BatchSampler, Indexable, RandomSampler, SequentialSampler, SizedIterable
-from gluonlike.data.workers import Prefetcher, ProcessWorker, Recipe, ThreadWorker
+from gluonlike.data.workers import BatchFetcher, Prefetcher, ProcessWorker, ThreadWorker
 
 
 class DataLoader:
@@ -107,6 +107,8 @@ class DataLoader:
         return iter(begun or self._start_pass())
 
     def _start_pass(self) -> Prefetcher:
-        recipe = Recipe(self._dataset, self._batchify_fn)
+        fetcher = BatchFetcher(self._dataset, self._batchify_fn)
         kind = ThreadWorker if self._thread_pool else ProcessWorker
-        return Prefetcher(recipe, self._batch_sampler, kind, self._num_workers, self._prefetch, self._timeout)
+        return Prefetcher(
+            fetcher, self._batch_sampler, kind, self._num_workers, self._prefetch, self._timeout
+        )

@@ -20,7 +20,7 @@ class TransferError(Exception):
     """The network or the server failed, and not this machine."""
 
 
-def may_pass(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether an HTTP client's error is of a failed connection or a busy server, and so worth a retry."""
     status = getattr(getattr(error, "response", None), "status_code", None)
     return status is None or status in (408, 429) or status >= 500

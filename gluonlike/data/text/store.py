@@ -17,7 +17,7 @@ _COUNTING_BLOCK = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class TokenStore:
-    """Token i is `spellings[codes[i]]`: four bytes a token, and each distinct string once."""
+    """Dictionary-encoded tokens, of four bytes each: token i is `spellings[codes[i]]`."""
 
     codes: NDArray[np.int32]
     spellings: list[str]

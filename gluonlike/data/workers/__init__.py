@@ -1,8 +1,8 @@
 """Making batches ahead of time, in other processes or threads."""
 
-from gluonlike.data.workers.base import Recipe, WorkerError, WorkerTimeout
+from gluonlike.data.workers.base import BatchFetcher, WorkerError, WorkerTimeout
 from gluonlike.data.workers.prefetching import Prefetcher
 from gluonlike.data.workers.processes import ProcessWorker
 from gluonlike.data.workers.threads import ThreadWorker
 
-__all__ = ["Prefetcher", "ProcessWorker", "Recipe", "ThreadWorker", "WorkerError", "WorkerTimeout"]
+__all__ = ["BatchFetcher", "Prefetcher", "ProcessWorker", "ThreadWorker", "WorkerError", "WorkerTimeout"]

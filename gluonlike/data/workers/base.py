@@ -1,4 +1,4 @@
-"""What the two kinds of worker have in common."""
+"""The interface of DataLoader workers, whether processes or threads."""
 
 import multiprocessing
 from collections.abc import Callable, Iterable, Iterator
@@ -18,24 +18,24 @@ class WorkerTimeout(WorkerError, TimeoutError, multiprocessing.TimeoutError):
     """A batch took too long. MXNet's programs catch this as `multiprocessing.TimeoutError`."""
 
 
-class Recipe(NamedTuple):
-    """How indices become a batch."""
+class BatchFetcher(NamedTuple):
+    """Fetches the samples at some indices, and collates them into a batch."""
 
     dataset: Indexable
     batchify_fn: Callable[[list[Any]], Any]
 
-    def make(self, indices: Iterable[Any]) -> Any:
+    def fetch(self, indices: Iterable[Any]) -> Any:
         return self.batchify_fn([self.dataset[index] for index in indices])
 
 
 class Task(NamedTuple):
-    """Each batch has its own seed, so it does not matter which worker makes it."""
+    """A batch's indices and its own seed, so that it does not matter which worker fetches it."""
 
     indices: list[Any]
     seed: int
 
 
-class Outcome(NamedTuple):
+class TaskResult(NamedTuple):
     batch: Any = None
     error: BaseException | None = None
 
@@ -45,22 +45,22 @@ class Worker(Protocol):
 
     name: str
 
-    def __init__(self, recipe: Recipe, number: int) -> None: ...
+    def __init__(self, fetcher: BatchFetcher, number: int) -> None: ...
 
     def submit(self, task: Task | None) -> None:
         """Queue a task. None tells the worker that there are no more."""
 
-    def outcome(self) -> Outcome | None:
-        """The next outcome, if it arrives within `POLL_SECONDS`."""
+    def result(self) -> TaskResult | None:
+        """The next result, if it arrives within `POLL_SECONDS`."""
 
     def check_alive(self) -> None:
         """Raise `WorkerError` if the worker has died."""
 
-    def stop(self, patience: float) -> None:
-        """End the worker, after up to `patience` seconds in which it may end by itself."""
+    def stop(self, grace: float) -> None:
+        """End the worker, after up to `grace` seconds in which it may end by itself."""
 
 
-def waiting_periods(timeout: float | None, who: str) -> Iterator[None]:
+def poll_intervals(timeout: float | None, who: str) -> Iterator[None]:
     """Yields once for each wait of `POLL_SECONDS` that fits in `timeout`, and then raises.
 
     Unlike a deadline, a count does not run out while the program or the machine is suspended.

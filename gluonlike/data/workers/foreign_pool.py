@@ -11,8 +11,8 @@ from gluonlike.core.context import cpu_pinned
 from gluonlike.core.errors import ArgumentError
 from gluonlike.data.batchify import moved_to
 from gluonlike.data.sampler import Indexable, SizedIterable
-from gluonlike.data.workers.base import POLL_SECONDS, Recipe, waiting_periods
-from gluonlike.data.workers.processes import death_of
+from gluonlike.data.workers.base import POLL_SECONDS, BatchFetcher, poll_intervals
+from gluonlike.data.workers.processes import exit_error
 
 _held: list[Indexable] = []
 
@@ -25,7 +25,7 @@ def hold_dataset(dataset: Indexable, active_shape: bool = False, active_array: b
 
 
 def make_batch(samples: Sequence[int], batchify_fn: Callable[..., Any], dataset: Indexable) -> Any:
-    return Recipe(dataset, batchify_fn).make(samples)
+    return BatchFetcher(dataset, batchify_fn).fetch(samples)
 
 
 def make_pickled_batch(
@@ -96,10 +96,10 @@ class PoolIterator:
             self._sent_idx += 1
 
     def _wait_for(self, pending: Any) -> None:
-        for _ in waiting_periods(self._timeout, "The DataLoader's pool"):
+        for _ in poll_intervals(self._timeout, "The DataLoader's pool"):
             pending.wait(POLL_SECONDS)
             if pending.ready():
                 return
             for number, process in enumerate(self._processes):
                 if getattr(process, "exitcode", None):
-                    raise death_of(f"DataLoader worker {number} (pid {process.pid})", process.exitcode)
+                    raise exit_error(f"DataLoader worker {number} (pid {process.pid})", process.exitcode)

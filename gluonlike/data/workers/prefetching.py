@@ -9,20 +9,20 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gluonlike.core import rng
-from gluonlike.data.workers.base import Outcome, Recipe, Task, Worker, waiting_periods
+from gluonlike.data.workers.base import BatchFetcher, Task, TaskResult, Worker, poll_intervals
 
-_PATIENCE_SECONDS = 1.0
+_GRACE_SECONDS = 1.0
 
 
 class Prefetcher:
-    """Deals batches to workers in turn, and yields them in order. It can be iterated once.
+    """Assigns batches to workers round-robin, and yields them in order. It can be iterated once.
 
     The workers start at once. They end with the pass, on an error, or when this object is dropped.
     """
 
     def __init__(
         self,
-        recipe: Recipe,
+        fetcher: BatchFetcher,
         batch_sampler: Iterable[Iterable[Any]],
         kind: type[Worker],
         num_workers: int,
@@ -33,10 +33,10 @@ class Prefetcher:
         self._tasks = _seeded(batch_sampler, rng.next_key())
         self._pending: deque[tuple[Worker, Task]] = deque()
         self._workers: list[Worker] = []
-        self.close = weakref.finalize(self, _stop, self._workers, os.getpid(), patience=0)
+        self.close = weakref.finalize(self, _stop, self._workers, os.getpid(), grace=0)
         try:
             for number in range(num_workers):
-                self._workers.append(kind(recipe, number))
+                self._workers.append(kind(fetcher, number))
             self._turns = itertools.cycle(self._workers)
             self._submit(prefetch)
         except BaseException:
@@ -52,7 +52,7 @@ class Prefetcher:
             # Workers that end by themselves flush what they printed.
             for worker in self._workers:
                 worker.submit(None)
-            _stop(self._workers, os.getpid(), _PATIENCE_SECONDS)
+            _stop(self._workers, os.getpid(), _GRACE_SECONDS)
         finally:
             self.close()
 
@@ -70,12 +70,12 @@ class Prefetcher:
             raise error
         return batch
 
-    def _wait_for(self, worker: Worker) -> Outcome:
-        periods = waiting_periods(self._timeout, worker.name)
+    def _wait_for(self, worker: Worker) -> TaskResult:
+        intervals = poll_intervals(self._timeout, worker.name)
         while True:
-            next(periods)
-            if (outcome := worker.outcome()) is not None:
-                return outcome
+            next(intervals)
+            if (result := worker.result()) is not None:
+                return result
             for other in self._workers:
                 other.check_alive()
 
@@ -86,8 +86,8 @@ def _seeded(batch_sampler: Iterable[Iterable[Any]], position: int) -> Iterator[T
         yield Task(list(indices), seed)
 
 
-def _stop(workers: list[Worker], owner: int, patience: float) -> None:
-    deadline = time.monotonic() + patience
+def _stop(workers: list[Worker], owner: int, grace: float) -> None:
+    deadline = time.monotonic() + grace
     while workers and os.getpid() == owner:  # A forked child must leave its parent's workers alone.
         workers[-1].stop(max(0, deadline - time.monotonic()))
         workers.pop()

@@ -10,23 +10,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from gluonlike.data.workers import serving, transport
-from gluonlike.data.workers.base import POLL_SECONDS, Outcome, Recipe, Task, WorkerError
+from gluonlike.data.workers.base import POLL_SECONDS, BatchFetcher, Task, TaskResult, WorkerError
 
 
 class ProcessWorker:
     """A process with a pipe of its own, so that its death can block nobody else."""
 
-    def __init__(self, recipe: Recipe, number: int) -> None:
+    def __init__(self, fetcher: BatchFetcher, number: int) -> None:
         context = _context()
-        self._connection, far_end = context.Pipe()
-        luggage = serving.Luggage(recipe)
-        self._process = context.Process(target=serving.serve, args=(luggage, far_end), daemon=True)
+        self._connection, child_end = context.Pipe()
+        payload = serving.WorkerPayload(fetcher)
+        self._process = context.Process(target=serving.serve, args=(payload, child_end), daemon=True)
         try:
-            with far_end, _interrupts_deferred(), warnings.catch_warnings():
+            with child_end, _interrupts_deferred(), warnings.catch_warnings():
                 # Python warns of a fork beside any thread. The kernels' pool is made to survive one.
                 warnings.filterwarnings("ignore", ".* is multi-threaded, use of fork", DeprecationWarning)
                 self._process.start()
-            luggage.send_after(self._connection)
+            payload.send_after(self._connection)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise WorkerError(
                 f"Workers that start by {context.get_start_method()!r} need a dataset and a batchify_fn that "
@@ -34,7 +34,7 @@ class ProcessWorker:
             ) from error
         except KeyboardInterrupt:
             if self._process.pid is not None:
-                self.stop(patience=0)
+                self.stop(grace=0)
             raise
         self.name = f"DataLoader worker {number} (pid {self._process.pid})"
 
@@ -42,7 +42,7 @@ class ProcessWorker:
         with contextlib.suppress(ConnectionError):  # A death is reported once its batch is due.
             self._connection.send(task)
 
-    def outcome(self) -> Outcome | None:
+    def result(self) -> TaskResult | None:
         try:
             if not self._connection.poll(POLL_SECONDS):
                 return None
@@ -51,23 +51,23 @@ class ProcessWorker:
             self._process.join(1)
             if self._process.exitcode is None:
                 raise WorkerError(f"Cannot receive a batch from {self.name}: {error!r}.") from error
-            raise death_of(self.name, self._process.exitcode) from None
-        outcome: Outcome = pickle.loads(pickled, buffers=buffers)
-        return outcome
+            raise exit_error(self.name, self._process.exitcode) from None
+        result: TaskResult = pickle.loads(pickled, buffers=buffers)
+        return result
 
     def check_alive(self) -> None:
         if self._process.exitcode is not None:
-            raise death_of(self.name, self._process.exitcode)
+            raise exit_error(self.name, self._process.exitcode)
 
-    def stop(self, patience: float) -> None:
-        self._process.join(patience)
+    def stop(self, grace: float) -> None:
+        self._process.join(grace)
         self._process.kill()
         self._process.join()
         self._process.close()
         self._connection.close()
 
 
-def death_of(name: str, exit_code: int) -> WorkerError:
+def exit_error(name: str, exit_code: int) -> WorkerError:
     cause = f"exited with status {exit_code}"
     remedy = "Pass num_workers=0 to debug the dataset."
     if exit_code < 0:

@@ -1,4 +1,4 @@
-"""What runs inside a worker process."""
+"""The main loop of a worker process."""
 
 import contextlib
 import gc
@@ -19,26 +19,26 @@ import numpy as np
 from gluonlike.core import rng
 from gluonlike.core.context import cpu
 from gluonlike.core.state import override
-from gluonlike.data.workers.base import Outcome, Recipe, Task, WorkerError
-from gluonlike.data.workers.transport import Parcel
+from gluonlike.data.workers.base import BatchFetcher, Task, TaskResult, WorkerError
+from gluonlike.data.workers.transport import PickledMessage
 from gluonlike.kernels.jit.pool import shared_pool
 from gluonlike.kernels.jit.threads import thread_count
 
 
-class Luggage:
-    """A recipe on its way to a process. A fork inherits it, and any other child gets it through its pipe.
+class WorkerPayload:
+    """A worker process's start-up argument. A fork inherits the fetcher; other children get it by pipe.
 
     As an argument, a large dataset would block `Process.start` for ever if the child died while starting.
     """
 
-    def __init__(self, recipe: Recipe | None) -> None:
-        self.recipe = recipe
+    def __init__(self, fetcher: BatchFetcher | None) -> None:
+        self.fetcher = fetcher
         self._pickled: memoryview | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Locks and shared values can be pickled only now, while the process starts.
-        self._pickled = ForkingPickler.dumps(self.recipe)
-        return Luggage, (None,)
+        self._pickled = ForkingPickler.dumps(self.fetcher)
+        return WorkerPayload, (None,)
 
     def send_after(self, connection: Any) -> None:
         if self._pickled is not None:
@@ -46,23 +46,23 @@ class Luggage:
                 connection.send_bytes(self._pickled)
 
 
-def serve(luggage: Luggage, connection: Any) -> None:
-    """Answer each task with a parcel, until None arrives."""
-    _leave_the_parent_behind()
-    recipe = luggage.recipe or connection.recv()
+def serve(payload: WorkerPayload, connection: Any) -> None:
+    """Answer each task with a message, until None arrives."""
+    _initialize_worker()
+    fetcher = payload.fetcher or connection.recv()
     tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(connection, tasks), daemon=True).start()
     # A fork inherits the scopes that were open around the loop.
     with cpu(), override(recording=False, training=False, trace=None, random_stream=0):
         while (task := tasks.get()) is not None:
-            parcel = _work(recipe, task)
+            message = _work(fetcher, task)
             try:
-                parcel.send(connection)
+                message.send(connection)
             except ConnectionError:
                 return
 
 
-def _leave_the_parent_behind() -> None:
+def _initialize_worker() -> None:
     # Ctrl-C reaches the whole group of processes. The parent reports it, and ends the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -86,24 +86,24 @@ def _listen(connection: Any, tasks: "queue.SimpleQueue[Task | None]") -> None:
     os._exit(1)
 
 
-def _work(recipe: Recipe, task: Task) -> Parcel:
+def _work(fetcher: BatchFetcher, task: Task) -> PickledMessage:
     rng.seed(task.seed)
     random.seed(task.seed)
     np.random.seed(divmod(task.seed, 1 << 32))
     try:
-        batch = recipe.make(task.indices)
+        batch = fetcher.fetch(task.indices)
     except Exception as error:
-        return Parcel(Outcome(error=_portable(error)))
+        return PickledMessage(TaskResult(error=_picklable(error)))
     try:
-        return Parcel(Outcome(batch))
+        return PickledMessage(TaskResult(batch))
     except Exception as error:
         message = (
             f"A batch cannot be sent between processes: {error}. Return arrays, or pass thread_pool=True."
         )
-        return Parcel(Outcome(error=WorkerError(message)))
+        return PickledMessage(TaskResult(error=WorkerError(message)))
 
 
-def _portable(error: Exception) -> Exception:
+def _picklable(error: Exception) -> Exception:
     """A copy of `error` that survives pickling, with its traceback as a note."""
     try:
         copy: Exception = pickle.loads(pickle.dumps(error))

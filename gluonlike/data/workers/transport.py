@@ -1,6 +1,6 @@
-"""Sending batches to another process.
+"""Inter-process transport of batches.
 
-Large arrays go through shared memory that has no name. The system frees it with its last descriptor, so
+Large arrays go through anonymous shared memory. The system frees it with its last descriptor, so
 none can be left behind, however either side ends.
 """
 
@@ -33,7 +33,7 @@ def _adopt(array: Array, ctx: Context) -> NDArray:
     return NDArray(np.require(array, requirements=["C", "ALIGNED", "WRITEABLE"]), ctx)
 
 
-class Parcel:
+class PickledMessage:
     """A value, pickled in full before anything is sent, so that a failure leaves the pipe in order."""
 
     def __init__(self, value: Any) -> None:
@@ -60,7 +60,7 @@ class Parcel:
 
 
 def receive(connection: Any) -> tuple[bytes, list[Array]]:
-    """A parcel's pickle and its buffers. They are private copies, so a kept batch holds no descriptor."""
+    """A message's pickle and its buffers. They are private copies, so a kept batch holds no descriptor."""
     pickled, sizes = connection.recv()
     buffers = [allocate(ArrayType((size,), np.dtype(np.uint8))) for size in sizes]
     if buffers:

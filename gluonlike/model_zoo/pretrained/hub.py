@@ -34,7 +34,7 @@ def hub_file(repository: str, name: str, sha256: str | None, scratch: Path) -> P
             if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno):
                 raise  # The fault is this machine's.
             cause = error if hasattr(error, "response") else error.__cause__ or error
-            if pause is None or not transfer.may_pass(cause):
+            if pause is None or not transfer.is_transient(cause):
                 raise _failure(repository, name, error.__cause__ or error) from error
             time.sleep(pause)
     if (actual := _sha256(path)) != sha256:

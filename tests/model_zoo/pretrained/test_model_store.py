@@ -61,7 +61,7 @@ def test_a_damaged_file_of_mxnets_is_passed_over_and_kept(tiny, tmp_path, cache)
     assert (folder / NAME).read_bytes() == b"half"
 
 
-def test_failures_that_may_pass_are_retried(tiny, server):
+def test_failures_that_is_transient_are_retried(tiny, server):
     server.faults += ["busy", "cut"]
     assert Path(model_store.get_model_file("tiny")).read_bytes() == CONTENT
     assert len(server.downloads) == 3
