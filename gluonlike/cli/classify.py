@@ -14,6 +14,7 @@ from gluonlike.core.types import Array
 from gluonlike.frontend.nd import NDArray
 
 SUMMARY = "Print the five likeliest classes of each image."
+EXAMPLE = "gluonlike classify cat.jpg photos/ --model resnet18_v1b"
 
 _SHOWN = 5
 

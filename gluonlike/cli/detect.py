@@ -16,6 +16,7 @@ from gluonlike.core.types import Array
 from gluonlike.frontend.nd import NDArray
 
 SUMMARY = "Print the class, score and box of each object in each image."
+EXAMPLE = "gluonlike detect photos/ --out boxes/ --threshold 0.6"
 
 _LONGEST_STEM = 200
 """In bytes. It leaves room for the ending within the usual limit on a file's name."""

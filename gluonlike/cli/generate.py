@@ -8,6 +8,7 @@ from gluonlike.model_zoo.language_model import SavedModel, generate
 from gluonlike.quantization import quantize_net
 
 SUMMARY = "Sample text from a saved language model."
+EXAMPLE = 'gluonlike generate novel.lm --prompt "It was a dark" --words 50'
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

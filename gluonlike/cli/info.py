@@ -6,6 +6,7 @@ import gluonlike
 from gluonlike import runtime
 
 SUMMARY = "Print versions, instruction set, threads, devices and the cache folder."
+EXAMPLE = "gluonlike info"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,6 +9,7 @@ from gluonlike.frontend.columns import aligned, printable
 from gluonlike.model_zoo.inspection import Inspection, inspect_file
 
 SUMMARY = "List a checkpoint's arrays and operators, and say whether it can run."
+EXAMPLE = "gluonlike inspect model-symbol.json --shape 1,3,224,224"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

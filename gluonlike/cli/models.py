@@ -14,7 +14,7 @@ from gluonlike.frontend.nd import NDArray
 
 
 def add_model_option(parser: argparse.ArgumentParser, default: str) -> None:
-    meaning = f"a pretrained model, or an exported one's prefix or -symbol.json (default: {default})"
+    meaning = f"one of `gluonlike models`, or an export's prefix or -symbol.json (default: {default})"
     parser.add_argument("--model", default=default, metavar="NAME", help=meaning)
 
 

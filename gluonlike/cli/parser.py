@@ -4,7 +4,7 @@ import argparse
 from typing import NoReturn
 
 import gluonlike
-from gluonlike.cli import classify, detect, generate, info, inspect, quantize, run, train_lm
+from gluonlike.cli import classify, detect, generate, info, inspect, list_models, quantize, run, train_lm
 
 _COMMANDS = {
     "train-lm": train_lm,
@@ -12,6 +12,7 @@ _COMMANDS = {
     "classify": classify,
     "detect": detect,
     "quantize": quantize,
+    "models": list_models,
     "run": run,
     "inspect": inspect,
     "info": info,
@@ -34,7 +35,12 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", required=True)
     for name, module in _COMMANDS.items():
         command = commands.add_parser(
-            name, help=module.SUMMARY, description=module.SUMMARY, allow_abbrev=False
+            name,
+            help=module.SUMMARY,
+            description=module.SUMMARY,
+            epilog=f"example:\n  {module.EXAMPLE}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
         )
         module.add_arguments(command)
         flags = {each.dest: each.option_strings[0] for each in command._actions if each.option_strings}

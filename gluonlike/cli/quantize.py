@@ -18,6 +18,7 @@ from gluonlike.model_zoo.pretrained.meta import meta_path
 from gluonlike.quantization import layer_errors, quantize_net
 
 SUMMARY = "Make an 8-bit form of an image model, for classify and detect."
+EXAMPLE = "gluonlike quantize photos/ --model resnet50_v1b --out small"
 
 _REPORTED_IMAGES = 8
 

@@ -9,6 +9,7 @@ from gluonlike.compat.alias import STANDIN_FOLDER
 from gluonlike.core.errors import ArgumentError
 
 SUMMARY = "Run a Python program in which `import mxnet` gives gluonlike."
+EXAMPLE = "gluonlike run train.py --epochs 3"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

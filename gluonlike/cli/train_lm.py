@@ -14,9 +14,10 @@ from gluonlike.cli.train_log import TrainingLog, open_log
 from gluonlike.cli.train_options import add_arguments, resume_run, save_path, start_run
 from gluonlike.model_zoo.language_model import TrainingRun, generate, perplexity
 
-__all__ = ["SUMMARY", "add_arguments", "run"]
+__all__ = ["EXAMPLE", "SUMMARY", "add_arguments", "run"]
 
 SUMMARY = "Train a word language model."
+EXAMPLE = "gluonlike train-lm --data novel.txt --save novel.lm --epochs 5"
 
 
 def run(arguments: argparse.Namespace) -> None:
