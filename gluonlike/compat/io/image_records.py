@@ -16,7 +16,7 @@ from gluonlike.core.errors import ArgumentError, FormatError, ShapeError
 from gluonlike.core.files import StrPath
 from gluonlike.core.options import check_choice, check_count
 from gluonlike.core.types import Array, DType, as_dtype
-from gluonlike.data.workers import Prefetcher, Recipe, ThreadWorker
+from gluonlike.data.workers import BatchFetcher, Prefetcher, ThreadWorker
 from gluonlike.formats.images import JPEG, Channels, decode_image
 from gluonlike.formats.params import read_params, write_params
 from gluonlike.formats.recordio import MXRecordIO, unpack
@@ -79,7 +79,7 @@ class ImageRecordIter(FileIter):
         stored = _StoredImages(file, offsets, labels, label_width, shape, geometry, colors)
         mean_image = _mean_image(mean_img, stored) if mean_img else None
         chance = 1 if mirror else 0.5 if rand_mirror else 0
-        self._recipe = Recipe(stored, _Finishing(normalization, mean_image, chance, dtype))
+        self._fetcher = BatchFetcher(stored, _Finishing(normalization, mean_image, chance, dtype))
         self._samples = part_of(len(offsets), num_parts, part_index)
         self._shuffler = np.random.default_rng([seed, shuffle_chunk_seed]) if shuffle else None
         self._pass_keys = None if seed_aug is None else np.random.default_rng(seed_aug)
@@ -92,7 +92,7 @@ class ImageRecordIter(FileIter):
 
     def _load(self, batches: Array) -> Iterator[tuple[Array, Array]]:
         key = rng.next_key() if self._pass_keys is None else int(self._pass_keys.integers(1 << 63))
-        return _in_threads(self._recipe, batches, key, self._threads, self._prefetch)
+        return _in_threads(self._fetcher, batches, key, self._threads, self._prefetch)
 
 
 class ImageRecordUInt8Iter(ImageRecordIter):
@@ -103,11 +103,13 @@ class ImageRecordUInt8Iter(ImageRecordIter):
         super().__init__(**options)
 
 
-def _in_threads(recipe: Recipe, batches: Array, key: int, threads: int, prefetch: int) -> Iterator[Any]:
+def _in_threads(
+    fetcher: BatchFetcher, batches: Array, key: int, threads: int, prefetch: int
+) -> Iterator[Any]:
     # Not a method: the threads end when the iterator is dropped, which a cycle would put off.
     with rng.own_stream(key):
         prefetcher = Prefetcher(
-            recipe, map(np.ndarray.tolist, batches), ThreadWorker, threads, prefetch, None
+            fetcher, map(np.ndarray.tolist, batches), ThreadWorker, threads, prefetch, None
         )
     yield from prefetcher
 
