@@ -13,7 +13,8 @@ _NEVER_TEXT: dict[bytes | tuple[bytes, ...], str] = {
     b"BZh91AY&SY": "it is compressed with bzip2. Unpack it first",
     b"\x28\xb5\x2f\xfd": "it is compressed with Zstandard. Unpack it first",
 }
-_FAULTS = _NEVER_TEXT | {
+_FAULTS: dict[bytes | tuple[bytes, ...], str] = {
+    **_NEVER_TEXT,
     b"<": "it is HTML or XML, perhaps the web page of a failed download. If so, download it again",
     b"\x93NUMPY": "it is a single array in NumPy's .npy format",
     b"\x89HDF": "it is an HDF5 file, perhaps from Keras",

@@ -56,8 +56,9 @@ def _decode(path: StrPath, encoding: str) -> Iterator[str]:
         start = next(chunks, b"")
         if fault := text_lookalike_fault(start):
             raise _error(path, fault)
-        start, marked_encoding = EncodingDetector.strip_byte_order_mark(start)
-        encoding = marked_encoding or encoding
+        # Padded, because it overlooks the mark of an empty UTF-16 file.
+        padded, marked_encoding = EncodingDetector.strip_byte_order_mark(start + b"  ")
+        start, encoding = padded[:-2], marked_encoding or encoding
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
         line = 1
         for chunk in itertools.chain([start], chunks, [b""]):

@@ -113,6 +113,12 @@ def test_a_pipe_is_read_once(variant):
         assert "".join(reading.read_blocks(f"/dev/fd/{source}")) == CLEAN
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_mark_alone_is_an_empty_file(read, encoding):
+    with pytest.raises(FormatError, match="empty or blank"):
+        read("\ufeff".encode(encoding))
+
+
 def test_text_may_start_as_other_formats_do(read):
     assert read(b"<unk> word") == [["<unk>", "word"]]
     assert read("考 者".encode("utf-16-be"), encoding="utf-16-be") == [["考", "者"]]  # Like a pickle.
