@@ -9,14 +9,15 @@ import time
 from pathlib import Path
 
 from gluonlike import distributed, random
-from gluonlike.cli.interrupts import PatientInterrupt
+from gluonlike.cli.interrupts import DeferredInterrupt
 from gluonlike.cli.train_log import TrainingLog, open_log
 from gluonlike.cli.train_options import add_arguments, resume_run, save_path, start_run
 from gluonlike.model_zoo.language_model import TrainingRun, generate, perplexity
 
-__all__ = ["SUMMARY", "add_arguments", "run"]
+__all__ = ["EXAMPLE", "SUMMARY", "add_arguments", "run"]
 
 SUMMARY = "Train a word language model."
+EXAMPLE = "gluonlike train-lm --data novel.txt --save novel.lm --epochs 5"
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -66,7 +67,7 @@ def _run_epoch(
     training: TrainingRun, path: Path | None, arguments: argparse.Namespace, log: TrainingLog
 ) -> None:
     started = time.perf_counter()
-    with PatientInterrupt() as interrupt:
+    with DeferredInterrupt() as interrupt:
         speed = _train_batches(training, path, arguments, interrupt, log)
         if (valid_loss := interrupt.unless_requested(training.validate)) is not None:
             report = training.finish_epoch(valid_loss)
@@ -91,7 +92,7 @@ def _train_batches(
     training: TrainingRun,
     path: Path | None,
     arguments: argparse.Namespace,
-    interrupt: PatientInterrupt,
+    interrupt: DeferredInterrupt,
     log: TrainingLog,
 ) -> float:
     """Train until the epoch ends or Ctrl-C is pressed, and return the tokens per second."""
