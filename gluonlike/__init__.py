@@ -6,30 +6,32 @@ imported when it is first used.
 
 from typing import TYPE_CHECKING, Any
 
-from gluonlike.core import job as _job
-from gluonlike.core.aliases import ModuleAliases, lazy_attribute
+from gluonlike.support import job as _job
+from gluonlike.support.aliases import ModuleAliases, lazy_attribute
+from gluonlike.support.old_pickles import OldPickles
 
 if TYPE_CHECKING:
+    from gluonlike import autograd as autograd
     from gluonlike import data as data
     from gluonlike import distributed as distributed
     from gluonlike import errors as errors
     from gluonlike import gluon as gluon
+    from gluonlike import image as image
+    from gluonlike import nd as nd
     from gluonlike import nn as nn
+    from gluonlike import profiler as profiler
+    from gluonlike import random as random
     from gluonlike import rnn as rnn
+    from gluonlike import runtime as runtime
+    from gluonlike import sym as sym
+    from gluonlike import visualization as visualization
     from gluonlike.compat.alias import alias_mxnet as alias_mxnet
     from gluonlike.core.context import Context as Context
     from gluonlike.core.context import cpu as cpu
     from gluonlike.core.context import gpu as gpu
-    from gluonlike.core.files import save_together as save_together
     from gluonlike.errors import MXNetError as MXNetError
-    from gluonlike.frontend import autograd as autograd
-    from gluonlike.frontend import nd as nd
-    from gluonlike.frontend import profiler as profiler
-    from gluonlike.frontend import random as random
-    from gluonlike.frontend import runtime as runtime
-    from gluonlike.frontend import sym as sym
-    from gluonlike.frontend import visualization as visualization
-    from gluonlike.frontend.namespace import Namespace as Namespace
+    from gluonlike.nn.namespace import Namespace as Namespace
+    from gluonlike.support.files import save_together as save_together
     from gluonlike.training import Trainer as Trainer
     from gluonlike.training import lr_scheduler as lr_scheduler
     from gluonlike.training import optimizer as optimizer
@@ -37,20 +39,18 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _MODULES = {
-    "gluonlike.autograd": "gluonlike.frontend.autograd",
-    "gluonlike.base": "gluonlike.frontend.base",
-    "gluonlike.attribute": "gluonlike.frontend.attribute",
+    "gluonlike.attribute": "gluonlike.array.compose",
     "gluonlike.callback": "gluonlike.compat.callback",
     "gluonlike.context": "gluonlike.core.context",
-    "gluonlike.contrib.nd": "gluonlike.frontend.nd.contrib",
-    "gluonlike.contrib.ndarray": "gluonlike.frontend.nd.contrib",
-    "gluonlike.contrib.sym": "gluonlike.frontend.sym.contrib",
-    "gluonlike.contrib.symbol": "gluonlike.frontend.sym.contrib",
+    "gluonlike.contrib.nd": "gluonlike.nd.contrib",
+    "gluonlike.contrib.ndarray": "gluonlike.nd.contrib",
+    "gluonlike.contrib.sym": "gluonlike.sym.contrib",
+    "gluonlike.contrib.symbol": "gluonlike.sym.contrib",
     "gluonlike.contrib.text.utils": "gluonlike.data.text.tokens",
     "gluonlike.contrib.text.vocab": "gluonlike.data.text.vocabulary",
     "gluonlike.core.errors": "gluonlike.errors",  # The first release's examples import it.
     "gluonlike.engine": "gluonlike.compat.engine",
-    "gluonlike.executor": "gluonlike.frontend.executor",
+    "gluonlike.executor": "gluonlike.symbolic.executor",
     "gluonlike.gluon.contrib.cnn.conv_layers": "gluonlike.gluon.contrib.cnn",
     "gluonlike.gluon.contrib.data.sampler": "gluonlike.data.sampler",
     "gluonlike.gluon.contrib.data.text": "gluonlike.data.text",
@@ -65,8 +65,7 @@ _MODULES = {
     "gluonlike.gluon.rnn": "gluonlike.rnn",
     "gluonlike.gluon.trainer": "gluonlike.training.trainer",
     "gluonlike.gluon.utils": "gluonlike.training.utils",
-    "gluonlike.image": "gluonlike.frontend.image",
-    "gluonlike.img": "gluonlike.frontend.image",
+    "gluonlike.img": "gluonlike.image",
     "gluonlike.init": "gluonlike.nn.initializer",
     "gluonlike.initializer": "gluonlike.nn.initializer",
     "gluonlike.io": "gluonlike.compat.io",
@@ -79,41 +78,27 @@ _MODULES = {
     "gluonlike.model": "gluonlike.compat.model",
     "gluonlike.module": "gluonlike.compat.module",
     "gluonlike.name": "gluonlike.core.naming",
-    "gluonlike.nd": "gluonlike.frontend.nd",
-    "gluonlike.ndarray": "gluonlike.frontend.nd",
-    "gluonlike.operator": "gluonlike.frontend.operator",
+    "gluonlike.ndarray": "gluonlike.nd",
+    "gluonlike.nn.activations": "gluonlike.nn.layers.activations",
+    "gluonlike.nn.basic_layers": "gluonlike.nn.layers.basic",
+    "gluonlike.nn.conv_layers": "gluonlike.nn.layers.conv",
+    "gluonlike.operator": "gluonlike.symbolic.custom_op",
     "gluonlike.optimizer": "gluonlike.training.optimizer",
-    "gluonlike.profiler": "gluonlike.frontend.profiler",
-    "gluonlike.random": "gluonlike.frontend.random",
     "gluonlike.recordio": "gluonlike.formats.recordio",
-    "gluonlike.registry": "gluonlike.core.registry",
-    "gluonlike.rnd": "gluonlike.frontend.random",
-    "gluonlike.runtime": "gluonlike.frontend.runtime",
-    "gluonlike.sym": "gluonlike.frontend.sym",
-    "gluonlike.symbol": "gluonlike.frontend.sym",
+    "gluonlike.registry": "gluonlike.support.registry",
+    "gluonlike.rnd": "gluonlike.random",
+    "gluonlike.symbol": "gluonlike.sym",
     "gluonlike.test_utils": "gluonlike.compat.test_utils",
     "gluonlike.util": "gluonlike.compat.util",
-    "gluonlike.visualization": "gluonlike.frontend.visualization",
-    "gluonlike.viz": "gluonlike.frontend.visualization",
+    "gluonlike.viz": "gluonlike.visualization",
 }
 """MXNet's dotted paths, and the modules behind them."""
 
-_MERGED = {
-    "gluonlike.compat.io": ["io"],
-    "gluonlike.compat.module": ["base_module", "module"],
-    "gluonlike.frontend.image": ["detection", "image"],
-    "gluonlike.frontend.nd": ["ndarray", "op", "utils"],
-    "gluonlike.frontend.sym": ["op", "symbol"],
-    "gluonlike.training.kvstore": ["kvstore"],
-    "gluonlike.training.optimizer": ["optimizer"],
-}
-"""Submodules whose names MXNet also has in their package, such as `ndarray.ndarray`."""
-
 _MEMBERS = {
-    "AttrScope": "gluonlike.frontend.attribute",
+    "AttrScope": "gluonlike.array.compose",
     "Context": "gluonlike.core.context",
     "MXNetError": "gluonlike.errors",
-    "Namespace": "gluonlike.frontend.namespace",
+    "Namespace": "gluonlike.nn.namespace",
     "Trainer": "gluonlike.training",
     "alias_mxnet": "gluonlike.compat.alias",
     "cpu": "gluonlike.core.context",
@@ -122,11 +107,12 @@ _MEMBERS = {
     "gpu": "gluonlike.core.context",
     "is_np_array": "gluonlike.compat.util",
     "is_np_shape": "gluonlike.compat.util",
-    "save_together": "gluonlike.core.files",
+    "save_together": "gluonlike.support.files",
 }
 """Top-level names, and the modules that define them."""
 
-ModuleAliases(_MODULES, _MERGED).install()
+ModuleAliases(_MODULES).install()
+OldPickles().install()
 
 if _job.launched_size() > 1:
     from gluonlike.distributed.world import prepare_rank as _prepare_rank
@@ -140,6 +126,5 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     aliases = (path.split(".")[1] for path in _MODULES if path.count(".") == 1)
-    return sorted(
-        {"__version__", "contrib", "data", "distributed", "errors", "gluon", "nn", "rnn", *aliases, *_MEMBERS}
-    )
+    real = "autograd base contrib data distributed errors gluon image nd nn profiler random rnn runtime sym"
+    return sorted({"__version__", "visualization", *real.split(), *aliases, *_MEMBERS})

@@ -115,7 +115,7 @@ def _shares(base: doc.Class, member: doc.Doc) -> bool:
 
 
 def use_public_names(homes: Mapping[tuple[str, str], doc.Class]) -> None:
-    """Have signatures say, and link to, `gluonlike.nd.NDArray` for `gluonlike.frontend.ndarray.NDArray`."""
+    """Have signatures say, and link to, `gluonlike.nd.NDArray` for `gluonlike.array.ndarray.NDArray`."""
     public = {".".join(origin): each.fullname for origin, each in homes.items()}
 
     @jinja2.pass_context

@@ -16,9 +16,9 @@ from pathlib import Path
 import mxnet as mx
 import numpy as np
 
-from tests.frontend.control_flow import portable
+from tests.symbolic.control_flow import portable
 
-FOLDER = Path(__file__).parents[1] / "tests" / "frontend" / "control_flow" / "recorded"
+FOLDER = Path(__file__).parents[1] / "tests" / "symbolic" / "control_flow" / "recorded"
 
 
 def record() -> None:

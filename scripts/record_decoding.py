@@ -1,4 +1,4 @@
-"""Record the pixels that real MXNet decodes from tests/frontend/image/samples.py, with the files themselves.
+"""Record the pixels that real MXNet decodes from tests/image/samples.py, with the files themselves.
 
 Run it with Python 3.11 in an environment of its own:
 
@@ -16,7 +16,7 @@ sys.path.insert(0, str(ROOT))
 import mxnet as mx  # noqa: E402
 import numpy as np  # noqa: E402
 
-from tests.frontend.image import samples  # noqa: E402
+from tests.image import samples  # noqa: E402
 
 
 def flags_of(way: str, name: str) -> list[int]:
@@ -40,7 +40,7 @@ def main() -> None:
     # One array of them all compresses far better than hundreds.
     index = [f"{key}\t{array.dtype}\t{' '.join(map(str, array.shape))}" for key, array in arrays.items()]
     content = np.frombuffer(b"".join(array.tobytes() for array in arrays.values()), np.uint8)
-    np.savez_compressed(ROOT / "tests/frontend/image/decoded.npz", index=index, content=content)
+    np.savez_compressed(ROOT / "tests/image/decoded.npz", index=index, content=content)
 
 
 if __name__ == "__main__":

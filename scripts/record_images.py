@@ -1,4 +1,4 @@
-"""Record what real MXNet gives for `mx.image` and the vision transforms, into tests/frontend/image.
+"""Record what real MXNet gives for `mx.image` and the vision transforms, into tests/image.
 
 Run it with Python 3.11 in an environment of its own:
 
@@ -17,9 +17,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import mxnet as mx
 import numpy as np
 
-from tests.frontend.image import portable
+from tests.image import portable
 
-FOLDER = Path(__file__).parents[1] / "tests" / "frontend" / "image"
+FOLDER = Path(__file__).parents[1] / "tests" / "image"
 
 
 def defined_in(module: ModuleType) -> list[str]:

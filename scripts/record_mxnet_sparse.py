@@ -1,4 +1,4 @@
-"""Record what real MXNet computes and saves for tests/frontend/sparse/scenarios.py.
+"""Record what real MXNet computes and saves for tests/array/sparse/scenarios.py.
 
 Run it after changing a scenario, with Python 3.11 in an environment of its own:
 
@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import mxnet as mx
 import numpy as np
 
-from tests.frontend.sparse import scenarios
+from tests.array.sparse import scenarios
 
 
 def written_by(save: Callable[[str], None]) -> np.ndarray:

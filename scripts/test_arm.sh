@@ -78,11 +78,11 @@ if [[ $(cat "$environment/requirements.txt" 2>/dev/null) != "$(requirements)" ]]
 fi
 
 "$python" -c '
-from gluonlike.kernels.jit.target import current_target
+from gluonlike.kernels.cpu.llvm.target import current_target
 target = current_target()
 if target.name != "neon" or not target.triple.startswith("aarch64"):
     raise SystemExit(f"test-arm needs kernels for NEON, but the target is {target}.")
 print(f"Kernels are generated for {target.name} on {target.triple}.")'
 # qemu-user fails an assertion of its own when a process forks while its other threads run.
 exec "$python" -m pytest "$@" --deselect \
-    tests/kernels/test_pool.py::test_parent_and_child_compute_after_a_fork_even_while_other_threads_do
+    tests/kernels/cpu/test_pool.py::test_parent_and_child_compute_after_a_fork_even_while_other_threads_do

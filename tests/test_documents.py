@@ -53,10 +53,10 @@ def test_the_example_operator_and_kernel_work():
     operator, kernel = python_blocks("docs/architecture.md")
     definitions = """
         from gluonlike.core.op import Op
-        from gluonlike.kernels.binding import implements
-        from gluonlike.kernels.jit.builder import Builder
-        from gluonlike.kernels.jit.function import kernel
-        from gluonlike.kernels.jit.values import Int, Pointer
+        from gluonlike.kernels.registry import implements
+        from gluonlike.kernels.cpu.llvm.builder import Builder
+        from gluonlike.kernels.cpu.llvm.function import kernel
+        from gluonlike.kernels.cpu.llvm.values import Int, Pointer
         from gluonlike.ops.elementwise import Elementwise
 
         class ReverseRows(Op, name="reverse_rows"):

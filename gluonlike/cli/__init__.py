@@ -24,8 +24,8 @@ def _run(argv: Sequence[str] | None) -> int:
     # Imported here, so that Ctrl-C during start-up is handled too.
     from gluonlike import MXNetError, distributed
     from gluonlike.cli.parser import build_parser
-    from gluonlike.core import job
-    from gluonlike.core.messages import for_command
+    from gluonlike.support import job
+    from gluonlike.support.messages import for_command
 
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):

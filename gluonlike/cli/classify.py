@@ -11,7 +11,7 @@ from gluonlike.cli.images import Finding, add_image_arguments, find_images, repo
 from gluonlike.cli.models import add_model_option, load_model, run_model
 from gluonlike.core.types import Array
 from gluonlike.errors import MXNetError
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 
 SUMMARY = "Print the five likeliest classes of each image."
 EXAMPLE = "gluonlike classify cat.jpg photos/ --model resnet18_v1b"

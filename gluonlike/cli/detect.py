@@ -10,10 +10,10 @@ from typing import Any
 from gluonlike import model_zoo
 from gluonlike.cli.images import Finding, add_image_arguments, find_images, report_on_images
 from gluonlike.cli.models import add_model_option, add_weights_option, is_checkpoint, load_model
-from gluonlike.core.files import atomic_write
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
+from gluonlike.support.files import atomic_write
 
 SUMMARY = "Print the class, score and box of each object in each image."
 EXAMPLE = "gluonlike detect photos/ --out boxes/ --threshold 0.6"

@@ -3,10 +3,10 @@
 import argparse
 import re
 
-from gluonlike.core import job
 from gluonlike.core.context import Context, array_namespace, num_gpus
-from gluonlike.core.messages import for_command
 from gluonlike.errors import DeviceError
+from gluonlike.support import job
+from gluonlike.support.messages import for_command
 
 
 def add_device_option(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 
 from gluonlike.cli.devices import add_device_option
 from gluonlike.errors import FormatError, MXNetError
-from gluonlike.frontend.image import imread
-from gluonlike.frontend.nd import NDArray
+from gluonlike.image import imread
+from gluonlike.nd import NDArray
 
 Finding: TypeAlias = dict[str, Any]
 """One class or object, as `--json` shows it."""

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from gluonlike import MXNetError
-from gluonlike.frontend.columns import aligned, printable
 from gluonlike.model_zoo.inspection import Inspection, inspect_file
+from gluonlike.support.messages import aligned, printable
 
 SUMMARY = "List a checkpoint's arrays and operators, and say whether it can run."
 EXAMPLE = "gluonlike inspect model-symbol.json --shape 1,3,224,224"

@@ -4,13 +4,12 @@ import argparse
 import os
 from typing import Any
 
-from gluonlike import model_zoo
+from gluonlike import model_zoo, nd
 from gluonlike.core.context import Context
-from gluonlike.core.files import settled
 from gluonlike.errors import ArgumentError, DownloadError, DTypeError, ShapeError
 from gluonlike.formats.model_files import graph_path
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
+from gluonlike.support.files import settled
 
 
 def add_model_option(parser: argparse.ArgumentParser, default: str) -> None:

@@ -9,13 +9,13 @@ from typing import Any
 from gluonlike.cli.devices import add_device_option
 from gluonlike.cli.images import Failure, find_images, read_image, without_controls
 from gluonlike.cli.models import add_model_option, add_weights_option, load_model
-from gluonlike.core.files import settled
 from gluonlike.errors import MXNetError
 from gluonlike.formats.model_files import arrays_path, graph_path
-from gluonlike.frontend.nd import NDArray
 from gluonlike.model_zoo.pretrained import write_meta
 from gluonlike.model_zoo.pretrained.meta import meta_path
+from gluonlike.nd import NDArray
 from gluonlike.quantization import layer_errors, quantize_net
+from gluonlike.support.files import settled
 
 SUMMARY = "Make an 8-bit form of an image model, for classify and detect."
 EXAMPLE = "gluonlike quantize photos/ --model resnet50_v1b --out small"

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gluonlike.core.aliases import ModuleAliases
 from gluonlike.errors import MXNetError
+from gluonlike.support.aliases import ModuleAliases
 
 MXNET_VERSION = "1.9.1"
 STANDIN_FOLDER = Path(__file__).with_name("standin")

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from gluonlike.compat.model import BatchEndParam, save_checkpoint
-from gluonlike.core.files import StrPath
 from gluonlike.distributed import is_leader
 from gluonlike.formats.model_files import ArrayFormat
+from gluonlike.support.files import StrPath
 
 
 def do_checkpoint(prefix: StrPath, period: int = 1, *, format: ArrayFormat = "params") -> Callable[..., None]:

@@ -5,11 +5,11 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from gluonlike.core.files import StrPath
+from gluonlike import nd, sym
 from gluonlike.errors import CheckpointError
 from gluonlike.formats.model_files import ArrayFormat, arrays_path, graph_path, with_kinds, write_model
-from gluonlike.frontend import nd, sym
-from gluonlike.frontend.nd.files import host_values
+from gluonlike.nd.files import host_values
+from gluonlike.support.files import StrPath
 
 Arrays: TypeAlias = dict[str, nd.NDArray]
 

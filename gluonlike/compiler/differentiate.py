@@ -7,8 +7,8 @@ from gluonlike.compiler.specialize import Expansion
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.trace import Symbolic
-from gluonlike.ops.indexing import RowGradient
 from gluonlike.ops.pullback import GradientSum, pullback
+from gluonlike.ops.tensor.gather import RowGradient
 
 
 class Backward(NamedTuple):

@@ -8,17 +8,16 @@ import numpy as np
 from gluonlike.core import profiling
 from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.devices import activated
-from gluonlike.core.reference import run_reference
+from gluonlike.core.dispatch import run_reference
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import FLOAT32, ArrayType
 from gluonlike.errors import ShapeError
 from gluonlike.kernels.backend import backend_for
-from gluonlike.kernels.binding import in_slots
-from gluonlike.kernels.expression import record
-from gluonlike.kernels.fusible import formula_for
-from gluonlike.kernels.jit.target import current_target
-from gluonlike.kernels.strided import View
+from gluonlike.kernels.cpu.llvm.target import current_target
+from gluonlike.kernels.expression import formula_for, record
+from gluonlike.kernels.registry import in_slots
+from gluonlike.kernels.view import View
 from gluonlike.ops.updates import Update
 
 

@@ -4,18 +4,17 @@ import contextlib
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
-from gluonlike.compiler.timed import timed_steps
+from gluonlike.compiler.debug import timed_steps
 from gluonlike.core.context import Context, array_namespace
+from gluonlike.core.dispatch import find_kernel, run_reference
 from gluonlike.core.graph import Graph, Node, Value
-from gluonlike.core.kernel import find_kernel
 from gluonlike.core.op import Op
-from gluonlike.core.reference import run_reference
 from gluonlike.core.types import Array, ArrayType
-from gluonlike.kernels.binding import Binding
-from gluonlike.kernels.jit.buffers import Address, Buffer
-from gluonlike.kernels.jit.program import HostCall, ProgramBuilder
-from gluonlike.kernels.strided import View
-from gluonlike.ops.compiled import Constant
+from gluonlike.kernels.buffers import Address, Buffer
+from gluonlike.kernels.program import HostCall, ProgramBuilder
+from gluonlike.kernels.registry import Binding
+from gluonlike.kernels.view import View
+from gluonlike.ops.synthetic import Constant
 
 _LARGEST_KEPT = 1 << 13
 

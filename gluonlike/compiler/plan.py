@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gluonlike.compiler import pipeline
-from gluonlike.compiler.bundle import StaticInputs
+from gluonlike.compiler.debug import TimedProgram, listing
 from gluonlike.compiler.differentiate import dependencies, differentiate
-from gluonlike.compiler.listing import listing
 from gluonlike.compiler.lower import Lowering, root_of, small_functions_of
 from gluonlike.compiler.specialize import specialize
-from gluonlike.compiler.timed import TimedProgram
+from gluonlike.compiler.static_inputs import StaticInputs
 from gluonlike.core import rng
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Value
@@ -19,9 +18,9 @@ from gluonlike.core.state import override, state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import INT64, Array, ArrayType
 from gluonlike.kernels.backend import Runnable, backend_for
-from gluonlike.kernels.binding import in_slots
-from gluonlike.kernels.jit.buffers import Address, aligned
-from gluonlike.kernels.jit.program import BYTE, ProgramBuilder
+from gluonlike.kernels.buffers import Address, aligned
+from gluonlike.kernels.program import BYTE, ProgramBuilder
+from gluonlike.kernels.registry import in_slots
 
 _NOTHING = np.empty(0, BYTE)
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from gluonlike.core import effects
 from gluonlike.core.context import Context
+from gluonlike.core.dispatch import find_kernel
 from gluonlike.core.graph import Graph
-from gluonlike.core.kernel import find_kernel
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay

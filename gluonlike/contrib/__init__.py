@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gluonlike.core.aliases import lazy_attribute
+from gluonlike.support.aliases import lazy_attribute
 
 
 def __getattr__(name: str) -> Any:

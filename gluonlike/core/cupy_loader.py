@@ -4,8 +4,8 @@ import functools
 import importlib
 from typing import Any
 
-from gluonlike.core.messages import in_python
 from gluonlike.errors import DeviceError
+from gluonlike.support.messages import in_python
 
 
 @functools.cache

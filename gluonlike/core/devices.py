@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from gluonlike.core import cupy_loader, range_flags
+from gluonlike.core import cupy_loader, ranges
 from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.memory import allocate
 from gluonlike.core.types import Array, ArrayType
@@ -105,7 +105,7 @@ def to_host(array: Array, out: Array = None) -> Array:
         return array
     with array.device:
         values = array.get(out=out)
-    range_flags.report()
+    ranges.report()
     return values
 
 
@@ -113,7 +113,7 @@ def synchronize() -> None:
     """Wait for every GPU that has been used, and report the range checks that failed."""
     for ctx in tuple(_used_gpus):
         array_namespace(ctx).cuda.Device(ctx.device_id).synchronize()
-    range_flags.report()
+    ranges.report()
 
 
 def has_used_gpu() -> bool:
@@ -123,6 +123,6 @@ def has_used_gpu() -> bool:
 def forget_gpus() -> None:
     """Start afresh, as if CuPy had never been imported."""
     _used_gpus.clear()
-    range_flags.forget()
+    ranges.forget()
     cupy_loader.load_cupy.cache_clear()
     cupy_loader.cupy_for.cache_clear()

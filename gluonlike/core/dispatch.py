@@ -1,24 +1,83 @@
-"""Calling an operator: compute and record it, or add it to a graph."""
+"""Operator dispatch: run a kernel or the reference and record it on the tape, or add a node to a graph."""
 
+import contextvars
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import numpy as np
 
 from gluonlike.core import profiling
 from gluonlike.core.anomaly import checked
 from gluonlike.core.context import Context, array_namespace, current_context
 from gluonlike.core.devices import activated
-from gluonlike.core.kernel import find_kernel
 from gluonlike.core.operand import Operand
-from gluonlike.core.reference import run_reference
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import OperatorEntry, any_tracked
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic, Trace, compose
-from gluonlike.core.types import ArrayType
+from gluonlike.core.types import Array, ArrayType
 from gluonlike.errors import DeviceError, DTypeError
 
 if TYPE_CHECKING:
     from gluonlike.core.op import Op
+
+
+Runner: TypeAlias = Callable[[Sequence[Tensor]], Sequence[Array]]
+
+
+class Kernel(Protocol):
+    name: str
+
+    def accepts(self, op: "Op", types: Sequence[ArrayType], ctx: Context) -> bool: ...
+
+    def runner(self, op: "Op", types: Sequence[ArrayType], ctx: Context) -> Runner | None:
+        """A function for eager calls, or None if so little work is done sooner by the reference."""
+
+
+KERNELS: defaultdict[type, list[Kernel]] = defaultdict(list)
+"""By operator class. A kernel also serves the subclasses."""
+
+
+def find_kernel(op: "Op", types: Sequence[ArrayType], ctx: Context) -> Kernel | None:
+    if state.use_kernels:
+        for op_class in type(op).__mro__:
+            for kernel in KERNELS.get(op_class, ()):
+                if kernel.accepts(op, types, ctx):
+                    return kernel
+    return None
+
+
+# Overflow gives infinity without a warning, as in kernels. `np.errstate` would cost 1 µs a call.
+_QUIET = contextvars.Context()
+_QUIET.run(np.seterr, all="ignore")
+
+
+def run_reference(op: "Op", xp: Any, arrays: Sequence[Array], types: Sequence[ArrayType]) -> list[Array]:
+    """Results that are contiguous, have the inferred types, and share no memory with the inputs."""
+    return _QUIET.copy().run(_run, op, xp, arrays, types)
+
+
+def _run(op: "Op", xp: Any, arrays: Sequence[Array], types: Sequence[ArrayType]) -> list[Array]:
+    results = op.forward(xp, *arrays)
+    if len(types) == 1 and not isinstance(results, list | tuple):
+        return [_conform(xp, results, types[0], arrays)]
+    conformed: list[Array] = []
+    for result, type in zip(results, types, strict=True):
+        conformed.append(_conform(xp, result, type, [*arrays, *conformed]))
+    return conformed
+
+
+def _conform(xp: Any, result: Array, type: ArrayType, others: Sequence[Array]) -> Array:
+    shape, dtype = type
+    result = xp.asarray(result, dtype, order="C")
+    is_view = result.base is not None
+    for other in others:
+        if result is other or (is_view and xp.may_share_memory(result, other)):
+            result = result.copy()
+            break
+    return result if result.shape == shape else result.reshape(shape)
+
 
 _CACHE_LIMIT = 4096
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.locks import after_fork
 from gluonlike.core.types import Array, ArrayType
+from gluonlike.support.locks import after_fork
 
 ALIGNMENT = 64
 POOLED_FROM = 1 << 16

@@ -1,4 +1,4 @@
-"""Timing operators, for `frontend.profiler`.
+"""Timing operators, for `profiler`.
 
 Timers are built into the calls and plans that are prepared while there is a listener. The others have none.
 """

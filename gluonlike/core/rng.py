@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.locks import ForkSafeLock
 from gluonlike.core.state import override, state
 from gluonlike.errors import ArgumentError
+from gluonlike.support.locks import ForkSafeLock
 
 _MASK = 2**64 - 1
 _OPERATORS, _INITIALIZERS, _DATA = range(3)

@@ -1,4 +1,4 @@
-"""The record of a forward pass. `frontend.backward` walks it."""
+"""The record of a forward pass. `array.backward` walks it."""
 
 import itertools
 from collections.abc import Iterable, Sequence

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
+from gluonlike.array.ndarray import as_numbers
 from gluonlike.core.context import Context
-from gluonlike.core.options import check_count
 from gluonlike.core.types import Array, as_dtype
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.frontend import nd
-from gluonlike.frontend.ndarray import as_numbers
+from gluonlike.support.checks import check_count
 
 
 def default_batchify_fn(data: Sequence[Any]) -> Any:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core import rng
-from gluonlike.core.options import check_count
 from gluonlike.core.types import Array
 from gluonlike.data.sampler import Sampler
 from gluonlike.errors import ArgumentError
+from gluonlike.support.checks import check_count
 
 
 class FixedBucketSampler(Sampler[list[int]]):

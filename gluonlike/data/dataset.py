@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from gluonlike.core.options import check_count
+from gluonlike import nd
 from gluonlike.data.sampler import FilterSampler, Indexable
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import nd
+from gluonlike.support.checks import check_count
 
 
 class Dataset:

@@ -15,10 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from gluonlike.core.files import StrPath, atomic_write
 from gluonlike.data import transfer
 from gluonlike.distributed import is_leader
 from gluonlike.errors import DownloadError
+from gluonlike.support.files import StrPath, atomic_write
 
 _MXNET_STORE = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
 

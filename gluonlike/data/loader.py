@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from gluonlike.core.context import cpu_pinned
-from gluonlike.core.options import check_count
 from gluonlike.data.batchify import default_batchify_fn as default_batchify_fn
 from gluonlike.data.batchify import moved_to
 from gluonlike.data.sampler import BatchSampler, Indexable, RandomSampler, SequentialSampler, SizedIterable
 from gluonlike.data.workers import BatchFetcher, Prefetcher, ProcessWorker, ThreadWorker
 from gluonlike.errors import ArgumentError
+from gluonlike.support.checks import check_count
 
 
 class DataLoader:

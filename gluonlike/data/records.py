@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.files import StrPath, settled
 from gluonlike.data.dataset import Dataset
 from gluonlike.errors import FormatError
 from gluonlike.formats.recordio import MXRecordIO
+from gluonlike.support.files import StrPath, settled
 
 
 class RecordFileDataset(Dataset):

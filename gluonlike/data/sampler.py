@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any, Generic, Protocol, TypeVar
 
 from gluonlike.core import rng
-from gluonlike.core.options import check_choice, check_count
 from gluonlike.errors import ArgumentError
+from gluonlike.support.checks import check_choice, check_count
 
 Drawn = TypeVar("Drawn", covariant=True)
 

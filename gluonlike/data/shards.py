@@ -6,9 +6,9 @@ import numpy as np
 
 from gluonlike import distributed
 from gluonlike.core import rng
-from gluonlike.core.options import check_choice, check_count
 from gluonlike.data.sampler import Sampler
 from gluonlike.errors import ArgumentError
+from gluonlike.support.checks import check_choice, check_count
 
 
 class ShardSampler(Sampler[int]):

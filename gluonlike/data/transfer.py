@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, cast
 
-from gluonlike.core.files import StrPath
+from gluonlike.support.files import StrPath
 
 RETRY_PAUSES_SECONDS = 0.5, 2.0
 _TIMEOUT_SECONDS = 30

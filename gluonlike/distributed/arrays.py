@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from gluonlike.array.ndarray import NDArray
+from gluonlike.array.sparse import BaseSparseNDArray
 from gluonlike.core import devices
 from gluonlike.core.types import Array
 from gluonlike.distributed.group import Group
-from gluonlike.frontend.ndarray import NDArray
-from gluonlike.frontend.sparse import BaseSparseNDArray
 
 
 def sum_over(group: Group, arrays: Sequence[NDArray], action: str) -> None:

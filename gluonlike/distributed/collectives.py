@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from gluonlike.array.ndarray import NDArray
 from gluonlike.core.dispatch import as_list
 from gluonlike.distributed.arrays import broadcast_over, sum_over
 from gluonlike.distributed.world import current
 from gluonlike.errors import ArgumentError, DTypeError
-from gluonlike.frontend.ndarray import NDArray
 
 T = TypeVar("T")
 

@@ -3,8 +3,8 @@
 import contextlib
 import os
 
-from gluonlike.core import job
-from gluonlike.kernels.jit.threads import cgroup_quota, thread_count
+from gluonlike.kernels.cpu.thread_pool import cgroup_quota, thread_count
+from gluonlike.support import job
 
 
 def take_share() -> None:

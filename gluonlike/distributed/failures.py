@@ -10,9 +10,9 @@ import time
 from collections.abc import Iterator
 from types import TracebackType
 
-from gluonlike.core import job
 from gluonlike.distributed.connected import ConnectedGroup
 from gluonlike.errors import DistributedError
+from gluonlike.support import job
 
 _FAILED = 1
 _FORWARDING_SECONDS = 0.2

@@ -3,8 +3,8 @@
 import os
 from typing import NamedTuple
 
-from gluonlike.core import job
 from gluonlike.errors import DistributedError
+from gluonlike.support import job
 
 
 class Launcher(NamedTuple):

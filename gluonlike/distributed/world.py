@@ -4,12 +4,12 @@ import importlib
 import os
 from typing import Any
 
-from gluonlike.core import job
 from gluonlike.distributed import cores, failures, launchers
 from gluonlike.distributed.connected import ConnectedGroup
 from gluonlike.distributed.group import Group
 from gluonlike.distributed.mpi import MpiEngine
 from gluonlike.errors import ArgumentError, DistributedError
+from gluonlike.support import job
 
 _JOINING_SECONDS, _WAITING_SECONDS = 120, 1800
 _ALONE = Group()

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from gluonlike.core.files import StrPath, settled
 from gluonlike.core.types import Array
 from gluonlike.formats.lookalikes import HEAD_SIZE
 from gluonlike.formats.params import read_params, write_params
 from gluonlike.formats.safetensors import is_safetensors, read_safetensors, write_safetensors
+from gluonlike.support.files import StrPath, settled
 
 
 def read_arrays(path: StrPath) -> list[Array] | dict[str, Array]:

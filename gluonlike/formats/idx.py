@@ -9,10 +9,10 @@ import zlib
 
 import numpy as np
 
-from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
 from gluonlike.errors import FormatError
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
+from gluonlike.support.files import StrPath
 
 _DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _MAX_RANK = 32

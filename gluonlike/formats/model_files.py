@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import Literal, TypeAlias, TypeVar, get_args
 
-from gluonlike.core.files import StrPath, atomic_write, save_together, settled, settled_names
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError
 from gluonlike.formats.array_files import write_arrays
+from gluonlike.support.files import StrPath, atomic_write, save_together, settled, settled_names
 
 ArrayFormat: TypeAlias = Literal["params", "safetensors"]
 _Item = TypeVar("_Item")

@@ -15,12 +15,12 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from gluonlike.core.files import StrPath, atomic_write
 from gluonlike.core.types import Array, Shape
 from gluonlike.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from gluonlike.formats import npz
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault, visible_start
 from gluonlike.formats.sparse import MAX_EXTENT, STORAGE_CODES, SparseValues
+from gluonlike.support.files import StrPath, atomic_write
 
 MAX_RANK = 32
 MAX_ARRAYS = 1_000_000

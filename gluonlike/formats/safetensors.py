@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.files import StrPath, atomic_write
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.formats.params import MAX_RANK, storable, widen_bfloat16
 from gluonlike.formats.sparse import SparseValues
+from gluonlike.support.files import StrPath, atomic_write
 
 _LIST = {"gluonlike.layout": "list"}
 _DTYPES = ("F32", "F64", "F16", "BF16", "U8", "I8", "I32", "I64", "BOOL")

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
 from gluonlike.errors import FormatError
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
+from gluonlike.support.files import StrPath
 
 _DTYPES = {0: "<f4", 1: "<f2", 2: "<i4", 3: "u1", 4: "<i8", 6: "?", 7: "<i2", 9: "i1", 10: "<f8"}
 _MAX_RANK = 8

@@ -3,7 +3,6 @@
 from typing import Any
 
 from gluonlike import nn
-from gluonlike.core.aliases import lazy_attribute
 from gluonlike.gluon.block import Block, HybridBlock, SymbolBlock
 from gluonlike.gluon.parameter import (
     Constant,
@@ -12,6 +11,7 @@ from gluonlike.gluon.parameter import (
     ParameterDict,
     tensor_types,
 )
+from gluonlike.support.aliases import lazy_attribute
 
 __all__ = [
     "Block",

@@ -1,8 +1,8 @@
 """The names of `mxnet.gluon.parameter`."""
 
-from gluonlike.frontend.nd import NDArray
-from gluonlike.frontend.sym import Symbol
+from gluonlike.nd import NDArray
 from gluonlike.nn import Constant, DeferredInitializationError, Parameter, ParameterDict
+from gluonlike.sym import Symbol
 
 __all__ = ["Constant", "DeferredInitializationError", "Parameter", "ParameterDict", "tensor_types"]
 

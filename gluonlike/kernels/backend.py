@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 from gluonlike.core.context import Context
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType, Shape
+from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.expression import Formula, record
 from gluonlike.kernels.geometry import Geometry
-from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.strided import View
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.view import View
 
 if TYPE_CHECKING:
-    from gluonlike.kernels.producers import Epilogue
+    from gluonlike.kernels.registry import Epilogue
 
 Combine = Literal["dot", "sum", "max"]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gluonlike.core.types import Shape
-from gluonlike.kernels.strided import View
+from gluonlike.kernels.view import View
 
 
 class Axis(NamedTuple):

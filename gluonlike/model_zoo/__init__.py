@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gluonlike.core.aliases import lazy_attribute
 from gluonlike.model_zoo import language_model
+from gluonlike.support.aliases import lazy_attribute
 
 if TYPE_CHECKING:
     from gluonlike.model_zoo import detection, model_store, pretrained, vision

@@ -9,20 +9,20 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gluonlike.core.files import settled
+from gluonlike import nd, sym
 from gluonlike.core.graph import Value
-from gluonlike.core.messages import first_few, in_python
 from gluonlike.core.types import ArrayType, Shape
 from gluonlike.errors import ArgumentError, FormatError, MXNetError, ShapeError
 from gluonlike.formats.model_files import arrays_path, graph_path, last_epoch, prefix_and_epoch
 from gluonlike.formats.npz import is_npz
 from gluonlike.formats.symbol_json.reading import count_operators, is_known
-from gluonlike.frontend import nd, sym
-from gluonlike.frontend.shape_inference import infer_types
-from gluonlike.frontend.visualization.outline import weights_of
 from gluonlike.model_zoo.language_model import SavedModel
 from gluonlike.nn.saved_arrays import without_kinds
+from gluonlike.support.files import settled
+from gluonlike.support.messages import first_few, in_python
+from gluonlike.symbolic.infer import infer_types
 from gluonlike.training.trainer import STATES_FILE
+from gluonlike.visualization import weights_of
 
 Shapes: TypeAlias = Mapping[str | None, Shape]
 """By the name of the input. None stands for the first."""

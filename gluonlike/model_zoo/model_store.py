@@ -2,11 +2,11 @@
 
 import os
 
-from gluonlike.core.files import StrPath
 from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo.pretrained.checksums import MXNET_SHA1, TIMM_SHA256
 from gluonlike.model_zoo.pretrained.files import purge, store_file
 from gluonlike.model_zoo.pretrained.timm import timm_file
+from gluonlike.support.files import StrPath
 
 __all__ = ["get_model_file", "purge", "short_hash"]
 

@@ -1,10 +1,13 @@
 """Blocks, parameters and layers."""
 
 from gluonlike.errors import CheckpointError, DeferredInitializationError, UninitializedError
-from gluonlike.nn.activations import ELU, GELU, SELU, Activation, LeakyReLU, PReLU, Swish
-from gluonlike.nn.basic_layers import Dense, Dropout, Embedding, Flatten
 from gluonlike.nn.block import Block
-from gluonlike.nn.containers import (
+from gluonlike.nn.hybrid_block import HybridBlock
+from gluonlike.nn.layers import activations as activations
+from gluonlike.nn.layers import basic, conv
+from gluonlike.nn.layers.activations import ELU, GELU, SELU, Activation, LeakyReLU, PReLU, Swish
+from gluonlike.nn.layers.basic import Dense, Dropout, Embedding, Flatten
+from gluonlike.nn.layers.containers import (
     Concurrent,
     HybridConcurrent,
     HybridLambda,
@@ -13,10 +16,9 @@ from gluonlike.nn.containers import (
     Lambda,
     Sequential,
 )
-from gluonlike.nn.conv_layers import Conv1D, Conv1DTranspose, Conv2D, Conv2DTranspose, Conv3D, Conv3DTranspose
-from gluonlike.nn.deformable_layers import DeformableConvolution, ModulatedDeformableConvolution
-from gluonlike.nn.hybrid_block import HybridBlock
-from gluonlike.nn.normalization import (
+from gluonlike.nn.layers.conv import Conv1D, Conv1DTranspose, Conv2D, Conv2DTranspose, Conv3D, Conv3DTranspose
+from gluonlike.nn.layers.deformable import DeformableConvolution, ModulatedDeformableConvolution
+from gluonlike.nn.layers.normalization import (
     BatchNorm,
     BatchNormReLU,
     GroupNorm,
@@ -24,10 +26,8 @@ from gluonlike.nn.normalization import (
     LayerNorm,
     SyncBatchNorm,
 )
-from gluonlike.nn.parameter import Constant, Parameter
-from gluonlike.nn.parameter_dict import ParameterDict
-from gluonlike.nn.pixel_layers import PixelShuffle1D, PixelShuffle2D, PixelShuffle3D, ReflectionPad2D
-from gluonlike.nn.pooling_layers import (
+from gluonlike.nn.layers.pixel import PixelShuffle1D, PixelShuffle2D, PixelShuffle3D, ReflectionPad2D
+from gluonlike.nn.layers.pooling import (
     AvgPool1D,
     AvgPool2D,
     AvgPool3D,
@@ -41,6 +41,8 @@ from gluonlike.nn.pooling_layers import (
     MaxPool2D,
     MaxPool3D,
 )
+from gluonlike.nn.parameter import Constant, Parameter
+from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.symbol_block import SymbolBlock
 
 __all__ = [
@@ -102,3 +104,5 @@ __all__ = [
     "SyncBatchNorm",
     "UninitializedError",
 ]
+
+basic_layers, conv_layers = basic, conv  # MXNet's names for these modules.

@@ -6,26 +6,22 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
-from gluonlike.core.files import StrPath, atomic_write, save_together
-from gluonlike.core.messages import first_few
 from gluonlike.core.state import override, state
 from gluonlike.core.tree import leaves
 from gluonlike.errors import ArgumentError, MXNetError
 from gluonlike.nn import changes, checkpoint
-from gluonlike.nn.errors import name_block
+from gluonlike.nn.checkpoint import outline_of, require_outline, unlisted_parameters
 from gluonlike.nn.hooks import HookHandle, Hooks
+from gluonlike.nn.hybrid.tracing import SilentTrace
 from gluonlike.nn.initializer import InitializerLike
-from gluonlike.nn.outline import outline_of, require_outline
-from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Constant, Parameter
+from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Constant, Contexts, Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
-from gluonlike.nn.placement import Contexts
-from gluonlike.nn.remedies import add_remedy
+from gluonlike.nn.remedies import add_remedy, name_block
 from gluonlike.nn.saved_arrays import read_named, without_kinds
 from gluonlike.nn.scope import NameScope, new_scope
-from gluonlike.nn.settings import shown_settings
-from gluonlike.nn.summary import summarize
-from gluonlike.nn.tracing import SilentTrace
-from gluonlike.nn.unlisted import unlisted_parameters
+from gluonlike.nn.summary import shown_settings, summarize
+from gluonlike.support.files import StrPath, atomic_write, save_together
+from gluonlike.support.messages import first_few
 
 _ABSENT = object()
 

@@ -4,21 +4,20 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from gluonlike import nd, sym
 from gluonlike.core.context import current_context
-from gluonlike.core.files import StrPath
 from gluonlike.core.state import override, state
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.tree import _flatten, arrays_in
 from gluonlike.errors import ArgumentError, DeferredInitializationError, MXNetError, TraceError
 from gluonlike.formats.model_files import ArrayFormat
-from gluonlike.frontend import nd, sym
 from gluonlike.nn.block import Block
-from gluonlike.nn.capture_cache import CaptureCache
-from gluonlike.nn.export import export
-from gluonlike.nn.monitoring import OpHook
+from gluonlike.nn.hooks import OpHook
+from gluonlike.nn.hybrid.cache import CaptureCache
+from gluonlike.nn.hybrid.export import Recording, export, record
+from gluonlike.nn.hybrid.tracing import BlockTrace, Call, Composition, SilentTrace, device_of
 from gluonlike.nn.parameter_dict import ParameterDict
-from gluonlike.nn.recording import Recording, record
-from gluonlike.nn.tracing import BlockTrace, Call, Composition, SilentTrace, device_of
+from gluonlike.support.files import StrPath
 
 
 class HybridBlock(Block):

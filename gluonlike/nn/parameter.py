@@ -1,15 +1,17 @@
-"""Parameters: the arrays that a model owns."""
+"""Parameters: the arrays that a model owns, with a copy on each of its devices."""
 
 import numbers
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
+from gluonlike import nd
+from gluonlike.array.sparse import RowSparseNDArray, distinct_rows, read_rows, sparse_class
 from gluonlike.core import devices, rng
-from gluonlike.core.context import Context, cpu, current_context
+from gluonlike.core.context import Context, array_namespace, cpu, current_context
+from gluonlike.core.devices import array_on
 from gluonlike.core.graph import Node, Value
-from gluonlike.core.locks import ForkSafeLock
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import GradReq, Leaf
 from gluonlike.core.types import DTYPE_CODES, Array, ArrayType, DType, Shape, as_dtype
@@ -24,13 +26,32 @@ from gluonlike.errors import (
     UninitializedError,
 )
 from gluonlike.formats.sparse import check_stype
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
-from gluonlike.frontend.sparse import RowSparseNDArray, distinct_rows, read_rows, sparse_class
-from gluonlike.frontend.sym import Symbol
+from gluonlike.nd import NDArray
 from gluonlike.nn import changes, initializer
 from gluonlike.nn.initializer import InitDesc, Initializer, InitializerLike
-from gluonlike.nn.placement import Contexts, as_contexts, new_array, to_numpy
+from gluonlike.support.locks import ForkSafeLock
+from gluonlike.sym import Symbol
+
+Contexts: TypeAlias = Context | Sequence[Context] | None
+
+
+def as_contexts(ctx: Contexts) -> list[Context]:
+    """A list of distinct devices, all of them usable."""
+    contexts = list(ctx) if isinstance(ctx, list | tuple) else [cast(Context, ctx or current_context())]
+    if not contexts:
+        raise ArgumentError("Expected at least one context, but got an empty list.")
+    for context in contexts:
+        array_namespace(context)
+    return list(dict.fromkeys(contexts))
+
+
+def to_numpy(data: Any) -> Array:
+    return data.asnumpy() if isinstance(data, NDArray) else np.asarray(data)
+
+
+def new_array(values: Array, ctx: Context, dtype: DType) -> NDArray:
+    return NDArray(array_on(np.array(values, dtype, order="C"), cpu(), ctx), ctx)
+
 
 DEFAULT_INITIALIZER = initializer.Uniform()
 

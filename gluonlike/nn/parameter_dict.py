@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.context import Context
-from gluonlike.core.files import StrPath
 from gluonlike.core.types import as_dtype
 from gluonlike.errors import ArgumentError
 from gluonlike.nn import checkpoint, initializer
 from gluonlike.nn.initializer import InitializerLike
-from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Constant, Parameter
-from gluonlike.nn.placement import Contexts, to_numpy
+from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Constant, Contexts, Parameter, to_numpy
 from gluonlike.nn.saved_arrays import read_named, without_kinds
+from gluonlike.support.files import StrPath
 
 
 class ParameterDict:

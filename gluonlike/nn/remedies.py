@@ -1,14 +1,37 @@
-"""Turning an operator's complaint into advice about the block whose call led to it."""
+"""Adding to an operator's error the block in which it arose, and advice on what to do."""
 
+import os
 import re
+import traceback
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.tree import arrays_in
 from gluonlike.core.types import ArrayType
-from gluonlike.errors import DTypeError, MXNetError, ShapeError
+from gluonlike.errors import DTypeError, MXNetError, ShapeError, TraceError
 from gluonlike.nn.parameter import Parameter
+
+_LIBRARY_FOLDERS = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(np.__file__).parent}{os.sep}")
+
+
+def name_block(error: MXNetError, block: str) -> None:
+    """Put `block` before the message, unless a block further in has done so."""
+    if vars(error).setdefault("block", block) is block and len(error.args) == 1:
+        message = str(error)
+        if not message.startswith(block):
+            error.args = (f"{block}{' ' if message.startswith(('expects', 'got')) else ': '}{message}",)
+
+
+def point_at_user_code(error: TraceError) -> None:
+    """Add the innermost line outside the library to the message, once."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith(_LIBRARY_FOLDERS)]
+    if own and (place := f'File "{own[-1].filename}", line {own[-1].lineno}') not in str(error):
+        error.args = (f"{error}\n  {place}\n    {own[-1].line}".rstrip(),)
 
 
 def add_remedy(error: MXNetError, title: str, parameters: Mapping[str, Parameter], arguments: Any) -> None:

@@ -4,11 +4,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from gluonlike.core.files import StrPath
-from gluonlike.core.messages import in_python
 from gluonlike.core.types import Array
 from gluonlike.errors import CheckpointError
 from gluonlike.formats.array_files import read_arrays
+from gluonlike.support.files import StrPath
+from gluonlike.support.messages import in_python
 
 
 def read_named(filename: StrPath) -> dict[str, Array]:

@@ -1,6 +1,7 @@
-"""The table that `Block.summary` prints."""
+"""Blocks as text: the settings in a `repr`, and the table that `Block.summary` prints."""
 
 import contextlib
+import inspect
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,18 @@ from gluonlike.nn.parameter import Parameter
 
 if TYPE_CHECKING:
     from gluonlike.nn.block import Block
+
+
+def shown_settings(layer: object) -> str:
+    """`name=value` for each plain argument of the constructor that the layer keeps as `name` or `_name`."""
+    kept = {name.removeprefix("_"): value for name, value in vars(layer).items()}
+    names = [name for name in inspect.signature(type(layer).__init__).parameters if name != "prefix"]
+    return ", ".join(f"{name}={kept[name]!r}" for name in names if _is_plain(kept.get(name)))
+
+
+def _is_plain(value: object) -> bool:
+    return all(map(_is_plain, value)) if isinstance(value, tuple) else isinstance(value, int | float | str)
+
 
 _HEADINGS = "Layer (type)", "Output Shape", "Param #"
 _LEAST_WIDTHS = 20, 43, 15

@@ -6,26 +6,24 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from gluonlike.core.files import StrPath
+from gluonlike import nd, sym
+from gluonlike.compiler.control_flow.operators import uses
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.naming import NameManager
 from gluonlike.core.replay import replay
 from gluonlike.core.tree import _flatten, _regroup, arrays_in, map_arrays
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import nd, sym
-from gluonlike.frontend.control_flow.operators import uses
-from gluonlike.frontend.inference import declared_dtype
-from gluonlike.frontend.open_sizes import with_open_sizes_tied
-from gluonlike.frontend.shape_inference import declared_shape, infer_types
-from gluonlike.frontend.sym import Symbol
 from gluonlike.nn import initializer
+from gluonlike.nn.hybrid.export import Recording, record
+from gluonlike.nn.hybrid.tracing import Call
 from gluonlike.nn.hybrid_block import HybridBlock
-from gluonlike.nn.normalization import statistics_dtype
-from gluonlike.nn.parameter import Parameter
+from gluonlike.nn.layers.normalization import statistics_dtype
+from gluonlike.nn.parameter import Contexts, Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
-from gluonlike.nn.placement import Contexts
-from gluonlike.nn.recording import Recording, record
-from gluonlike.nn.tracing import Call
+from gluonlike.support.files import StrPath
+from gluonlike.sym import Symbol
+from gluonlike.symbolic.infer import declared_dtype, declared_shape, infer_types
+from gluonlike.symbolic.open_sizes import with_open_sizes_tied
 
 _NORMALIZATION_INITIALIZERS = {"gamma": "ones", "beta": "zeros", "moving_mean": "zeros", "moving_var": "ones"}
 _SETTINGS: dict[str, Callable[[str], Any]] = {"init": initializer.create, "lr_mult": float, "wd_mult": float}

@@ -8,8 +8,8 @@ from gluonlike.core.dispatch import as_list
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Shape
-from gluonlike.ops.indexing import RowGradient, ScatterRows
 from gluonlike.ops.primitives import Join, Patch, filled, resized, sum_to, view
+from gluonlike.ops.tensor.gather import RowGradient, ScatterRows
 
 
 def pullback(

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.core.context import Context
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import nd
 
 _SAMPLE_BYTES = 1 << 27
 

@@ -2,15 +2,15 @@
 
 from typing import Any, NamedTuple
 
+from gluonlike import nd
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.tree import arrays_in, map_arrays
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import nd
-from gluonlike.frontend.sym import Symbol
 from gluonlike.nn import HybridBlock, SymbolBlock
-from gluonlike.nn.tracing import Call
+from gluonlike.nn.hybrid.tracing import Call
 from gluonlike.quantization.model import Model, untyped
+from gluonlike.sym import Symbol
 
 
 class Interface(NamedTuple):

@@ -14,7 +14,7 @@ from gluonlike.quantization.codings import Coding, coding_for
 from gluonlike.quantization.histogram import Histogram
 from gluonlike.quantization.model import Model
 from gluonlike.quantization.options import Options
-from gluonlike.quantization.plan import LayerSelection
+from gluonlike.quantization.selection import LayerSelection
 from gluonlike.quantization.verification import verify
 
 _WIDENINGS = 0, 0.5, 1

@@ -4,8 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 from gluonlike.core.graph import Value
-from gluonlike.ops.activation import Activation
-from gluonlike.ops.selection import Clip
+from gluonlike.ops.math.selection import Clip
+from gluonlike.ops.nn.activation import Activation
 
 
 class Clipping(NamedTuple):

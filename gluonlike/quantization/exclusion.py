@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from gluonlike.core.graph import Node
 from gluonlike.core.operand import REGISTRY
-from gluonlike.core.options import as_strings
 from gluonlike.errors import ArgumentError
 from gluonlike.quantization.model import REPEAT
+from gluonlike.support.checks import as_strings
 
 _OPERATORS_MEANT = {
     "RNN": ("RNN", "_recurrent_stack"),

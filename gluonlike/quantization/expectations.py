@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.core.context import cpu
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.state import override
 from gluonlike.core.types import Array
-from gluonlike.frontend import nd
-from gluonlike.ops import images
-from gluonlike.ops.activation import Activation
-from gluonlike.ops.batch_norm_variants import BatchNormWithReLU
-from gluonlike.ops.convolution import Convolution
 from gluonlike.ops.elementwise import Elementwise
-from gluonlike.ops.normalization import BatchNorm
+from gluonlike.ops.nn import layouts
+from gluonlike.ops.nn.activation import Activation
+from gluonlike.ops.nn.convolution import Convolution
+from gluonlike.ops.nn.normalization import BatchNorm, BatchNormWithReLU
 from gluonlike.quantization.model import Model
 
 _DRAWS = 256
@@ -39,7 +38,7 @@ def expected_inputs(model: Model) -> dict[str, Array]:
         if isinstance(op, BatchNorm) and (draws := _normalized(node, op, model, generator)):
             known[Value(node)] = draws
         elif isinstance(op, Convolution) and (draws := known.get(node.inputs[0])):
-            if draws.axis % (len(op.kernel) + 2) == images.channel_axis(op.layout):
+            if draws.axis % (len(op.kernel) + 2) == layouts.channel_axis(op.layout):
                 means[node.name] = draws.values.mean(0)
         elif isinstance(op, Elementwise | Activation) and len(inputs) == len(node.inputs) and _alike(inputs):
             with override(recording=False, use_kernels=False):

@@ -8,11 +8,10 @@ import numpy as np
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.operand import REGISTRY
 from gluonlike.core.types import FLOAT32
-from gluonlike.ops import images
-from gluonlike.ops.batch_norm_variants import BatchNormWithReLU
-from gluonlike.ops.convolution import Convolution
-from gluonlike.ops.dropout import Dropout
-from gluonlike.ops.normalization import BatchNorm
+from gluonlike.ops.nn import layouts
+from gluonlike.ops.nn.convolution import Convolution
+from gluonlike.ops.nn.dropout import Dropout
+from gluonlike.ops.nn.normalization import BatchNorm, BatchNormWithReLU
 from gluonlike.quantization.layers import Layer
 from gluonlike.quantization.model import Editor, Model
 
@@ -48,7 +47,7 @@ def _folded(node: Node, model: Model) -> Layer | None:
     if not isinstance(norm, BatchNorm) or norm.output_mean_var or layer is None or len(vectors) < 4:
         return None
     if isinstance(layer.op, Convolution):
-        is_per_filter = norm.axis % layer.weight.ndim == images.channel_axis(layer.op.layout)
+        is_per_filter = norm.axis % layer.weight.ndim == layouts.channel_axis(layer.op.layout)
     else:
         is_per_filter = norm.axis == -1 or (norm.axis == 1 and layer.op.flatten)
     if not is_per_filter:

@@ -4,14 +4,11 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from gluonlike import nd
 from gluonlike.core.context import Context, cpu
 from gluonlike.core.graph import ancestors
-from gluonlike.core.options import as_strings
 from gluonlike.core.types import INT8
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import nd
-from gluonlike.frontend.open_sizes import with_open_sizes_tied
-from gluonlike.frontend.sym import Symbol
 from gluonlike.nn import HybridBlock, SymbolBlock
 from gluonlike.quantization.batches import Batches, provided_names
 from gluonlike.quantization.blocks import block_of, count_inputs, model_of
@@ -21,8 +18,11 @@ from gluonlike.quantization.expectations import expected_inputs
 from gluonlike.quantization.folding import fold
 from gluonlike.quantization.model import Model, untyped
 from gluonlike.quantization.options import Options
-from gluonlike.quantization.plan import LayerSelection
 from gluonlike.quantization.rewriting import Rewriter
+from gluonlike.quantization.selection import LayerSelection
+from gluonlike.support.checks import as_strings
+from gluonlike.sym import Symbol
+from gluonlike.symbolic.open_sizes import with_open_sizes_tied
 
 _HOST = cpu()
 _PERCENTILE = 99.999

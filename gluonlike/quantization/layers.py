@@ -7,9 +7,9 @@ import numpy as np
 
 from gluonlike.core.graph import Node
 from gluonlike.core.types import FLOAT32, Array
-from gluonlike.ops import images
-from gluonlike.ops.convolution import Convolution
-from gluonlike.ops.matrix import FullyConnected
+from gluonlike.ops.math.matrix import FullyConnected
+from gluonlike.ops.nn import layouts
+from gluonlike.ops.nn.convolution import Convolution
 from gluonlike.ops.quantized.primitives import LONGEST_SUM
 from gluonlike.quantization.model import Model
 
@@ -38,14 +38,14 @@ class Layer(NamedTuple):
         """The mean of each input channel or feature over a batch."""
         if isinstance(self.op, FullyConnected):
             return data.reshape(-1, self.weight.shape[1]).mean(0, np.float64)
-        channels = images.channel_axis(self.op.layout)
+        channels = layouts.channel_axis(self.op.layout)
         return data.mean(tuple(axis for axis in range(data.ndim) if axis != channels), np.float64)
 
     def mean_output(self, weight: Array, input_means: Array) -> Array:
         """What other weights give on average, away from any padding."""
         if isinstance(self.op, FullyConnected):
             return weight @ input_means
-        groups, channels = self.op.num_group, images.channel_axis(self.op.layout)
+        groups, channels = self.op.num_group, layouts.channel_axis(self.op.layout)
         per_channel = np.moveaxis(weight, channels, 1).reshape(
             groups, len(weight) // groups, weight.shape[channels], -1
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.core.context import Context, cpu
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.op import Op
@@ -14,7 +15,6 @@ from gluonlike.core.replay import replay
 from gluonlike.core.state import override
 from gluonlike.core.types import DTYPE_CODES, Array
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import nd
 
 REPEAT = "#"
 """The second node of a name, such as the second call of a layer, is `name#2`."""

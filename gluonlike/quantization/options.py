@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from gluonlike.core.options import check_choice
 from gluonlike.errors import ArgumentError
+from gluonlike.support.checks import check_choice
 
 _CHOICES = {
     "calib_mode": ("none", "naive", "entropy", "percentile"),

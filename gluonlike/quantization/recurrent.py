@@ -6,8 +6,8 @@ import numpy as np
 
 from gluonlike.core.graph import Node
 from gluonlike.core.types import FLOAT32, Array
+from gluonlike.ops.nn.rnn.stack import RNN, RecurrentStack
 from gluonlike.ops.quantized.layers import Int8Recurrent
-from gluonlike.ops.recurrent import RNN, RecurrentStack
 from gluonlike.quantization.model import Editor
 from gluonlike.quantization.weights import round_weights
 

@@ -9,11 +9,10 @@ from gluonlike.core.graph import Node, Value
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError
 from gluonlike.nn import HybridBlock, SymbolBlock
-from gluonlike.ops.joining import Concat
 from gluonlike.ops.quantized.layers import Int8Pooling, Int8Recurrent, Weighted
 from gluonlike.ops.quantized.primitives import Encode
-from gluonlike.ops.repeating import Pad
-from gluonlike.ops.reshaping import Reshaping
+from gluonlike.ops.tensor.repeating import Pad
+from gluonlike.ops.tensor.shape import Concat, Reshaping
 from gluonlike.quantization.batches import Batches
 from gluonlike.quantization.blocks import model_of
 from gluonlike.quantization.folding import fold

@@ -8,22 +8,22 @@ from gluonlike.core.graph import Node, Value
 from gluonlike.core.op import Op
 from gluonlike.core.operand import REGISTRY
 from gluonlike.core.types import FLOAT32, INT8, Array
-from gluonlike.ops.casting import Cast
-from gluonlike.ops.convolution import Convolution
-from gluonlike.ops.lookup import Embedding
-from gluonlike.ops.pooling import Pooling
+from gluonlike.ops.math.casting import Cast
+from gluonlike.ops.nn.convolution import Convolution
+from gluonlike.ops.nn.pooling import Pooling
 from gluonlike.ops.quantized.layers import SIGNED, Int8Convolution, Int8Dense, Int8Pooling
 from gluonlike.ops.quantized.primitives import HIGHEST_CODE, Decode, Encode
-from gluonlike.ops.repeating import Pad
-from gluonlike.ops.reshaping import Reshaping
+from gluonlike.ops.tensor.lookup import Embedding
+from gluonlike.ops.tensor.repeating import Pad
+from gluonlike.ops.tensor.shape import Reshaping
 from gluonlike.quantization.calibration import Calibration
 from gluonlike.quantization.clipping import clipping_of
 from gluonlike.quantization.codings import Coding
 from gluonlike.quantization.layers import Layer
 from gluonlike.quantization.model import Editor, Model
 from gluonlike.quantization.options import Options
-from gluonlike.quantization.plan import LayerSelection
 from gluonlike.quantization.recurrent import quantize_recurrent
+from gluonlike.quantization.selection import LayerSelection
 from gluonlike.quantization.weights import round_weights
 
 _ADDITIONS = "elemwise_add", "broadcast_add", "add_n"

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.types import Array
-from gluonlike.frontend import nd
 from gluonlike.quantization.codings import Coding
 from gluonlike.quantization.model import Model
-from gluonlike.quantization.plan import LayerSelection
+from gluonlike.quantization.selection import LayerSelection
 
 _TOLERANCE = 1.2
 """A range is kept while its error is within this factor of the least."""

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from gluonlike import nd
 from gluonlike.core.types import FLOAT32
 from gluonlike.errors import MXNetError
-from gluonlike.frontend import nd
 from gluonlike.nn import Block, HybridBlock, ParameterDict
-from gluonlike.nn.errors import name_block
+from gluonlike.nn.remedies import name_block
 from gluonlike.rnn.states import StateInfo, with_batch_of
 from gluonlike.rnn.steps import Steps
 

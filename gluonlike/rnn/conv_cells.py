@@ -6,10 +6,8 @@ from typing import Any, ClassVar
 from gluonlike.core.types import Shape
 from gluonlike.errors import ArgumentError
 from gluonlike.nn import Parameter, ParameterDict
-from gluonlike.nn.checks import positive
-from gluonlike.nn.defaults import with_defaults
 from gluonlike.nn.initializer import InitializerLike
-from gluonlike.nn.spatial import Sizes
+from gluonlike.nn.layers.base import Sizes, positive, with_defaults
 from gluonlike.rnn.gated import ElmanFormula, GatedCell, GRUFormula, LSTMFormula
 from gluonlike.rnn.states import StateInfo
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from gluonlike.nn import Parameter, ParameterDict
-from gluonlike.nn.checks import positive
 from gluonlike.nn.initializer import InitializerLike
+from gluonlike.nn.layers.base import positive
 from gluonlike.rnn.gated import ElmanFormula, GatedCell, GRUFormula, LSTMFormula
 from gluonlike.rnn.states import StateInfo
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from gluonlike import nd
 from gluonlike.core import dispatch
 from gluonlike.core.naming import Hint
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import nd
 from gluonlike.nn import HybridBlock, Parameter
-from gluonlike.nn.checks import positive
 from gluonlike.nn.initializer import InitializerLike
-from gluonlike.ops.recurrent import RecurrentStack, StackOptions
-from gluonlike.ops.sweep import Mode
+from gluonlike.nn.layers.base import positive
+from gluonlike.ops.nn.rnn.layer import Mode
+from gluonlike.ops.nn.rnn.stack import RecurrentStack, StackOptions
 from gluonlike.rnn.states import StateInfo, check_states, peek_shape, with_batch_of
 
 _KINDS = ("i2h_weight", "h2h_weight", "i2h_bias", "h2h_bias", "h2r_weight")

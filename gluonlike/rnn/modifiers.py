@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gluonlike import sym
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import sym
 from gluonlike.nn import ParameterDict
 from gluonlike.rnn.cell import HybridRecurrentCell, RecurrentCell
 from gluonlike.rnn.containers import BidirectionalCell, checked_cell, unrolled

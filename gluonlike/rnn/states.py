@@ -2,13 +2,13 @@
 
 from typing import Any, TypeAlias
 
+from gluonlike import sym
 from gluonlike.core.naming import NameManager
 from gluonlike.core.operand import Operand
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.types import Shape
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.frontend import sym
-from gluonlike.ops.creation import Zeros
+from gluonlike.ops.tensor.creation import Zeros
 
 StateInfo: TypeAlias = list[dict[str, Any]]
 """Per state, the keywords with which `begin_state` makes it: at least its `shape`."""

@@ -2,10 +2,10 @@
 
 from typing import Any, Self
 
+from gluonlike import nd, sym
 from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import nd, sym
 from gluonlike.rnn.states import peek_shape
 
 

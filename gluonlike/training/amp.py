@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd, sym
+from gluonlike.array.functions import Function
+from gluonlike.array.mutation import deliver
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import override
 from gluonlike.core.tree import map_arrays
 from gluonlike.core.types import FLOAT16, FLOAT32
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import nd, sym
-from gluonlike.frontend.functions import Function
-from gluonlike.frontend.writes import deliver
-from gluonlike.ops.casting import FloatCast
+from gluonlike.ops.math.casting import FloatCast
 from gluonlike.training.loss_scaler import LossScaler
 from gluonlike.training.trainer import Trainer
 

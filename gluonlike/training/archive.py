@@ -14,14 +14,14 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from gluonlike.core.files import StrPath, atomic_write, settled
+from gluonlike import nd
 from gluonlike.core.tree import map_arrays
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
 from gluonlike.formats.npz import SIGNS_OF_DAMAGE, Members
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
+from gluonlike.support.files import StrPath, atomic_write, settled
 
 _CONTENTS = "contents.json"
 

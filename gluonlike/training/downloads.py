@@ -6,10 +6,10 @@ import urllib.parse
 import warnings
 from pathlib import Path
 
-from gluonlike.core.files import StrPath, atomic_write
 from gluonlike.data import transfer
 from gluonlike.data.download import mxnet_store_url, require_online
 from gluonlike.errors import ArgumentError, DownloadError
+from gluonlike.support.files import StrPath, atomic_write
 
 
 def check_sha1(filename: StrPath, sha1_hash: str) -> bool:

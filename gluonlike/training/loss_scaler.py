@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
+from gluonlike import nd
+from gluonlike.nd import NDArray
 
 _LARGEST_SCALE = 2.0**24
 _STEPS_TO_DOUBLE = 2000

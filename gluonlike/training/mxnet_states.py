@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.core.types import DTYPE_CODES
 from gluonlike.errors import FormatError
 from gluonlike.formats.params import parse_params
-from gluonlike.frontend import nd
 from gluonlike.training import lr_scheduler
 from gluonlike.training.archive import is_plain
 

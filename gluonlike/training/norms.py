@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.core.types import FLOAT32, FLOAT64
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 
 _SMALLEST_SAFE_SUM = 1e-24
 """Below this, squares that underflowed in float32 may be missing from a sum."""

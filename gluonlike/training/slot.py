@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
+from gluonlike import nd
+from gluonlike.array.sparse import BaseSparseNDArray, read_rows, write_rows
 from gluonlike.core.devices import activated, array_on
 from gluonlike.core.ranges import DeferredCheck
 from gluonlike.core.state import override
@@ -11,9 +13,7 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.core.tree import map_arrays
 from gluonlike.core.types import Array
 from gluonlike.errors import AutogradError, ShapeError
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
-from gluonlike.frontend.sparse import BaseSparseNDArray, read_rows, write_rows
+from gluonlike.nd import NDArray
 from gluonlike.nn import Parameter
 from gluonlike.training.optimizer.base import Optimizer, Task
 

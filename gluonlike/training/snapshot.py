@@ -6,7 +6,7 @@ from typing import Any
 
 from gluonlike.core.tree import map_arrays
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.training.archive import duplicate, is_plain
 from gluonlike.training.optimizer import Optimizer, description
 from gluonlike.training.slot import Slot, may_be_equal

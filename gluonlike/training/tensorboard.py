@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from gluonlike.core.files import StrPath
-from gluonlike.core.optional import import_optional
+from gluonlike.support.checks import import_optional
+from gluonlike.support.files import StrPath
 
 
 class ScalarLog:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from gluonlike.core.files import StrPath, settled
 from gluonlike.core.state import override, state
 from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.nn import Parameter, ParameterDict
+from gluonlike.support.files import StrPath, settled
 from gluonlike.training import mxnet_states, snapshot
 from gluonlike.training import optimizer as optimizers
 from gluonlike.training.archive import ArchiveFormat

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
+from gluonlike.array.sparse import stored_values
 from gluonlike.compiler.in_place import update_in_place
 from gluonlike.core.context import Context, cpu
 from gluonlike.core.devices import activated, array_on
 from gluonlike.core.state import override
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
-from gluonlike.frontend.sparse import stored_values
+from gluonlike.nd import NDArray
 from gluonlike.nn.hooks import HookHandle as HookHandle
 from gluonlike.ops.checks import normalize_axis
 from gluonlike.ops.updates import Rescale

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, nd, nn, rnn
-from gluonlike.compiler.compiled import PLAN_LIMIT
+from gluonlike.compiler.executable import PLAN_LIMIT
 from gluonlike.core import memory
 from gluonlike.errors import AutogradError
-from gluonlike.kernels.jit import function
+from gluonlike.kernels.cpu.llvm import function
 from tests.compiler.support import Formula, checked, variables
 
 

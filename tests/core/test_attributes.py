@@ -4,7 +4,7 @@ import pytest
 
 from gluonlike.core.attributes import coerce, to_text
 from gluonlike.errors import ArgumentError
-from gluonlike.ops.dropout import Dropout
+from gluonlike.ops.nn.dropout import Dropout
 from gluonlike.ops.primitives import Fill
 
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from gluonlike.core import context, devices, dispatch
-from tests.cuda import standin
+from tests.support import standin
 
 
 @functools.cache

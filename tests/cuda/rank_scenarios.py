@@ -8,8 +8,8 @@ import numpy as np
 import gluonlike as mx
 from gluonlike import distributed, nd
 from gluonlike.core import devices
-from tests.cuda import standin
 from tests.distributed import models, sharing
+from tests.support import standin
 
 TRAININGS = [
     models.dense,

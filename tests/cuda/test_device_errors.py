@@ -6,7 +6,7 @@ import pytest
 import gluonlike as mx
 from gluonlike import cli, nd, nn
 from gluonlike.errors import DeviceError, TraceError
-from tests.frontend.control_flow.blocks import block
+from tests.symbolic.control_flow.blocks import block
 
 
 def test_without_cupy_the_error_says_what_to_install(machine, monkeypatch):

@@ -1,7 +1,7 @@
 """Sharing a GPU's memory with CuPy."""
 
+from gluonlike import nd
 from gluonlike.core.context import array_namespace, cpu
-from gluonlike.frontend import nd
 
 
 def test_memory_is_shared_both_ways(gpu):

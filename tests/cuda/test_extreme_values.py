@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.ops.test_indexing import test_an_id_outside_the_table_is_refused_with_a_remedy as test_ids
-from tests.ops.test_overflow import *  # noqa: F403
-from tests.ops.test_zero_weights import *  # noqa: F403
+from tests.ops.math.test_overflow import *  # noqa: F403
+from tests.ops.math.test_zero_weights import *  # noqa: F403
+from tests.ops.tensor.test_indexing import test_an_id_outside_the_table_is_refused_with_a_remedy as test_ids
 from tests.training.test_class_labels import (
     test_a_negative_label_is_as_a_weight_of_zero_whatever_its_scores as test_negative_labels,
 )

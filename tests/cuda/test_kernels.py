@@ -7,7 +7,7 @@ from gluonlike import autograd, cpu, gluon, nd, nn, random, rnn
 from gluonlike.core.types import ArrayType
 from gluonlike.kernels import expression
 from gluonlike.kernels.cuda import convolution, evaluate, persistent
-from gluonlike.ops.recurrent import RNN
+from gluonlike.ops.nn.rnn.stack import RNN
 
 both_floats = pytest.mark.parametrize("dtype", ["float32", "float16"])
 TOLERANCES = {"float32": 2e-5, "float16": 1e-2}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.cuda import nvrtc, shim
+from tests.support import nvrtc, shim
 
 HALVE = """#include <cuda_fp16.h>
 extern "C" __global__ void halve(__half* x) { x[0] = __float2half(__half2float(x[0]) / 2); }"""

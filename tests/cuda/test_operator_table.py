@@ -4,10 +4,9 @@ import functools
 
 import pytest
 
-from gluonlike import errors
+from gluonlike import autograd, errors, nd
 from gluonlike.core import context, rng
 from gluonlike.core.state import override
-from gluonlike.frontend import autograd, nd
 from tests.ops import harness
 from tests.ops.case import evaluate
 from tests.ops.cases import CASES

@@ -5,7 +5,7 @@ from scipy import stats
 
 import gluonlike as mx
 from gluonlike import nd, nn
-from gluonlike.ops.generators import CounterGenerator
+from gluonlike.ops.random.sampling import CounterGenerator
 
 COUNT = 20_000
 SAMPLERS = {

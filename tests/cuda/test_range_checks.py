@@ -5,7 +5,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import nd
-from gluonlike.core.range_flags import _PAGE_LENGTH
+from gluonlike.core.ranges import _PAGE_LENGTH
 from gluonlike.errors import ArgumentError, MXNetError, ShapeError
 
 ERRORS = (MXNetError, IndexError)

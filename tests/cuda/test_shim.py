@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.cuda import shim
+from tests.support import shim
 
 pytestmark = pytest.mark.usefixtures("order")
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.cuda import shim
+from tests.support import shim
 
 FILL = """extern "C" __global__ void __launch_bounds__(4 * 32) fill(float* out, long long size) {
     if (threadIdx.x < size) out[threadIdx.x] = 1;

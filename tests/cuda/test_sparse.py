@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import gluonlike as mx
 from gluonlike.core.state import override
-from tests.frontend.sparse import scenarios
+from tests.array.sparse import scenarios
 
 MXNET = dict(np.load(scenarios.RECORDED))
 

@@ -7,8 +7,8 @@ import re
 import numpy as np
 import pytest
 
-from tests.cuda import standin
-from tests.cuda.standin import array, functions, hardware, nccl
+from tests.support import standin
+from tests.support.standin import array, functions, hardware, nccl
 
 cupy = standin.MODULES["cupy"]
 

@@ -8,7 +8,7 @@ from gluonlike import autograd, nd, nn
 from gluonlike.data.text import CorpusDataset, CorpusSplits
 from gluonlike.errors import AutogradError
 from gluonlike.model_zoo import language_model as lm
-from tests.frontend.control_flow import blocks, portable
+from tests.symbolic.control_flow import blocks, portable
 
 BATCH = np.random.default_rng(0).standard_normal((8, 5))
 both_ways = pytest.mark.parametrize("hybridized", [False, True], ids=["eager", "hybridized"])

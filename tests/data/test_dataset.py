@@ -3,9 +3,9 @@ import pickle
 import numpy as np
 import pytest
 
+from gluonlike import nd
 from gluonlike.data import ArrayDataset, SequentialSampler, SimpleDataset
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import nd
 
 DIGITS = SimpleDataset(range(10))
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from gluonlike import nd, random
 from gluonlike.data import DataLoader
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.frontend import nd, random
 
 
 def values(loader):

@@ -1,8 +1,8 @@
 import pytest
 
+from gluonlike import random
 from gluonlike.data import BatchSampler, FilterSampler, IntervalSampler, RandomSampler, SequentialSampler
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import random
 
 
 @pytest.mark.parametrize(

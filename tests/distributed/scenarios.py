@@ -12,7 +12,7 @@ from gluonlike import Trainer, distributed, nd, nn
 from gluonlike.data.text import CorpusDataset, CorpusSplits
 from gluonlike.distributed.mpi import BUCKET_BYTES
 from gluonlike.gluon.contrib import estimator
-from gluonlike.kernels.jit.threads import thread_count
+from gluonlike.kernels.cpu.thread_pool import thread_count
 from gluonlike.model_zoo.language_model import Architecture, Recipe, TrainingRun
 from tests.distributed import models, sharing
 

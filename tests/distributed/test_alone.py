@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from gluonlike import distributed, kv, nd
-from gluonlike.core import job
 from gluonlike.distributed.cores import fair_share
 from gluonlike.errors import ArgumentError, DTypeError
+from gluonlike.support import job
 from tests.distributed.launching import environment
 
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gluonlike.distributed import DistributedError
-from gluonlike.kernels.jit.threads import cgroup_quota
+from gluonlike.kernels.cpu.thread_pool import cgroup_quota
 from tests.distributed import models, scenarios, sharing
 
 

@@ -15,7 +15,7 @@ from gluonlike.formats.symbol_json import limits
 TESTS = Path(__file__).parents[1]
 SAMPLES = [
     TESTS / "nn/recorded/convnet-symbol.json",
-    *sorted(TESTS.glob("frontend/control_flow/recorded/*.json")),
+    *sorted(TESTS.glob("symbolic/control_flow/recorded/*.json")),
 ]
 TEXTS = [
     "",

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis.extra.numpy import basic_indices
 
+from gluonlike import nd, sym
 from gluonlike.core.operand import REGISTRY
 from gluonlike.errors import FormatError, TraceError
-from gluonlike.frontend import nd, sym
 
 VALUES = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
 data = sym.var("data")

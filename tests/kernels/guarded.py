@@ -5,9 +5,9 @@ import mmap
 
 import numpy as np
 
+from gluonlike.kernels.cpu.llvm.target import using_target
 from gluonlike.kernels.cpu.program import Program
-from gluonlike.kernels.jit.target import using_target
-from tests.kernels import test_random_shapes as shapes
+from tests.kernels.cpu import test_random_shapes as shapes
 from tests.kernels.support import TARGETS
 from tests.ops.harness import VALID, run_hybridized
 

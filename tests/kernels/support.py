@@ -12,11 +12,11 @@ import pytest
 from gluonlike.core.context import cpu
 from gluonlike.core.types import ArrayType
 from gluonlike.kernels.backend import backend_for
-from gluonlike.kernels.binding import in_slots
+from gluonlike.kernels.cpu.llvm.target import NEON, host_targets
+from gluonlike.kernels.cpu.loops import launch_rows
 from gluonlike.kernels.cpu.program import Program
-from gluonlike.kernels.cpu.rows import launch_rows
 from gluonlike.kernels.expression import record
-from gluonlike.kernels.jit.target import NEON, host_targets
+from gluonlike.kernels.registry import in_slots
 
 ROOT = Path(__file__).parents[2]
 

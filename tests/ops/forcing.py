@@ -6,10 +6,10 @@ import pytest
 
 from gluonlike.core import dispatch
 from gluonlike.core.context import cpu
-from gluonlike.core.kernel import KERNELS, find_kernel
+from gluonlike.core.dispatch import KERNELS, find_kernel
 from gluonlike.core.state import override
 from gluonlike.core.types import ArrayType
-from gluonlike.kernels.binding import Binding
+from gluonlike.kernels.registry import Binding
 
 
 @contextlib.contextmanager

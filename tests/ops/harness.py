@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 import gluonlike
+from gluonlike import autograd, nd, sym
 from gluonlike.core import dispatch, rng
 from gluonlike.core.operand import REGISTRY
 from gluonlike.core.state import override
-from gluonlike.frontend import autograd, nd, sym
 from gluonlike.nn import HybridBlock
 from tests.ops.case import evaluate
 from tests.ops.cases import CASES

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from gluonlike import autograd, nd
 from gluonlike.core import rng
 from gluonlike.core.dispatch import as_list
-from gluonlike.frontend import autograd, nd
 from tests.ops.harness import SMALL, call, for_each
 
 STEP = 1e-6

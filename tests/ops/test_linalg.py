@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gluonlike.frontend import autograd, nd, sym
+from gluonlike import autograd, nd, sym
 
 RANDOM = np.random.RandomState(0)
 FACTORS, WEIGHTS, DIRECTION = RANDOM.standard_normal((3, 2, 3, 3))

@@ -7,11 +7,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from gluonlike import errors
-from gluonlike.core.dispatch import as_list
-from gluonlike.core.kernel import KERNELS
+from gluonlike import errors, nd, sym
+from gluonlike.core.dispatch import KERNELS, as_list
 from gluonlike.core.operand import REGISTRY
-from gluonlike.frontend import nd, sym
 from tests.ops import recording
 from tests.ops.cases import CASES
 from tests.ops.forcing import kernels_at_any_size, watching_references

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gluonlike import MXNetError, autograd, init, nd, nn
 from gluonlike.errors import ArgumentError
-from gluonlike.kernels.jit import cache
+from gluonlike.kernels.cpu.llvm import cache
 from tests.kernels.support import run_python
 from tests.ops.harness import VALID, assert_same, for_each, run_hybridized, run_reference
 

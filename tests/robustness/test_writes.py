@@ -14,7 +14,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import nd
-from gluonlike.core import staging
+from gluonlike.support import atomic_commit
 from tests.kernels.support import run_python
 from tests.robustness.savers import SAVERS, SIZE, load_export, save_export
 
@@ -196,7 +196,7 @@ def test_only_partial_files_of_long_ago_are_swept(tmp_path):
 def test_sweeping_finishes_a_save_before_it_deletes(half_renamed):
     for path in half_renamed.iterdir():
         os.utime(path, (0, 0))
-    staging.sweep_once.cache_clear()
+    atomic_commit.sweep_once.cache_clear()
     nd.save(half_renamed / "other", nd.ones(1))
     assert load_export(half_renamed) == [2, 2]
 

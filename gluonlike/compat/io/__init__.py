@@ -6,6 +6,7 @@ from gluonlike.compat.io.image_records import ImageRecordIter, ImageRecordUInt8I
 from gluonlike.compat.io.mnist import MNISTIter
 from gluonlike.compat.io.tables import CSVIter
 from gluonlike.compat.io.wrappers import PrefetchingIter, ResizeIter
+from gluonlike.support.aliases import alias_submodules as _alias_submodules
 
 __all__ = [
     "CSVIter",
@@ -19,3 +20,5 @@ __all__ = [
     "PrefetchingIter",
     "ResizeIter",
 ]
+
+_alias_submodules(__name__, "io")

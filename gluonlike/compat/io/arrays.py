@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.compat.io.base import DataDesc, DataIter
 from gluonlike.core import rng
-from gluonlike.core.options import check_choice, check_count
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import nd
+from gluonlike.support.checks import check_choice, check_count
 
 Named = list[tuple[str, Any]]
 

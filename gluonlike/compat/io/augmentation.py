@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import image as images
+from gluonlike import nd
 from gluonlike.core import rng
 from gluonlike.core.context import cpu
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import image as images
-from gluonlike.frontend import nd
 from gluonlike.ops.image.color import EIGENVALUES, EIGENVECTORS
 
 _SPLINE_ORDERS = {0: 0, 2: 3, 4: 5}

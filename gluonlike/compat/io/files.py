@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.compat.io.base import DataBatch, DataDesc, WholeBatchIter
-from gluonlike.core.options import check_count
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import nd
+from gluonlike.support.checks import check_count
 
 _TUNING = frozenset({"ctx", "device_id", "prefetch_buffer", "shuffle_chunk_size", "silent", "verbose"})
 """Options that steer MXNet's buffers and logging."""

@@ -12,14 +12,14 @@ from gluonlike.compat.io.base import DataDesc
 from gluonlike.compat.io.files import FileIter, part_of, sample_shape, warn_of_unknown
 from gluonlike.compat.io.tables import numbered_lines
 from gluonlike.core import rng
-from gluonlike.core.files import StrPath
-from gluonlike.core.options import check_choice, check_count
 from gluonlike.core.types import Array, DType, as_dtype
 from gluonlike.data.workers import BatchFetcher, Prefetcher, ThreadWorker
 from gluonlike.errors import ArgumentError, FormatError, ShapeError
 from gluonlike.formats.images import JPEG, Channels, decode_image
 from gluonlike.formats.params import read_params, write_params
 from gluonlike.formats.recordio import MXRecordIO, unpack
+from gluonlike.support.checks import check_choice, check_count
+from gluonlike.support.files import StrPath
 
 _CHANNELS: dict[int, Channels] = {1: "grey", 3: "color", 4: "stored"}
 

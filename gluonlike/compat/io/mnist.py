@@ -8,11 +8,11 @@ import numpy as np
 
 from gluonlike.compat.io.base import DataDesc
 from gluonlike.compat.io.files import FileIter, part_of, warn_of_unknown
-from gluonlike.core.files import StrPath
-from gluonlike.core.options import check_count
 from gluonlike.core.types import Array, as_dtype
 from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.formats.idx import read_idx
+from gluonlike.support.checks import check_count
+from gluonlike.support.files import StrPath
 
 
 class MNISTIter(FileIter):

@@ -15,10 +15,10 @@ import numpy as np
 
 from gluonlike.compat.io.base import DataDesc
 from gluonlike.compat.io.files import FileIter, sample_shape, warn_of_unknown
-from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array, DType, as_dtype
 from gluonlike.data.text.reading import read_blocks
 from gluonlike.errors import FormatError
+from gluonlike.support.files import StrPath
 
 _THOUSANDS = re.compile(r"(?<![\d.])[1-9]\d{0,2}\.\d{3}(?![\deE])")
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.compat.io.base import DataBatch, DataDesc, WholeBatchIter
-from gluonlike.core.options import check_count
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import nd
+from gluonlike.support.checks import check_count
 
 Renamings = Sequence[Mapping[str, str]] | None
 

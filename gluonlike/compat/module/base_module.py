@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.compat.io import DataBatch
 from gluonlike.compat.model import BatchEndParam, read_by_kind
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.files import StrPath
 from gluonlike.errors import ArgumentError
 from gluonlike.formats.model_files import with_kinds
-from gluonlike.frontend import nd
 from gluonlike.nn.initializer import Uniform
+from gluonlike.support.files import StrPath
 from gluonlike.training import metric
 from gluonlike.training.kvstore.store import KVStore, as_store
 

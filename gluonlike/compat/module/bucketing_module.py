@@ -7,7 +7,7 @@ from typing import Any
 from gluonlike.compat.module.base_module import BaseModule
 from gluonlike.compat.module.module import Module
 from gluonlike.errors import ArgumentError
-from gluonlike.nn.placement import Contexts
+from gluonlike.nn.parameter import Contexts
 
 
 def _of_current(name: str) -> Any:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gluonlike import nd
 from gluonlike.compat.io import DataDesc
 from gluonlike.compat.module.network import Network
 from gluonlike.core.types import ArrayType, as_dtype
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import nd
 
 Parts = list[nd.NDArray]
 """An array, as one part per device."""

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from gluonlike import nd, sym
 from gluonlike.compat import model
 from gluonlike.compat.io import DataDesc
 from gluonlike.compat.model import Arrays
@@ -12,19 +13,18 @@ from gluonlike.compat.module.base_module import DEFAULT_INITIALIZER, DEFAULT_OPT
 from gluonlike.compat.module.feeding import Feeder, Parts, batch_axis
 from gluonlike.compat.module.network import Network
 from gluonlike.compat.module.optimizing import new_trainer, resume
+from gluonlike.compiler.control_flow.operators import uses
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.files import StrPath, save_together
 from gluonlike.core.graph import Graph
-from gluonlike.core.options import as_strings
 from gluonlike.core.state import override
 from gluonlike.core.types import Shape
 from gluonlike.errors import ArgumentError, AutogradError, MXNetError
 from gluonlike.formats.model_files import ArrayFormat, arrays_path, states_path
-from gluonlike.frontend import nd, sym
-from gluonlike.frontend.control_flow.operators import uses
-from gluonlike.frontend.executor import backward_from, gradient_requests
-from gluonlike.nn.placement import Contexts, as_contexts
+from gluonlike.nn.parameter import Contexts, as_contexts
 from gluonlike.nn.symbol_block import is_frozen
+from gluonlike.support.checks import as_strings
+from gluonlike.support.files import StrPath, save_together
+from gluonlike.symbolic.executor import backward_from, gradient_requests
 from gluonlike.training import Trainer
 from gluonlike.training import optimizer as optimizers
 

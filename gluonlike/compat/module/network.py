@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gluonlike import nd, sym
 from gluonlike.compat.io import DataDesc
 from gluonlike.compat.model import Arrays
 from gluonlike.core import rng
@@ -12,10 +13,9 @@ from gluonlike.core.dispatch import as_list
 from gluonlike.core.graph import Value
 from gluonlike.core.types import ArrayType
 from gluonlike.errors import ArgumentError, CheckpointError, ShapeError
-from gluonlike.frontend import nd, sym
-from gluonlike.frontend.shape_inference import infer_types
 from gluonlike.nn import Parameter, SymbolBlock, checkpoint
 from gluonlike.nn.initializer import InitDesc, Zero, create
+from gluonlike.symbolic.infer import infer_types
 
 
 class Network:

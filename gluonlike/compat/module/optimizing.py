@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from gluonlike import sym
 from gluonlike.compat.module.network import Network
-from gluonlike.core.files import StrPath
-from gluonlike.frontend import sym
+from gluonlike.support.files import StrPath
 from gluonlike.training import Trainer
 from gluonlike.training import optimizer as optimizers
 from gluonlike.training.kvstore.exchange import share_weights

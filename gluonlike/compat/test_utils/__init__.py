@@ -71,8 +71,8 @@ from gluonlike.compat.test_utils.symbolic import (
     simple_forward,
 )
 from gluonlike.compat.test_utils.training import check_gluon_hybridize_consistency, compare_optimizer
-from gluonlike.core.aliases import lazy_attribute
 from gluonlike.core.context import set_default_context
+from gluonlike.support.aliases import lazy_attribute
 
 __all__ = [
     "almost_equal",

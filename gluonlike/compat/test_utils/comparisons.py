@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.types import Array, DType
-from gluonlike.frontend.nd import NDArray
-from gluonlike.nn.placement import to_numpy
+from gluonlike.nd import NDArray
+from gluonlike.nn.parameter import to_numpy
 
 Tolerance = float | Mapping[DType, float] | None
 """One number, one per element type, or None for the default."""

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from gluonlike.compat.io import NDArrayIter
-from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array, Shape
 from gluonlike.data import vision
 from gluonlike.formats import recordio
-from gluonlike.nn.placement import to_numpy
+from gluonlike.nn.parameter import to_numpy
+from gluonlike.support.files import StrPath
 from gluonlike.training import utils
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.types import Array
-from gluonlike.nn.placement import to_numpy
+from gluonlike.nn.parameter import to_numpy
 
 Generator = Callable[[int], Any]
 

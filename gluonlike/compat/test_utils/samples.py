@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.compat.test_utils.sparse_samples import rand_sparse_ndarray
 from gluonlike.core.context import Context
 from gluonlike.core.types import Array, Shape
-from gluonlike.frontend import nd
 
 
 def random_arrays(*shapes: Shape) -> Any:

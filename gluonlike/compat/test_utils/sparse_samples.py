@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.core.context import Context
 from gluonlike.core.types import Array, Shape
 from gluonlike.errors import ArgumentError
 from gluonlike.formats.sparse import frame_of
-from gluonlike.frontend import nd
 
 Modifier = Callable[[Any], Any] | None
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.compat.test_utils.comparisons import Tolerance, assert_almost_equal, default_numeric_eps
 from gluonlike.core.context import Context, current_context
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import nd
-from gluonlike.frontend.executor import Executor, gradient_requests
-from gluonlike.frontend.nd import NDArray
-from gluonlike.frontend.sym import Symbol
-from gluonlike.nn.placement import to_numpy
+from gluonlike.nd import NDArray
+from gluonlike.nn.parameter import to_numpy
+from gluonlike.sym import Symbol
+from gluonlike.symbolic.executor import Executor, gradient_requests
 
 _SIDES = "computed", "expected"
 

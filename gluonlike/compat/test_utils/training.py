@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gluonlike import autograd
 from gluonlike.compat.test_utils.comparisons import assert_almost_equal, compare_ndarray_tuple
 from gluonlike.compat.test_utils.samples import rand_ndarray
 from gluonlike.core.types import Shape
-from gluonlike.frontend import autograd
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.nn import Block
 from gluonlike.training.optimizer import Optimizer
 

@@ -11,10 +11,10 @@ from functools import reduce
 from gluonlike.compiler.passes.cleanup import viewed
 from gluonlike.compiler.passes.editing import call, new_node, substitute, users
 from gluonlike.core.graph import Graph, Node, Value
-from gluonlike.ops import arithmetic
-from gluonlike.ops.matrix import MatMul
+from gluonlike.ops.math import binary
+from gluonlike.ops.math.matrix import MatMul
 from gluonlike.ops.primitives import Join, SumOver, ViewAs
-from gluonlike.ops.stacked_products import Unstack
+from gluonlike.ops.synthetic import Unstack
 
 _FEWEST_TERMS = 3
 """Stacking may copy, which two terms do not repay."""
@@ -75,7 +75,7 @@ def gather_sums(graph: Graph) -> Graph:
             sums: list[Value] = []
             for kind, terms in alike.items():
                 sums += [_stacked(terms)] if kind and len(terms) >= _FEWEST_TERMS else terms
-            replacements[total] = reduce(lambda left, right: call(arithmetic.add, left, right), sums)
+            replacements[total] = reduce(lambda left, right: call(binary.add, left, right), sums)
     return substitute(graph, replacements)
 
 
@@ -83,7 +83,7 @@ Users = Mapping[Value, Sequence[Node | None]]
 
 
 def _is_addition(node: Node | None) -> bool:
-    return node is not None and node.op == arithmetic.add and node.inputs[0].type == node.inputs[1].type
+    return node is not None and node.op == binary.add and node.inputs[0].type == node.inputs[1].type
 
 
 def _is_partial_sum(value: Value, used_by: Users) -> bool:

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from gluonlike.compiler.passes.editing import call, rewrite
+from gluonlike.core.dispatch import run_reference
 from gluonlike.core.graph import Graph, Node, Value
-from gluonlike.core.reference import run_reference
 from gluonlike.core.types import Array
-from gluonlike.ops.compiled import Constant, Held
 from gluonlike.ops.elementwise import Elementwise
 from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, Permute, ViewAs
-from gluonlike.ops.stacked_products import Unstack
+from gluonlike.ops.synthetic import Constant, Held, Unstack
 
 _LARGEST_CONSTANT = 1 << 16
 """Every plan holds its own constants, so larger values are computed on each call instead."""

@@ -7,12 +7,12 @@ from gluonlike.compiler.passes.editing import substitute, users
 from gluonlike.compiler.passes.fusion import enclose
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.types import FLOAT32, Shape
-from gluonlike.kernels.fusible import formula_for, needs_whole_rows
-from gluonlike.kernels.producers import PRODUCERS
-from gluonlike.ops.compiled import Fused
+from gluonlike.kernels.expression import formula_for, needs_whole_rows
+from gluonlike.kernels.registry import PRODUCERS
 from gluonlike.ops.elementwise import Elementwise
-from gluonlike.ops.matrix import MatMul
+from gluonlike.ops.math.matrix import MatMul
 from gluonlike.ops.primitives import Join, Narrow
+from gluonlike.ops.synthetic import Fused
 
 _MOST_GATES = 6
 _NARROWEST = 5

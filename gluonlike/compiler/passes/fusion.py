@@ -12,12 +12,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from gluonlike.compiler.passes.editing import call, new_node, substitute, users
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.types import FLOAT32, DType, Shape
-from gluonlike.kernels.expression import functions_in
-from gluonlike.kernels.fusible import formula_for, needs_whole_rows, sums_columns
-from gluonlike.ops.compiled import Fused
+from gluonlike.kernels.expression import formula_for, functions_in, needs_whole_rows, sums_columns
 from gluonlike.ops.elementwise import Elementwise
 from gluonlike.ops.primitives import Fill, Join, Narrow
 from gluonlike.ops.quantized.primitives import Encode
+from gluonlike.ops.synthetic import Fused
 
 _MOST_NODES = 64
 """Bounds compile time, and the arguments of a launch."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gluonlike.compiler.passes.editing import call, new_node, rewrite
 from gluonlike.core.graph import Graph, Node, Value
-from gluonlike.ops.convolution_primitives import Convolve
+from gluonlike.ops.nn.convolution import Convolve
 from gluonlike.ops.primitives import Fill, Join, Permute
 from gluonlike.ops.quantized.primitives import ConvolveCodes
 

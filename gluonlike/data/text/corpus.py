@@ -11,13 +11,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from gluonlike.core.files import StrPath
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.text.reading import blocks_of, read_blocks
 from gluonlike.data.text.store import store_runs
 from gluonlike.data.text.tokens import Run, Splitter, normalize_text, split_into_runs
 from gluonlike.data.text.vocabulary import Vocabulary
 from gluonlike.errors import ArgumentError, FormatError
+from gluonlike.support.files import StrPath
 
 
 @dataclass(frozen=True)

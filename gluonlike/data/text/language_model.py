@@ -5,15 +5,15 @@ import os
 import numpy as np
 from numpy.typing import NDArray
 
-from gluonlike.core.files import StrPath
-from gluonlike.core.options import check_choice, check_count
+from gluonlike import nd
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.text.corpus import CorpusDataset
 from gluonlike.data.text.published import PublishedCorpus
 from gluonlike.data.text.tokens import EOS_TOKEN
 from gluonlike.data.text.vocabulary import Vocabulary
 from gluonlike.errors import ArgumentError, FormatError
-from gluonlike.frontend import nd
+from gluonlike.support.checks import check_choice, check_count
+from gluonlike.support.files import StrPath
 
 
 class LanguageModelDataset(Dataset):

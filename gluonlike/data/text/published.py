@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from gluonlike.core.files import StrPath, cache_folder
-from gluonlike.core.options import check_choice, check_count
+from gluonlike import nd
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.download import Mirror, RemoteFile, fetch, mxnet_store_url
 from gluonlike.data.text.corpus import CorpusDataset
 from gluonlike.data.text.tokens import EOS_TOKEN
 from gluonlike.data.text.vocabulary import Vocabulary
-from gluonlike.frontend import nd
+from gluonlike.support.checks import check_choice, check_count
+from gluonlike.support.files import StrPath, cache_folder
 
 _SEGMENTS = {"train": "train", "validation": "valid", "valid": "valid", "val": "valid", "test": "test"}
 

@@ -8,10 +8,10 @@ import os
 from collections.abc import Generator, Iterable, Iterator
 from functools import partial
 
-from gluonlike.core.files import StrPath
-from gluonlike.core.messages import in_python
 from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.formats.lookalikes import text_lookalike_fault
+from gluonlike.support.files import StrPath
+from gluonlike.support.messages import in_python
 
 _BLOCK_BYTES = 1 << 16
 

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from gluonlike.core.files import StrPath
 from gluonlike.data.text.corpus import CorpusDataset
 from gluonlike.data.text.published import PennTreebank, PublishedCorpus, WikiText2, WikiText103
 from gluonlike.data.text.tokens import EOS_TOKEN
 from gluonlike.errors import ArgumentError, FormatError
+from gluonlike.support.files import StrPath
 
 _PUBLISHED: dict[str, type[PublishedCorpus]] = {
     corpus.folder_name: corpus for corpus in (PennTreebank, WikiText2, WikiText103)

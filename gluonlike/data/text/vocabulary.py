@@ -10,9 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from gluonlike.core.files import StrPath, atomic_write, settled
-from gluonlike.core.options import check_count
 from gluonlike.errors import ArgumentError, FormatError
+from gluonlike.support.checks import check_count
+from gluonlike.support.files import StrPath, atomic_write, settled
 
 Token = Any  # Usually a string, but anything hashable and sortable will do.
 

@@ -22,8 +22,7 @@ from gluonlike.core.state import override
 from gluonlike.data.workers.base import BatchFetcher, Task, TaskResult
 from gluonlike.data.workers.transport import PickledMessage
 from gluonlike.errors import WorkerError
-from gluonlike.kernels.jit.pool import shared_pool
-from gluonlike.kernels.jit.threads import thread_count
+from gluonlike.kernels.cpu.thread_pool import shared_pool, thread_count
 
 
 class WorkerPayload:

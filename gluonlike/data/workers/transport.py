@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike.array.ndarray import NDArray
 from gluonlike.core.context import Context
 from gluonlike.core.memory import allocate
 from gluonlike.core.types import Array, ArrayType
-from gluonlike.frontend.ndarray import NDArray
 
 _SHARED_FROM = 1 << 16
 """Fewer bytes than this travel faster through the pipe."""

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from gluonlike.core.messages import in_python
 from gluonlike.errors import FormatError
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
+from gluonlike.support.messages import in_python
 
 if TYPE_CHECKING:
     from PIL.Image import Image

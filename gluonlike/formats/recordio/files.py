@@ -9,10 +9,10 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, Self
 
-from gluonlike.core.files import AtomicFile, StrPath, save_together, settled
 from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.formats.recordio.chunks import ChunkReader, encode_record
 from gluonlike.formats.recordio.index import index_line, read_index
+from gluonlike.support.files import AtomicFile, StrPath, save_together, settled
 
 _writers: "weakref.WeakKeyDictionary[MXRecordIO, int]" = weakref.WeakKeyDictionary()
 """Each writer, with `_uncaught_error()` as it was at its opening."""

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from gluonlike.core.files import StrPath, settled
 from gluonlike.errors import ArgumentError, FormatError
+from gluonlike.support.files import StrPath, settled
 
 _LONGEST_LINE = 1 << 16
 

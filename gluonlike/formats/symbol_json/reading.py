@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from gluonlike.core.attributes import coerce
-from gluonlike.core.files import StrPath, settled
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.op import Op
 from gluonlike.core.operand import REGISTRY
@@ -23,6 +22,7 @@ from gluonlike.formats.symbol_json.variables import (
     implicit_variable,
 )
 from gluonlike.ops.graph_checks import GRAPH_CHECKS
+from gluonlike.support.files import StrPath, settled
 
 _OLDEST_VERSION = 800
 _WITH_AUXILIARY_INPUTS = 900

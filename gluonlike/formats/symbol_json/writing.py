@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonlike.core.attributes import to_text
-from gluonlike.core.files import StrPath, atomic_write
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.naming import Hint, NameManager
 from gluonlike.core.op import Op
@@ -15,6 +14,7 @@ from gluonlike.core.operand import operator_named
 from gluonlike.formats.symbol_json import subgraphs
 from gluonlike.formats.symbol_json.lowering import lower
 from gluonlike.ops.graph_checks import GraphCheck
+from gluonlike.support.files import StrPath, atomic_write
 
 _VERSION = 10901
 

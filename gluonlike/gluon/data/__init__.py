@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from gluonlike.core.aliases import lazy_attribute
 from gluonlike.gluon.data import dataloader, dataset, sampler
 from gluonlike.gluon.data.dataloader import DataLoader
 from gluonlike.gluon.data.dataset import ArrayDataset, Dataset, RecordFileDataset, SimpleDataset
@@ -13,6 +12,7 @@ from gluonlike.gluon.data.sampler import (
     Sampler,
     SequentialSampler,
 )
+from gluonlike.support.aliases import lazy_attribute
 
 __all__ = [
     "ArrayDataset",

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from gluonlike.core.memory import allocate
 from gluonlike.core.types import FLOAT32, INT32, UINT8, Array, Shape
 from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, RecurrentStep
-from gluonlike.kernels.cpu.panels import Weights
-from gluonlike.kernels.cpu.product import launch_product
+from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.cpu.gemm.matmul import launch_product
+from gluonlike.kernels.cpu.gemm.packing import Weights
+from gluonlike.kernels.cpu.loops import launch_rows
 from gluonlike.kernels.cpu.program import Program
-from gluonlike.kernels.cpu.rows import launch_rows
 from gluonlike.kernels.cpu.sums import launch_column_sums
 from gluonlike.kernels.cpu.transpose import launch_transposes
 from gluonlike.kernels.cpu.windows import launch_routing, launch_windows
 from gluonlike.kernels.expression import Formula
-from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.producers import PLAIN, Epilogue, as_matrix, collapses
-from gluonlike.kernels.strided import View, merge_axes
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import PLAIN, Epilogue, as_matrix, collapses
+from gluonlike.kernels.view import View, merge_axes
 
 
 class CpuBackend(Backend):

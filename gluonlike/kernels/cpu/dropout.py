@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from gluonlike.core.types import FLOAT32
-from gluonlike.kernels.binding import ceil_div, implements
-from gluonlike.kernels.jit.builder import Builder
-from gluonlike.kernels.jit.function import kernel
-from gluonlike.kernels.jit.program import Argument, ProgramBuilder
-from gluonlike.kernels.jit.values import Int, Pointer, Vector
-from gluonlike.kernels.strided import View
-from gluonlike.ops.dropout import SeededDropout, random_bits
+from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.function import kernel
+from gluonlike.kernels.cpu.llvm.values import Int, Pointer, Vector
+from gluonlike.kernels.program import Argument, ProgramBuilder
+from gluonlike.kernels.registry import ceil_div, implements
+from gluonlike.kernels.view import View
+from gluonlike.ops.nn.dropout import SeededDropout, random_bits
 
 _PER_TASK = 1 << 14
 

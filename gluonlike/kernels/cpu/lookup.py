@@ -9,15 +9,15 @@ from gluonlike.core.op import Op
 from gluonlike.core.ranges import Range
 from gluonlike.core.types import FLOAT32, FLOAT64, INT32, INT64, ArrayType, DType
 from gluonlike.kernels.backend import Backend
-from gluonlike.kernels.binding import ceil_div, implements
-from gluonlike.kernels.jit.builder import Builder
-from gluonlike.kernels.jit.function import kernel
-from gluonlike.kernels.jit.program import Argument, HostCall, ProgramBuilder
-from gluonlike.kernels.jit.threads import thread_count
-from gluonlike.kernels.jit.values import Int, Pointer
-from gluonlike.kernels.strided import View
-from gluonlike.ops.cross_entropy import IGNORED, ClassLabels
-from gluonlike.ops.indexing import ScatterRows, TakeRows, id_range
+from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.function import kernel
+from gluonlike.kernels.cpu.llvm.values import Int, Pointer
+from gluonlike.kernels.cpu.thread_pool import thread_count
+from gluonlike.kernels.program import Argument, HostCall, ProgramBuilder
+from gluonlike.kernels.registry import ceil_div, implements
+from gluonlike.kernels.view import View
+from gluonlike.ops.nn.softmax import IGNORED, ClassLabels
+from gluonlike.ops.tensor.gather import ScatterRows, TakeRows, id_range
 
 _ROWS_PER_TASK = 64
 _NAN = -(2**63)

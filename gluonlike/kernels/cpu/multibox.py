@@ -2,22 +2,15 @@
 
 from collections.abc import Sequence
 
-from gluonlike.kernels.binding import implements
-from gluonlike.kernels.cpu.suppression import EAGER_FROM, float_rows
-from gluonlike.kernels.jit.builder import Builder
-from gluonlike.kernels.jit.function import Arguments, kernel
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.jit.values import Int, Pointer, Vector
-from gluonlike.kernels.jit.vector_math import exp, maximum, minimum
-from gluonlike.kernels.strided import View
-from gluonlike.ops.detection.multibox_detection import (
-    CLASS,
-    CORNERS,
-    FIELDS,
-    SCORE,
-    Candidates,
-    MarkSurvivors,
-)
+from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
+from gluonlike.kernels.cpu.llvm.values import Int, Pointer, Vector
+from gluonlike.kernels.cpu.llvm.vector_math import exp, maximum, minimum
+from gluonlike.kernels.cpu.nms import EAGER_FROM, float_rows
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import implements
+from gluonlike.kernels.view import View
+from gluonlike.ops.detection.multibox import CLASS, CORNERS, FIELDS, SCORE, Candidates, MarkSurvivors
 
 
 def _moved_corners(

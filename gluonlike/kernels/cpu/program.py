@@ -10,11 +10,10 @@ import numpy as np
 from gluonlike.core.memory import allocate
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType
-from gluonlike.kernels.jit import scheduler
-from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.pool import shared_pool
-from gluonlike.kernels.jit.program import BYTE, Derived, Launch, Layout, ProgramBuilder
-from gluonlike.kernels.jit.threads import thread_count
+from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.cpu import scheduler
+from gluonlike.kernels.cpu.thread_pool import shared_pool, thread_count
+from gluonlike.kernels.program import BYTE, Derived, Launch, Layout, ProgramBuilder
 
 PARALLEL_FROM = 8_000
 """Work is counted in rough cycles. Below this, handing it to other threads costs more than it saves."""

@@ -3,15 +3,15 @@
 import math
 from collections.abc import Sequence
 
-from gluonlike.kernels.binding import implements
-from gluonlike.kernels.cpu.product import share
-from gluonlike.kernels.jit.builder import Builder
-from gluonlike.kernels.jit.function import kernel
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.jit.threads import thread_count
-from gluonlike.kernels.jit.values import Int, Pointer
-from gluonlike.kernels.strided import View
-from gluonlike.ops.reordering import Reverse
+from gluonlike.kernels.cpu.gemm.matmul import share
+from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.function import kernel
+from gluonlike.kernels.cpu.llvm.values import Int, Pointer
+from gluonlike.kernels.cpu.thread_pool import thread_count
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import implements
+from gluonlike.kernels.view import View
+from gluonlike.ops.tensor.shape import Reverse
 
 
 @kernel

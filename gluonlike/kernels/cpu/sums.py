@@ -6,19 +6,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gluonlike.core.reference import run_reference
+from gluonlike.core.dispatch import run_reference
 from gluonlike.core.types import Array, Shape
-from gluonlike.kernels.binding import ceil_div, implements
-from gluonlike.kernels.cpu.rows import launch_rows
+from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.function import kernel
+from gluonlike.kernels.cpu.llvm.values import Int, Pointer, Vector
+from gluonlike.kernels.cpu.loops import launch_rows
 from gluonlike.kernels.expression import Formula, record
-from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.builder import Builder
-from gluonlike.kernels.jit.function import kernel
-from gluonlike.kernels.jit.program import HostCall, ProgramBuilder
-from gluonlike.kernels.jit.values import Int, Pointer, Vector
-from gluonlike.kernels.producers import PLAIN
-from gluonlike.kernels.strided import View
-from gluonlike.ops.magnitudes import MeanOver
+from gluonlike.kernels.program import HostCall, ProgramBuilder
+from gluonlike.kernels.registry import PLAIN, ceil_div, implements
+from gluonlike.kernels.view import View
+from gluonlike.ops.math.magnitudes import MeanOver
 from gluonlike.ops.primitives import SumOver
 from gluonlike.ops.updates import SumOfSquares
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from gluonlike.kernels.binding import ceil_div
-from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.builder import Builder
-from gluonlike.kernels.jit.function import kernel, routine
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.jit.threads import thread_count
-from gluonlike.kernels.jit.values import Int, Pointer, Vector
+from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.function import kernel, routine
+from gluonlike.kernels.cpu.llvm.values import Int, Pointer, Vector
+from gluonlike.kernels.cpu.thread_pool import thread_count
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import ceil_div
 
 _BAND = 64
 _FEW_ROWS = 4

@@ -10,8 +10,8 @@ from gluonlike.kernels.cuda.matrix import launch_matmul
 from gluonlike.kernels.cuda.program import DeviceProgram, cupy
 from gluonlike.kernels.cuda.windows import launch_routing, launch_windows
 from gluonlike.kernels.expression import Formula
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.strided import View
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.view import View
 
 
 class CudaBackend(Backend):

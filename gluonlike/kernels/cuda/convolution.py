@@ -3,21 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from gluonlike.kernels.binding import ceil_div, implements
+from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cuda.matrix import launch_matmul
 from gluonlike.kernels.cuda.source import block, unravel
 from gluonlike.kernels.cuda.windows import WindowKernel
 from gluonlike.kernels.geometry import Geometry, as_image
-from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.producers import PLAIN, WITH_ADDEND, Epilogue
-from gluonlike.kernels.strided import View
-from gluonlike.ops.convolution_primitives import (
-    Convolve,
-    ConvolveDataGradient,
-    ConvolveWeightGradient,
-    Sliding,
-)
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import PLAIN, WITH_ADDEND, Epilogue, ceil_div, implements
+from gluonlike.kernels.view import View
+from gluonlike.ops.nn.convolution import Convolve, ConvolveDataGradient, ConvolveWeightGradient, Sliding
 
 WORKSPACE_BYTES = 1 << 28
 _WINDOWS_PER_THREAD = 256

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cuda.source import CudaKernel, unravel
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.strided import View
-from gluonlike.ops.detection.region_averages import RegionAverage
-from gluonlike.ops.detection.region_maxima import FARTHEST, RegionMax, image_range
-from gluonlike.ops.detection.suppression_primitives import Suppress
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import implements
+from gluonlike.kernels.view import View
+from gluonlike.ops.detection.nms import Suppress
+from gluonlike.ops.detection.roi import FARTHEST, RegionAverage, RegionMax, image_range
 
 _BOX = """
 struct Box { float left, top, right, bottom; };

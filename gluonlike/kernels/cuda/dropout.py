@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cuda.source import CudaKernel
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.strided import View
-from gluonlike.ops.dropout import SeededDropout, random_bits
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import implements
+from gluonlike.kernels.view import View
+from gluonlike.ops.nn.dropout import SeededDropout, random_bits
 
 
 class _Unsigned:

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from gluonlike.kernels.binding import ceil_div, implements
 from gluonlike.kernels.cuda.source import THREADS, block, unravel
 from gluonlike.kernels.cuda.windows import WindowKernel
 from gluonlike.kernels.geometry import Geometry, as_image
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.strided import View
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import ceil_div, implements
+from gluonlike.kernels.view import View
 from gluonlike.ops.quantized.primitives import ConvolveCodes
 
 _SIDE = math.isqrt(THREADS)

@@ -4,14 +4,13 @@ import math
 from collections.abc import Sequence
 
 from gluonlike.core.types import Shape
-from gluonlike.kernels.binding import ceil_div
+from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cuda.evaluate import Emitter
 from gluonlike.kernels.cuda.source import THREADS, CudaKernel, block, unravel
 from gluonlike.kernels.expression import REDUCTIONS, Formula
-from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.producers import PLAIN, as_matrix
-from gluonlike.kernels.strided import View, merge_axes
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import PLAIN, as_matrix, ceil_div
+from gluonlike.kernels.view import View, merge_axes
 
 _WARP = 32
 _STACK = 64

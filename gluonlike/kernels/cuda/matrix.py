@@ -4,12 +4,11 @@ import math
 from collections.abc import Sequence
 
 from gluonlike.core.types import Array
-from gluonlike.kernels.binding import implements
 from gluonlike.kernels.cuda.program import call_on_strided, cupy
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.producers import WITH_ADDEND
-from gluonlike.kernels.strided import View
-from gluonlike.ops.matrix import MatMul
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import WITH_ADDEND, implements
+from gluonlike.kernels.view import View
+from gluonlike.ops.math.matrix import MatMul
 
 
 def launch_matmul(program: ProgramBuilder, a: View, b: View, out: View) -> None:

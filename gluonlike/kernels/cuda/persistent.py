@@ -5,11 +5,11 @@ for another.
 """
 
 from gluonlike.kernels.backend import RecurrentStep
-from gluonlike.kernels.binding import ceil_div
 from gluonlike.kernels.cuda.evaluate import Emitter
 from gluonlike.kernels.cuda.source import CudaKernel, block
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.strided import View
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import ceil_div
+from gluonlike.kernels.view import View
 
 _MOST_UNITS = 128
 """Each block reads all the weights at every step, so they must be few enough to stay cached."""

@@ -5,12 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gluonlike.core.locks import cached_property
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType
-from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import BYTE, Argument, Launch, Layout, ProgramBuilder
-from gluonlike.kernels.strided import View
+from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.program import BYTE, Argument, Launch, Layout, ProgramBuilder
+from gluonlike.kernels.view import View
+from gluonlike.support.locks import cached_property
 
 Launcher: TypeAlias = Callable[..., object]
 """Gets a whole flat array and an element offset for each address, and NumPy scalars for numbers."""

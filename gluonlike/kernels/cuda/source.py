@@ -8,13 +8,12 @@ import functools
 import textwrap
 from typing import Any
 
-from gluonlike.core.range_flags import flag_for
-from gluonlike.core.ranges import DeferredCheck
+from gluonlike.core.ranges import DeferredCheck, flag_for
 from gluonlike.core.types import FLOAT16, FLOAT32, INT8, INT64, UINT8
-from gluonlike.kernels.binding import ceil_div
+from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cuda.program import cupy
-from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import Argument, ProgramBuilder
+from gluonlike.kernels.program import Argument, ProgramBuilder
+from gluonlike.kernels.registry import ceil_div
 
 THREADS = 256
 _MOST_BLOCKS = 1 << 16

@@ -6,13 +6,13 @@ import numpy as np
 
 from gluonlike.core.types import INT64, UINT8
 from gluonlike.kernels.backend import Combine
+from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cuda.evaluate import Emitter
 from gluonlike.kernels.cuda.source import CudaKernel, block, unravel
 from gluonlike.kernels.geometry import Geometry, as_image
-from gluonlike.kernels.jit.buffers import Address
-from gluonlike.kernels.jit.program import ProgramBuilder
-from gluonlike.kernels.producers import Epilogue
-from gluonlike.kernels.strided import View
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import Epilogue
+from gluonlike.kernels.view import View
 
 _AXES = "zyx"
 

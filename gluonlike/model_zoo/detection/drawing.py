@@ -7,8 +7,8 @@ import numpy as np
 
 from gluonlike.core.types import Array
 from gluonlike.errors import DTypeError, ShapeError
-from gluonlike.frontend.nd import NDArray
 from gluonlike.model_zoo.detection.results import Detection
+from gluonlike.nd import NDArray
 
 _GOLDEN_TURN = 0.618
 """A step around the colour wheel that keeps neighbouring classes far apart."""

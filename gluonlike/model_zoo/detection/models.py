@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonlike.core.context import Context
-from gluonlike.core.files import StrPath
 from gluonlike.data.download import Mirror, RemoteFile
 from gluonlike.errors import ArgumentError
 from gluonlike.formats.lookalikes import HEAD_SIZE
@@ -22,7 +21,8 @@ from gluonlike.model_zoo.pretrained.checksums import GLUONCV_SHA1
 from gluonlike.model_zoo.vision.arguments import CPU
 from gluonlike.model_zoo.vision.parts import chain
 from gluonlike.nn import checkpoint
-from gluonlike.nn.placement import Contexts
+from gluonlike.nn.parameter import Contexts
+from gluonlike.support.files import StrPath
 
 _COCO_NAME, _VOC_NAME = "ssd_300_mobilenet0.75_coco", "ssd_512_resnet50_v1_voc"
 

@@ -9,10 +9,10 @@ from gluonlike import nn
 from gluonlike.core.context import Context, cpu
 from gluonlike.core.types import Array
 from gluonlike.errors import ShapeError
-from gluonlike.frontend.nd import NDArray
 from gluonlike.model_zoo.detection.ssd import SSD
 from gluonlike.model_zoo.detection.uncapped import uncapped
 from gluonlike.model_zoo.pretrained import Preprocessing
+from gluonlike.nd import NDArray
 
 _HOST = cpu()
 _ROUNDING = 1e-6

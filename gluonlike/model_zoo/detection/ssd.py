@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias, get_args
 
-from gluonlike import nn
+from gluonlike import autograd, nd, nn
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import autograd, nd
-from gluonlike.frontend.nd import NDArray
 from gluonlike.model_zoo.detection.anchors import VARIANCES, AnchorGrid, to_corners
 from gluonlike.model_zoo.vision.parts import chain
+from gluonlike.nd import NDArray
 
 Scoring: TypeAlias = Literal["softmax", "sigmoid"]
 

@@ -4,10 +4,10 @@ import os
 
 import numpy as np
 
-from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
 from gluonlike.errors import FormatError
 from gluonlike.formats.tflite import Model, Operator, read_tflite
+from gluonlike.support.files import StrPath
 
 SIDE = 300
 MAP_SIDES = (19, 10, 5, 3, 2, 1)

@@ -4,8 +4,7 @@ import json
 import weakref
 from typing import Any
 
-from gluonlike import nn
-from gluonlike.frontend import sym
+from gluonlike import nn, sym
 
 _NMS = "_contrib_box_nms"
 _LIMITS = {_NMS: ("valid_thresh", "topk"), "_contrib_MultiBoxDetection": ("threshold", "nms_topk")}

@@ -4,10 +4,9 @@ import math
 import sys
 from typing import Any
 
-from gluonlike import nn
+from gluonlike import autograd, nn
 from gluonlike.core.context import Context
 from gluonlike.data.text import BPTTBatches, LanguageModelDataset
-from gluonlike.frontend import autograd
 from gluonlike.model_zoo.language_model.model import WordLanguageModel
 from gluonlike.training.loss import SoftmaxCrossEntropyLoss
 

@@ -10,18 +10,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gluonlike import distributed
+from gluonlike import autograd, distributed, nd, random
 from gluonlike.core import rng
 from gluonlike.core.context import Context, current_context
-from gluonlike.core.messages import argument
 from gluonlike.core.types import Array
 from gluonlike.data.text import CorpusSplits, LanguageModelDataset
 from gluonlike.errors import ArgumentError, DivergenceError
-from gluonlike.frontend import autograd, nd, random
 from gluonlike.model_zoo.language_model.evaluation import LARGEST_LOSS, MeanLoss, evaluation_batches
 from gluonlike.model_zoo.language_model.model import WordLanguageModel
 from gluonlike.model_zoo.language_model.saved import SavedModel, copy_weights, load_weights
 from gluonlike.model_zoo.language_model.settings import Architecture, Recipe
+from gluonlike.support.messages import argument
 from gluonlike.training import Trainer
 from gluonlike.training.utils import clip_global_norm
 

@@ -5,14 +5,13 @@ import warnings
 
 import numpy as np
 
-from gluonlike import nn
+from gluonlike import autograd, nd, nn
 from gluonlike.core import rng
-from gluonlike.core.messages import argument
 from gluonlike.core.types import Array
 from gluonlike.data.text import EOS_TOKEN, Vocabulary, tokenize
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import autograd, nd
 from gluonlike.model_zoo.language_model.model import WordLanguageModel
+from gluonlike.support.messages import argument
 
 
 def generate(

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from gluonlike.core.context import Context
-from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
 from gluonlike.data.text import Vocabulary
 from gluonlike.model_zoo.language_model.model import WordLanguageModel
 from gluonlike.model_zoo.language_model.settings import Architecture
+from gluonlike.support.files import StrPath
 from gluonlike.training.archive import ArchiveFormat
 
 _MODEL_FILE = ArchiveFormat("language model", version=1)

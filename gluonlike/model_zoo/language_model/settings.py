@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from gluonlike.core.messages import argument
 from gluonlike.errors import ArgumentError
+from gluonlike.support.messages import argument
 
 CELLS = ("lstm", "gru", "rnn_tanh", "rnn_relu")
 

@@ -2,15 +2,14 @@
 
 import os
 
-from gluonlike import nn
-from gluonlike.core.files import StrPath
+from gluonlike import nn, sym
 from gluonlike.errors import FormatError
 from gluonlike.formats.model_files import arrays_path, graph_path, last_epoch
-from gluonlike.frontend import sym
 from gluonlike.model_zoo.pretrained.description import describe
 from gluonlike.model_zoo.pretrained.meta import read_meta
-from gluonlike.nn.placement import Contexts
+from gluonlike.nn.parameter import Contexts
 from gluonlike.nn.saved_arrays import read_named, without_kinds
+from gluonlike.support.files import StrPath
 
 
 def load_exported(prefix: StrPath, ctx: Contexts = None, epoch: int | None = None) -> nn.SymbolBlock:

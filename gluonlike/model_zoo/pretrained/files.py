@@ -9,13 +9,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
-from gluonlike.core.files import StrPath, cache_folder
+from gluonlike.base import data_dir
 from gluonlike.core.types import Array
 from gluonlike.data.download import Mirror, RemoteFile, fetch, mxnet_store_url
 from gluonlike.data.transfer import hex_digest
 from gluonlike.errors import DownloadError
 from gluonlike.formats.params import write_params
-from gluonlike.frontend.base import data_dir
+from gluonlike.support.files import StrPath, cache_folder
 
 Source: TypeAlias = RemoteFile | Callable[[Path], Path]
 """A published file, or a function that gets one, given a temporary folder to put it in."""

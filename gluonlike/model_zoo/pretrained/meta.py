@@ -6,9 +6,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from gluonlike.core.files import StrPath, atomic_write, settled
 from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.model_zoo.pretrained.preprocessing import Preprocessing
+from gluonlike.support.files import StrPath, atomic_write, settled
 
 _FORMAT, _VERSION = "gluonlike-meta", 1
 

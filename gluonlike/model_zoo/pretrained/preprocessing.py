@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.core.context import cpu
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.frontend import nd
-from gluonlike.frontend.image import imresize
+from gluonlike.image import imresize
 from gluonlike.ops.image.geometry import with_short_side
 
 _LONGEST_SIDE = 8192

@@ -3,12 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
 from gluonlike.formats.safetensors import read_safetensors
 from gluonlike.model_zoo.pretrained.checksums import TIMM_SHA256
 from gluonlike.model_zoo.pretrained.files import converted_file
 from gluonlike.model_zoo.pretrained.hub import hub_file
+from gluonlike.support.files import StrPath
 
 _NORMALIZATION_NAMES = {"weight": "gamma", "bias": "beta"}
 

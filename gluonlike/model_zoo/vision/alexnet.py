@@ -4,10 +4,10 @@ from typing import Any
 
 from gluonlike import nn
 from gluonlike.core.context import Context
-from gluonlike.core.files import StrPath
 from gluonlike.model_zoo.vision.arguments import CPU
 from gluonlike.model_zoo.vision.parts import Classifier, chain
 from gluonlike.model_zoo.vision.weights import with_weights
+from gluonlike.support.files import StrPath
 
 
 class AlexNet(Classifier):

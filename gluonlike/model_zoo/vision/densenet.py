@@ -5,10 +5,10 @@ from typing import Any
 
 from gluonlike import nn
 from gluonlike.core.context import Context
-from gluonlike.core.files import StrPath
 from gluonlike.model_zoo.vision.arguments import CPU, choose
 from gluonlike.model_zoo.vision.parts import Classifier, branches, chain, convolution, norm_relu, stem
 from gluonlike.model_zoo.vision.weights import with_weights
+from gluonlike.support.files import StrPath
 
 densenet_spec = {
     121: (64, 32, [6, 12, 24, 16]),

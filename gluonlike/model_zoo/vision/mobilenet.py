@@ -4,10 +4,10 @@ from typing import Any
 
 from gluonlike import nn
 from gluonlike.core.context import Context
-from gluonlike.core.files import StrPath
 from gluonlike.model_zoo.vision.arguments import CPU
 from gluonlike.model_zoo.vision.parts import Classifier, chain, convolution, norm_relu
 from gluonlike.model_zoo.vision.weights import with_weights
+from gluonlike.support.files import StrPath
 
 _V1_STAGES = [(64, 1, 1), (128, 2, 2), (256, 2, 2), (512, 6, 2), (1024, 2, 2)]
 """Channels, number of separable convolutions, and the stride of the first."""

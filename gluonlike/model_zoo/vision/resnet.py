@@ -5,12 +5,12 @@ from typing import Any, TypeAlias
 
 from gluonlike import nn
 from gluonlike.core.context import Context
-from gluonlike.core.files import StrPath
 from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo.vision.arguments import CPU, choose
 from gluonlike.model_zoo.vision.parts import Classifier, chain, convolution, norm_relu, stem
 from gluonlike.model_zoo.vision.resnet_blocks import BasicBlockV1, BasicBlockV2, BottleneckV1, BottleneckV2
 from gluonlike.model_zoo.vision.weights import with_weights
+from gluonlike.support.files import StrPath
 
 BlockType: TypeAlias = Callable[..., nn.HybridBlock]
 

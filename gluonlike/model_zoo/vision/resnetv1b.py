@@ -6,13 +6,13 @@ from typing import Any, TypeAlias
 
 from gluonlike import nn
 from gluonlike.core.context import Context
-from gluonlike.core.files import StrPath
 from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo.vision.arguments import CPU
 from gluonlike.model_zoo.vision.parts import convolution, relu
 from gluonlike.model_zoo.vision.resnet import resnet_spec
 from gluonlike.model_zoo.vision.resnetv1b_blocks import BasicBlockV1b, BottleneckV1b, NormLayer, normalization
 from gluonlike.model_zoo.vision.weights import with_weights
+from gluonlike.support.files import StrPath
 
 MakeNorm: TypeAlias = Callable[[int], nn.HybridBlock]
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from gluonlike import nn
 from gluonlike.core.context import Context
-from gluonlike.core.files import StrPath
 from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo.vision.arguments import CPU, choose
 from gluonlike.model_zoo.vision.parts import Classifier, chain, norm_relu, relu
 from gluonlike.model_zoo.vision.weights import with_weights
 from gluonlike.nn.initializer import Xavier
+from gluonlike.support.files import StrPath
 
 _FILTERS = [64, 128, 256, 512, 512]
 

@@ -4,11 +4,11 @@ from typing import TypeVar
 
 from gluonlike import nn
 from gluonlike.core.context import Context
-from gluonlike.core.files import StrPath
 from gluonlike.errors import ArgumentError, CheckpointError
 from gluonlike.model_zoo.model_store import get_model_file
 from gluonlike.model_zoo.pretrained import Preprocessing, describe, imagenet_classes, store_file
 from gluonlike.model_zoo.pretrained.checksums import GLUONCV_SHA1, MXNET_SHA1, TIMM_SHA256
+from gluonlike.support.files import StrPath
 
 Net = TypeVar("Net", bound=nn.Block)
 

@@ -7,8 +7,8 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from gluonlike.core import registry
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
+from gluonlike.support import registry
 
 
 class InitDesc(str):

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gluonlike.core.files import StrPath
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.nn.initializer.base import InitDesc, Initializer, InitializerLike, create
 from gluonlike.nn.saved_arrays import read_named, without_kinds
+from gluonlike.support.files import StrPath
 
 
 class Mixed(Initializer):

@@ -7,7 +7,7 @@ import numpy as np
 
 from gluonlike.core.types import Array
 from gluonlike.errors import ShapeError
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.nn.initializer.base import Initializer, alias, register
 
 

@@ -3,9 +3,9 @@
 import itertools
 import math
 
+from gluonlike import nd
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.nn.initializer.base import InitDesc, Initializer, InitializerLike, create, register
 
 _GATES = {"rnn_relu": [""], "rnn_tanh": [""], "lstm": ["_i", "_f", "_c", "_o"], "gru": ["_r", "_z", "_o"]}

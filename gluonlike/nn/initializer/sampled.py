@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from gluonlike.core import rng
-from gluonlike.core.options import check_choice
 from gluonlike.core.types import Array
 from gluonlike.errors import ShapeError
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.nn.initializer.base import Initializer, register
+from gluonlike.support.checks import check_choice
 
 
 @register

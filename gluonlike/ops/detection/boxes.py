@@ -8,8 +8,8 @@ from gluonlike.errors import ShapeError
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.detection import geometry
 from gluonlike.ops.detection.geometry import BoxFormat, require_axes, require_floats
-from gluonlike.ops.detection.suppression_primitives import batch_numbers
-from gluonlike.ops.scattering import read
+from gluonlike.ops.detection.nms import batch_numbers
+from gluonlike.ops.tensor.gather import read
 
 
 class BoxIou(Op, name="_contrib_box_iou"):

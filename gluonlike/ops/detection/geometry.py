@@ -4,8 +4,8 @@ from typing import Any, Literal, TypeAlias
 
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.ops.casting import accumulating
 from gluonlike.ops.checks import require_float, same_dtype
+from gluonlike.ops.math.casting import accumulating
 
 BoxFormat: TypeAlias = Literal["center", "corner"]
 """(x, y, width, height) of the middle, or (left, top, right, bottom)."""

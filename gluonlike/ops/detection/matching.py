@@ -6,9 +6,9 @@ from typing import Any
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.types import INT64, Array, ArrayType
 from gluonlike.errors import ShapeError
-from gluonlike.ops.casting import index_type
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.detection.geometry import widened
+from gluonlike.ops.math.casting import index_type
 
 
 def match_greedily(xp: Any, scores: Array, threshold: float, most: float = math.inf) -> tuple[Array, Array]:

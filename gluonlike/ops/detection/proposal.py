@@ -12,7 +12,7 @@ from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.detection import geometry
 from gluonlike.ops.detection.geometry import require_axes, require_floats, require_positive, widened
-from gluonlike.ops.detection.suppression_primitives import RankRows, Suppress, batch_numbers
+from gluonlike.ops.detection.nms import RankRows, Suppress, batch_numbers
 
 _CORNERS, _SCORE, _FIELDS = 0, 4, 5
 

@@ -10,16 +10,15 @@ from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, Array, ArrayType, DType
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.ops import unary
-from gluonlike.ops.arithmetic import maximum, minimum
-from gluonlike.ops.casting import cast
-from gluonlike.ops.generators import generator
 from gluonlike.ops.image.common import per_channel, require_image
-from gluonlike.ops.magnitudes import mean_over
+from gluonlike.ops.math import unary
+from gluonlike.ops.math.binary import maximum, minimum
+from gluonlike.ops.math.casting import cast
+from gluonlike.ops.math.magnitudes import mean_over
+from gluonlike.ops.math.selection import Clip, Select
 from gluonlike.ops.primitives import divide_axis, view
-from gluonlike.ops.reordering import move_axis
-from gluonlike.ops.sampling import SeededNormal, SeededUniform
-from gluonlike.ops.selection import Clip, Select
+from gluonlike.ops.random.sampling import SeededNormal, SeededUniform, generator
+from gluonlike.ops.tensor.shape import move_axis
 
 LUMA = 0.299, 0.587, 0.114
 """How much red, green and blue add to brightness, by ITU-R BT.601."""

@@ -9,14 +9,14 @@ from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.ops.casting import cast
 from gluonlike.ops.image.common import require_image
 from gluonlike.ops.image.interpolation import Method, Resample, saturated
-from gluonlike.ops.indexing import take_entries
+from gluonlike.ops.math.casting import cast
+from gluonlike.ops.math.selection import Select
 from gluonlike.ops.primitives import Join, Narrow, filled
-from gluonlike.ops.reordering import Reverse
-from gluonlike.ops.sampling import SeededUniform
-from gluonlike.ops.selection import Select
+from gluonlike.ops.random.sampling import SeededUniform
+from gluonlike.ops.tensor.gather import take_entries
+from gluonlike.ops.tensor.shape import Reverse
 
 _BORDER_MODES = {1: "edge", 2: "symmetric", 3: "wrap", 4: "reflect"}
 """NumPy's names for OpenCV's border types. Type 0 is a constant."""

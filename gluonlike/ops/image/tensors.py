@@ -6,10 +6,10 @@ from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.ops.casting import cast
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.image.common import per_channel, require_image
-from gluonlike.ops.reordering import move_axis
+from gluonlike.ops.math.casting import cast
+from gluonlike.ops.tensor.shape import move_axis
 
 
 class ToTensor(Op, name="_image_to_tensor"):

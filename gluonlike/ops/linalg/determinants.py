@@ -15,8 +15,8 @@ from gluonlike.ops.linalg.matrices import (
     transposed,
 )
 from gluonlike.ops.linalg.solving import Inverse
+from gluonlike.ops.math.selection import Keep, Select
 from gluonlike.ops.primitives import SumOver, view
-from gluonlike.ops.selection import Keep, Select
 
 
 def _beside_matrices(values: Operand, matrices: Operand) -> Any:

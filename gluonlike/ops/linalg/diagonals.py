@@ -10,13 +10,13 @@ from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, Array, ArrayType
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.ops import unary
 from gluonlike.ops.checks import normalize_axes, require_float
-from gluonlike.ops.creation import positions
-from gluonlike.ops.indexing import ScatterAlong, TakeAlong
 from gluonlike.ops.linalg.matrices import require_square
+from gluonlike.ops.math import unary
+from gluonlike.ops.math.reduction import Sum
 from gluonlike.ops.primitives import Permute, view
-from gluonlike.ops.reduction import Sum
+from gluonlike.ops.tensor.creation import positions
+from gluonlike.ops.tensor.gather import ScatterAlong, TakeAlong
 
 
 class TrianglePlaces(Op, name="_triangle_places", in_mxnet=False):

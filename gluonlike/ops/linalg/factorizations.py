@@ -23,8 +23,8 @@ from gluonlike.ops.linalg.matrices import (
     transposed,
 )
 from gluonlike.ops.linalg.solving import Trsm
+from gluonlike.ops.math.selection import Keep
 from gluonlike.ops.primitives import filled, view
-from gluonlike.ops.selection import Keep
 
 _INDEFINITE = DeferredCheck(
     ArgumentError,

@@ -10,9 +10,9 @@ from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, FLOAT64, Array, ArrayType
 from gluonlike.errors import DTypeError, ShapeError
-from gluonlike.ops.creation import Eye
-from gluonlike.ops.matrix import MatMul
-from gluonlike.ops.reordering import move_axis
+from gluonlike.ops.math.matrix import MatMul
+from gluonlike.ops.tensor.creation import Eye
+from gluonlike.ops.tensor.shape import move_axis
 
 
 class Triangle(Op, name="_triangle", in_mxnet=False):

@@ -8,7 +8,7 @@ from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axis, require_float, require_shape, same_dtype
 from gluonlike.ops.linalg.matrices import Triangle, product, require_matrices, require_square
 from gluonlike.ops.primitives import view
-from gluonlike.ops.reordering import move_axis
+from gluonlike.ops.tensor.shape import move_axis
 
 
 def scaled(data: Operand, factor: float) -> Any:

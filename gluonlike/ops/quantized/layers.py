@@ -12,12 +12,14 @@ from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, INT8, UINT8, ArrayType, Shape
 from gluonlike.errors import ArgumentError
-from gluonlike.ops import images
 from gluonlike.ops.checks import require_shape
-from gluonlike.ops.convolution import Convolution, sliding_of
-from gluonlike.ops.images import Layout
-from gluonlike.ops.matrix import FullyConnected
-from gluonlike.ops.pooling import Pooling
+from gluonlike.ops.math.matrix import FullyConnected
+from gluonlike.ops.nn import layouts
+from gluonlike.ops.nn.convolution import Convolution, sliding_of
+from gluonlike.ops.nn.layouts import Layout
+from gluonlike.ops.nn.pooling import Pooling
+from gluonlike.ops.nn.rnn.layer import RNNLayer
+from gluonlike.ops.nn.rnn.stack import RecurrentStack
 from gluonlike.ops.primitives import view
 from gluonlike.ops.quantized.primitives import (
     HIGHEST_CODE,
@@ -29,9 +31,7 @@ from gluonlike.ops.quantized.primitives import (
     check_zero_point,
     require_dtype,
 )
-from gluonlike.ops.recurrent import RecurrentStack
-from gluonlike.ops.reordering import move_axis
-from gluonlike.ops.sweep import RNNLayer
+from gluonlike.ops.tensor.shape import move_axis
 
 SIGNED = 128
 """The zero point of a range that is symmetric."""
@@ -85,9 +85,9 @@ class Int8Convolution(Weighted, name="_contrib_int8_convolution"):
 
     def expand(self, data: Operand, weight: Operand, scale: Operand, bias: Operand) -> Any:
         product = ConvolveCodes(*sliding_of(self._original).geometry, self.zero_point)
-        filters = move_axis(weight, images.channel_axis(self.layout), 1)
-        result = _affine(product, images.to_channels_last(data, self.layout), filters, scale, bias)
-        return images.from_channels_last(result, self.layout)
+        filters = move_axis(weight, layouts.channel_axis(self.layout), 1)
+        result = _affine(product, layouts.to_channels_last(data, self.layout), filters, scale, bias)
+        return layouts.from_channels_last(result, self.layout)
 
 
 class Int8Dense(Weighted, name="_contrib_int8_dense"):
@@ -136,8 +136,8 @@ class Int8Pooling(Pooling, name="_contrib_int8_pooling"):
         if self.pool_type == "avg":
             return Encode(1.0, self.zero_point)(super().expand(Decode(1.0, self.zero_point)(data)))
         windows = self._windows(data.type)
-        pooled = MaxPoolCodes(*windows.geometry, windows.space)(images.to_channels_last(data, self.layout))
-        return images.from_channels_last(pooled, self.layout)
+        pooled = MaxPoolCodes(*windows.geometry, windows.space)(layouts.to_channels_last(data, self.layout))
+        return layouts.from_channels_last(pooled, self.layout)
 
 
 class Int8Recurrent(RecurrentStack, name="_contrib_int8_rnn"):

@@ -10,9 +10,9 @@ import numpy as np
 
 from gluonlike.core.types import FLOAT32, UINT8, Array, ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.ops.convolution_primitives import Convolve, Sliding
 from gluonlike.ops.elementwise import Elementwise, Math, Number, RowWise
-from gluonlike.ops.pooling_primitives import Windowed
+from gluonlike.ops.nn.convolution import Convolve, Sliding
+from gluonlike.ops.nn.pooling import Windowed
 
 HIGHEST_CODE = 255
 LONGEST_SUM = (2**31 - 1) // (HIGHEST_CODE * 128)

@@ -11,10 +11,10 @@ from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import FLOAT32, Array, ArrayType
 from gluonlike.errors import ArgumentError
-from gluonlike.ops.casting import accumulating
 from gluonlike.ops.checks import require_shape
 from gluonlike.ops.elementwise import Elementwise, Math, Number
-from gluonlike.ops.reduction import Norm
+from gluonlike.ops.math.casting import accumulating
+from gluonlike.ops.math.reduction import Norm
 from gluonlike.ops.updates import adaptive_steps as adaptive
 from gluonlike.ops.updates import steps
 from gluonlike.ops.updates.operators import LambPhase2, limit, take_step

@@ -14,8 +14,8 @@ from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import FLOAT32, DType
 from gluonlike.errors import DTypeError, ShapeError
-from gluonlike.ops.casting import accumulating, cast
 from gluonlike.ops.checks import require_float, require_shape
+from gluonlike.ops.math.casting import accumulating, cast
 from gluonlike.ops.primitives import Fill, SumOver, ViewAs
 from gluonlike.ops.updates import adaptive_steps as adaptive
 from gluonlike.ops.updates import steps

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from gluonlike import autograd
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import autograd
 from gluonlike.training.utils import split_and_load
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gluonlike.core import rng
-from gluonlike.core.files import StrPath, save_together, settled_names
 from gluonlike.distributed import DistributedError, Group, is_leader
 from gluonlike.errors import MXNetError
 from gluonlike.formats.model_files import graph_path
 from gluonlike.nn import HybridBlock
+from gluonlike.support.files import StrPath, save_together, settled_names
 from gluonlike.training.archive import ArchiveFormat
 from gluonlike.training.estimator.events import BatchEnd, EpochEnd, TrainBegin, checked_count, is_due
 from gluonlike.training.estimator.metrics import direction, monitored_value

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from gluonlike.core.files import StrPath
 from gluonlike.distributed import is_leader
 from gluonlike.errors import ArgumentError
+from gluonlike.support.files import StrPath
 from gluonlike.training.estimator.events import (
     BatchBegin,
     BatchEnd,

@@ -2,8 +2,8 @@
 
 from typing import Any, ClassVar, NoReturn, TypeVar
 
-from gluonlike.core.files import StrPath
 from gluonlike.errors import ArgumentError
+from gluonlike.support.files import StrPath
 from gluonlike.training.optimizer import Optimizer
 
 StoreClass = TypeVar("StoreClass", bound="type[KVStoreBase]")

@@ -9,7 +9,7 @@ from gluonlike.core.types import Shape
 from gluonlike.distributed import DistributedError, Group
 from gluonlike.distributed.arrays import broadcast_over, sum_over
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.nn import Parameter
 from gluonlike.training.kvstore.base import KVStoreBase
 from gluonlike.training.kvstore.store import KVStore

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from gluonlike.core.dispatch import as_list
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 
 Key: TypeAlias = int | str
 

@@ -5,15 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gluonlike import distributed
+from gluonlike import distributed, nd
+from gluonlike.array.sparse import RowSparseNDArray, distinct_rows, read_rows
 from gluonlike.core.context import Context
-from gluonlike.core.files import StrPath, atomic_write, settled
 from gluonlike.core.state import override
 from gluonlike.distributed.arrays import broadcast_over, sum_over
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
-from gluonlike.frontend.sparse import RowSparseNDArray, distinct_rows, read_rows
+from gluonlike.nd import NDArray
+from gluonlike.support.files import StrPath, atomic_write, settled
 from gluonlike.training.kvstore.base import KVStoreBase
 from gluonlike.training.kvstore.keys import Key, by_key
 from gluonlike.training.optimizer import Optimizer, Updater

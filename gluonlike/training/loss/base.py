@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from gluonlike.core.types import FLOAT16, FLOAT32
 from gluonlike.errors import ArgumentError
 from gluonlike.nn import HybridBlock
-from gluonlike.ops.casting import cast
-from gluonlike.ops.weighting import FiniteIfUnweighted, weigh
+from gluonlike.ops.math.casting import cast
+from gluonlike.ops.math.weighting import FiniteIfUnweighted, weigh
 
 Forward = TypeVar("Forward", bound=Callable[..., Any])
 

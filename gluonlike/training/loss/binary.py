@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gluonlike.ops.weighting import weigh
+from gluonlike.ops.math.weighting import weigh
 from gluonlike.training.loss.base import TINY, Loss, at_least_float32, paired
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from gluonlike.ops.cross_entropy import SparseCrossEntropy
-from gluonlike.ops.weighting import weigh
+from gluonlike.ops.math.weighting import weigh
+from gluonlike.ops.nn.softmax import SparseCrossEntropy
 from gluonlike.training.loss.base import TINY, Loss, _reshape_like, at_least_float32, finite_if_unweighted
 
 

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from gluonlike.errors import ArgumentError
-from gluonlike.ops.weighting import weigh
+from gluonlike.ops.math.weighting import weigh
 from gluonlike.training.loss.base import Loss, at_least_float32, paired
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gluonlike.errors import ShapeError
-from gluonlike.ops.weighting import weigh
+from gluonlike.ops.math.weighting import weigh
 from gluonlike.training.loss.base import (
     TINY,
     Loss,

@@ -11,8 +11,8 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 
 from gluonlike import distributed
-from gluonlike.core import registry
 from gluonlike.errors import ArgumentError
+from gluonlike.support import registry
 
 Names: TypeAlias = Sequence[str] | None
 

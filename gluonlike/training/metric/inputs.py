@@ -6,7 +6,7 @@ import numpy as np
 
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 
 
 def check_label_shapes(labels: Any, preds: Any, wrap: bool = False, shape: bool = False) -> tuple[Any, Any]:

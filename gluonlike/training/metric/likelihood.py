@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
+from gluonlike import nd
+from gluonlike.nd import NDArray
 from gluonlike.training.metric.base import EvalMetric, Names, alias, register
 from gluonlike.training.metric.inputs import (
     check_label_shapes,

@@ -1,6 +1,7 @@
 """Optimizers: rules that turn gradients into changes of weights."""
 
-from gluonlike.frontend import nd as _nd
+from gluonlike import nd as _nd
+from gluonlike.support.aliases import alias_submodules as _alias_submodules
 from gluonlike.training.optimizer import contrib
 from gluonlike.training.optimizer.adam import FTML, Adam, Adamax, Nadam
 from gluonlike.training.optimizer.adaptive import AdaDelta, AdaGrad, Ftrl, RMSProp
@@ -38,3 +39,5 @@ __all__ = [
     "get_updater",
     "register",
 ]
+
+_alias_submodules(__name__, "optimizer")

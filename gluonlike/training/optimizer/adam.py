@@ -6,7 +6,7 @@ from typing import Any
 
 from gluonlike.compiler.in_place import update_in_place
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.ops.updates import AdamStep, GradientStep
 from gluonlike.ops.updates.adaptive_steps import AdamaxStep, FTMLStep, NadamStep, bias_corrections
 from gluonlike.training.defaults import Default

@@ -5,7 +5,7 @@ In the formulas, `g` is `clip(rescale_grad * grad)`.
 
 from typing import Any
 
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.ops.updates import GradientStep
 from gluonlike.ops.updates.adaptive_steps import (
     AdaDeltaStep,

@@ -5,10 +5,10 @@ from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
+from gluonlike import nd
+from gluonlike.array.sparse import read_rows, write_rows
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
-from gluonlike.frontend.sparse import read_rows, write_rows
+from gluonlike.nd import NDArray
 from gluonlike.nn import Parameter
 from gluonlike.training.defaults import chosen
 from gluonlike.training.lr_scheduler import LRScheduler

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from gluonlike import nd
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.training.optimizer.base import Optimizer, register
 from gluonlike.training.optimizer.fused import positive_or_none
 from gluonlike.training.optimizer.lazy import dense_task

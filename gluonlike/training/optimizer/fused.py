@@ -4,11 +4,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from gluonlike import nd
+from gluonlike.array.sparse import RowSparseNDArray, rows_of
 from gluonlike.compiler.in_place import update_in_place
 from gluonlike.errors import ArgumentError, DeviceError, DTypeError, ShapeError
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
-from gluonlike.frontend.sparse import RowSparseNDArray, rows_of
+from gluonlike.nd import NDArray
 from gluonlike.ops.updates import GradientStep
 from gluonlike.training.optimizer.base import Optimizer, Task
 from gluonlike.training.optimizer.lazy import dense_task

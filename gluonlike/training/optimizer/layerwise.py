@@ -8,7 +8,7 @@ import numpy as np
 
 from gluonlike.compiler.in_place import update_in_place
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.ops.updates import SGDStep
 from gluonlike.ops.updates.adaptive_steps import LambDirection, TrustRatio, bias_corrections
 from gluonlike.training.defaults import Default

@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+from gluonlike.array.sparse import RowSparseNDArray, dense, dense_copies, only_rows, rows_of, stored_values
 from gluonlike.core.tree import map_arrays
-from gluonlike.frontend.nd import NDArray
-from gluonlike.frontend.sparse import RowSparseNDArray, dense, dense_copies, only_rows, rows_of, stored_values
+from gluonlike.nd import NDArray
 from gluonlike.training.optimizer.base import Task
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike import nd
 from gluonlike.compiler.in_place import update_in_place
 from gluonlike.core import rng
 from gluonlike.core.state import override
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import nd
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.ops.updates import (
     DelayedStep,
     GradientStep,

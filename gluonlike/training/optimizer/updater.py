@@ -5,7 +5,7 @@ from typing import Any
 from gluonlike.core.context import Context
 from gluonlike.core.state import override
 from gluonlike.core.tree import map_arrays
-from gluonlike.frontend.nd import NDArray
+from gluonlike.nd import NDArray
 from gluonlike.training import mxnet_states
 from gluonlike.training.archive import ArchiveFormat
 from gluonlike.training.optimizer import description

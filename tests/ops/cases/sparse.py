@@ -5,7 +5,7 @@ from tests.ops.case import case, fixed, indices, normal, state, values
 MATRIX = values([0, 2, 0], [1, -1, 0], [0, 0, 0], [0, 3, 0])
 ROWS, COLUMNS = fixed(values(0, 2, 2).astype("int64")), fixed(values(1, 0, 3).astype("int64"))
 
-# MXNet has most of these only for sparse arrays. tests/frontend/sparse compares with it there.
+# MXNet has most of these only for sparse arrays. tests/array/sparse compares with it there.
 CASES = [
     case("Embedding", indices(4, 2, 5), normal(4, 3), input_dim=4, output_dim=3, sparse_grad=True).expecting(
         outputs=lambda ids, weight: [weight[ids.astype(int)]]

@@ -4,13 +4,13 @@ import os
 import warnings
 from typing import Any
 
-from gluonlike.core.files import StrPath
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.records import RecordFileDataset
 from gluonlike.data.vision.datasets.published import Transform
 from gluonlike.errors import FormatError
 from gluonlike.formats.recordio import unpack
-from gluonlike.frontend.image.reading import decode, imread
+from gluonlike.image.reading import decode, imread
+from gluonlike.support.files import StrPath
 
 
 class ImageFolderDataset(Dataset):

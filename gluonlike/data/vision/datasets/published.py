@@ -9,14 +9,14 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
+from gluonlike import nd
+from gluonlike.base import data_dir
 from gluonlike.core.context import cpu
-from gluonlike.core.files import StrPath
 from gluonlike.core.types import Array
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.download import Mirror, RemoteFile, fetch, mxnet_store_url
 from gluonlike.formats.idx import read_idx
-from gluonlike.frontend import nd
-from gluonlike.frontend.base import data_dir
+from gluonlike.support.files import StrPath
 
 Transform: TypeAlias = Callable[[Any, Any], Any]
 """From an image and its label to the sample."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
+from gluonlike import image
 from gluonlike.core import rng
 from gluonlike.data.vision.transforms.composing import check_probability
 from gluonlike.errors import ArgumentError
-from gluonlike.frontend import image
 from gluonlike.nn import Block, HybridBlock
 
 

@@ -10,7 +10,7 @@ from gluonlike.nn import (
     PixelShuffle3D,
     SyncBatchNorm,
 )
-from gluonlike.nn.sparse_embedding import SparseEmbedding
+from gluonlike.nn.layers.basic import SparseEmbedding
 
 __all__ = [
     "Concurrent",

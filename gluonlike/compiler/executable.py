@@ -1,0 +1,125 @@
+"""Executable graphs: compiled to a plan for each set of input types, or else interpreted."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from gluonlike.compiler.plan import Plan
+from gluonlike.compiler.static_inputs import StaticInputs
+from gluonlike.compiler.tape_entry import PlanEntry
+from gluonlike.core import profiling
+from gluonlike.core.context import Context, array_namespace
+from gluonlike.core.devices import activated, has_used_gpu
+from gluonlike.core.dispatch import require_device
+from gluonlike.core.graph import Graph
+from gluonlike.core.op import Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.replay import replay
+from gluonlike.core.state import state
+from gluonlike.core.tape import link_of
+from gluonlike.core.tensor import Tensor
+from gluonlike.ops.math.casting import CastStorage
+from gluonlike.ops.math.matrix import Dot
+from gluonlike.ops.tensor.assignment import Duplicate
+from gluonlike.support.lru import LRUCache
+
+PLAN_LIMIT = 64
+"""Plans per graph."""
+
+_NO_STATIC_INPUTS = StaticInputs()
+
+
+class CompiledGraph:
+    """A graph that can be called on arrays of any fitting types, in any mode, from any thread."""
+
+    def __init__(self, graph: Graph, name: str) -> None:
+        self.graph = graph
+        self.name = name
+        self._plans: LRUCache[Plan] = LRUCache(PLAN_LIMIT)
+
+    def __call__(
+        self,
+        inputs: Sequence[Tensor],
+        kind: type[Tensor],
+        ctx: Context,
+        rest: StaticInputs = _NO_STATIC_INPUTS,
+    ) -> list[Any]:
+        """The outputs for `inputs` followed by `rest`, as arrays of class `kind` on `ctx`."""
+        if state.detects_anomalies:
+            return self.interpret([*inputs, *rest.tensors], kind, ctx)
+        types = tuple([tensor.type for tensor in inputs]), rest.types
+        arrays = [tensor._array for tensor in inputs] + rest.arrays
+        inputs = [*inputs, *rest.tensors]
+        if has_used_gpu():
+            require_device(self.name, inputs, ctx)
+        recording = state.recording
+        tracked = tuple([p for p, tensor in enumerate(inputs) if link_of(tensor)]) if recording else ()
+        timed_as = self.name if profiling.listener else None
+        key = (
+            types,
+            tracked,
+            recording,
+            state.training,
+            state.use_kernels,
+            state.skipped_passes,
+            ctx,
+            timed_as,
+        )
+        plan = self._plans.get(key)
+        if plan is None:
+            array_namespace(ctx)
+            plan = Plan(
+                self.graph, [tensor.type for tensor in inputs], tracked, len(rest.tensors), ctx, timed_as
+            )
+            self._plans.put(key, plan)
+
+        with activated(ctx):
+            arrays = plan.run(inputs, arrays, rest)
+        slots = plan.signature
+        outputs = [
+            kind(arrays[slot], ctx, type)
+            for slot, type in zip(slots.outputs, plan.output_types, strict=False)
+        ]
+        if tracked and outputs:
+            PlanEntry(plan, self.name, inputs, outputs, arrays)
+        for position, slot in zip(plan.updated, slots.updates, strict=True):
+            inputs[position]._write(arrays[slot])
+        return outputs
+
+    def interpret(self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context) -> list[Any]:
+        """The outputs, computed one operator at a time."""
+        # A plan's results never share memory with its inputs or each other.
+        return [Duplicate()(output) for output in replay(self.graph, inputs, kind, ctx)]
+
+    def describe(self) -> str:
+        """Each plan's optimized graphs, with the kernel chosen for every node."""
+        return "\n\n".join(plan.describe() for plan in self._plans.values())
+
+
+class Opaque(Op):
+    """An operator that may have side effects, or keep objects for its backward pass. No plan can hold it."""
+
+
+class InterpretedGraph(CompiledGraph):
+    def __call__(
+        self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context, rest: StaticInputs | None = None
+    ) -> list[Any]:
+        return self.interpret([*inputs, *(rest.tensors if rest else ())], kind, ctx)
+
+    def describe(self) -> str:
+        obstacles = sorted({repr(node.op) for node in self.graph.nodes if _fits_no_plan(node.op)})
+        return f"Runs one operator at a time, because it holds {', '.join(obstacles) or 'a sparse array'}."
+
+
+def callable_graph(graph: Graph, name: str, inputs: Iterable[Operand] = ()) -> CompiledGraph:
+    """The graph as a function of arrays: compiled, unless it holds an opaque operator or a sparse array.
+
+    `inputs` are examples of what it will be called on.
+    """
+    is_plain = not any(_fits_no_plan(node.op) for node in graph.nodes)
+    is_dense = not any(operand._is_sparse for operand in inputs)
+    return (CompiledGraph if is_plain and is_dense else InterpretedGraph)(graph, name)
+
+
+def _fits_no_plan(op: Op | None) -> bool:
+    stype = op.stype if isinstance(op, CastStorage) else op.forward_stype if isinstance(op, Dot) else None
+    return isinstance(op, Opaque) or stype not in (None, "default")

@@ -1,6 +1,0 @@
-"""Linear algebra, on arrays. A matrix is the last two axes, and the axes before them are a batch."""
-
-from gluonlike.frontend.functions import prefixed_functions
-from gluonlike.frontend.ndarray import NDArray
-
-globals().update(prefixed_functions(NDArray, "_linalg_"))

@@ -1,0 +1,232 @@
+"""Direct convolution on channels-last images, and its two gradients.
+
+A product gathers each window from the padded image through tables of offsets, so no matrix of all
+the windows is ever made. `depthwise` and `winograd` take the cases that suit them.
+"""
+
+import math
+from collections.abc import Sequence
+
+from gluonlike.core.types import Shape
+from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.cpu.conv import depthwise, winograd
+from gluonlike.kernels.cpu.conv.padding import framed, margins_for
+from gluonlike.kernels.cpu.gemm.matmul import launch_product
+from gluonlike.kernels.cpu.gemm.offsets import Gathered, Grid
+from gluonlike.kernels.cpu.gemm.packing import Weights
+from gluonlike.kernels.cpu.llvm.target import current_target
+from gluonlike.kernels.cpu.transpose import launch_transposes
+from gluonlike.kernels.cpu.windows import launch_windows
+from gluonlike.kernels.geometry import Axis, Geometry, Phase, as_image
+from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.kernels.registry import PLAIN, WITH_ADDEND, Epilogue, ceil_div, implements, produces
+from gluonlike.kernels.view import View
+from gluonlike.ops.nn.convolution import Convolve, ConvolveDataGradient, ConvolveWeightGradient, Sliding
+
+_EAGER_FROM = 1 << 8
+_PIXELS_AT_ONCE = 2048
+"""The weight gradient sums over pixels in pieces of about this many, which stay cached."""
+
+
+def _geometry(op: Sliding, weights: View) -> Geometry:
+    return Geometry.of(weights.type.shape[2:], op.stride, op.pad, op.dilate)
+
+
+def _padded(program: ProgramBuilder, image: View, windows: Sequence[Sequence[Axis]]) -> View:
+    """The image, at the same indices, with zeros wherever the windows reach beyond it."""
+    margins = margins_for(image, windows)
+    if not any(map(any, margins)):
+        return image
+    inside = framed(program, image, margins)
+    program.backend.copy(program, image, inside)
+    return inside
+
+
+def windows_of(image: View, axes: Sequence[Axis]) -> Gathered:
+    """A matrix with a row per window, whose columns run over channels and, within each, over taps."""
+    pairs = list(zip(axes, image.strides[1:4], strict=True))
+    rows = Grid(
+        (image.shape[0], *(a.windows for a in axes)), (image.strides[0], *(a.stride * s for a, s in pairs))
+    )
+    columns = Grid((image.shape[4], *(len(a.taps) for a in axes)), (1, *(a.step * s for a, s in pairs)))
+    return Gathered(image.address + sum(a.start * s for a, s in pairs), rows, columns)
+
+
+def _simplest(matrix: Gathered) -> View | Gathered:
+    """A plain matrix where the windows are single, evenly spaced pixels, as for a 1x1 filter."""
+    step, taps = matrix.rows.even_step(), math.prod(matrix.columns.shape[1:])
+    return View(matrix.address, matrix.shape, (step, 1)) if step is not None and taps == 1 else matrix
+
+
+def group_of(arrays: Sequence[View], group: int, groups: int) -> list[View]:
+    return [array.narrow(1, group * array.shape[1] // groups, array.shape[1] // groups) for array in arrays]
+
+
+@produces(Convolve, "cpu", _EAGER_FROM)
+def launch_convolution(
+    program: ProgramBuilder, op: Convolve, inputs: Sequence[View], epilogue: Epilogue
+) -> None:
+    image, weights = as_image(inputs[0]), inputs[1]
+    geometry = _geometry(op, weights)
+    if depthwise.applies(op.groups, weights):
+        depthwise.launch_depthwise(program, image, weights, geometry, epilogue, transposed=False)
+        return
+    axes = geometry.windows(as_image(epilogue.writes[0], epilogue.domain))
+    if op.groups == 1 and winograd.pays(program, image, axes, weights.type.shape[0]):
+        filters_of = winograd.transformed_filters(program, weights, geometry, [axes], transposed=False)
+        winograd.launch_winograd(program, image, axes, *filters_of[0], epilogue.formula, epilogue.images())
+        return
+    filters, depth = weights.type.shape[0] // op.groups, math.prod(weights.type.shape[1:])
+    for group, channels in enumerate(_padded(program, image, [axes]).split(op.groups)):
+        matrix = Weights(weights.address + group * filters * depth, depth, filters, transposed=True).packed(
+            program
+        )
+        reads, writes = (group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
+        launch_product(
+            program, _simplest(windows_of(channels, axes)), matrix, epilogue.formula, reads, writes
+        )
+
+
+@produces(ConvolveDataGradient, "cpu", _EAGER_FROM)
+def launch_transposed_convolution(
+    program: ProgramBuilder, op: ConvolveDataGradient, inputs: Sequence[View], epilogue: Epilogue
+) -> None:
+    result, weights = as_image(inputs[0]), inputs[1]
+    geometry = _geometry(op, weights)
+    if depthwise.applies(op.groups, weights):
+        depthwise.launch_depthwise(program, result, weights, geometry, epilogue, transposed=True)
+        return
+    image = as_image(epilogue.writes[0], epilogue.domain)
+    phases = list(geometry.phases(image))
+    if op.groups == 1 and all(winograd.pays(program, result, phase.axes, image.shape[4]) for phase in phases):
+        windows = [phase.axes for phase in phases]
+        for phase, forms in zip(
+            phases,
+            winograd.transformed_filters(program, weights, geometry, windows, transposed=True),
+            strict=True,
+        ):
+            operands = [geometry.pixels_of(phase, array) for array in epilogue.images()]
+            winograd.launch_winograd(program, result, phase.axes, *forms, epilogue.formula, operands)
+        return
+    if op.groups == 1 and _is_mostly_waste(result, weights, phases):
+        _multiply_then_scatter(program, result, weights, geometry, epilogue)
+        return
+    matrices = iter(_phase_weights(program, weights, op.groups, geometry, phases))
+    for group, filters in enumerate(
+        _padded(program, result, [phase.axes for phase in phases]).split(op.groups)
+    ):
+        reads, writes = (group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
+        for phase in phases:
+            places = _pixel_numbers(geometry, phase, image.shape) if len(phases) > 1 else None
+            gathered = _simplest(windows_of(filters, phase.axes))
+            launch_product(program, gathered, next(matrices), epilogue.formula, reads, writes, places)
+
+
+def _is_mostly_waste(result: View, weights: View, phases: Sequence[Phase]) -> bool:
+    """Whether gathering would mostly multiply padding, or leave most lanes idle for lack of channels."""
+    channels, lanes = weights.type.shape[1], current_target().lanes
+    gathered = sum(math.prod(axis.windows * len(axis.taps) for axis in phase.axes) for phase in phases)
+    useful = math.prod(result.shape[1:4]) * ceil_div(math.prod(weights.type.shape[1:]), lanes)
+    return gathered * ceil_div(channels, lanes) >= 2 * useful
+
+
+def _multiply_then_scatter(
+    program: ProgramBuilder, result: View, weights: View, geometry: Geometry, epilogue: Epilogue
+) -> None:
+    """One plain product gives what each window sends through every tap. Each pixel then adds up its share."""
+    (filters, channels, *_), taps = weights.type.shape, math.prod(geometry.kernel)
+    matrix = Weights(program.scratch(weights.type.size), filters, taps * channels, transposed=False)
+    launch_transposes(program, weights.address, matrix.address, filters, channels, taps)
+    pixels = math.prod(result.shape[:4])
+    shares = View.contiguous(program.scratch(pixels * matrix.columns), pixels, matrix.columns)
+    launch_product(program, View.contiguous(result.address, pixels, filters), matrix, PLAIN, [], [shares])
+    image = View.contiguous(shares.address, *result.shape[:4], matrix.columns).narrow(4, 0, channels)
+    launch_windows(program, "pick", image, geometry, epilogue, transposed=True)
+
+
+def _pixel_numbers(geometry: Geometry, phase: Phase, image: Shape) -> Grid:
+    """The positions of the phase's pixels among all those of the image."""
+    batch, *strides = (math.prod(image[axis + 1 : 4]) for axis in range(4))
+    spaced = (stride * step for stride, step in zip(strides, geometry.stride, strict=True))
+    start = sum(first * stride for first, stride in zip(phase.first, strides, strict=True))
+    return Grid((image[0], *(axis.windows for axis in phase.axes)), (batch, *spaced), start)
+
+
+def _phase_weights(
+    program: ProgramBuilder, weights: View, groups: int, geometry: Geometry, phases: Sequence[Phase]
+) -> list[Weights]:
+    """Per group and phase, packed: a row for each filter and each of the phase's taps, over the channels."""
+    all_filters, channels = weights.type.shape[:2]
+    filters, taps = all_filters // groups, math.prod(geometry.kernel)
+    parts = [(group, phase.axes) for group in range(groups) for phase in phases]
+    shapes = [
+        Weights(weights.address, filters * math.prod(len(a.taps) for a in axes), channels, False)
+        for _, axes in parts
+    ]
+    starts = [0]
+    for matrix in shapes:
+        starts.append(starts[-1] + matrix.packed_size)
+
+    def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
+        if taps > 1:
+            source, original = program.scratch(weights.type.size), source
+            launch_transposes(program, original, source, all_filters, channels, taps)
+        whole = View.contiguous(source, all_filters, *geometry.kernel, channels)
+        for (group, axes), matrix, start in zip(parts, shapes, starts, strict=False):
+            pairs = list(zip((axis.taps for axis in axes), whole.strides[1:4], strict=True))
+            first = whole.at(group * filters).address + sum(taps.start * stride for taps, stride in pairs)
+            rows = Grid(
+                (filters, *(len(t) for t, _ in pairs)), (whole.strides[0], *(t.step * s for t, s in pairs))
+            )
+            matrix._replace(address=first).pack_into(program, destination + start, rows)
+
+    key = (
+        "phases",
+        current_target().name,
+        weights.type,
+        groups,
+        geometry,
+        tuple(phase.first for phase in phases),
+    )
+    packed = program.derive(weights.address, key, starts[-1], fill)
+    return [
+        matrix._replace(address=packed + start, is_packed=True)
+        for matrix, start in zip(shapes, starts, strict=False)
+    ]
+
+
+@implements(ConvolveWeightGradient, on="cpu", eager_from=_EAGER_FROM)
+def bind_weight_gradient(
+    program: ProgramBuilder, op: ConvolveWeightGradient, inputs: Sequence[View], outputs: Sequence[View]
+) -> None:
+    (image, grad), (out,) = map(as_image, inputs), outputs
+    geometry = _geometry(op, out)
+    if depthwise.applies(op.groups, out):
+        depthwise.launch_weight_gradient(program, image, grad, out, geometry)
+        return
+    axes = geometry.windows(grad)
+    filters, depth = out.type.shape[0] // op.groups, math.prod(out.type.shape[1:])
+    transposed = program.scratch(out.type.size)
+    totals = View.contiguous(transposed, op.groups, depth, filters)
+    for group, (channels, grads) in enumerate(
+        zip(_padded(program, image, [axes]).split(op.groups), grad.split(op.groups), strict=True)
+    ):
+        _accumulate(program, windows_of(channels, axes), grads, totals.at(group))
+    launch_transposes(program, transposed, out.address, op.groups, depth, filters)
+
+
+def _accumulate(program: ProgramBuilder, windows: Gathered, grad: View, total: View) -> None:
+    """`total = windows.T @ grad`, over a few images or lines at a time."""
+    # With channels innermost a tile reads one cache line per pixel. `places` restores the weights' order.
+    (channels, *kernel), (_, *steps), _ = windows.columns
+    rows = Grid((*kernel, channels), (*steps, 1))
+    places = Grid(rows.shape, (kernel[1] * kernel[2], kernel[2], 1, math.prod(kernel)))
+    first, stride = 0, grad.strides[0] // math.prod(grad.shape[1:4])
+    for pixels in windows.rows.pieces(_PIXELS_AT_ONCE):
+        matrix = Weights(grad.address + first * stride, pixels.size, grad.shape[4], transposed=False)
+        packed = matrix._replace(address=program.scratch(matrix.packed_size), is_packed=True)
+        matrix.pack_into(program, packed.address, Grid((pixels.size,), (stride,)))
+        piece = Gathered(windows.address + pixels.start, rows, pixels._replace(start=0))
+        formula, earlier = (WITH_ADDEND, [total]) if first else (PLAIN, [])
+        launch_product(program, piece, packed, formula, earlier, [total], places)
+        first += pixels.size

@@ -1,0 +1,344 @@
+"""GEMM with a fused epilogue: the loops around the micro-kernel, and the kernel for `MatMul`."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, MAX_HEIGHT, Arithmetic, max_width, multiply_tile
+from gluonlike.kernels.cpu.gemm.offsets import Gathered, Grid
+from gluonlike.kernels.cpu.gemm.packing import Order, Panel, Weights, pack_rows
+from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
+from gluonlike.kernels.cpu.llvm.target import current_target
+from gluonlike.kernels.cpu.llvm.values import Int, Pointer
+from gluonlike.kernels.cpu.loops import Row, cycles_per_element, elements_of, is_long
+from gluonlike.kernels.cpu.program import PARALLEL_FROM
+from gluonlike.kernels.cpu.thread_pool import thread_count
+from gluonlike.kernels.cpu.transpose import transpose, transpose_gathered
+from gluonlike.kernels.expression import Expression, Formula
+from gluonlike.kernels.program import Argument, ProgramBuilder
+from gluonlike.kernels.registry import PLAIN, PRODUCERS, WITH_ADDEND, Epilogue, ceil_div, implements
+from gluonlike.kernels.view import View
+from gluonlike.ops.math.matrix import MatMul
+
+_BLOCK_ROWS = 48
+"""Rows whose sums wait together, in the first-level cache, for the epilogue."""
+_BLOCK_DEPTH = 1024
+"""This much of a panel stays in the second-level cache while a block of rows passes over it."""
+_FEW_ROWS = 128
+"""Up to here, packing is a large part of a product, and is worth sharing and caching."""
+_CACHED_FLOATS = 1 << 16
+"""An operand of this size stays in the second-level cache while the other streams past."""
+_TRANSPOSED_ROWS = 96
+_NARROW_PANEL = 16
+_COPIED_FROM_PANELS = 4
+_LONG_RUN = 4
+"""In vectors."""
+_TASKS_PER_THREAD = 16
+_CACHE_LINE = 64
+_SHARED_FLOATS = 1 << 22
+"""Up to this size, a packed matrix stays in the last-level cache for all threads to read."""
+
+Left = Order | Literal["gathered across"]
+"""How A comes. In the last case its rows, rather than its columns, are next to each other."""
+_COPIED = "transposed", "gathered across"
+Right = Literal["packed", "rows", "transposed"]
+"""How B comes. Unless it is packed, each task packs a panel just before using it."""
+
+
+@kernel
+def multiply(
+    k: Builder,
+    rows: Int,
+    columns: Int,
+    depth: Int,
+    a: Pointer,
+    b: Pointer,
+    panels: Int,
+    row_tasks: Int,
+    panel_tasks: Int,
+    scratch: Pointer,
+    scratch_size: Int,
+    rest: Arguments,
+    *,
+    left: Left,
+    right: Right,
+    gates: int,
+    epilogue: Expression,
+    spread: tuple[bool, ...],
+    per_column: tuple[bool, ...],
+    elements: tuple[str, ...],
+    scatters: bool,
+    arithmetic: Arithmetic,
+    has_start: bool,
+) -> None:
+    """One task's rows of A times its panels of B. It first copies its part of a transposed A into rows.
+
+    An operand that is `per_column`, as a bias is, is the same in every row.
+    """
+    a, b, gathers = a.of(arithmetic.left), b.of(arithmetic.right), left == "gathered"
+    copies = left in _COPIED
+    if left in ("gathered", "gathered across"):
+        row_offsets, column_offsets, run = rest.pointer(), rest.pointer(), rest.integer()
+    else:
+        a_stride = rest.integer()
+    places = rest.pointer() if scatters else None
+    starts = rest.pointer() if has_start else None
+    operands = [
+        (rest.pointer().of(each), rest.integer(), wide) for each, wide in zip(elements, spread, strict=True)
+    ]
+    constants = [rest.vector() for _ in range(epilogue.count("constant"))]
+    sums_stride = max_width(k.target) * k.lanes
+    sums = k.local_array(gates * _BLOCK_ROWS * sums_stride)
+    scratch += k.thread * scratch_size
+
+    first_row, end_row = share(rows, k.task % row_tasks, row_tasks, k.lanes if copies else 1)
+    if copies:
+        padded = (depth + k.lanes - 1) // k.lanes * k.lanes + k.lanes
+        if left == "transposed":
+            transpose(k, a + first_row, a_stride, depth, end_row - first_row, scratch, padded)
+        else:
+            transpose_gathered(
+                k, a, row_offsets, first_row, end_row, run, column_offsets, depth, scratch, padded
+            )
+        a, a_stride = scratch + (0 - first_row) * padded, padded
+    if not gathers:
+        row_offsets = column_offsets = k.local_array(2 * MAX_HEIGHT)
+        for line in range(MAX_HEIGHT):
+            row_offsets.word(line).store_int(a_stride * line)
+
+    def places_of(row: Int, panel: Panel) -> list[Pointer]:
+        place = row if places is None else places.word(row).load_int()
+        return [
+            pointer + (panel.first_column if is_spread else 0) + (0 if is_shared else place * stride)
+            for (pointer, stride, is_spread), is_shared in zip(operands, per_column, strict=True)
+        ]
+
+    def prefetch_operands(first: Int, end: Int, panel: Panel, gate: Int) -> None:
+        """What the epilogue will touch arrives while the tile is computed. Each gate fetches a share."""
+        streamed = [wide and not is_shared for wide, is_shared in zip(spread, per_column, strict=True)]
+        for share in k.cases(gate + 1, gates):
+            for row in k.range(first, end):
+                for pointer in list(itertools.compress(places_of(row, panel), streamed))[share - 1 :: gates]:
+                    for line in range(0, sums_stride, _CACHE_LINE // np.dtype(pointer.element).itemsize):
+                        (pointer + line).prefetch()
+
+    def multiply_block(
+        block: Int, height: Int, panel: Panel, weights: Pointer, totals: Pointer, gate: Int
+    ) -> None:
+        tiles = (height + MAX_HEIGHT - 1) // MAX_HEIGHT
+        step = (panel.padded_columns + tiles - 1) // tiles
+        least, taller = height // tiles, height % tiles
+        if starts is not None:
+            first = starts + (panel.first_column * gates + gate * panel.padded_columns)
+            for column in k.range(0, panel.padded_columns, k.lanes):
+                initial = k.load(first + column)
+                for row in k.range(0, height):
+                    k.store(totals + (row * sums_stride + column), initial)
+        # Once even for a depth of zero, to clear the sums.
+        for start in k.range(0, depth.at_least(1), _BLOCK_DEPTH):
+            length = (depth - start).at_most(_BLOCK_DEPTH)
+            part = weights + start * panel.padded_columns
+            for tile in k.range(0, tiles):
+                top = tile * least + tile.at_most(taller)
+                bottom = top + (tile < taller).select(least + 1, least)
+                if gathers:
+                    lines = a, row_offsets.word(block + top), column_offsets.word(start)
+                else:
+                    lines = (
+                        a + ((block + top) * a_stride + start * arithmetic.run),
+                        row_offsets,
+                        column_offsets,
+                    )
+                with k.when(start + length >= depth):
+                    prefetch_operands(block + top, block + bottom, panel, gate)
+                sizes, into = (bottom - top, panel.width, length), totals + top * sums_stride
+                # Between them, the tiles prefetch the weights that come next.
+                ahead = part + length * (panel.padded_columns + tile * step)
+                resume = 1 if has_start else start
+                multiply_tile(
+                    k, *sizes, *lines, part, into, resume, ahead, step, gathers=gathers, arithmetic=arithmetic
+                )
+
+    def rows_of(block: Int, height: Int, panel: Panel) -> Iterator[Row]:
+        for row in k.range(0, height):
+            totals = sums.of(arithmetic.sums) + row * sums_stride
+            products = [totals + gate * _BLOCK_ROWS * sums_stride for gate in range(gates)]
+            yield Row(
+                k,
+                epilogue,
+                constants,
+                products + places_of(block + row, panel),
+                [True] * gates + list(spread),
+            )
+
+    def finish_block(block: Int, height: Int, panel: Panel) -> None:
+        # A loop over the few vectors of a row would cost as much as a short epilogue does.
+        unrolls = all(spread) and not is_long(epilogue)
+        is_whole = panel.columns == (sums_stride if unrolls else 0)
+        if unrolls:
+            with k.when(is_whole):
+                shared = list(itertools.compress(enumerate(places_of(block, panel), gates), per_column))
+                loaded = [
+                    {number: k.load(pointer + column) for number, pointer in shared}
+                    for column in range(0, sums_stride, k.lanes)
+                ]
+                for row in rows_of(block, height, panel):
+                    row.emit_whole(loaded)
+        with k.when(~is_whole):
+            for row in rows_of(block, height, panel):
+                row.emit(0, panel.columns)
+
+    for index in k.range(*share(panels, k.task // row_tasks, panel_tasks)):
+        panel = Panel(k, index, panels, columns)
+        weights = b + panel.first_column * depth * gates
+        if right != "packed":
+            pack_rows(k, b, b, scratch, depth, columns, k.integer(gates), panel, 0, depth, right)
+            weights = scratch
+        for block, height in k.blocks(first_row, end_row, _BLOCK_ROWS):
+            for gate in k.range(0, gates):
+                totals = sums + gate * _BLOCK_ROWS * sums_stride
+                multiply_block(
+                    block, height, panel, weights + gate * depth * panel.padded_columns, totals, gate
+                )
+            finish_block(block, height, panel)
+
+
+def share(total: Int, part: Int, parts: Int, unit: int = 1) -> tuple[Int, Int]:
+    """The bounds of one of nearly equal parts."""
+    units = (total + unit - 1) // unit
+    return units * part // parts * unit, (units * (part + 1) // parts * unit).at_most(total)
+
+
+class Division(NamedTuple):
+    """How a product is cut into tasks, and the floats of scratch memory that each needs."""
+
+    row_tasks: int
+    panel_tasks: int
+    scratch: int = 0
+
+
+def _divide(rows: int, depth: int, b: Weights, left: Left, work: float) -> Division:
+    lanes, threads = current_target().lanes, thread_count()
+    wanted = max(1, min(threads * _TASKS_PER_THREAD, int(2 * work / PARALLEL_FROM)))
+    if left in _COPIED:
+        row_tasks = min(ceil_div(rows, _TRANSPOSED_ROWS * threads) * threads, ceil_div(rows, lanes))
+        scratch = (_TRANSPOSED_ROWS + lanes) * (ceil_div(depth, lanes) + 1) * lanes
+        return Division(row_tasks, min(b.panels, ceil_div(min(wanted, threads), row_tasks)), scratch)
+    if not b.is_packed:
+        return Division(1, b.panels, b.gates * depth * max_width(current_target()) * lanes)
+    if rows <= MAX_HEIGHT:
+        return Division(1, min(b.panels, wanted, threads))
+    if (
+        rows > b.gates * b.columns
+        or b.panels < threads
+        or (rows >= 2 * _BLOCK_ROWS and b.packed_size <= _CACHED_FLOATS)
+    ):
+        # Dividing by rows keeps each part of an image with one thread, layer after layer.
+        # Each task has few enough rows that they are still cached for its next panel, but enough to
+        # repay reading B.
+        cached = ceil_div(rows, max(2 * _BLOCK_ROWS, 2 * _CACHED_FLOATS // max(depth, 1)))
+        tasks = max(cached, min(wanted, max(threads, rows // _BLOCK_ROWS)))
+        return Division(
+            min(ceil_div(rows, MAX_HEIGHT), tasks if tasks == 1 else ceil_div(tasks, threads) * threads), 1
+        )
+    panel_tasks = min(b.panels, wanted)
+    return Division(
+        1 if panel_tasks % threads == 0 else min(ceil_div(rows, MAX_HEIGHT), wanted, threads), panel_tasks
+    )
+
+
+def _is_worth_copying(a: Gathered, b: Weights) -> bool:
+    """Read across, a tile uses a fraction of each cache line, and narrow panels read it again and again."""
+    lanes, run = current_target().lanes, a.rows.run
+    # The copy moves whole vectors, which short and ragged runs, as of a colour image, would leave part empty.
+    is_across = (run % lanes == 0 or run >= _LONG_RUN * lanes) and b.arithmetic == FLOATS
+    is_narrow = max_width(current_target()) * lanes <= _NARROW_PANEL
+    return is_across and is_narrow and b.panels >= _COPIED_FROM_PANELS
+
+
+def launch_product(
+    program: ProgramBuilder,
+    a: View | Gathered,
+    b: Weights,
+    epilogue: Formula,
+    inputs: Sequence[View],
+    outputs: Sequence[View],
+    places: Grid | None = None,
+) -> None:
+    """Store `epilogue(*gates of a @ b, *inputs)` in `outputs`, which may be among the inputs.
+
+    Either axis of a strided `a` may be the contiguous one. The other operands broadcast to matrices of
+    `b.columns`, in which row i of the product is row `places[i]`, or by default row i.
+    """
+    rows, depth = a.shape
+    left: Left
+    rest: list[Argument]
+    if isinstance(a, Gathered):
+        left = "gathered across" if _is_worth_copying(a, b) else "gathered"
+        rest = [a.rows.table(program), a.columns.table(program), a.rows.run]
+    elif a.strides[1] != 1 and depth > 1:
+        left, rest = "transposed", [a.strides[1]]
+    else:
+        left, rest = "rows", [a.strides[0]]
+    is_tall = rows > b.gates * b.columns and b.packed_size <= _SHARED_FLOATS
+    if not b.is_packed and (left != "rows" or rows <= _FEW_ROWS or is_tall or b.panels < thread_count()):
+        b = b.packed(program)
+    right: Right = "packed" if b.is_packed else "transposed" if b.transposed else "rows"
+
+    rest += [places.table(program)] if places else []
+    rest += [b.start] if b.start else []
+    operands = [*inputs, *outputs]
+    strides = [operand.strides_in((rows, b.columns)) for operand in operands]
+    for operand, (row_stride, _) in zip(operands, strides, strict=True):
+        rest += operand.address, row_stride
+    expression, constants = epilogue
+    variant = multiply.variant(
+        left=left,
+        right=right,
+        gates=b.gates,
+        epilogue=expression,
+        spread=tuple(across == 1 or b.columns == 1 for _, across in strides),
+        per_column=tuple(down == 0 and number < len(inputs) for number, (down, _) in enumerate(strides)),
+        elements=elements_of(operands),
+        scatters=bool(places),
+        arithmetic=b.arithmetic,
+        has_start=bool(b.start),
+    )
+    work = b.gates * max(rows, 2) * b.vectors * depth / 2 + rows * b.columns * cycles_per_element(expression)
+    row_tasks, panel_tasks, scratch = _divide(rows, depth, b, left, work)
+    factors: list[Argument] = [rows, b.columns, depth, a.address, b.address, b.panels]
+    division: list[Argument] = [row_tasks, panel_tasks, program.scratch(thread_count() * scratch), scratch]
+    program.launch(variant, *factors, *division, *rest, *constants, tasks=row_tasks * panel_tasks, work=work)
+
+
+def _factors(op: MatMul, a: View, b: View, item: int = 0, gates: int = 1) -> tuple[View, Weights]:
+    """The two matrices of one item of the batch."""
+    rows, columns, depth = op.sizes(a.type, b.type)
+    left = View(a.address + item * rows * depth, (rows, depth), (1, rows) if op.transpose_a else (depth, 1))
+    return left, Weights(b.address + item * depth * columns, depth, columns // gates, op.transpose_b, gates)
+
+
+@implements(MatMul, on="cpu", eager_from=1 << 12)
+def bind_matrix_product(
+    program: ProgramBuilder, op: MatMul, inputs: Sequence[View], outputs: Sequence[View]
+) -> None:
+    (a, b, *bias), (out,) = inputs, outputs
+    batch = math.prod(out.type.shape[:-2])
+    results = out.reshape(batch, *out.type.shape[-2:])
+    for item in range(batch):
+        epilogue = WITH_ADDEND if bias else PLAIN
+        launch_product(program, *_factors(op, a, b, item), epilogue, bias, [results.at(item)])
+
+
+def _launch_fused(program: ProgramBuilder, op: MatMul, inputs: Sequence[View], epilogue: Epilogue) -> None:
+    """One matrix, whose bias is left to the epilogue."""
+    a, b = inputs[:2]
+    gates = op.sizes(a.type, b.type)[1] // epilogue.domain[-1]
+    launch_product(program, *_factors(op, a, b, gates=gates), epilogue.formula, *epilogue.matrices())
+
+
+PRODUCERS[MatMul] = _launch_fused

@@ -1,0 +1,97 @@
+"""Tables of offsets, through which a product reads windows of an image in place."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gluonlike.core.types import Shape
+from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
+from gluonlike.kernels.cpu.llvm.values import Int, Pointer
+from gluonlike.kernels.program import ProgramBuilder
+
+LOOKAHEAD = 16
+"""A product prefetches the row this far on, so tables have that many spare entries, of any value."""
+_AXES = 4
+
+
+class Grid(NamedTuple):
+    """The offset `start + index · strides` of every index in `shape`, in C order."""
+
+    shape: Shape
+    strides: Shape
+    start: int = 0
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def even_step(self) -> int | None:
+        """The distance between consecutive offsets, if it is always the same."""
+        axes = [(size, stride) for size, stride in zip(self.shape, self.strides, strict=True) if size > 1]
+        if all(outer == size * stride for (_, outer), (size, stride) in itertools.pairwise(axes)):
+            return axes[-1][1] if axes else 0
+        return None
+
+    @property
+    def run(self) -> int:
+        """The length of the runs of consecutive offsets."""
+        length = 1
+        for size, stride in zip(self.shape[::-1], self.strides[::-1], strict=True):
+            if size > 1 and stride != length:
+                break
+            length *= size
+        return length
+
+    def pieces(self, most: int) -> Iterator["Grid"]:
+        """Consecutive parts of at most about this size, all nearly equal."""
+        (count, *inner), (stride, *strides) = self.shape, self.strides
+        if math.prod(inner) > most:
+            for index in range(count):
+                yield from Grid(tuple(inner), tuple(strides), self.start + index * stride).pieces(most)
+            return
+        parts = -(-count // (most // math.prod(inner)))
+        for first, end in itertools.pairwise(count * part // parts for part in range(parts + 1)):
+            yield Grid((end - first, *inner), self.strides, self.start + first * stride)
+
+    def table(self, program: ProgramBuilder) -> Address:
+        """The offsets as int64. Writing them on each run is cheap, and keeps plans small."""
+
+        def fill(destination: Address) -> None:
+            axes = [(1, 0)] * (_AXES - len(self.shape)) + list(zip(self.shape, self.strides, strict=True))
+            program.launch(
+                fill_offsets.variant(), destination, self.start, *(number for axis in axes for number in axis)
+            )
+
+        return program.shared(self, 2 * (self.size + LOOKAHEAD), fill)
+
+
+class Gathered(NamedTuple):
+    """A matrix whose element (i, j) lies at `address + rows[i] + columns[j]`."""
+
+    address: Address
+    rows: Grid
+    columns: Grid
+
+    @property
+    def shape(self) -> Shape:
+        return self.rows.size, self.columns.size
+
+
+@kernel
+def fill_offsets(k: Builder, table: Pointer, start: Int, rest: Arguments) -> None:
+    axes = [(rest.integer(), rest.integer()) for _ in range(_AXES)]
+    position = k.variable(k.integer(0))
+
+    def walk(axis: int, offset: Int) -> None:
+        if axis == _AXES:
+            table.word(position.value).store_int(offset)
+            position.value += 1
+        else:
+            size, stride = axes[axis]
+            for index in k.range(0, size):
+                walk(axis + 1, offset + index * stride)
+
+    walk(0, start)

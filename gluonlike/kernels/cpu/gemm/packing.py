@@ -1,0 +1,215 @@
+"""Packing GEMM's right-hand matrix into the panels that the micro-kernel reads.
+
+int8 weights are packed once per model, so NumPy does it.
+
+The columns are dealt into panels of nearly equal width, a few vectors each. A panel holds its rows one
+after another, padded with zeros. A matrix of several `gates` (equal blocks of columns) has the panels
+for the same columns of each gate side by side, so that one epilogue sees them all.
+"""
+
+import itertools
+from collections.abc import Callable, Hashable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gluonlike.core.types import INT8, INT32, Array, ArrayType, Shape
+from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, Arithmetic, max_width
+from gluonlike.kernels.cpu.gemm.offsets import Grid
+from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.function import kernel
+from gluonlike.kernels.cpu.llvm.target import current_target
+from gluonlike.kernels.cpu.llvm.values import Int, Pointer
+from gluonlike.kernels.cpu.thread_pool import thread_count
+from gluonlike.kernels.cpu.transpose import transpose
+from gluonlike.kernels.program import HostCall, ProgramBuilder
+from gluonlike.kernels.registry import ceil_div
+from gluonlike.kernels.view import View
+
+Order = Literal["rows", "transposed", "gathered"]
+"""How a matrix lies in memory."""
+
+_ROWS_PER_TASK = 512
+_PREFETCHED_ROWS = 12
+
+
+class Weights(NamedTuple):
+    """A contiguous matrix of `depth` by `gates * columns`, or its transpose."""
+
+    address: Address
+    depth: int
+    columns: int
+    transposed: bool
+    gates: int = 1
+    is_packed: bool = False
+    arithmetic: Arithmetic = FLOATS
+    """Bytes come packed, and their `depth` counts runs."""
+    start: Address | None = None
+    """For bytes: the int32 from which each column's sum starts, in the order of the panels."""
+
+    @property
+    def vectors(self) -> int:
+        return ceil_div(self.columns, current_target().lanes)
+
+    @property
+    def panels(self) -> int:
+        widest = max_width(current_target())
+        fewest = ceil_div(self.vectors, widest)
+        # Equal shares for the threads are worth slightly narrower panels.
+        even = ceil_div(fewest, thread_count()) * thread_count()
+        return even if self.vectors >= even * widest * 0.75 else fewest
+
+    @property
+    def packed_size(self) -> int:
+        return self.gates * self.depth * self.vectors * current_target().lanes
+
+    def packed(self, program: ProgramBuilder) -> "Weights":
+        """The same matrix, packed. All users in a program share it."""
+
+        def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
+            self._replace(address=source).pack_into(program, destination)
+
+        key = "panels", current_target().name, *self[1:6]
+        return self._replace(
+            address=program.derive(self.address, key, self.packed_size, fill), is_packed=True
+        )
+
+    def pack_into(self, program: ProgramBuilder, destination: Address, rows: Grid | None = None) -> None:
+        """`rows` says where each row starts, if they do not simply follow one another."""
+        order: Order = "gathered" if rows else "transposed" if self.transposed else "rows"
+        pieces = ceil_div(self.depth, _ROWS_PER_TASK)
+        arrays = self.address, rows.table(program) if rows else 0, destination
+        sizes = self.depth, self.columns, self.gates, self.panels
+        program.launch(
+            pack_panels.variant(order=order),
+            *arrays,
+            *sizes,
+            tasks=self.panels * pieces,
+            work=self.packed_size / 2,
+        )
+
+
+class Panel:
+    """Where panel number `index` lies."""
+
+    def __init__(self, k: Builder, index: Int, panels: Int, columns: Int) -> None:
+        vectors = (columns + k.lanes - 1) // k.lanes
+        first, end = index * vectors // panels, (index + 1) * vectors // panels
+        self.width = end - first
+        self.padded_columns = self.width * k.lanes
+        self.first_column = first * k.lanes
+        self.columns = (columns - self.first_column).at_most(self.padded_columns)
+
+
+def pack_rows(
+    k: Builder,
+    source: Pointer,
+    offsets: Pointer,
+    target: Pointer,
+    depth: Int,
+    columns: Int,
+    gates: Int,
+    panel: Panel,
+    first: Int | int,
+    end: Int,
+    order: Order,
+) -> None:
+    """Emit the packing of rows `first` to `end` of a panel that starts at `target`."""
+    width = panel.padded_columns
+    for gate in k.range(0, gates):
+        left, rows = gate * columns + panel.first_column, target + gate * depth * width
+        if order == "transposed":
+            with k.when(panel.columns < width):
+                for row in k.range(first, end):
+                    k.store(rows + ((row + 1) * width - k.lanes), k.vector(0))
+            transpose(
+                k,
+                source + (left * depth + first),
+                depth,
+                panel.columns,
+                end - first,
+                rows + first * width,
+                width,
+            )
+            continue
+        for row in k.range(first, end):
+            line = (
+                source
+                + left
+                + (offsets.word(row).load_int() if order == "gathered" else row * gates * columns)
+            )
+            for column, mask in k.short_spans(0, panel.columns):
+                if order == "rows":
+                    (line + (gates * columns * _PREFETCHED_ROWS + column)).prefetch()
+                k.store(rows + (row * width + column), k.load(line + column, mask))
+
+
+@kernel
+def pack_panels(
+    k: Builder,
+    source: Pointer,
+    offsets: Pointer,
+    target: Pointer,
+    depth: Int,
+    columns: Int,
+    gates: Int,
+    panels: Int,
+    *,
+    order: Order,
+) -> None:
+    pieces = (depth + _ROWS_PER_TASK - 1) // _ROWS_PER_TASK
+    panel, first = Panel(k, k.task // pieces, panels, columns), k.task % pieces * _ROWS_PER_TASK
+    target += panel.first_column * depth * gates
+    pack_rows(
+        k,
+        source,
+        offsets,
+        target,
+        depth,
+        columns,
+        gates,
+        panel,
+        first,
+        (first + _ROWS_PER_TASK).at_most(depth),
+        order,
+    )
+
+
+def pack_integers(
+    program: ProgramBuilder,
+    weights: View,
+    arrange: Callable[[Array], Array],
+    shape: Shape,
+    arithmetic: Arithmetic,
+    padding: int = 0,
+) -> Weights:
+    """The panels of `arrange(weights)`, seen as `shape`: (gates, columns, pieces, length).
+
+    A row of the left matrix is that many pieces, each of whole runs. In it, `padding` stands for zero.
+    """
+    gates, columns, pieces, length = shape
+    lanes, runs = current_target().lanes, ceil_div(length, arithmetic.run)
+    word = np.dtype(arithmetic.right).itemsize
+    matrix = Weights(weights.address, pieces * runs, columns, True, gates, True, arithmetic)
+    edges = [index * matrix.vectors // matrix.panels * lanes for index in range(matrix.panels + 1)]
+    starts, panels = ArrayType((gates * edges[-1],), INT32), ArrayType((matrix.packed_size * word,), INT8)
+
+    def pack(source: Array, into_starts: Array, into_panels: Array) -> None:
+        whole = np.zeros((gates, edges[-1], pieces, runs * arithmetic.run), f"i{word // arithmetic.run}")
+        whole[:, :columns, :, :length] = arrange(source).reshape(shape)
+        words = whole.view(f"i{word}").reshape(gates, edges[-1], matrix.depth)
+        packed = into_panels.view(words.dtype)
+        for first, end in itertools.pairwise(edges):
+            panel = packed[gates * first * matrix.depth : gates * end * matrix.depth]
+            panel.reshape(gates, matrix.depth, -1)[...] = words[:, first:end].swapaxes(1, 2)
+            if padding:
+                into_starts[gates * first : gates * end] = -padding * whole[:, first:end].sum((2, 3)).ravel()
+
+    def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
+        results = View.of(destination, starts), View.of(destination + starts.size, panels)
+        program.call(HostCall(pack, [View.of(source, weights.type), *results]))
+
+    key: Hashable = arrange.__name__, lanes, matrix.panels, arithmetic, weights.type, shape, padding
+    address = program.derive(weights.address, key, starts.size + panels.size // 4, fill)
+    return matrix._replace(address=address + starts.size, start=address if padding else None)

@@ -1,0 +1,130 @@
+"""Declaring native functions.
+
+A decorated Python function emits one. After the builder, its positional parameters are run-time
+arguments, typed by their annotations. Its keyword-only parameters are fixed when it is generated:
+each combination of them is a variant, compiled on first use.
+"""
+
+import inspect
+import os
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from llvmlite import ir
+
+from gluonlike.kernels.cpu.llvm import toolchain
+from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.target import Target, current_target
+from gluonlike.kernels.cpu.llvm.values import I64, POINTER, Int, Pointer, Value, Vector, intrinsic
+
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+LOADED: list["Variant"] = []
+"""Every variant that this process has linked."""
+
+
+class Arguments:
+    """Reads a kernel's arguments in order. As a parameter, it stands for all the remaining ones."""
+
+    def __init__(self, k: Builder, words: Pointer) -> None:
+        self._k, self._words, self._position = k, words, 0
+
+    def integer(self) -> Int:
+        return self._next().load_int()
+
+    def pointer(self) -> Pointer:
+        return self.integer().to_pointer()
+
+    def vector(self) -> Vector:
+        """A Python float, in every lane."""
+        return self._k.broadcast(self._next())
+
+    def read(self, kind: Any) -> Any:
+        return (
+            self
+            if kind is Arguments
+            else {Int: self.integer, Pointer: self.pointer, Vector: self.vector}[kind]()
+        )
+
+    def _next(self) -> Pointer:
+        self._position += 1
+        return self._words.word(self._position - 1)
+
+
+class Routine:
+    """A function that other native code calls, with `Int` and `Pointer` arguments. It returns an `Int`."""
+
+    def __init__(self, emit: Callable[..., None]) -> None:
+        self.emit = emit
+        self.name = emit.__name__.lstrip("_")
+        parameters = list(inspect.signature(emit).parameters.values())[1:]
+        self.kinds = [p.annotation for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+        self._variants: dict[Hashable, Variant] = {}
+
+    def variant(self, target: Target | None = None, /, **options: Hashable) -> "Variant":
+        key = (target or current_target(), *options.items())
+        if key not in self._variants:
+            with _lock:
+                self._variants.setdefault(key, Variant(self, key[0], options))  # type: ignore[arg-type]
+        return self._variants[key]
+
+    def __call__(self, k: Builder, *arguments: Value | int, **options: Hashable) -> Int:
+        """Emit a call."""
+        callee = self.variant(k.target, **options)
+        k.code.module.callees.append(callee)
+        values = [k.integer(value).ir if isinstance(value, int) else value.ir for value in arguments]
+        return Int(k.code, intrinsic(k.code, callee.symbol, I64, *values))
+
+    def native_types(self) -> list[Any]:
+        return [POINTER if kind is Pointer else I64 for kind in self.kinds]
+
+    def bind(self, k: Builder, native: list[Any]) -> list[Any]:
+        return [kind(k.code, value) for kind, value in zip(self.kinds, native, strict=True)]
+
+
+class Kernel(Routine):
+    """A function that a program launches: called once per task, on any thread, with `k.task` set."""
+
+    def native_types(self) -> list[Any]:
+        return [POINTER, I64, I64]
+
+    def bind(self, k: Builder, native: list[Any]) -> list[Any]:
+        k.task, k.thread = Int(k.code, native[1]), Int(k.code, native[2])
+        arguments = Arguments(k, Pointer(k.code, native[0]))
+        return [arguments.read(kind) for kind in self.kinds]
+
+
+routine, kernel = Routine, Kernel
+
+
+class Variant:
+    def __init__(self, function: Routine, target: Target, options: dict[str, Hashable]) -> None:
+        self.function, self.target, self.options = function, target, options
+        module = ir.Module()
+        module.callees = []
+        native = ir.Function(module, ir.FunctionType(I64, function.native_types()), toolchain.ENTRY)
+        native.attributes.add("nounwind")
+        k = Builder(native, target)
+        function.emit(k, *function.bind(k, list(native.args)), **options)
+        k.finish()
+        self.source = str(module)
+        self.symbol = toolchain.symbol_for(function.name, self.source, target)
+        self._callees: list[Variant] = module.callees
+        self._address = 0
+
+    @property
+    def address(self) -> int:
+        if not self._address:
+            with _lock:
+                self._link()
+        return self._address
+
+    def _link(self) -> None:
+        if not self._address:
+            for callee in self._callees:
+                callee._link()
+            self._address = toolchain.load(self.symbol, self.source, self.target)
+            LOADED.append(self)

@@ -1,0 +1,247 @@
+"""The fused loop: one vector kernel for elementwise work, with or without reductions along each row."""
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from gluonlike.core.types import Shape
+from gluonlike.kernels.cpu.llvm import vector_math
+from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
+from gluonlike.kernels.cpu.llvm.values import Bool, Int, Pointer, Vector
+from gluonlike.kernels.cpu.program import PARALLEL_FROM
+from gluonlike.kernels.cpu.thread_pool import thread_count
+from gluonlike.kernels.expression import REDUCTIONS, Expression, Formula
+from gluonlike.kernels.program import Argument, ProgramBuilder
+from gluonlike.kernels.registry import ceil_div
+from gluonlike.kernels.view import View, merge_axes
+
+_OF_NUMBERS: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "negative": operator.neg,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+    "equal": operator.eq,
+    "not_equal": operator.ne,
+    "at_least": lambda x, bound: (bound > x).select(bound, x),
+    "at_most": lambda x, bound: (bound < x).select(bound, x),
+    "isnan": lambda x: x != x,
+    "square": lambda x: x * x,
+    "abs": lambda x: x.call("fabs"),
+    "sqrt": lambda x: x.call("sqrt"),
+    "copysign": lambda x, y: x.call("copysign", y),
+    **{name: getattr(vector_math, name) for name in vector_math.__all__},
+}
+_OF_CONDITIONS: dict[str, Callable[..., Any]] = {
+    "logical_and": operator.and_,
+    "logical_or": operator.or_,
+    "logical_not": operator.invert,
+    "logical_xor": lambda x, y: (x | y) & ~(x & y),
+}
+
+_CYCLES = {"divide": 4, "sqrt": 5, "exp": 8, "sigmoid": 12, "tanh": 14, "log": 14, "log1p": 18, "expm1": 16}
+
+
+def cycles_per_element(expression: Expression) -> float:
+    """A rough cost, to decide how to share out the work."""
+    return (2 + sum(_CYCLES.get(instruction.function, 0.75) for instruction in expression.instructions)) / 12
+
+
+def evaluate(
+    k: Builder,
+    expression: Expression,
+    targets: Sequence[int],
+    known: dict[int, Any],
+    read: Callable[[str, tuple[int, ...]], Vector],
+) -> list[Vector]:
+    """Emit the instructions at `targets`, and what they need that is not `known`. `read` supplies leaves."""
+    for position in expression.needed_for(targets, known):
+        function, operands = expression.instructions[position]
+        if function in ("input", "constant", "column"):
+            known[position] = read(function, operands)
+            continue
+        values = [known[operand] for operand in operands]
+        if function == "where":
+            known[position] = _as_condition(values[0]).select(*(_as_number(k, value) for value in values[1:]))
+        elif function in _OF_CONDITIONS:
+            known[position] = _OF_CONDITIONS[function](*map(_as_condition, values))
+        else:
+            known[position] = _OF_NUMBERS[function](*(_as_number(k, value) for value in values))
+    return [_as_number(k, known[target]) for target in targets]
+
+
+def _as_condition(value: Vector | Bool) -> Bool:
+    return value if isinstance(value, Bool) else value != 0
+
+
+def _as_number(k: Builder, value: Vector | Bool) -> Vector:
+    return value.select(k.vector(1), 0) if isinstance(value, Bool) else value
+
+
+_COMBINERS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
+    "row_sum": (0.0, operator.add),
+    "row_max": (-math.inf, vector_math.maximum),
+}
+_TASKS_PER_THREAD = 4
+
+
+def is_long(expression: Expression) -> bool:
+    return cycles_per_element(expression) > 2
+
+
+def elements_of(arrays: Iterable[View]) -> tuple[str, ...]:
+    """The option from which a kernel types its pointers to these."""
+    return tuple(array.address.dtype.name for array in arrays)
+
+
+class Row:
+    """Emits an expression for one row. An operand that is not `spread` has a single value per row."""
+
+    def __init__(
+        self,
+        k: Builder,
+        expression: Expression,
+        constants: Sequence[Vector],
+        operands: Sequence[Pointer],
+        spread: Sequence[bool],
+    ) -> None:
+        self.k, self.expression, self.constants = k, expression, constants
+        self.operands, self.spread = operands, spread
+        self.known: dict[int, Any] = {}
+
+    def emit(self, start: Int | int, stop: Int) -> None:
+        """One pass over the columns per round of reductions, and a last one that stores."""
+        for positions in self.expression.reduction_rounds():
+            self._reduce(positions, start, stop)
+        first = self.expression.count("input")
+        outputs = list(zip(self.expression.results, self.operands[first:], self.spread[first:], strict=True))
+        wide = [(result, pointer) for result, pointer, spread in outputs if spread]
+        narrow = [(result, pointer) for result, pointer, spread in outputs if not spread]
+        singles = self._evaluate(
+            [result for result, _ in narrow], self.k.integer(start), self.k.lane_numbers() < 1
+        )
+        if wide:
+            for column, mask in self._spans(start, stop):
+                values = self._evaluate([result for result, _ in wide], column, mask)
+                for (_, pointer), value in zip(wide, values, strict=True):
+                    self.k.store(pointer + column, value, mask)
+        for (_, pointer), value in zip(narrow, singles, strict=True):
+            pointer.store_float(value)
+
+    def emit_whole(self, loaded: Sequence[Mapping[int, Vector]]) -> None:
+        """Straight code for whole vectors, given those inputs of each that are already `loaded`.
+
+        There are no reductions, and every output is spread.
+        """
+        outputs = self.operands[self.expression.count("input") :]
+        for vector, inputs in enumerate(loaded):
+            column = self.k.integer(vector * self.k.lanes)
+            values = self._evaluate(self.expression.results, column, None, inputs)
+            for pointer, value in zip(outputs, values, strict=True):
+                self.k.store(pointer + column, value)
+
+    def _reduce(self, positions: Sequence[int], start: Int | int, stop: Int) -> None:
+        reductions = [self.expression.instructions[position] for position in positions]
+        combiners = [_COMBINERS[function] for function, _ in reductions]
+        totals = [self.k.variable(self.k.vector(identity)) for identity, _ in combiners]
+        for column, mask in self._spans(start, stop):
+            values = self._evaluate([operand for _, (operand,) in reductions], column, mask)
+            for total, value, (identity, combine) in zip(totals, values, combiners, strict=True):
+                total.value = combine(value if mask is None else mask.select(value, identity), total.value)
+        for position, total, (_, combine) in zip(positions, totals, combiners, strict=True):
+            self.known[position] = total.value.fold(combine)
+
+    def _spans(self, start: Int | int, stop: Int) -> Any:
+        # A long body hides the cost of masking every vector, and is worth compiling only once.
+        return (self.k.short_spans if is_long(self.expression) else self.k.spans)(start, stop)
+
+    def _evaluate(
+        self,
+        targets: Sequence[int],
+        column: Int,
+        mask: Bool | None,
+        loaded: Mapping[int, Vector] | None = None,
+    ) -> list[Vector]:
+        def read(leaf: str, which: tuple[int, ...]) -> Vector:
+            if leaf == "column":
+                return (self.k.lane_numbers() + column.to_bits(self.k.lanes)).to_float()
+            if leaf == "constant":
+                return self.constants[which[0]]
+            if loaded and which[0] in loaded:
+                return loaded[which[0]]
+            pointer = self.operands[which[0]]
+            return self.k.load(pointer + column, mask) if self.spread[which[0]] else self.k.broadcast(pointer)
+
+        return evaluate(self.k, self.expression, targets, dict(self.known), read)
+
+
+@kernel
+def map_rows(
+    k: Builder,
+    rows: Int,
+    columns: Int,
+    rows_per_task: Int,
+    columns_per_task: Int,
+    rest: Arguments,
+    *,
+    expression: Expression,
+    spread: tuple[bool, ...],
+    elements: tuple[str, ...],
+    row_axes: int,
+) -> None:
+    inner_sizes = [rest.integer() for _ in range(row_axes - 1)]
+    operands = [(rest.pointer().of(each), [rest.integer() for _ in range(row_axes)]) for each in elements]
+    constants = [rest.vector() for _ in range(expression.count("constant"))]
+    pieces = (columns + columns_per_task - 1) // columns_per_task
+    first_row, first_column = k.task // pieces * rows_per_task, k.task % pieces * columns_per_task
+    for row in k.range(first_row, (first_row + rows_per_task).at_most(rows)):
+        indices = [row]
+        for size in reversed(inner_sizes):
+            indices[:1] = indices[0] // size, indices[0] % size
+        pointers = [pointer + sum(map(operator.mul, indices, strides)) for pointer, strides in operands]
+        Row(k, expression, constants, pointers, spread).emit(
+            first_column, (first_column + columns_per_task).at_most(columns)
+        )
+
+
+def launch_rows(
+    program: ProgramBuilder,
+    formula: Formula,
+    domain: Shape,
+    inputs: Sequence[View],
+    outputs: Sequence[View],
+    rows_per_task: int | None = None,
+) -> None:
+    """Evaluate `formula` over `domain`, to which every operand broadcasts. An output may be an input.
+
+    A caller that sets `rows_per_task` can rely on those rows being visited in order, by one thread.
+    """
+    expression, constants = formula
+    whole_rows = expression.count("column", *REDUCTIONS) > 0
+    (*row_shape, columns), strides = merge_axes(
+        domain, [*inputs, *outputs], whole_rows or bool(rows_per_task)
+    )
+    rows = math.prod(row_shape)
+    work = rows * (columns * cycles_per_element(expression) + 10)
+    wanted = max(1, min(thread_count() * _TASKS_PER_THREAD, int(2 * work / PARALLEL_FROM)))
+    rows_per_task = rows_per_task or ceil_div(rows, wanted)
+    pieces = 1 if whole_rows else max(1, wanted // ceil_div(rows, rows_per_task))
+    columns_per_task = ceil_div(columns, pieces * 256) * 256
+    arguments: list[Argument] = [rows, columns, rows_per_task, columns_per_task, *row_shape[1:]]
+    for operand, (*row_strides, _) in zip([*inputs, *outputs], strides, strict=True):
+        arguments += operand.address, *row_strides
+    spread = tuple(operand[-1] == 1 or columns == 1 for operand in strides)
+    variant = map_rows.variant(
+        expression=expression,
+        spread=spread,
+        elements=elements_of([*inputs, *outputs]),
+        row_axes=len(row_shape),
+    )
+    tasks = ceil_div(rows, rows_per_task) * ceil_div(columns, columns_per_task)
+    program.launch(variant, *arguments, *constants, tasks=tasks, work=work)

@@ -1,0 +1,148 @@
+"""Programs: sequences of kernel launches, and the layout of their buffers, for any device."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from gluonlike.core.types import FLOAT32, Array, ArrayType, DType
+from gluonlike.kernels.buffers import Address, Buffer, pack_by_liveness
+from gluonlike.kernels.view import View
+
+if TYPE_CHECKING:
+    from gluonlike.kernels.backend import Backend, Runnable
+
+BYTE = np.dtype("uint8")
+
+Argument = Address | int | float
+
+
+class HostCall(NamedTuple):
+    """Python code within a program. It is called with a NumPy view of each operand."""
+
+    function: Callable[..., object]
+    operands: Sequence[View] = ()
+
+
+class Launch(NamedTuple):
+    kernel: Any
+    """What the back end launches, or None."""
+    tasks: int
+    work: float
+    arguments: Sequence[Argument]
+    host: HostCall | None
+    """Runs instead of a kernel, or after one that returns nonzero."""
+
+
+class Derived(NamedTuple):
+    """An array that is computed from an input and cached on it."""
+
+    source: int
+    key: Hashable
+    buffer: Buffer
+    program: "Runnable"
+
+
+class ProgramBuilder:
+    """Collects launches over `slots` arrays that the caller will pass.
+
+    The first `stable` of them are tensors that seldom change, on which derived arrays may be cached.
+    """
+
+    def __init__(self, backend: "Backend", slots: int, stable: int = 0) -> None:
+        self.backend = backend
+        self.slots, self.stable = slots, stable
+        self.launches: list[Launch] = []
+        self.cached: list[Derived] = []
+        self.constants: list[tuple[Buffer, Array]] = []
+        self._derived: dict[Hashable, Address] = {}
+
+    def launch(
+        self,
+        kernel: Any,
+        *arguments: Argument,
+        tasks: int = 1,
+        work: float = 0,
+        alarm: HostCall | None = None,
+    ) -> None:
+        """Run `kernel` once per task. `alarm` is called if the kernel, of one task, returns nonzero."""
+        if tasks:
+            self.launches.append(Launch(kernel, tasks, work, arguments, alarm))
+
+    def call(self, host: HostCall) -> None:
+        self.launches.append(Launch(None, 0, 0, (), host))
+
+    def scratch(self, elements: int, dtype: DType = FLOAT32) -> Address:
+        return Address(Buffer(elements * dtype.itemsize), 0, dtype)
+
+    def constant(self, values: Array) -> Address:
+        buffer = Buffer(values.nbytes)
+        buffer.is_filled = True
+        self.constants.append((buffer, values))
+        return Address(buffer, 0, values.dtype)
+
+    def shared(self, key: Hashable, floats: int, fill: Callable[[Address], None]) -> Address:
+        """Scratch memory that `fill` writes when `key` is first asked for."""
+        if key not in self._derived:
+            self._derived[key] = self.scratch(floats)
+            fill(self._derived[key])
+        return self._derived[key]
+
+    def derive(
+        self,
+        source: Address,
+        key: Hashable,
+        floats: int,
+        fill: Callable[["ProgramBuilder", Address, Address], None],
+    ) -> Address:
+        """What `fill(builder, source, destination)` computes: once a run, or once per change of source."""
+        source = source.resolved()
+        if (source, key) not in self._derived:
+            destination = self._derived[source, key] = self.scratch(floats)
+            if source.buffer.slot is not None and source.buffer.slot < self.stable:
+                inner = ProgramBuilder(self.backend, 2)
+                fill(inner, Address(Buffer(0, 0), source.offset), Address(Buffer(0, 1)))
+                name = repr((source.offset, key))  # Unlike a tuple, a string remembers its hash.
+                self.cached.append(
+                    Derived(source.buffer.slot, name, destination.buffer, self.backend.link(inner))
+                )
+            else:
+                fill(self, source, destination)
+        return self._derived[source, key]
+
+
+class Layout:
+    """Where every buffer lies. After the caller's slots come cached arrays, constants, and one arena."""
+
+    def __init__(self, builder: ProgramBuilder, reuse_buffers: bool) -> None:
+        own = [*(derived.buffer for derived in builder.cached), *(buffer for buffer, _ in builder.constants)]
+        for slot, buffer in enumerate(own, builder.slots):
+            buffer.slot = slot
+        self.arena_slot = builder.slots + len(own)
+        lifetimes = _lifetimes(builder.launches)
+        if not reuse_buffers:
+            lifetimes = dict.fromkeys(lifetimes, (0, 0))
+        self._offsets, size = pack_by_liveness(
+            {b: launches for b, launches in lifetimes.items() if b.slot is None}
+        )
+        self.arena = ArrayType((size,), BYTE) if self._offsets else None
+
+    def locate(self, address: Address) -> tuple[int, int]:
+        """The slot, and the offset in bytes."""
+        buffer, offset, _ = address.resolved()
+        if buffer.slot is None:
+            return self.arena_slot, self._offsets[buffer] + offset
+        return buffer.slot, offset
+
+
+def _lifetimes(launches: Sequence[Launch]) -> dict[Buffer, tuple[int, int]]:
+    lifetimes: dict[Buffer, tuple[int, int]] = {}
+    for index, launch in enumerate(launches):
+        for argument in (
+            *launch.arguments,
+            *(operand.address for operand in (launch.host.operands if launch.host else ())),
+        ):
+            if isinstance(argument, Address):
+                buffer = argument.resolved().buffer
+                lifetimes[buffer] = lifetimes.get(buffer, (index,))[0], index
+    return lifetimes

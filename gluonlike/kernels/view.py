@@ -1,0 +1,72 @@
+"""Strided views: how kernels see their operands, so that slicing and broadcasting move nothing."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gluonlike.core.types import ArrayType, Shape
+from gluonlike.kernels.buffers import Address
+
+
+class View(NamedTuple):
+    address: Address
+    shape: Shape
+    strides: Shape
+    """In elements."""
+
+    @classmethod
+    def of(cls, address: Address, type: ArrayType) -> "View":
+        """A contiguous array of this type."""
+        return cls.contiguous(address._replace(dtype=type.dtype), *type.shape)
+
+    @classmethod
+    def contiguous(cls, address: Address, *shape: int) -> "View":
+        return cls(address, shape, tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
+
+    @property
+    def type(self) -> ArrayType:
+        return ArrayType(self.shape, self.address.dtype)
+
+    def reshape(self, *shape: int) -> "View":
+        """Another shape for a contiguous view."""
+        return self.contiguous(self.address, *shape)
+
+    def at(self, index: int) -> "View":
+        """One item of the first axis."""
+        return View(self.address + index * self.strides[0], self.shape[1:], self.strides[1:])
+
+    def narrow(self, axis: int, start: int, length: int, step: int = 1) -> "View":
+        shape = (*self.shape[:axis], length, *self.shape[axis + 1 :])
+        strides = (*self.strides[:axis], self.strides[axis] * step, *self.strides[axis + 1 :])
+        return View(self.address + start * self.strides[axis], shape, strides)
+
+    def split(self, parts: int) -> list["View"]:
+        """Equal pieces of the last axis."""
+        length = self.shape[-1] // parts
+        return [self.narrow(len(self.shape) - 1, part * length, length) for part in range(parts)]
+
+    def permute(self, axes: Sequence[int]) -> "View":
+        return View(self.address, tuple(self.shape[a] for a in axes), tuple(self.strides[a] for a in axes))
+
+    def strides_in(self, domain: Shape) -> Shape:
+        """The strides after broadcasting to `domain`."""
+        own = (stride if size != 1 else 0 for size, stride in zip(self.shape, self.strides, strict=True))
+        return (*[0] * (len(domain) - len(self.shape)), *own)
+
+
+def merge_axes(domain: Shape, operands: Sequence[View], keep_last: bool) -> tuple[Shape, list[Shape]]:
+    """The same walk over as few axes as possible, and at least two: the domain and each operand's strides."""
+    axes: list[tuple[int, Shape]] = []
+    columns = list(zip(*(operand.strides_in(domain) for operand in operands), strict=True))
+    for axis, (size, strides) in enumerate(zip(domain, columns, strict=True)):
+        is_kept = keep_last and axis == len(domain) - 1
+        if size == 1 and not is_kept:
+            continue
+        if axes and not is_kept and axes[-1][1] == tuple(stride * size for stride in strides):
+            size *= axes.pop()[0]
+        axes.append((size, strides))
+    unit = (1, (0,) * len(operands))
+    if not axes or max(axes[-1][1]) > 1:
+        axes.append(unit)  # Kernels read a row either contiguously or as one repeated value.
+    axes = [unit] * (2 - len(axes)) + axes
+    return tuple(size for size, _ in axes), list(zip(*(strides for _, strides in axes), strict=True))

@@ -1,0 +1,1 @@
+"""What `hybridize` and `export` do: tracing a block, and caching the graphs."""

@@ -1,0 +1,1 @@
+"""The built-in layers. `gluonlike.nn` has them all."""

@@ -1,0 +1,1 @@
+"""Operators that mostly old symbolic graphs use."""

@@ -1,0 +1,1 @@
+"""Arithmetic: elementwise operators, reductions and matrix products."""

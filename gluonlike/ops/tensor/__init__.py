@@ -1,0 +1,1 @@
+"""Operators that make, reshape, index and assign arrays."""

@@ -1,0 +1,16 @@
+"""MXNet's contributed operators, on symbols."""
+
+from gluonlike.array.contrib import isfinite as isfinite
+from gluonlike.array.contrib import isinf as isinf
+from gluonlike.array.contrib import isnan as isnan
+from gluonlike.array.contrib import rand_zipfian as rand_zipfian
+from gluonlike.array.functions import prefixed_functions
+from gluonlike.nd.updates import adamw_update as adamw_update
+from gluonlike.nd.updates import mp_adamw_update as mp_adamw_update
+from gluonlike.nd.wrappers import boolean_mask as boolean_mask
+from gluonlike.symbolic.control_flow import cond as cond
+from gluonlike.symbolic.control_flow import foreach as foreach
+from gluonlike.symbolic.control_flow import while_loop as while_loop
+from gluonlike.symbolic.symbol import Symbol
+
+globals().update(prefixed_functions(Symbol, "_contrib_"))

@@ -1,0 +1,1 @@
+"""Symbols: composing, inferring and executing graphs, control flow, and custom operators."""

@@ -1,9 +1,0 @@
-import pytest
-
-from gluonlike.kernels.jit.target import using_target
-
-
-@pytest.fixture
-def target(request):
-    with using_target(request.param):
-        yield request.param

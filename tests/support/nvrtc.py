@@ -1,0 +1,92 @@
+"""Compiles CUDA C for real GPUs with NVIDIA's NVRTC, which needs neither a GPU nor a driver.
+
+The library is called directly, because the stand-in may have taken CuPy's place.
+"""
+
+import ctypes
+import functools
+from collections.abc import Callable
+
+from tests.support import cuda_cache as cache
+
+ARCHITECTURES = ("sm_80", "sm_90")
+
+# The options with which CuPy compiles a RawKernel.
+_OPTIONS = ("--std=c++17", "-ftz=true")
+
+
+class NvrtcError(Exception):
+    """NVRTC is missing, or rejects the source."""
+
+
+def check(code: str) -> None:
+    """Raise `NvrtcError` unless `code` compiles for every architecture. Successes are remembered."""
+    for architecture in ARCHITECTURES:
+        success = cache.entry_for(_version(), *_options(architecture), code, suffix=".compiles")
+        if not success.exists():
+            compile_for(code, architecture)
+            success.touch()
+
+
+def compile_for(code: str, architecture: str) -> bytes:
+    """The machine code (a cubin) of `code` for an architecture such as `sm_90`."""
+    library = _library()
+    options = [option.encode() for option in _options(architecture)]
+    program = ctypes.c_void_p()
+    _require(library.nvrtcCreateProgram(ctypes.byref(program), code.encode(), b"kernel.cu", 0, None, None))
+    try:
+        if library.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options)):
+            log = _fetch(program, library.nvrtcGetProgramLogSize, library.nvrtcGetProgramLog)
+            reasons = log.rstrip(b"\0").decode()
+            raise NvrtcError(f"NVRTC rejects the source for {architecture}:\n{reasons}\n{code}")
+        return _fetch(program, library.nvrtcGetCUBINSize, library.nvrtcGetCUBIN)
+    finally:
+        library.nvrtcDestroyProgram(ctypes.byref(program))
+
+
+def _options(architecture: str) -> tuple[str, ...]:
+    return (f"--gpu-architecture={architecture}", *_OPTIONS, f"-I{_headers()}")
+
+
+def _fetch(program: ctypes.c_void_p, get_size: Callable[..., int], get_bytes: Callable[..., int]) -> bytes:
+    size = ctypes.c_size_t()
+    _require(get_size(program, ctypes.byref(size)))
+    buffer = ctypes.create_string_buffer(size.value)
+    _require(get_bytes(program, buffer))
+    return buffer.raw
+
+
+def _require(status: int) -> None:
+    if status:
+        raise NvrtcError(f"NVRTC failed with status {status}.")
+
+
+@functools.cache
+def _version() -> str:
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    _require(_library().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor)))
+    return f"{major.value}.{minor.value}"
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    try:
+        from cuda import pathfinder
+
+        return ctypes.CDLL(pathfinder.load_nvidia_dynamic_lib("nvrtc").abs_path)
+    except (ImportError, RuntimeError) as error:
+        raise NvrtcError(
+            "NVRTC is not installed. `make test-cuda` sets up all that these tests need."
+        ) from error
+
+
+@functools.cache
+def _headers() -> str:
+    from cuda import pathfinder
+
+    folder = pathfinder.find_nvidia_header_directory("cudart")
+    if folder is None:
+        raise NvrtcError(
+            "The CUDA headers are not installed. `make test-cuda` sets up all that these tests need."
+        )
+    return folder
