@@ -1,6 +1,5 @@
 """Reading sample data in any of the forms that users have it in."""
 
-import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from gluonlike import nd
 from gluonlike.core.context import Context
 from gluonlike.errors import ArgumentError
+from gluonlike.support.locks import cached_property
 
 _SAMPLE_BYTES = 1 << 27
 
@@ -40,7 +40,7 @@ class Batches:
         self.first, self._batches = first, itertools.chain([first], batches)
         self._unread = self._read()
 
-    @functools.cached_property
+    @cached_property
     def sample(self) -> list[list[nd.NDArray]]:
         """The first batches, as many as a fixed amount of memory holds."""
         batches, size = [], 0

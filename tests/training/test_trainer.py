@@ -244,3 +244,17 @@ def test_changing_one_element_keeps_the_extra_digits_of_the_others():
         weight.data()[0] = 0
         step_with_gradient_one(weight, trainer)
     np.testing.assert_array_equal(weight.data().asnumpy(), np.float16([-1e-4, 0.99]))
+
+
+def test_a_new_value_reaches_the_float32_copy_of_a_table_that_is_updated_by_rows():
+    table = nn.Embedding(3, 1, dtype="float16", weight_initializer="ones", sparse_grad=True)
+    table.initialize()
+    trainer = Trainer(table.collect_params(), "sgd", {"learning_rate": 0.5, "multi_precision": True})
+    for row in 0, 1, 2:
+        if row == 1:
+            table.weight.set_data(nd.full((3, 1), 5))
+        with autograd.record():
+            loss = table(nd.array([row]))
+        loss.backward()
+        trainer.step(1)
+    assert table.weight.data().asnumpy().tolist() == [[5], [4.5], [4.5]]

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeAlias, TypeVar
 import numpy as np
 
 from gluonlike import nd
-from gluonlike.array.sparse import read_rows, write_rows
+from gluonlike.array.sparse import only_rows, read_rows, write_rows
 from gluonlike.errors import ArgumentError
 from gluonlike.nd import NDArray
 from gluonlike.nn import Parameter
@@ -135,16 +135,17 @@ class Optimizer:
                 Optimizer.update_multi_precision(self, *task)
             return
         wide, own_state = state
-        if weight._storage.cache().get(_WIDE_COPY) != _stamp(wide):
-            # Something else wrote to one of the two. Where they still agree, the extra digits stay.
-            is_same = (wide.astype(weight.dtype) == weight).astype(wide.dtype)
-            wide[:] = nd.where(is_same, wide, weight.astype(wide.dtype))
+        if (rows := self._changed_rows(index, wide, grad)) is not None:
+            with only_rows([wide, weight], rows) as (wide_rows, weight_rows):
+                _follow(wide_rows, weight_rows)
+        elif weight._storage.cache().get(_WIDE_COPY) != _stamp(wide):
+            _follow(wide, weight)
         self.update(index, wide, grad.astype(np.float32), own_state)
-        if (rows := self._changed_rows(index, wide, grad)) is None:
+        if rows is None:
             weight[:] = wide
+            weight._storage.cache()[_WIDE_COPY] = _stamp(wide)
         else:
             write_rows(weight, read_rows(wide, rows))
-        weight._storage.cache()[_WIDE_COPY] = _stamp(wide)
 
     def _changed_rows(self, index: Any, weight: NDArray, grad: NDArray) -> NDArray | None:
         """The only rows that an update with this gradient changes, or None if it may change any."""
@@ -198,6 +199,12 @@ class Optimizer:
 
     def _from_symbol(self, key: str) -> dict[Any, float]:
         return {name: float(found[key]) for name, found in self._symbol_attributes.items() if key in found}
+
+
+def _follow(wide: NDArray, weight: NDArray) -> None:
+    """Take over what was written to `weight`. Where the two still agree, the extra digits stay."""
+    is_same = (wide.astype(weight.dtype) == weight).astype(wide.dtype)
+    wide[:] = nd.where(is_same, wide, weight.astype(wide.dtype))
 
 
 def _stamp(array: NDArray) -> tuple[object, int]:

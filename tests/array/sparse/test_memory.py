@@ -119,7 +119,7 @@ def test_other_operators_are_numpys(stype, seed):
         (array.transpose(0, 1), values),
         (array.swapaxes(-1, 0), values.T),
         (array.slice_axis(axis=-1, begin=-3, end=-1), values[:, -3:-1]),
-        (array.take(nd.array([2, 99]), axis=1), values[:, [2, -1]]),
+        (array.take(nd.array([2, 99]), axis=1, mode="clip"), values[:, [2, -1]]),
         (array.pick(nd.array(ids)), values[range(SHAPE[0]), ids]),
         (array.diag(k=2), values.diagonal(2)),
         (array.diag(k=-7), values.diagonal(-7)),
