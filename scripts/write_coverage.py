@@ -22,7 +22,7 @@ INTRODUCTION = """\
 
 The public functions and classes of MXNet 1.9.1, by namespace. `python scripts/write_coverage.py` writes this
 page from a recording of MXNet's signatures, and a test fails when it is stale.
-[Migration](migration.md) lists the absent modules, and [Differences](differences.md) the changes in behaviour.
+[Migration](migration.md) lists the absent modules, and [Differences](differences.md) the changed behaviour.
 
 - **Names**: what the namespace defines or lists in `__all__`, without a leading underscore.
 - **Present**: those that gluonlike has at the same dotted path.
