@@ -13,7 +13,7 @@ from gluonlike.core.state import override, state
 from gluonlike.core.tape import Entry, GradReq, Leaf, Link, OperatorEntry, link_of
 from gluonlike.core.tensor import Tensor
 from gluonlike.errors import AnomalyError, ArgumentError, AutogradError, DTypeError, ShapeError, TraceError
-from gluonlike.ops.primitives import Patch, filled, view
+from gluonlike.ops.primitives import SliceGradient, filled, view
 from gluonlike.ops.pullback import GradientSum, pullback
 from gluonlike.ops.tensor.gather import RowGradient
 
@@ -164,7 +164,13 @@ def _check(entry: Entry, arrived: Sequence[Any], grads: Sequence[Any]) -> None:
 
 
 def _numbers_in(grad: Any) -> Any:
-    return grad.piece if isinstance(grad, Patch) else grad.values if isinstance(grad, RowGradient) else grad
+    return (
+        grad.piece
+        if isinstance(grad, SliceGradient)
+        else grad.values
+        if isinstance(grad, RowGradient)
+        else grad
+    )
 
 
 def backward(

@@ -17,7 +17,7 @@ from gluonlike.formats.model_files import arrays_path, graph_path, last_epoch, p
 from gluonlike.formats.npz import is_npz
 from gluonlike.formats.symbol_json.reading import count_operators, is_known
 from gluonlike.model_zoo.language_model import SavedModel
-from gluonlike.nn.saved_arrays import without_kinds
+from gluonlike.nn.saved_arrays import strip_arg_aux
 from gluonlike.support.files import settled
 from gluonlike.support.messages import first_few, in_python
 from gluonlike.symbolic.infer import infer_types
@@ -95,7 +95,7 @@ def _inspect_pair(graph_file: Path | None, arrays_file: Path | None, shapes: Sha
     found.operators = count_operators(graph_file)
     found.unknown_operators = sorted(name for name in found.operators if not is_known(name))
     try:
-        found.verdict = _try_graph(sym.load(graph_file), without_kinds(arrays), shapes)
+        found.verdict = _try_graph(sym.load(graph_file), strip_arg_aux(arrays), shapes)
     except ShapeError as error:
         found.obstacle = f"the shapes do not fit. {error}"
     except MXNetError as error:

@@ -17,7 +17,7 @@ from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Constant, Contexts, Parameter
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.nn.remedies import add_remedy, name_block
-from gluonlike.nn.saved_arrays import read_named, without_kinds
+from gluonlike.nn.saved_arrays import read_named, strip_arg_aux
 from gluonlike.nn.scope import NameScope, new_scope
 from gluonlike.nn.summary import shown_settings, summarize
 from gluonlike.support.files import StrPath, atomic_write, save_together
@@ -184,7 +184,7 @@ class Block:
         With `cast_dtype`, a differing element type is converted to the "current" one or replaced by the
         "saved" one, as `dtype_source` says. If the file does not fit, the model stays as it was.
         """
-        arrays = without_kinds(read_named(filename))
+        arrays = strip_arg_aux(read_named(filename))
         by_name = {name: each for block in self._walk() for name, each in block._own_parameters().items()}
         by_short_name = {name.removeprefix(self._prefix): parameter for name, parameter in by_name.items()}
         by_path = self._collect_params_with_prefix()

@@ -12,7 +12,7 @@ from gluonlike.errors import ArgumentError
 from gluonlike.nn import checkpoint, initializer
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.parameter import DEFAULT_INITIALIZER, Constant, Contexts, Parameter, to_numpy
-from gluonlike.nn.saved_arrays import read_named, without_kinds
+from gluonlike.nn.saved_arrays import read_named, strip_arg_aux
 from gluonlike.support.files import StrPath
 
 
@@ -137,7 +137,7 @@ class ParameterDict:
         dtype_source: str = "current",
     ) -> None:
         """`load`, from arrays by name. `filename` is only for error messages."""
-        arrays = {restore_prefix + name: array for name, array in without_kinds(param_dict).items()}
+        arrays = {restore_prefix + name: array for name, array in strip_arg_aux(param_dict).items()}
         source = "the dict" if filename is None else f"'{os.fspath(filename)}'"
         checkpoint.load(
             self._params, arrays, source, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source

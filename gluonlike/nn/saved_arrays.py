@@ -23,6 +23,6 @@ def read_named(filename: StrPath) -> dict[str, Array]:
     return {}
 
 
-def without_kinds(arrays: Mapping[str, Any]) -> dict[str, Any]:
+def strip_arg_aux(arrays: Mapping[str, Any]) -> dict[str, Any]:
     """Drop the `arg:` and `aux:` that `export` puts before names."""
     return {key[4:] if key.startswith(("arg:", "aux:")) else key: array for key, array in arrays.items()}

@@ -17,7 +17,7 @@ from gluonlike.ops.checks import same_dtype
 
 
 @dataclass(frozen=True, eq=False)
-class Patch:
+class SliceGradient:
     """A gradient that, seen in shape `frame`, is zero but for `piece` at `start` along an axis.
 
     Keeping it so until all have arrived makes the gradient of n slices one join, not n whole sums.
@@ -50,7 +50,7 @@ class ViewAs(Op, name="_view", in_mxnet=False):
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         if grad.size == data.size:
             return view(grad, data.shape)
-        return Patch((data.size,), 0, self.offset, view(grad, (grad.size,)))
+        return SliceGradient((data.size,), 0, self.offset, view(grad, (grad.size,)))
 
 
 class Narrow(Op, name="_narrow", in_mxnet=False):
@@ -71,7 +71,7 @@ class Narrow(Op, name="_narrow", in_mxnet=False):
         return data[along(self.axis, self.start, self.length)]
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
-        return Patch(data.shape, self.axis, self.start, grad)
+        return SliceGradient(data.shape, self.axis, self.start, grad)
 
     def before_permuting(self, axes: Shape) -> Op:
         return Narrow(axes[self.axis], self.start, self.length)

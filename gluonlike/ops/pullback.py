@@ -8,7 +8,7 @@ from gluonlike.core.dispatch import as_list
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import Shape
-from gluonlike.ops.primitives import Join, Patch, filled, resized, sum_to, view
+from gluonlike.ops.primitives import Join, SliceGradient, filled, resized, sum_to, view
 from gluonlike.ops.tensor.gather import RowGradient, ScatterRows
 
 
@@ -41,11 +41,11 @@ class GradientSum:
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
         self._total: Any = None
-        self._patches: dict[tuple[Shape, int], list[Patch]] = {}
+        self._patches: dict[tuple[Shape, int], list[SliceGradient]] = {}
         self._rows: list[RowGradient] = []
 
-    def add(self, grad: Operand | Patch | RowGradient) -> None:
-        if isinstance(grad, Patch):
+    def add(self, grad: Operand | SliceGradient | RowGradient) -> None:
+        if isinstance(grad, SliceGradient):
             self._patches.setdefault((grad.frame, grad.axis), []).append(grad)
         elif isinstance(grad, RowGradient):
             self._rows.append(grad)
@@ -73,8 +73,8 @@ def _joined(parts: Sequence[RowGradient]) -> RowGradient:
     return RowGradient(Join(0)(*(part.rows for part in parts)), Join(0)(*(part.values for part in parts)))
 
 
-def _without_overlaps(patches: Sequence[Patch]) -> list[list[Patch]]:
-    layers: list[list[Patch]] = []
+def _without_overlaps(patches: Sequence[SliceGradient]) -> list[list[SliceGradient]]:
+    layers: list[list[SliceGradient]] = []
     for patch in sorted(patches, key=lambda patch: (patch.start, patch.end)):
         for layer in layers:
             if (layer[-1].start, layer[-1].end) == (patch.start, patch.end):
@@ -88,7 +88,7 @@ def _without_overlaps(patches: Sequence[Patch]) -> list[list[Patch]]:
     return layers
 
 
-def _assemble(patches: Sequence[Patch]) -> Any:
+def _assemble(patches: Sequence[SliceGradient]) -> Any:
     frame, axis, like = patches[0].frame, patches[0].axis, patches[0].piece
     parts, reached = [], 0
     for start, end, piece in [

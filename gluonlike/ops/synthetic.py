@@ -11,7 +11,7 @@ from gluonlike.ops.math.matrix import MatMul
 from gluonlike.ops.primitives import Join, Narrow, resized
 
 
-class Held:
+class HashableArray:
     """An array that compares by identity, so that it can be an attribute."""
 
     def __init__(self, array: Array) -> None:
@@ -25,7 +25,7 @@ class Constant(Op, name="_constant", in_mxnet=False):
     """A value that was computed while compiling."""
 
     inputs = ()
-    value: Held
+    value: HashableArray
 
     def infer(self) -> ArrayType:
         return ArrayType(self.value.array.shape, self.value.array.dtype)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gluonlike.core.types import Array
 from gluonlike.ops.quantized.layers import SIGNED
-from gluonlike.ops.quantized.primitives import HIGHEST_CODE, SMALLEST_SCALE
+from gluonlike.ops.quantized.primitives import SMALLEST_SCALE, UINT8_MAX
 
 
 class Coding(NamedTuple):
@@ -15,7 +15,7 @@ class Coding(NamedTuple):
 
     def rounded(self, values: Array) -> Array:
         """What the codes of `values` stand for."""
-        steps = np.rint(values / self.scale).clip(-self.zero_point, HIGHEST_CODE - self.zero_point)
+        steps = np.rint(values / self.scale).clip(-self.zero_point, UINT8_MAX - self.zero_point)
         return steps * self.scale
 
 
@@ -24,9 +24,9 @@ def coding_for(low: float, high: float, dtype: str) -> Coding:
     if low == high:
         high = 1  # Nothing but zeros was seen.
     if dtype == "int8" or (dtype == "auto" and low < 0):
-        return Coding(_representable(max(-low, high) / (HIGHEST_CODE - SIGNED)), SIGNED)
-    scale = _representable((high - low) / HIGHEST_CODE)
-    return Coding(scale, min(round(-low / scale), HIGHEST_CODE))
+        return Coding(_representable(max(-low, high) / (UINT8_MAX - SIGNED)), SIGNED)
+    scale = _representable((high - low) / UINT8_MAX)
+    return Coding(scale, min(round(-low / scale), UINT8_MAX))
 
 
 def _representable(scale: float) -> float:

@@ -9,7 +9,7 @@ from gluonlike.core.graph import Node, Value
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError
 from gluonlike.nn import HybridBlock, SymbolBlock
-from gluonlike.ops.quantized.layers import Int8Pooling, Int8Recurrent, Weighted
+from gluonlike.ops.quantized.layers import Int8Layer, Int8Pooling, Int8Recurrent
 from gluonlike.ops.quantized.primitives import Encode
 from gluonlike.ops.tensor.repeating import Pad
 from gluonlike.ops.tensor.shape import Concat, Reshaping
@@ -68,7 +68,7 @@ def layer_errors(
             known[value] = array
         if (node := outputs.get(value)) and node.op:
             expected, source = known[Value(twins[node])].asnumpy(), known[twins[node].inputs[0]]
-            encode = _encoding_of(node) if isinstance(node.op, Weighted) else None
+            encode = _encoding_of(node) if isinstance(node.op, Int8Layer) else None
             alone = node.op(
                 encode(source) if encode else source, *(known[other] for other in node.inputs[1:])
             )
@@ -93,7 +93,7 @@ def layer_errors(
 def _twins(original: Model, quantized: Model) -> dict[Node, Node]:
     """For each quantized layer, the float one."""
     by_name = {node.name: node for node in original.graph.nodes}
-    layers = [node for node in quantized.graph.nodes if isinstance(node.op, Weighted | Int8Recurrent)]
+    layers = [node for node in quantized.graph.nodes if isinstance(node.op, Int8Layer | Int8Recurrent)]
     if not layers or not all(node.name in by_name for node in layers):
         raise ArgumentError("The second model must be what quantize_net made of the first.")
     return {node: by_name[node.name] for node in layers}

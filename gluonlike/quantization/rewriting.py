@@ -12,7 +12,7 @@ from gluonlike.ops.math.casting import Cast
 from gluonlike.ops.nn.convolution import Convolution
 from gluonlike.ops.nn.pooling import Pooling
 from gluonlike.ops.quantized.layers import SIGNED, Int8Convolution, Int8Dense, Int8Pooling
-from gluonlike.ops.quantized.primitives import HIGHEST_CODE, Decode, Encode
+from gluonlike.ops.quantized.primitives import UINT8_MAX, Decode, Encode
 from gluonlike.ops.tensor.lookup import Embedding
 from gluonlike.ops.tensor.repeating import Pad
 from gluonlike.ops.tensor.shape import Reshaping
@@ -89,7 +89,7 @@ class Rewriter:
             parts = [self._encoded(part, coding) for part in node.inputs]
             return editor.call(_on_codes(node.op, coding.zero_point), parts, name)
         unclipped, low, high = clipping_of(value)
-        is_implied = (low, coding.zero_point) == (0, 0) and high >= HIGHEST_CODE * coding.scale * (1 - 1e-6)
+        is_implied = (low, coding.zero_point) == (0, 0) and high >= UINT8_MAX * coding.scale * (1 - 1e-6)
         source = unclipped if is_implied else value  # The clipping of the codes does a ReLU's work.
         return editor.call(Encode(*coding), [editor.current[source]], name)
 

@@ -11,7 +11,7 @@ from gluonlike.array.sparse.selection import is_small, selected_places
 from gluonlike.core.context import array_namespace
 from gluonlike.core.devices import activated
 from gluonlike.core.types import INT64
-from gluonlike.ops.tensor.gather import Resolve, check_bounds
+from gluonlike.ops.tensor.gather import ResolveIndices, check_bounds
 from gluonlike.ops.tensor.subscript import EVERYTHING, Entries, selected_shape, spelled_out
 
 
@@ -31,7 +31,9 @@ def taken(op: Any, data: Any, indices: Any) -> Any:
     if not data._is_sparse:
         return None
     axis = op.axis % data.ndim
-    return _selected(data, (*[EVERYTHING] * axis, "array"), [Resolve(data.shape[axis], op.mode)(indices)])
+    return _selected(
+        data, (*[EVERYTHING] * axis, "array"), [ResolveIndices(data.shape[axis], op.mode)(indices)]
+    )
 
 
 def picked(op: Any, data: Any, index: Any) -> Any:

@@ -12,7 +12,7 @@ from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.types import Array
 from gluonlike.ops.elementwise import Elementwise
 from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, Permute, ViewAs
-from gluonlike.ops.synthetic import Constant, Held, Unstack
+from gluonlike.ops.synthetic import Constant, HashableArray, Unstack
 
 _LARGEST_CONSTANT = 1 << 16
 """Every plan holds its own constants, so larger values are computed on each call instead."""
@@ -55,7 +55,7 @@ def fold_constants(graph: Graph) -> Graph:
             results = [arrays[0].reshape(-1)[offset : offset + types[0].size].reshape(types[0].shape)]
         else:
             results = run_reference(op, np, arrays, types)
-        return [call(Constant(Held(result))) for result in results]
+        return [call(Constant(HashableArray(result))) for result in results]
 
     return rewrite(graph, fold)
 

@@ -6,7 +6,7 @@ from gluonlike.compiler.passes.editing import call, new_node, rewrite
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.ops.nn.convolution import Convolve
 from gluonlike.ops.primitives import Fill, Join, Permute
-from gluonlike.ops.quantized.primitives import ConvolveCodes
+from gluonlike.ops.quantized.primitives import ConvolveInt8
 
 
 def absorb_padding(graph: Graph) -> Graph:
@@ -16,9 +16,9 @@ def absorb_padding(graph: Graph) -> Graph:
 
 def _absorb(node: Node) -> Sequence[Value] | None:
     op = node.op
-    if not isinstance(op, Convolve | ConvolveCodes):
+    if not isinstance(op, Convolve | ConvolveInt8):
         return None
-    (image, weight), zero = node.inputs, op.zero_point if isinstance(op, ConvolveCodes) else 0
+    (image, weight), zero = node.inputs, op.zero_point if isinstance(op, ConvolveInt8) else 0
     # A network's input is padded before it is made channels-last.
     permute = image.node.op if isinstance(image.node.op, Permute) else None
     axes, source = (permute.axes, image.node.inputs[0]) if permute else (range(image.type.ndim), image)

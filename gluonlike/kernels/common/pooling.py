@@ -8,7 +8,7 @@ from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import Epilogue, implements, produces
 from gluonlike.kernels.view import View
 from gluonlike.ops.nn.pooling import MaxPool, MaxPoolGradient, SumPool, SumPoolGradient, Windowed
-from gluonlike.ops.quantized.primitives import MaxPoolCodes
+from gluonlike.ops.quantized.primitives import MaxPoolInt8
 
 _EAGER_FROM = 1 << 10
 
@@ -22,7 +22,7 @@ def launch_pooling(program: ProgramBuilder, op: Windowed, inputs: Sequence[View]
     )
 
 
-produces(MaxPoolCodes, "all", _EAGER_FROM, when=lambda op, types, backend: True)(launch_pooling)
+produces(MaxPoolInt8, "all", _EAGER_FROM, when=lambda op, types, backend: True)(launch_pooling)
 
 
 @produces(SumPoolGradient, "all", _EAGER_FROM)

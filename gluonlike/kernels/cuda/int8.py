@@ -9,15 +9,15 @@ from gluonlike.kernels.geometry import Geometry, as_image
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import ceil_div, implements
 from gluonlike.kernels.view import View
-from gluonlike.ops.quantized.primitives import ConvolveCodes
+from gluonlike.ops.quantized.primitives import ConvolveInt8
 
 _SIDE = math.isqrt(THREADS)
 """A block computes this many windows by this many filters, over this many words at a time."""
 
 
-@implements(ConvolveCodes, on="gpu", when=lambda op, types, backend: True)
+@implements(ConvolveInt8, on="gpu", when=lambda op, types, backend: True)
 def bind_int8_convolution(
-    program: ProgramBuilder, op: ConvolveCodes, inputs: Sequence[View], outputs: Sequence[View]
+    program: ProgramBuilder, op: ConvolveInt8, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     image, weights, result = as_image(inputs[0]), inputs[1], as_image(outputs[0])
     geometry = Geometry.of(weights.type.shape[2:], op.stride, op.pad, op.dilate)

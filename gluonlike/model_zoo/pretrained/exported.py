@@ -8,7 +8,7 @@ from gluonlike.formats.model_files import arrays_path, graph_path, last_epoch
 from gluonlike.model_zoo.pretrained.description import describe
 from gluonlike.model_zoo.pretrained.meta import read_meta
 from gluonlike.nn.parameter import Contexts
-from gluonlike.nn.saved_arrays import read_named, without_kinds
+from gluonlike.nn.saved_arrays import read_named, strip_arg_aux
 from gluonlike.support.files import StrPath
 
 
@@ -31,6 +31,6 @@ def load_exported(prefix: StrPath, ctx: Contexts = None, epoch: int | None = Non
         raise FormatError(f"'{graph_path(prefix)}' has no weights beside it, such as '{example}'.")
     path = arrays_path(prefix, epoch)
     # Exporting such a model again, as quantizing does, stores those labels too.
-    arrays = {name: array for name, array in without_kinds(read_named(path)).items() if name not in labels}
+    arrays = {name: array for name, array in strip_arg_aux(read_named(path)).items() if name not in labels}
     weights.load_dict(arrays, ctx, filename=path, cast_dtype=True, dtype_source="saved")
     return describe(net, classes, preprocess)

@@ -8,7 +8,7 @@ from typing import Any
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.nd import NDArray
 from gluonlike.nn.initializer.base import InitDesc, Initializer, InitializerLike, create
-from gluonlike.nn.saved_arrays import read_named, without_kinds
+from gluonlike.nn.saved_arrays import read_named, strip_arg_aux
 from gluonlike.support.files import StrPath
 
 
@@ -50,7 +50,7 @@ class Load(Initializer):
         verbose: bool = False,
     ) -> None:
         super().__init__()
-        self.param = without_kinds(param if isinstance(param, Mapping) else read_named(param))
+        self.param = strip_arg_aux(param if isinstance(param, Mapping) else read_named(param))
         self.default_init = None if default_init is None else create(default_init)
         self.verbose = verbose
 

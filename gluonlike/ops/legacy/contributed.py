@@ -12,7 +12,7 @@ from gluonlike.ops.math.casting import cast
 from gluonlike.ops.math.unary import floor
 from gluonlike.ops.primitives import Broadcast, Join, view
 from gluonlike.ops.tensor.creation import positions
-from gluonlike.ops.tensor.gather import Resolve, take_entries, write
+from gluonlike.ops.tensor.gather import ResolveIndices, take_entries, write
 
 
 class ArangeLike(Op, name="_contrib_arange_like"):
@@ -69,7 +69,7 @@ class IndexCopy(Op, name="_contrib_index_copy"):
         if indices.ndim != 1:
             raise ShapeError(f"expects a vector of indices, but got shape {indices.shape}.")
         require_shape("new_tensor", new.type, (indices.size, *old.shape[1:]))
-        sources = RowSources(old.shape[0])(Resolve(old.shape[0], "raise")(indices))
+        sources = RowSources(old.shape[0])(ResolveIndices(old.shape[0], "raise")(indices))
         return take_entries(Join(0)(old, new), 0, sources)
 
 

@@ -20,7 +20,7 @@ from gluonlike.ops.nn.convolution import Deconvolution
 from gluonlike.ops.nn.pooling import Pooling
 from gluonlike.ops.primitives import Broadcast, Join, SumOver, view
 from gluonlike.ops.tensor.creation import Arange
-from gluonlike.ops.tensor.gather import Resolve, take_entries
+from gluonlike.ops.tensor.gather import ResolveIndices, take_entries
 
 
 class UpSampling(Op, name="UpSampling"):
@@ -203,7 +203,7 @@ def _averaged(image: Operand, axis: int, size: int) -> Any:
     start, stop = unary.floor(windows * given / size), unary.ceil((windows + 1) * given / size)
     places = start + _count_up(longest, image)
     weights = view(cast((places < stop) / (stop - start), image.type.dtype), places.shape + (1,) * len(after))
-    pixels = take_entries(image, axis, Resolve(given, "clip")(places))
+    pixels = take_entries(image, axis, ResolveIndices(given, "clip")(places))
     return view(SumOver((axis + 1,))(weigh(pixels, weights)), (*image.shape[:axis], size, *after))
 
 

@@ -14,7 +14,7 @@ from gluonlike.ops.math.weighting import weigh
 from gluonlike.ops.nn import layouts
 from gluonlike.ops.primitives import Join, divide_axis, view
 from gluonlike.ops.tensor.creation import positions
-from gluonlike.ops.tensor.gather import Resolve, TakeRows
+from gluonlike.ops.tensor.gather import ResolveIndices, TakeRows
 
 
 def interpolate(image: Operand, y: Operand, x: Operand) -> Any:
@@ -37,7 +37,7 @@ def _neighbours(position: Any, size: int) -> list[tuple[Any, Any, Any]]:
     share, neighbours = position - before, []
     for index, weight in (before, 1 - share), (before + 1, share):
         is_inside = (index < 0) + (index >= size) == 0
-        neighbours.append((Resolve(size, "clip")(index), is_inside, Keep()(is_inside, weight)))
+        neighbours.append((ResolveIndices(size, "clip")(index), is_inside, Keep()(is_inside, weight)))
     return neighbours
 
 

@@ -22,11 +22,11 @@ from gluonlike.ops.nn.rnn.layer import RNNLayer
 from gluonlike.ops.nn.rnn.stack import RecurrentStack
 from gluonlike.ops.primitives import view
 from gluonlike.ops.quantized.primitives import (
-    HIGHEST_CODE,
-    ConvolveCodes,
+    UINT8_MAX,
+    ConvolveInt8,
     Decode,
     Encode,
-    MaxPoolCodes,
+    MaxPoolInt8,
     RowScale,
     check_zero_point,
     require_dtype,
@@ -37,7 +37,7 @@ SIGNED = 128
 """The zero point of a range that is symmetric."""
 
 
-class Weighted(Op):
+class Int8Layer(Op):
     """A product with int8 weights, and a scale and a bias for each output channel."""
 
     inputs = ("data", "weight", "scale", "bias")
@@ -61,7 +61,7 @@ class Weighted(Op):
         return original.infer(ArrayType(data.shape), ArrayType(weight.shape), bias)
 
 
-class Int8Convolution(Weighted, name="_contrib_int8_convolution"):
+class Int8Convolution(Int8Layer, name="_contrib_int8_convolution"):
     """`scale * Convolution(data - zero_point, weight) + bias` for uint8 `data` and int8 `weight`.
 
     float32 data is encoded first, each sample at its own scale: see `int8_dense`.
@@ -84,13 +84,13 @@ class Int8Convolution(Weighted, name="_contrib_int8_convolution"):
         return self._check(self._original, self.zero_point, *inputs)
 
     def expand(self, data: Operand, weight: Operand, scale: Operand, bias: Operand) -> Any:
-        product = ConvolveCodes(*sliding_of(self._original).geometry, self.zero_point)
+        product = ConvolveInt8(*sliding_of(self._original).geometry, self.zero_point)
         filters = move_axis(weight, layouts.channel_axis(self.layout), 1)
         result = _affine(product, layouts.to_channels_last(data, self.layout), filters, scale, bias)
         return layouts.from_channels_last(result, self.layout)
 
 
-class Int8Dense(Weighted, name="_contrib_int8_dense"):
+class Int8Dense(Int8Layer, name="_contrib_int8_dense"):
     """`scale * ((data - zero_point) @ weight.T) + bias` for uint8 `data` and int8 `weight`.
 
     float32 data is encoded first, each row at the scale that fits its largest magnitude. A `zero_point`
@@ -107,15 +107,15 @@ class Int8Dense(Weighted, name="_contrib_int8_dense"):
     def expand(self, data: Operand, weight: Operand, scale: Operand, bias: Operand) -> Any:
         batch = data.shape[:1] if self.flatten else data.shape[:-1]
         rows = view(data, (math.prod(batch), weight.shape[1]))
-        result = _affine(ConvolveCodes((), (), (), 1, self.zero_point), rows, weight, scale, bias)
+        result = _affine(ConvolveInt8((), (), (), 1, self.zero_point), rows, weight, scale, bias)
         return view(result, (*batch, self.num_hidden))
 
 
-def _affine(product: ConvolveCodes, data: Operand, weight: Operand, scale: Operand, bias: Operand) -> Any:
+def _affine(product: ConvolveInt8, data: Operand, weight: Operand, scale: Operand, bias: Operand) -> Any:
     if data.dtype == UINT8:
         return product(data, weight) * scale + bias
     samples = view(data, (data.shape[0], math.prod(data.shape[1:])))
-    steps = RowScale(HIGHEST_CODE - product.zero_point)(samples)
+    steps = RowScale(UINT8_MAX - product.zero_point)(samples)
     codes = view(Encode(1.0, product.zero_point)(samples / steps), data.shape)
     return product(codes, weight) * view(steps, (data.shape[0], *[1] * (data.ndim - 1))) * scale + bias
 
@@ -136,7 +136,7 @@ class Int8Pooling(Pooling, name="_contrib_int8_pooling"):
         if self.pool_type == "avg":
             return Encode(1.0, self.zero_point)(super().expand(Decode(1.0, self.zero_point)(data)))
         windows = self._windows(data.type)
-        pooled = MaxPoolCodes(*windows.geometry, windows.space)(layouts.to_channels_last(data, self.layout))
+        pooled = MaxPoolInt8(*windows.geometry, windows.space)(layouts.to_channels_last(data, self.layout))
         return layouts.from_channels_last(pooled, self.layout)
 
 

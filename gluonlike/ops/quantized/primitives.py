@@ -14,8 +14,8 @@ from gluonlike.ops.elementwise import Elementwise, Math, Number, RowWise
 from gluonlike.ops.nn.convolution import Convolve, Sliding
 from gluonlike.ops.nn.pooling import Windowed
 
-HIGHEST_CODE = 255
-LONGEST_SUM = (2**31 - 1) // (HIGHEST_CODE * 128)
+UINT8_MAX = 255
+LONGEST_SUM = (2**31 - 1) // (UINT8_MAX * 128)
 """The most products that 32 bits can always add up."""
 SMALLEST_SCALE = 2.0**-126
 """The reciprocal of any less would not be finite."""
@@ -43,7 +43,7 @@ class Encode(Coding, name="_contrib_int8_encode"):
 
     def formula(self, m: Math, x: Number) -> Number:
         steps, lowest = x if self.scale == 1 else x * (1 / self.scale), m.constant(-self.zero_point)
-        steps = m.minimum(m.where(steps > lowest, steps, lowest), HIGHEST_CODE - self.zero_point)
+        steps = m.minimum(m.where(steps > lowest, steps, lowest), UINT8_MAX - self.zero_point)
         return (steps + _ROUNDER) - (_ROUNDER - self.zero_point)
 
 
@@ -72,7 +72,7 @@ class RowScale(RowWise, name="_row_scale", in_mxnet=False):
         return m.maximum(m.row_max(abs(x)) / self.steps, SMALLEST_SCALE)
 
 
-class ConvolveCodes(Sliding, name="_convolve_codes", in_mxnet=False):
+class ConvolveInt8(Sliding, name="_convolve_codes", in_mxnet=False):
     """`Convolve` of `data - zero_point` with int8 weights, summed exactly and then rounded to float32.
 
     Without spatial axes, this is the product of a matrix with transposed weights.
@@ -93,7 +93,7 @@ class ConvolveCodes(Sliding, name="_convolve_codes", in_mxnet=False):
         return Convolve(*self.geometry, self.surplus).forward(xp, steps, weight.astype(xp.float64))
 
 
-class MaxPoolCodes(Windowed, name="_max_pool_codes", in_mxnet=False):
+class MaxPoolInt8(Windowed, name="_max_pool_codes", in_mxnet=False):
     """The highest code in each window, and 0 for one that lies wholly in padding."""
 
     def forward(self, xp: Any, data: Array) -> Array:
@@ -110,5 +110,5 @@ def require_dtype(name: str, given: ArrayType, *expected: DType) -> None:
 
 
 def check_zero_point(zero_point: int) -> None:
-    if not 0 <= zero_point <= HIGHEST_CODE:
-        raise ArgumentError(f"expects a zero_point of 0 to {HIGHEST_CODE}, but got {zero_point}.")
+    if not 0 <= zero_point <= UINT8_MAX:
+        raise ArgumentError(f"expects a zero_point of 0 to {UINT8_MAX}, but got {zero_point}.")

@@ -101,7 +101,7 @@ def clipped(xp: Any, indices: Array, count: int) -> Array:
     return xp.fmin(xp.fmax(indices.astype(xp.float64), 0), count - 1).astype(xp.int64)
 
 
-class Resolve(Op, name="_resolve_indices", in_mxnet=False):
+class ResolveIndices(Op, name="_resolve_indices", in_mxnet=False):
     """Indices of any type as int64 from 0 to `count - 1`.
 
     Others are clipped or wrapped around. "raise" refuses them unless they count from the end, and None
@@ -160,7 +160,7 @@ class TakeRows(Op, name="_take_rows", in_mxnet=False):
 
     def backward(self, grad: Operand, out: Operand, table: Operand, indices: Operand) -> Gradients:
         if self.sparse_grad:
-            return lambda: RowGradient(Resolve(table.shape[0], "clip")(indices), grad), None
+            return lambda: RowGradient(ResolveIndices(table.shape[0], "clip")(indices), grad), None
         return lambda: ScatterRows(table.shape[0])(grad, indices), None
 
 

@@ -17,7 +17,7 @@ from gluonlike.ops.math.selection import Keep, Select
 from gluonlike.ops.primitives import Narrow, resized, view
 from gluonlike.ops.tensor.creation import new_type, positions
 from gluonlike.ops.tensor.gather import (
-    Resolve,
+    ResolveIndices,
     ScatterRows,
     TakeAlong,
     TakeRows,
@@ -71,7 +71,7 @@ class Take(Op, name="take"):
     def expand(self, a: Operand, indices: Operand) -> Any:
         refuse_mask(indices.type)
         axis = normalize_axis(self.axis, a.ndim)
-        return take_entries(a, axis, Resolve(a.shape[axis], self.mode)(indices))
+        return take_entries(a, axis, ResolveIndices(a.shape[axis], self.mode)(indices))
 
 
 class Pick(Op, name="pick", aliases=["choose_element_0index"]):
@@ -93,7 +93,7 @@ class Pick(Op, name="pick", aliases=["choose_element_0index"]):
             raise ShapeError(
                 f"expects an index of shape {dropped} for data of shape {data.shape}, but got {index.shape}."
             )
-        resolve = Resolve(data.shape[axis], self.mode)
+        resolve = ResolveIndices(data.shape[axis], self.mode)
         return view(TakeAlong(axis)(data, view(resolve(index), kept)), kept if self.keepdims else dropped)
 
 
@@ -176,7 +176,7 @@ def _column_per_row(matrix: Operand, indices: Operand, mode: Literal["raise"] | 
         raise ShapeError(
             f"expects a matrix and one index per row, but got shapes {matrix.shape} and {indices.shape}."
         )
-    return view(Resolve(matrix.shape[1], mode)(indices), (indices.size, 1))
+    return view(ResolveIndices(matrix.shape[1], mode)(indices), (indices.size, 1))
 
 
 def _row_numbers(indices: Operand, shape: Shape) -> tuple[Any, Shape]:
@@ -190,7 +190,7 @@ def _row_numbers(indices: Operand, shape: Shape) -> tuple[Any, Shape]:
         )
     rows: Any = 0
     for axis, size in enumerate(shape[:depth]):
-        rows = rows * size + Resolve(size, "raise")(Narrow(0, axis, 1)(indices))
+        rows = rows * size + ResolveIndices(size, "raise")(Narrow(0, axis, 1)(indices))
     return view(rows, (rows.size,)), (math.prod(shape[:depth]), math.prod(shape[depth:]))
 
 

@@ -16,7 +16,7 @@ from gluonlike.ops.math.casting import accumulating, cast
 from gluonlike.ops.math.reduction import Sum
 from gluonlike.ops.math.selection import Keep
 from gluonlike.ops.primitives import filled, view
-from gluonlike.ops.tensor.gather import Resolve, ScatterRows, summed_at
+from gluonlike.ops.tensor.gather import ResolveIndices, ScatterRows, summed_at
 from gluonlike.ops.tensor.lookup import Embedding
 from gluonlike.ops.updates import adaptive_steps
 from gluonlike.ops.updates.operators import limit, take_step
@@ -30,7 +30,7 @@ class Retain(Op, name="_sparse_retain"):
     def expand(self, data: Operand, indices: Operand) -> Any:
         refuse_mask(indices.type)
         count = data.shape[0]
-        rows = view(Resolve(count, "raise")(indices), (indices.size,))
+        rows = view(ResolveIndices(count, "raise")(indices), (indices.size,))
         mentions = ScatterRows(count)(filled(data, 1, ArrayType((rows.size, 1))), rows)
         is_kept = cast(mentions > 0, data.type.dtype)
         return Keep()(view(is_kept, (count,) + (1,) * (data.ndim - 1)), data)

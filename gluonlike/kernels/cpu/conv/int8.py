@@ -19,15 +19,15 @@ from gluonlike.kernels.geometry import Axis, Geometry, as_image
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import Epilogue, ceil_div, produces
 from gluonlike.kernels.view import View
-from gluonlike.ops.quantized.primitives import HIGHEST_CODE, LONGEST_SUM, ConvolveCodes
+from gluonlike.ops.quantized.primitives import LONGEST_SUM, UINT8_MAX, ConvolveInt8
 
-_EXACT_IN_FLOATS = 2**24 // (HIGHEST_CODE * 128)
+_EXACT_IN_FLOATS = 2**24 // (UINT8_MAX * 128)
 """The most products whose sum float32 always holds."""
 
 
-@produces(ConvolveCodes, "cpu", eager_from=1 << 8, when=lambda op, types, backend: True)
+@produces(ConvolveInt8, "cpu", eager_from=1 << 8, when=lambda op, types, backend: True)
 def launch_int8_convolution(
-    program: ProgramBuilder, op: ConvolveCodes, inputs: Sequence[View], epilogue: Epilogue
+    program: ProgramBuilder, op: ConvolveInt8, inputs: Sequence[View], epilogue: Epilogue
 ) -> None:
     image, weights = as_image(inputs[0]), inputs[1]
     geometry = Geometry.of(weights.type.shape[2:], op.stride, op.pad, op.dilate)
@@ -52,7 +52,7 @@ def launch_int8_convolution(
 
 def _launch_direct(
     program: ProgramBuilder,
-    op: ConvolveCodes,
+    op: ConvolveInt8,
     image: View,
     axes: Sequence[Axis],
     weights: View,
