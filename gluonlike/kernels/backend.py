@@ -1,4 +1,4 @@
-"""What a kind of device offers to the kernels that are written for all of them."""
+"""The back-end interface: the loops, GEMM and window kernels that each kind of device implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
@@ -32,10 +32,10 @@ class Matrix(NamedTuple):
 
 
 class RecurrentStep(NamedTuple):
-    """At each time t: `writes = formula(*gates of factor[t + lag] @ weights, *reads)`.
+    """A GEMM with its epilogue, run at each time step.
 
-    Operands of three axes have time as the first; others are the same at every step. Where `t + lag`
-    is outside the sequence, the product is zero.
+    `writes = formula(*gates of factor[t + lag] @ weights, *reads)`. Operands of three axes have time first;
+    others are the same at every step. Where `t + lag` is outside the sequence, the GEMM gives zero.
     """
 
     factor: View
@@ -46,7 +46,7 @@ class RecurrentStep(NamedTuple):
     writes: Sequence[View]
 
     def at(self, time: int) -> tuple[View, list[View], list[View]]:
-        """The factor, which may have no columns, the reads and the writes."""
+        """The GEMM's left operand, which may have no columns, and the epilogue's reads and writes."""
         exists = 0 <= time + self.lag < self.factor.shape[0]
         factor = self.factor.at(time + self.lag) if exists else self.factor.at(0).narrow(1, 0, 0)
         reads, writes = (
@@ -60,7 +60,7 @@ class Runnable(Protocol):
 
 
 class Backend(ABC):
-    """The methods that take a program add launches to it. In all of them, a write may also be a read."""
+    """Code generation for one kind of device. Methods add launches to a program; a write may be a read."""
 
     name: str
     dtypes: Collection[DType]
@@ -98,7 +98,7 @@ class Backend(ABC):
         """
 
     @abstractmethod
-    def product(
+    def gemm(
         self,
         program: ProgramBuilder,
         a: View,
@@ -107,14 +107,14 @@ class Backend(ABC):
         reads: Sequence[View],
         writes: Sequence[View],
     ) -> None:
-        """`writes = formula(*gates of a @ b, *reads)`."""
+        """GEMM with an epilogue: `writes = formula(*gates of a @ b, *reads)`."""
 
     def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], times: range) -> None:
-        """Every step in turn, at each of `times`."""
+        """Run a recurrence: every step in turn, at each of `times`."""
         for time in times:
             for step in steps:
                 factor, reads, writes = step.at(time)
-                self.product(program, factor, step.weights, step.formula, reads, writes)
+                self.gemm(program, factor, step.weights, step.formula, reads, writes)
 
     @abstractmethod
     def windows(
@@ -136,7 +136,7 @@ class Backend(ABC):
     def route_to_maxima(
         self, program: ProgramBuilder, image: View, grad: View, out: View, geometry: Geometry
     ) -> None:
-        """Zeros, with each window's gradient added at that window's first maximum."""
+        """The max-pooling gradient: zeros, with each window's gradient added at its first maximum."""
 
     def copy(self, program: ProgramBuilder, source: View, destination: View) -> None:
         self.loop(program, _IDENTITY, destination.shape, [source], [destination])

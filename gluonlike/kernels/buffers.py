@@ -1,4 +1,4 @@
-"""Memory as a program sees it before it runs."""
+"""Symbolic buffers and addresses, and liveness-based memory planning."""
 
 import bisect
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from gluonlike.core.types import FLOAT32, DType
 
 
 class Buffer:
-    """A run of bytes. Until it is given a slot or moved into another, it is a temporary."""
+    """A block of memory. It is a temporary until it is given a slot or placed inside another buffer."""
 
     __slots__ = ("home", "is_filled", "size", "slot")
 

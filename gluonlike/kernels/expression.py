@@ -1,6 +1,6 @@
-"""Elementwise expressions, as code generators get them, and which operators can be fused into one.
+"""The expression IR of elementwise kernels, and which operators can be fused into one.
 
-Running an operator's formula on `Term`s records it. Numbers become run-time constants, so formulas
+An operator's formula is traced by running it on `Term`s. Numbers become run-time constants, so formulas
 that differ only in them share one kernel.
 """
 
@@ -90,7 +90,7 @@ def _method(function: str, reflected: bool = False) -> Callable[..., Any]:
 
 
 class Term:
-    """One element of an array that does not exist yet."""
+    """A tracer for one array element. Arithmetic on it records instructions."""
 
     def __init__(self, recorder: "Recorder", position: int) -> None:
         self.recorder, self.position = recorder, position

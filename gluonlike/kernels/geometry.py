@@ -1,4 +1,4 @@
-"""How windows lie on channels-last images. Kernels see every image with three spatial axes."""
+"""Sliding-window geometry on channels-last images. Kernels see every image with three spatial axes."""
 
 import itertools
 import math
@@ -27,7 +27,7 @@ class Axis(NamedTuple):
 
 
 class Phase(NamedTuple):
-    """The pixels of an image that a transposed window operation treats alike: one in every `stride`."""
+    """A sub-pixel phase of a transposed convolution: every `stride`th pixel, all with the same taps."""
 
     first: Shape
     axes: Sequence[Axis]
@@ -42,7 +42,7 @@ class Geometry(NamedTuple):
 
     @classmethod
     def of(cls, kernel: Shape, stride: Shape, pad: Shape, dilate: Shape = ()) -> "Geometry":
-        return cls(in_three(kernel), in_three(stride), in_three(dilate), in_three(pad, 0))
+        return cls(_as_3d(kernel), _as_3d(stride), _as_3d(dilate), _as_3d(pad, 0))
 
     def windows(self, result: View) -> list[Axis]:
         axes = zip(result.shape[1:4], *self, strict=True)
@@ -69,7 +69,7 @@ def _axis_phases(length: int, size: int, stride: int, dilate: int, pad: int) -> 
         yield first, Axis(count, 1, start, -dilate // common, range(tap, size, stride // common))
 
 
-def in_three(sizes: Shape, filler: int = 1) -> Shape:
+def _as_3d(sizes: Shape, filler: int = 1) -> Shape:
     return (filler,) * (3 - len(sizes)) + sizes
 
 
@@ -79,6 +79,6 @@ def as_image(array: View, domain: Shape = ()) -> View:
     strides = array.strides_in(shape) if domain else array.strides
     return View(
         array.address,
-        (shape[0], *in_three(shape[1:-1]), shape[-1]),
-        (strides[0], *in_three(strides[1:-1], 0), strides[-1]),
+        (shape[0], *_as_3d(shape[1:-1]), shape[-1]),
+        (strides[0], *_as_3d(strides[1:-1], 0), strides[-1]),
     )

@@ -1,4 +1,4 @@
-"""The kernel registry: how a kernel claims an operator, and how a heavy one takes a fused epilogue."""
+"""The kernel registry: which kernel implements an operator, and which take a fused epilogue."""
 
 import itertools
 import math
@@ -27,7 +27,7 @@ SMALL = 1 << 15
 """On the host, an eager call on fewer elements than this is over before a kernel is worth compiling."""
 
 
-def all_generated(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
+def _all_generated(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
     """Whether every input has an element type that the back end generates code for."""
     return all(type.dtype in backend.dtypes for type in types)
 
@@ -64,7 +64,7 @@ class Binding:
 
 
 def implements(
-    *operators: type[Op], on: Devices, when: Predicate = all_generated, eager_from: int = SMALL
+    *operators: type[Op], on: Devices, when: Predicate = _all_generated, eager_from: int = SMALL
 ) -> Callable[[Bind], Bind]:
     """Register the decorated function for these operators, wherever `when(op, types, backend)` holds."""
 
@@ -124,11 +124,11 @@ def as_matrix(array: View, domain: Shape) -> View:
 Launch: TypeAlias = Callable[[ProgramBuilder, Any, Sequence[View], Epilogue], None]
 
 PRODUCERS: dict[type[Op], Launch] = {}
-"""Those that take fused loops, which only the host's do."""
+"""The operators whose kernels take a fused epilogue. Only CPU kernels do."""
 
 
 def produces(
-    operator: type[Op], on: Devices, eager_from: int, when: Predicate = all_generated
+    operator: type[Op], on: Devices, eager_from: int, when: Predicate = _all_generated
 ) -> Callable[[Launch], Launch]:
     """Register `launch(program, op, inputs, epilogue)` as the operator's kernel, alone and fused."""
 

@@ -1,4 +1,4 @@
-"""Strided views: how kernels see their operands, so that slicing and broadcasting move nothing."""
+"""Strided views: the operands of kernels, which can be sliced and broadcast without a copy."""
 
 import math
 from collections.abc import Sequence
@@ -55,7 +55,7 @@ class View(NamedTuple):
 
 
 def merge_axes(domain: Shape, operands: Sequence[View], keep_last: bool) -> tuple[Shape, list[Shape]]:
-    """The same walk over as few axes as possible, and at least two: the domain and each operand's strides."""
+    """Coalesce axes into as few as possible, but at least two. Returns the domain and each one's strides."""
     axes: list[tuple[int, Shape]] = []
     columns = list(zip(*(operand.strides_in(domain) for operand in operands), strict=True))
     for axis, (size, strides) in enumerate(zip(domain, columns, strict=True)):

@@ -1,4 +1,4 @@
-"""Operators that only move elements."""
+"""Data-movement kernels: slices, zero padding, concatenation and permutation."""
 
 import math
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def bind_widen(program: ProgramBuilder, op: Widen, inputs: Sequence[View], outpu
 
 @implements(Join, on="all", when=is_movable)
 def bind_join(program: ProgramBuilder, op: Join, inputs: Sequence[View], outputs: Sequence[View]) -> None:
-    """A part that is contiguous in the result is produced there in the first place, if it can be."""
+    """Concatenation. Where it can, a part's producer writes it straight into the result."""
     whole, start = outputs[0], 0
     is_contiguous = math.prod(whole.shape[: op.axis]) == 1
     for part in inputs:

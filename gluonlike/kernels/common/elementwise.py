@@ -1,4 +1,4 @@
-"""Kernels for operators that have a formula, alone or fused, and with or without a product before them."""
+"""Elementwise kernels: single operators, fused loops, and epilogues of a GEMM or a convolution."""
 
 from collections.abc import Sequence
 from typing import Any

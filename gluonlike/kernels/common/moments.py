@@ -18,7 +18,7 @@ _SAMPLES = 16
 def bind_moments(
     program: ProgramBuilder, op: Moments, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
-    """Sums are taken around a guess at the mean, so that a large mean does not cancel the variance."""
+    """The shifted-data algorithm: sums around an estimate of the mean avoid cancellation in the variance."""
     channels = outputs[0].type.size
     rows = inputs[0].type.size // channels
     data = inputs[0].reshape(rows, channels)

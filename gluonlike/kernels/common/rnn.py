@@ -1,7 +1,7 @@
 """Fused recurrent layers.
 
-One large product projects all inputs. Each time step is then the recurrent product, with the cell's
-formula as its epilogue. A projection adds a second such product.
+One large GEMM projects all inputs. Each time step is then the recurrent GEMM, with the cell's formula as
+its epilogue. A projected LSTM adds a second GEMM to each step.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from gluonlike.ops.nn.rnn.layer import RNNLayer, RNNLayerGradient, RNNLayerOptio
 
 
 class StepEpilogue:
-    """Records the epilogue of a product that runs once per time step."""
+    """Records the epilogue of a GEMM that runs once per time step."""
 
     def __init__(self, program: ProgramBuilder, weights: Matrix, lengths: View | None, steps: int) -> None:
         self.m = Recorder()
@@ -71,8 +71,8 @@ def bind_rnn_layer(
     hiddens_before, hiddens_after = _before_and_after(op, out["hiddens"])
     saved_gates = out["saved_gates"].split(cell.saved_gates)
 
-    # The input projections wait where each step will leave what it keeps.
-    program.backend.product(
+    # The input projections go into the buffer that each step then overwrites with its residuals.
+    program.backend.gemm(
         program,
         View.contiguous(given["data"].address, steps * batch, features),
         Matrix(given["i2h_weight"].address, features, cell.gates * units, transposed=True),
@@ -131,7 +131,7 @@ def bind_rnn_layer_gradient(
     def epilogue(weights: Matrix) -> StepEpilogue:
         return StepEpilogue(program, weights, given.get("lengths"), steps)
 
-    # Between steps, d_hidden carries the part of the gradient that bypasses the recurrent product.
+    # Between steps, d_hidden carries the part of the gradient that bypasses the recurrent GEMM.
     first = step = epilogue(recurrent)
     d_state = first.products[0] + first.read(out["d_hidden"])
     d_hidden = d_state + first.read(given["d_output"])
@@ -161,4 +161,4 @@ def bind_rnn_layer_gradient(
     ]
     program.backend.recur(program, products, times)
     carried = [out["d_hidden"]]
-    program.backend.product(program, d_from_state.at(times[-1]), recurrent, WITH_ADDEND, carried, carried)
+    program.backend.gemm(program, d_from_state.at(times[-1]), recurrent, WITH_ADDEND, carried, carried)

@@ -1,4 +1,4 @@
-"""The host's back end."""
+"""The CPU back end."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from gluonlike.core.memory import allocate
 from gluonlike.core.types import FLOAT32, INT32, UINT8, Array, Shape
 from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, RecurrentStep
 from gluonlike.kernels.buffers import Address
-from gluonlike.kernels.cpu.gemm.matmul import launch_product
+from gluonlike.kernels.cpu.gemm.matmul import launch_gemm
 from gluonlike.kernels.cpu.gemm.packing import Weights
 from gluonlike.kernels.cpu.loops import launch_rows
 from gluonlike.kernels.cpu.program import Program
@@ -56,7 +56,7 @@ class CpuBackend(Backend):
             for matrix, total in zip((as_matrix(array, domain) for array in terms), totals, strict=True):
                 launch_column_sums(program, PLAIN, matrix.shape, [matrix], [], [total])
 
-    def product(
+    def gemm(
         self,
         program: ProgramBuilder,
         a: View,
@@ -65,14 +65,14 @@ class CpuBackend(Backend):
         reads: Sequence[View],
         writes: Sequence[View],
     ) -> None:
-        launch_product(program, a, Weights(*b), formula, reads, writes)
+        launch_gemm(program, a, Weights(*b), formula, reads, writes)
 
     def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], times: range) -> None:
         packed = [Weights(*step.weights).packed(program) for step in steps]
         for time in times:
             for step, weights in zip(steps, packed, strict=True):
                 factor, reads, writes = step.at(time)
-                launch_product(program, factor, weights, step.formula, reads, writes)
+                launch_gemm(program, factor, weights, step.formula, reads, writes)
 
     def copy(self, program: ProgramBuilder, source: View, destination: View) -> None:
         if destination.address.dtype == INT32:  # Moved as floats, they keep every bit.

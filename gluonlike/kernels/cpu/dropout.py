@@ -1,4 +1,4 @@
-"""The kernel for dropout. It draws the very mask that the reference does."""
+"""The dropout kernel. It generates the same mask as the reference."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Kernels that read indices: embeddings and class labels. Each is checked, and forced into range."""
+"""Gather and scatter kernels for embeddings and class labels. Indices are checked, and clipped."""
 
 import functools
 from collections.abc import Sequence

@@ -62,7 +62,7 @@ def rank_rows(
     *,
     has_ids: bool,
 ) -> None:
-    """The best `count` keys gather in a heap, whose top turns most of the others away at one glance."""
+    """Top-k by a heap of the best `count` keys. One comparison with its root rejects most other rows."""
     keys, ranked, valid = keys.word(k.task * rows), ranked.word(k.task * count), k.variable(k.integer(0))
     for row in k.range(0, rows):
         start = (k.task * rows + row) * fields
@@ -150,7 +150,7 @@ def suppress(
     *,
     has_ids: bool,
 ) -> None:
-    """Each box meets a vector of the survivors so far at a time, and leaves at the first that beats it."""
+    """Greedy NMS: each box is compared with the survivors, a vector at a time, until one suppresses it."""
     ranked, survivors = ranked.word(k.task * contenders), survivors.word(k.task * count)
     columns = [scratch + (k.task * len(_Box._fields) + n) * contenders for n in range(len(_Box._fields))]
     position, kept = k.variable(k.integer(0)), k.variable(k.integer(0))

@@ -44,7 +44,7 @@ class Bin(NamedTuple):
 
 
 class Regions:
-    """The run-time description of a launch, as `launch_over_regions` passes it."""
+    """The run-time description of a launch, as `_launch_over_regions` passes it."""
 
     def __init__(self, k: Builder, arguments: Arguments) -> None:
         self._k, self._rois, self._scale = k, arguments.pointer(), arguments.vector()
@@ -61,7 +61,7 @@ class Regions:
         k, roi, (rows, columns) = self._k, self._rois + region * 5, self.bins
         image = roi.load_index(k.integer(0), FLOAT32)
         left, top, right, bottom = (
-            clamped(k.broadcast(roi + field) * self._scale, -FARTHEST, FARTHEST) for field in range(1, 5)
+            _clamped(k.broadcast(roi + field) * self._scale, -FARTHEST, FARTHEST) for field in range(1, 5)
         )
         extents = [(top, bottom), (left, right)]
         for row in k.range(0, rows):
@@ -73,7 +73,7 @@ class Regions:
         return ((bin.image * self.height + y) * self.width + x) * self.channels
 
 
-def launch_over_regions(
+def _launch_over_regions(
     program: ProgramBuilder,
     variant: Any,
     arguments: Sequence[Argument],
@@ -92,23 +92,23 @@ def launch_over_regions(
     program.launch(variant, *arguments, *description, tasks=tasks, work=work)
 
 
-def clamped(x: Vector, low: Vector | float, high: Vector | float) -> Vector:
+def _clamped(x: Vector, low: Vector | float, high: Vector | float) -> Vector:
     """NaN becomes `low`."""
     x = (x > low).select(x, low)
     return (x < high).select(x, high)
 
 
-def ceiling(x: Vector) -> Int:
+def _ceiling(x: Vector) -> Int:
     whole = x.to_int()
     return (whole.to_vector(x.lanes) < x).any().select(whole + 1, whole)
 
 
-def fill(k: Builder, start: Pointer, count: Int, value: Vector) -> None:
+def _fill(k: Builder, start: Pointer, count: Int, value: Vector) -> None:
     for element, mask in k.spans(0, count):
         k.store(start + element, value, mask)
 
 
-def greater(value: Vector, best: Vector) -> Vector:
+def _greater(value: Vector, best: Vector) -> Vector:
     """`best` if `value` is NaN."""
     return (value > best).select(value, best)
 
@@ -128,7 +128,7 @@ def _window(k: Builder, regions: Regions, bin: Bin) -> list[tuple[Int, Int]]:
         first, limit = _rounded(low), bin.has_image.select(size, 0)
         length = (_rounded(high) - first + 1).at_least(1).to_vector(k.lanes) / bins.to_vector(k.lanes)
         start, stop = ((number.to_vector(k.lanes) * length) for number in (place, place + 1))
-        ranges.append(((first + start.to_int()).at_least(0), (first + ceiling(stop)).at_most(limit)))
+        ranges.append(((first + start.to_int()).at_least(0), (first + _ceiling(stop)).at_most(limit)))
     return ranges
 
 
@@ -144,10 +144,10 @@ def region_maxima(k: Builder, images: Pointer, pooled: Pointer, description: Arg
     for bin in regions.each_bin(k.task):
         (top, bottom), (left, right) = window = _window(k, regions, bin)
         out, has_pixels = pooled + bin.start, (top < bottom) & (left < right)
-        fill(k, out, regions.channels, has_pixels.select(k.vector(-math.inf), 0))
+        _fill(k, out, regions.channels, has_pixels.select(k.vector(-math.inf), 0))
         for pixel in _pixels(k, regions, bin, window):
             for channel, mask in k.spans(0, regions.channels):
-                best = greater(k.load(images + (pixel + channel), mask), k.load(out + channel, mask))
+                best = _greater(k.load(images + (pixel + channel), mask), k.load(out + channel, mask))
                 k.store(out + channel, best, mask)
 
 
@@ -156,7 +156,7 @@ def bind_region_maxima(
     program: ProgramBuilder, op: RegionMax, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     (images, rois), (pooled,) = inputs, outputs
-    launch_over_regions(
+    _launch_over_regions(
         program, region_maxima.variant(), [images.address, pooled.address], rois, images.type.shape, op
     )
 
@@ -173,9 +173,9 @@ def route_to_region_maxima(
                 lowest = k.vector(-math.inf)
                 best, unspent = k.variable(lowest), k.variable(k.load(grad + (bin.start + channel), mask))
                 for pixel in _pixels(k, regions, bin, window):
-                    best.value = greater(k.load(images + (pixel + channel), mask), best.value)
+                    best.value = _greater(k.load(images + (pixel + channel), mask), best.value)
                 for pixel in _pixels(k, regions, bin, window):
-                    wins = greater(k.load(images + (pixel + channel), mask), lowest) == best.value
+                    wins = _greater(k.load(images + (pixel + channel), mask), lowest) == best.value
                     total = totals + (pixel + channel)
                     k.store(total, k.load(total, mask) + wins.select(unspent.value, 0), mask)
                     unspent.value = wins.select(0, unspent.value)
@@ -188,7 +188,7 @@ def bind_region_maxima_gradient(
     (images, rois, grad), (totals,) = inputs, outputs
     program.backend.fill(program, 0, View.contiguous(totals.address, totals.type.size))
     addresses = images.address, grad.address, totals.address
-    launch_over_regions(
+    _launch_over_regions(
         program, route_to_region_maxima.variant(), addresses, rois, images.type.shape, op, by_channel=True
     )
 
@@ -220,18 +220,18 @@ class _Sampling(NamedTuple):
         bins, place, size = regions.bins[axis], bin.place[axis], (regions.height, regions.width)[axis]
         size, origin = (size // bins, size // bins * place) if self.tiled else (size, k.integer(0))
         low, high = (end - 0.5 if self.aligned else end for end in bin.extents[axis])
-        length = (high - low if self.aligned else greater(high - low, k.vector(1))) / bins.to_vector(k.lanes)
+        length = (high - low if self.aligned else _greater(high - low, k.vector(1))) / bins.to_vector(k.lanes)
         start = low + place.to_vector(k.lanes) * length
         first, stop, count = k.integer(0), samples, samples.to_vector(k.lanes)
         if self.adaptive:
             # As in the reference, only those samples are visited that can meet the image.
-            count = (samples := ceiling(length)).to_vector(k.lanes)
+            count = (samples := _ceiling(length)).to_vector(k.lanes)
             first = ((-2 - start) * count / length).to_int().at_most(samples).at_least(0)
             stop = samples.at_most(first + 2 * size + 8)
         for sample in k.range(first, stop):
             position = start + (sample.to_vector(k.lanes) + 0.5) * length / count
             with k.when(((position >= -1) & (position <= size.to_vector(k.lanes))).any()):
-                position = clamped(position, 0, (size - 1).to_vector(k.lanes))
+                position = _clamped(position, 0, (size - 1).to_vector(k.lanes))
                 before = position.to_int().at_most(size - 1)
                 fraction, after = position - before.to_vector(k.lanes), (before + 1).at_most(size - 1)
                 # On a pixel, take two halves of it: zero times an infinite neighbour would be NaN.
@@ -247,7 +247,7 @@ def region_averages(
     regions = Regions(k, description)
     for bin in regions.each_bin(k.task):
         out = pooled + bin.start
-        fill(k, out, regions.channels, k.vector(0))
+        _fill(k, out, regions.channels, k.vector(0))
         for taps in sampling.taps(k, regions, bin, samples):
             for channel, mask in k.spans(0, regions.channels):
                 total = k.load(out + channel, mask)
@@ -262,7 +262,7 @@ def bind_region_averages(
 ) -> None:
     (images, rois), (pooled,) = inputs, outputs
     variant = region_averages.variant(sampling=_Sampling.of(op))
-    launch_over_regions(
+    _launch_over_regions(
         program, variant, [images.address, pooled.address, op.samples], rois, images.type.shape, op
     )
 
@@ -289,6 +289,6 @@ def bind_region_averages_gradient(
     (grad, rois), (totals,) = inputs, outputs
     program.backend.fill(program, 0, View.contiguous(totals.address, totals.type.size))
     variant = spread_over_regions.variant(sampling=_Sampling.of(op))
-    launch_over_regions(
+    _launch_over_regions(
         program, variant, [grad.address, totals.address, op.samples], rois, op.shape, op, by_channel=True
     )

@@ -1,8 +1,8 @@
-"""The native half of the thread pool: running a table of launches, and sharing out their tasks.
+"""The native work-stealing scheduler of the thread pool, which runs a table of launches.
 
-The caller deals a launch's tasks into one range per thread. A thread takes from the front of its own
-range, so it meets the same data launch after launch, and then from the back of the others'. Nobody
-waits for a thread that is asleep or preempted unless it holds a task.
+A launch's tasks are split into one range per thread. A thread takes from the front of its own range, so it
+meets the same data launch after launch, and then steals from the back of the others'. Nobody waits for a
+thread that is asleep or preempted unless it holds a task.
 """
 
 from llvmlite import ir

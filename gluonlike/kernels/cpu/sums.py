@@ -1,4 +1,4 @@
-"""Sums. Long ones go in stages of fixed length: accurate, parallel, and the same on any number of threads."""
+"""Sum reductions. Long ones use fixed-size blocks: accurate, parallel, and alike for any thread count."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-"""The process's one pool of worker threads, and how many it has.
+"""The process-wide pool of worker threads, and the choice of its size.
 
 Workers spin in native code, without the GIL, while launches keep coming, and otherwise sleep on a
 Python lock.

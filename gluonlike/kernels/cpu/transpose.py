@@ -1,4 +1,4 @@
-"""Transposing matrices, a square of registers at a time."""
+"""Matrix transposition, by square tiles that are transposed in registers."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Sliding windows over each channel of a channels-last image: pooling and depthwise convolution.
+"""Sliding-window kernels on channels-last images: pooling and depthwise convolution.
 
 A tap outside the image reads a line of padding.
 """
@@ -52,8 +52,8 @@ Taps = Callable[[], Iterable[Tap]]
 """Gives a window's taps, unrolled or as a loop."""
 
 
-class Walk:
-    """A kernel's view of an image and its windows, which lie in lines: one per batch, depth and height."""
+class WindowLoop:
+    """The loop over an image's windows, line by line. There is a line per batch, depth and height."""
 
     def __init__(self, k: Builder, rest: Arguments, unrolled: int | None, element: str = "float32") -> None:
         self.k, self.unrolled = k, unrolled
@@ -65,7 +65,7 @@ class Walk:
     def arguments(
         program: ProgramBuilder, image: View, axes: Sequence[Axis], kernel: Sequence[int], padding: float
     ) -> tuple[list[Argument], int | None]:
-        """What `Walk` reads, and the number of taps if that is to be unrolled."""
+        """What `WindowLoop` reads, and the number of taps if that is to be unrolled."""
         batch, depth, height, width, channels = image.shape
         pitch = image.strides[0] // (depth * height * width)
         table = []
@@ -92,7 +92,7 @@ class Walk:
 
 
 class Line:
-    def __init__(self, walk: Walk, index: tuple[Int, Int, Int]) -> None:
+    def __init__(self, walk: WindowLoop, index: tuple[Int, Int, Int]) -> None:
         self.index, self._walk = index, walk
         self._unrolled = [self._source(walk.k.integer(tap)) for tap in range(walk.unrolled or 0)]
 
@@ -164,7 +164,7 @@ def slide(
     elements: tuple[str, ...],
 ) -> None:
     """Some lines of windows. Those that have `lags` (see `_lags`) share their loads."""
-    walk = Walk(k, rest, unrolled, elements[0])
+    walk = WindowLoop(k, rest, unrolled, elements[0])
     operands = [(rest.pointer().of(each), [rest.integer() for _ in range(4)]) for each in elements[1:]]
     constants = [rest.vector() for _ in range(epilogue.count("constant"))]
 
@@ -303,7 +303,7 @@ def launch_windows(
     elements = elements_of([image, *whole])
     padding = -math.inf if combine == "max" and image.address.dtype != UINT8 else 0
     for axes, operands in parts:
-        walk, unrolled = Walk.arguments(program, image, axes, geometry.kernel, padding)
+        walk, unrolled = WindowLoop.arguments(program, image, axes, geometry.kernel, padding)
         for operand in operands:
             walk += operand.address, *operand.strides[:4]
         lines, taps = math.prod(operands[-1].shape[:3]), math.prod(len(axis.taps) for axis in axes)
@@ -333,8 +333,8 @@ def route_to_maxima(
     *,
     unrolled: int | None,
 ) -> None:
-    """Windows overlap, so each task owns some channels of one whole image."""
-    walk = Walk(k, rest, unrolled)
+    """The max-pooling gradient. Windows overlap, so each task owns some channels of one whole image."""
+    walk = WindowLoop(k, rest, unrolled)
     strides = [rest.integer() for _ in range(4)]
     pieces = (walk.channels + channels_per_task - 1) // channels_per_task
     first, start = k.task // pieces * lines_per_image, k.task % pieces * channels_per_task
@@ -356,7 +356,7 @@ def route_to_maxima(
 def launch_routing(program: ProgramBuilder, image: View, grad: View, out: View, geometry: Geometry) -> None:
     program.backend.fill(program, 0, out)
     kernel = geometry.kernel
-    walk, unrolled = Walk.arguments(program, image, geometry.windows(grad), kernel, -math.inf)
+    walk, unrolled = WindowLoop.arguments(program, image, geometry.windows(grad), kernel, -math.inf)
     batch, channels = image.shape[0], image.shape[4]
     channels_per_task = ceil_div(channels, 32 * ceil_div(thread_count(), batch)) * 32
     tasks, work = batch * ceil_div(channels, channels_per_task), math.prod(grad.shape) * math.prod(kernel) / 4

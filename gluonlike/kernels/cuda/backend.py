@@ -33,7 +33,7 @@ class CudaBackend(Backend):
     def upload(self, values: Array) -> Array:
         return cupy().asarray(values)
 
-    def product(
+    def gemm(
         self,
         program: ProgramBuilder,
         a: View,
@@ -42,7 +42,7 @@ class CudaBackend(Backend):
         reads: Sequence[View],
         writes: Sequence[View],
     ) -> None:
-        """One cuBLAS call, and one kernel for the formula."""
+        """One cuBLAS call, and one kernel for the epilogue."""
         (rows, depth), width = a.shape, b.gates * b.columns
         sums = View.contiguous(program.scratch(rows * width, a.address.dtype), rows, width)
         if depth:

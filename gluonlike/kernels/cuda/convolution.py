@@ -1,4 +1,4 @@
-"""Convolution on cuBLAS. Windows are gathered into a bounded workspace, a run of them at a time."""
+"""Convolution as im2col and a cuBLAS GEMM, in chunks of windows that fit a bounded workspace."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -78,7 +78,7 @@ class Convolution:
         kernel.launch_for_each(self.program, math.prod(workspace.shape), "\n".join(body))
 
     def scatter(self, first: int, workspace: View) -> None:
-        """Add the workspace to the images that its windows lie on."""
+        """col2im: add the workspace to the images that its windows lie on."""
         per_image, size = self.windows // self.image.shape[0], math.prod(self.image.shape[1:])
         start, end = first // per_image * size, ceil_div(first + workspace.shape[1], per_image) * size
         kernel = self.kernel("scatter_windows", first, workspace)

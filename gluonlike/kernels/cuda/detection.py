@@ -1,4 +1,4 @@
-"""Kernels for the sequential part of suppression, and for pooling regions."""
+"""Kernels for the sequential part of non-maximum suppression, and for ROI pooling."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Convolution of 8-bit codes with `__dp4a`, which multiplies four pairs of signed bytes at once."""
+"""int8 convolution with `__dp4a`, the dot product of four pairs of signed bytes."""
 
 import math
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ _DEPTHWISE = "\n".join(
     ]
 )
 
-# Codes are made signed by taking 128 off. The sum of the weights then restores the true zero point.
+# uint8 is made signed by subtracting 128. The sum of the weights then restores the true zero point.
 _GATHER_WORDS = block(
     "for (int byte = 0; byte < 4; byte++)",
     "const Index index = first + 4 * column + byte, tap = index / per_group, channel = index % per_group;",
@@ -56,7 +56,7 @@ _GATHER_WORDS = block(
     WindowKernel.FIND_PIXEL,
     f"const bool is_inside = window < rows && {WindowKernel.IS_INSIDE};",
     f"const Index at = {WindowKernel.number_of('p')} * channels + group * per_group + channel;",
-    "codes |= ((is_inside ? image[at] : (unsigned)zero) ^ 128u) << 8 * byte;",
+    "values |= ((is_inside ? image[at] : (unsigned)zero) ^ 128u) << 8 * byte;",
     "const Index filter = group * filters + min(right + row, filters - 1);",
     "factors |= (unsigned)(unsigned char)weights[(filter * per_group + channel) * taps + tap] << 8 * byte;",
 )
@@ -72,9 +72,9 @@ _TILED = "\n".join(
             "int total = 0, weight_sum = 0;",
             block(
                 f"for (Index first = 0; first < taps * per_group; first += {4 * _SIDE})",
-                "unsigned codes = 0, factors = 0;",
+                "unsigned values = 0, factors = 0;",
                 _GATHER_WORDS,
-                "left[row][column] = (int)codes; top[row][column] = (int)factors;",
+                "left[row][column] = (int)values; top[row][column] = (int)factors;",
                 "__syncthreads();",
                 block(
                     f"for (int word = 0; word < {_SIDE}; word++)",

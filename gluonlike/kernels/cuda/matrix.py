@@ -1,4 +1,4 @@
-"""Matrix products, through cuBLAS. It accumulates float16 in float32."""
+"""GEMM through cuBLAS, which accumulates float16 in float32."""
 
 import math
 from collections.abc import Sequence

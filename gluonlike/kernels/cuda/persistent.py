@@ -1,4 +1,4 @@
-"""A whole recurrence in one launch, for layers so small that launching each step would dominate.
+"""Persistent RNN kernel: all time steps in one launch, for layers so small that launches would dominate.
 
 Sequences do not interact, so one block takes one sequence from start to end, and no block ever waits
 for another.

@@ -79,7 +79,7 @@ class CudaKernel:
         return name
 
     def flag(self, name: str, report: DeferredCheck) -> str:
-        """The two doubles of `core.range_flags`, through which the kernel can report a bad value."""
+        """The two doubles of `core.ranges`, through which the kernel can report a bad value."""
         self._flags[name] = report
         return name
 

@@ -1,4 +1,4 @@
-"""Kernels that relate an image to the windows that slide over it. Each thread owns one output element."""
+"""Sliding-window kernels: pooling and depthwise convolution. Each thread owns one output element."""
 
 import math
 
@@ -109,7 +109,7 @@ def launch_windows(
 
 
 def launch_routing(program: ProgramBuilder, image: View, grad: View, out: View, geometry: Geometry) -> None:
-    """First each window finds its winning tap, and then each pixel collects from the windows that it won."""
+    """The max-pooling gradient: each window finds its argmax, and each pixel sums those that chose it."""
     winners = program.scratch(math.prod(grad.shape), INT64)
     kernel = WindowKernel("find_maxima", geometry, image, grad)
     kernel.pointer("winners", winners)

@@ -7,7 +7,6 @@ from llvmlite import binding, ir
 from gluonlike import nd, nn
 from gluonlike.core.state import override
 from gluonlike.kernels.cpu.gemm import microkernel
-from gluonlike.kernels.cpu.gemm import microkernel as arithmetic
 from gluonlike.kernels.cpu.llvm import toolchain
 from gluonlike.kernels.cpu.llvm.target import NEON, Target, host_targets, using_target
 from tests.kernels.support import NEON_GEOMETRY, for_targets
@@ -95,10 +94,10 @@ def quad_products_by_definition(is_signed):
     return add
 
 
-@pytest.mark.parametrize("quads", [arithmetic.UNSIGNED_QUADS, arithmetic.SIGNED_QUADS], ids=["vnni", "arm"])
+@pytest.mark.parametrize("quads", [microkernel.UNSIGNED_QUADS, microkernel.SIGNED_QUADS], ids=["vnni", "arm"])
 def test_the_layouts_for_dot_products_are_right_even_without_the_instruction(monkeypatch, quads):
-    monkeypatch.setattr("gluonlike.kernels.cpu.conv.int8.for_bytes", lambda target: quads)
-    monkeypatch.setattr(arithmetic, "add_quad_products", quad_products_by_definition(quads.left == "int8"))
+    monkeypatch.setattr("gluonlike.kernels.cpu.conv.int8.int8_arithmetic", lambda target: quads)
+    monkeypatch.setattr(microkernel, "add_quad_products", quad_products_by_definition(quads.left == "int8"))
     with using_target(NEON_GEOMETRY._replace(name=f"emulated_{quads.left}")):
         assert_exact(range(8))
 
@@ -117,8 +116,8 @@ X86 = "x86_64-unknown-linux-gnu"
     ids=lambda value: getattr(value, "features", value),
 )
 def test_each_target_uses_its_instruction(target, instruction):
-    variant = microkernel.multiply_tile.variant(
-        target, gathers=False, arithmetic=arithmetic.for_bytes(target)
+    variant = microkernel.gemm_microkernel.variant(
+        target, gathers=False, arithmetic=microkernel.int8_arithmetic(target)
     )
     assert instruction in toolchain.assembly(variant.source, target)
 

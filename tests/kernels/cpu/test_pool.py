@@ -9,7 +9,7 @@ import textwrap
 import numpy as np
 import pytest
 
-from gluonlike.kernels.cpu import thread_pool as threads
+from gluonlike.kernels.cpu import thread_pool
 from tests.kernels.support import run_python
 from tests.ops.harness import VALID, assert_same
 
@@ -206,7 +206,7 @@ def test_the_quota_is_the_tightest_of_the_enclosing_cgroups(tmp_path, files, cor
     for name, text in (files | {"membership": "5:cpuset:/c\n4:cpu,cpuacct:/job\n0::/a/b\n"}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert threads.cgroup_quota(tmp_path, tmp_path / "membership") == cores
+    assert thread_pool.cgroup_quota(tmp_path, tmp_path / "membership") == cores
 
 
 @pytest.mark.parametrize(
@@ -216,5 +216,5 @@ def test_the_quota_is_the_tightest_of_the_enclosing_cgroups(tmp_path, files, cor
 def test_the_environment_beats_affinity_and_quota(monkeypatch, setting, quota, count):
     monkeypatch.setenv("OMP_NUM_THREADS", setting)
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: set(range(6)), raising=False)
-    monkeypatch.setattr(threads, "cgroup_quota", lambda: quota)
-    assert threads.thread_count.__wrapped__() == count
+    monkeypatch.setattr(thread_pool, "cgroup_quota", lambda: quota)
+    assert thread_pool.thread_count.__wrapped__() == count

@@ -1,4 +1,4 @@
-"""Convolution whose groups are so small that a vector spans several. Depthwise is the case of size 1.
+"""Depthwise convolution, and grouped convolution with groups so small that a vector spans several.
 
 It runs along the channels, as pooling does. Weights are arranged as (taps, group size, channels): for each
 tap, what every output channel takes from the first, second, ... input channel of its own group.
@@ -12,7 +12,7 @@ from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer
-from gluonlike.kernels.cpu.windows import Walk, launch_windows, members
+from gluonlike.kernels.cpu.windows import WindowLoop, launch_windows, members
 from gluonlike.kernels.geometry import Geometry
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import PLAIN, Epilogue, ceil_div
@@ -64,7 +64,7 @@ def correlate(
     group: int,
 ) -> None:
     """Each task adds its pixels times their windows' gradients to its own copy of the weights' gradient."""
-    walk = Walk(k, rest, unrolled)
+    walk = WindowLoop(k, rest, unrolled)
     strides = [rest.integer() for _ in range(4)]
     sums += k.task * size
     for position, mask in k.spans(0, size):
@@ -93,7 +93,7 @@ def correlate(
 def launch_weight_gradient(
     program: ProgramBuilder, image: View, grad: View, out: View, geometry: Geometry
 ) -> None:
-    walk, unrolled = Walk.arguments(program, image, geometry.windows(grad), geometry.kernel, 0)
+    walk, unrolled = WindowLoop.arguments(program, image, geometry.windows(grad), geometry.kernel, 0)
     lines, size, group = math.prod(grad.shape[:3]), out.type.size, out.type.shape[1]
     lines_per_task = ceil_div(lines, _MOST_PARTS)
     tasks = ceil_div(lines, lines_per_task)

@@ -1,7 +1,7 @@
-"""Direct convolution on channels-last images, and its two gradients.
+"""Convolution as implicit GEMM on channels-last images, and its two gradients.
 
-A product gathers each window from the padded image through tables of offsets, so no matrix of all
-the windows is ever made. `depthwise` and `winograd` take the cases that suit them.
+The GEMM reads each window from the padded image through offset tables, so the im2col matrix is never
+stored. `depthwise` and `winograd` take the cases that suit them.
 """
 
 import math
@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from gluonlike.core.types import Shape
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu.conv import depthwise, winograd
-from gluonlike.kernels.cpu.conv.padding import framed, margins_for
-from gluonlike.kernels.cpu.gemm.matmul import launch_product
-from gluonlike.kernels.cpu.gemm.offsets import Gathered, Grid
+from gluonlike.kernels.cpu.conv.padding import margins_for, padded_buffer
+from gluonlike.kernels.cpu.gemm.matmul import launch_gemm
+from gluonlike.kernels.cpu.gemm.offsets import Grid, IndirectMatrix
 from gluonlike.kernels.cpu.gemm.packing import Weights
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.cpu.transpose import launch_transposes
@@ -37,22 +37,22 @@ def _padded(program: ProgramBuilder, image: View, windows: Sequence[Sequence[Axi
     margins = margins_for(image, windows)
     if not any(map(any, margins)):
         return image
-    inside = framed(program, image, margins)
+    inside = padded_buffer(program, image, margins)
     program.backend.copy(program, image, inside)
     return inside
 
 
-def windows_of(image: View, axes: Sequence[Axis]) -> Gathered:
-    """A matrix with a row per window, whose columns run over channels and, within each, over taps."""
+def implicit_im2col(image: View, axes: Sequence[Axis]) -> IndirectMatrix:
+    """The im2col matrix, read in place: a row per window, and columns by channel and then by tap."""
     pairs = list(zip(axes, image.strides[1:4], strict=True))
     rows = Grid(
         (image.shape[0], *(a.windows for a in axes)), (image.strides[0], *(a.stride * s for a, s in pairs))
     )
     columns = Grid((image.shape[4], *(len(a.taps) for a in axes)), (1, *(a.step * s for a, s in pairs)))
-    return Gathered(image.address + sum(a.start * s for a, s in pairs), rows, columns)
+    return IndirectMatrix(image.address + sum(a.start * s for a, s in pairs), rows, columns)
 
 
-def _simplest(matrix: Gathered) -> View | Gathered:
+def _simplest(matrix: IndirectMatrix) -> View | IndirectMatrix:
     """A plain matrix where the windows are single, evenly spaced pixels, as for a 1x1 filter."""
     step, taps = matrix.rows.even_step(), math.prod(matrix.columns.shape[1:])
     return View(matrix.address, matrix.shape, (step, 1)) if step is not None and taps == 1 else matrix
@@ -72,7 +72,7 @@ def launch_convolution(
         depthwise.launch_depthwise(program, image, weights, geometry, epilogue, transposed=False)
         return
     axes = geometry.windows(as_image(epilogue.writes[0], epilogue.domain))
-    if op.groups == 1 and winograd.pays(program, image, axes, weights.type.shape[0]):
+    if op.groups == 1 and winograd.is_profitable(program, image, axes, weights.type.shape[0]):
         filters_of = winograd.transformed_filters(program, weights, geometry, [axes], transposed=False)
         winograd.launch_winograd(program, image, axes, *filters_of[0], epilogue.formula, epilogue.images())
         return
@@ -82,8 +82,8 @@ def launch_convolution(
             program
         )
         reads, writes = (group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
-        launch_product(
-            program, _simplest(windows_of(channels, axes)), matrix, epilogue.formula, reads, writes
+        launch_gemm(
+            program, _simplest(implicit_im2col(channels, axes)), matrix, epilogue.formula, reads, writes
         )
 
 
@@ -98,7 +98,9 @@ def launch_transposed_convolution(
         return
     image = as_image(epilogue.writes[0], epilogue.domain)
     phases = list(geometry.phases(image))
-    if op.groups == 1 and all(winograd.pays(program, result, phase.axes, image.shape[4]) for phase in phases):
+    if op.groups == 1 and all(
+        winograd.is_profitable(program, result, phase.axes, image.shape[4]) for phase in phases
+    ):
         windows = [phase.axes for phase in phases]
         for phase, forms in zip(
             phases,
@@ -108,8 +110,8 @@ def launch_transposed_convolution(
             operands = [geometry.pixels_of(phase, array) for array in epilogue.images()]
             winograd.launch_winograd(program, result, phase.axes, *forms, epilogue.formula, operands)
         return
-    if op.groups == 1 and _is_mostly_waste(result, weights, phases):
-        _multiply_then_scatter(program, result, weights, geometry, epilogue)
+    if op.groups == 1 and _prefers_col2im(result, weights, phases):
+        _gemm_then_col2im(program, result, weights, geometry, epilogue)
         return
     matrices = iter(_phase_weights(program, weights, op.groups, geometry, phases))
     for group, filters in enumerate(
@@ -118,11 +120,11 @@ def launch_transposed_convolution(
         reads, writes = (group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
         for phase in phases:
             places = _pixel_numbers(geometry, phase, image.shape) if len(phases) > 1 else None
-            gathered = _simplest(windows_of(filters, phase.axes))
-            launch_product(program, gathered, next(matrices), epilogue.formula, reads, writes, places)
+            gathered = _simplest(implicit_im2col(filters, phase.axes))
+            launch_gemm(program, gathered, next(matrices), epilogue.formula, reads, writes, places)
 
 
-def _is_mostly_waste(result: View, weights: View, phases: Sequence[Phase]) -> bool:
+def _prefers_col2im(result: View, weights: View, phases: Sequence[Phase]) -> bool:
     """Whether gathering would mostly multiply padding, or leave most lanes idle for lack of channels."""
     channels, lanes = weights.type.shape[1], current_target().lanes
     gathered = sum(math.prod(axis.windows * len(axis.taps) for axis in phase.axes) for phase in phases)
@@ -130,16 +132,16 @@ def _is_mostly_waste(result: View, weights: View, phases: Sequence[Phase]) -> bo
     return gathered * ceil_div(channels, lanes) >= 2 * useful
 
 
-def _multiply_then_scatter(
+def _gemm_then_col2im(
     program: ProgramBuilder, result: View, weights: View, geometry: Geometry, epilogue: Epilogue
 ) -> None:
-    """One plain product gives what each window sends through every tap. Each pixel then adds up its share."""
+    """Transposed convolution as a plain GEMM, then col2im: each pixel sums its taps' contributions."""
     (filters, channels, *_), taps = weights.type.shape, math.prod(geometry.kernel)
     matrix = Weights(program.scratch(weights.type.size), filters, taps * channels, transposed=False)
     launch_transposes(program, weights.address, matrix.address, filters, channels, taps)
     pixels = math.prod(result.shape[:4])
     shares = View.contiguous(program.scratch(pixels * matrix.columns), pixels, matrix.columns)
-    launch_product(program, View.contiguous(result.address, pixels, filters), matrix, PLAIN, [], [shares])
+    launch_gemm(program, View.contiguous(result.address, pixels, filters), matrix, PLAIN, [], [shares])
     image = View.contiguous(shares.address, *result.shape[:4], matrix.columns).narrow(4, 0, channels)
     launch_windows(program, "pick", image, geometry, epilogue, transposed=True)
 
@@ -211,11 +213,11 @@ def bind_weight_gradient(
     for group, (channels, grads) in enumerate(
         zip(_padded(program, image, [axes]).split(op.groups), grad.split(op.groups), strict=True)
     ):
-        _accumulate(program, windows_of(channels, axes), grads, totals.at(group))
+        _accumulate(program, implicit_im2col(channels, axes), grads, totals.at(group))
     launch_transposes(program, transposed, out.address, op.groups, depth, filters)
 
 
-def _accumulate(program: ProgramBuilder, windows: Gathered, grad: View, total: View) -> None:
+def _accumulate(program: ProgramBuilder, windows: IndirectMatrix, grad: View, total: View) -> None:
     """`total = windows.T @ grad`, over a few images or lines at a time."""
     # With channels innermost a tile reads one cache line per pixel. `places` restores the weights' order.
     (channels, *kernel), (_, *steps), _ = windows.columns
@@ -226,7 +228,7 @@ def _accumulate(program: ProgramBuilder, windows: Gathered, grad: View, total: V
         matrix = Weights(grad.address + first * stride, pixels.size, grad.shape[4], transposed=False)
         packed = matrix._replace(address=program.scratch(matrix.packed_size), is_packed=True)
         matrix.pack_into(program, packed.address, Grid((pixels.size,), (stride,)))
-        piece = Gathered(windows.address + pixels.start, rows, pixels._replace(start=0))
+        piece = IndirectMatrix(windows.address + pixels.start, rows, pixels._replace(start=0))
         formula, earlier = (WITH_ADDEND, [total]) if first else (PLAIN, [])
-        launch_product(program, piece, packed, formula, earlier, [total], places)
+        launch_gemm(program, piece, packed, formula, earlier, [total], places)
         first += pixels.size

@@ -1,4 +1,4 @@
-"""Convolution of 8-bit codes, on the loops that serve floats."""
+"""int8 convolution, on the same GEMM and Winograd loops as float32."""
 
 import math
 from collections.abc import Sequence
@@ -7,11 +7,17 @@ import numpy as np
 
 from gluonlike.core.types import Array
 from gluonlike.kernels.cpu.conv import depthwise, winograd
-from gluonlike.kernels.cpu.conv.direct import group_of, windows_of
-from gluonlike.kernels.cpu.conv.padding import framed, margins_for
-from gluonlike.kernels.cpu.gemm.matmul import launch_product
-from gluonlike.kernels.cpu.gemm.microkernel import PAIRS, UNSIGNED_QUADS, WIDE_PAIRS, Arithmetic, for_bytes
-from gluonlike.kernels.cpu.gemm.offsets import Gathered, Grid
+from gluonlike.kernels.cpu.conv.direct import group_of, implicit_im2col
+from gluonlike.kernels.cpu.conv.padding import margins_for, padded_buffer
+from gluonlike.kernels.cpu.gemm.matmul import launch_gemm
+from gluonlike.kernels.cpu.gemm.microkernel import (
+    PAIRS,
+    UNSIGNED_QUADS,
+    WIDE_PAIRS,
+    Arithmetic,
+    int8_arithmetic,
+)
+from gluonlike.kernels.cpu.gemm.offsets import Grid, IndirectMatrix
 from gluonlike.kernels.cpu.gemm.packing import pack_integers
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.expression import record
@@ -31,7 +37,7 @@ def launch_int8_convolution(
 ) -> None:
     image, weights = as_image(inputs[0]), inputs[1]
     geometry = Geometry.of(weights.type.shape[2:], op.stride, op.pad, op.dilate)
-    axes, arithmetic = geometry.windows(epilogue.images()[-1]), for_bytes(current_target())
+    axes, arithmetic = geometry.windows(epilogue.images()[-1]), int8_arithmetic(current_target())
     (filters, channels), depth = weights.type.shape[:2], math.prod(weights.type.shape[1:])
     if op.groups > 1 and depth <= _EXACT_IN_FLOATS and depthwise.applies(op.groups, weights):
         steps = _as_steps(program, image, op.zero_point)
@@ -39,7 +45,7 @@ def launch_int8_convolution(
     elif (
         (arithmetic, op.groups, geometry.kernel) == (PAIRS, 1, (1, 3, 3))
         and depth * winograd.INTEGER_FACTOR <= LONGEST_SUM
-        and winograd.pays(program, image, axes, filters, itemsize=2)
+        and winograd.is_profitable(program, image, axes, filters, itemsize=2)
     ):
         matrix = pack_integers(
             program, weights, winograd.transformed_integers, (16, filters, 1, channels), WIDE_PAIRS
@@ -64,7 +70,7 @@ def _launch_direct(
     padding, margins = op.zero_point - shift, margins_for(image, [axes])
     overruns = channels % arithmetic.run != 0
     if arithmetic != UNSIGNED_QUADS or overruns or any(map(any, margins)):
-        frame = framed(program, image, margins, padding, np.dtype(arithmetic.left))
+        frame = padded_buffer(program, image, margins, padding, np.dtype(arithmetic.left))
         image = _shifted(program, image, shift, frame)
     # Runs go on from one pixel into the next if they would otherwise be left partly empty.
     joined = len(across.taps) if overruns and op.groups == across.step == 1 else 1
@@ -81,9 +87,7 @@ def _launch_direct(
             padding,
         )
         reads, writes = (group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
-        launch_product(
-            program, _runs(part, axes, arithmetic, joined), matrix, epilogue.formula, reads, writes
-        )
+        launch_gemm(program, _runs(part, axes, arithmetic, joined), matrix, epilogue.formula, reads, writes)
 
 
 def _channels_last(weights: Array) -> Array:
@@ -99,7 +103,7 @@ def _as_steps(program: ProgramBuilder, image: View, zero_point: int) -> View:
 
 
 def _shifted(program: ProgramBuilder, image: View, shift: int, target: View) -> View:
-    formula = record(lambda m, code: code - shift if shift else code, inputs=1)
+    formula = record(lambda m, value: value - shift if shift else value, inputs=1)
     program.backend.loop(program, formula, image.shape, [image], [target])
     return target
 
@@ -114,11 +118,11 @@ def _without_skipped_pixels(image: View, axes: Sequence[Axis]) -> tuple[View, li
     return image, kept
 
 
-def _runs(image: View, axes: Sequence[Axis], arithmetic: Arithmetic, joined: int) -> View | Gathered:
+def _runs(image: View, axes: Sequence[Axis], arithmetic: Arithmetic, joined: int) -> View | IndirectMatrix:
     """A matrix with a row per window, and a column for each run of each tap's channels."""
-    address, rows, ((channels, *kernel), (_, *steps), _) = windows_of(image, axes)
+    address, rows, ((channels, *kernel), (_, *steps), _) = implicit_im2col(image, axes)
     kernel[2] //= joined
     runs = ceil_div(joined * channels, arithmetic.run)
     if (step := rows.even_step()) is not None and math.prod(kernel) == 1:
         return View(address, (rows.size, runs), (step, 1))
-    return Gathered(address, rows, Grid((*kernel, runs), (*steps, arithmetic.run)))
+    return IndirectMatrix(address, rows, Grid((*kernel, runs), (*steps, arithmetic.run)))

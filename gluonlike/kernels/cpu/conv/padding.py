@@ -1,4 +1,4 @@
-"""Room around an image for windows that reach beyond it, so that products need no bounds checks."""
+"""Explicit padding of images, so that the implicit GEMM needs no bounds checks."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ def margins_for(image: View, windows: Sequence[Sequence[Axis]]) -> Margins:
     ]
 
 
-def framed(
+def padded_buffer(
     program: ProgramBuilder, image: View, margins: Margins, value: float = 0, dtype: DType = FLOAT32
 ) -> View:
     """Scratch memory of the image's shape, amid margins of `value`. A few bytes past it can be read too."""

@@ -1,26 +1,26 @@
-"""Convolution of stride 1 by Winograd's F(2x2, 3x3) and F(2x2, 2x2): 16 multiplications for 36, or 9 for 16.
+"""Winograd convolution of stride 1, F(2x2, 3x3) and F(2x2, 2x2): 16 multiplications for 36, or 9 for 16.
 
-Each patch of the image and each filter is transformed by sums, one matrix product per point of a patch
-combines them, and more sums give a 2x2 block of the result. Larger blocks would save more, but lose a
-digit and let a NaN spread beyond its windows. A block that is not finite is computed again by direct sums.
-For 8-bit codes the transforms fit 16 bits, and the result is exact.
+Input patches and filters are transformed, one GEMM per point of a patch combines them, and the output
+transform gives a 2x2 block. Larger blocks would save more, but lose a digit and let a NaN spread beyond its
+windows. For int8 values the transforms fit 16 bits, and the result is exact.
 """
 
+import functools
 import itertools
 import math
+import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gluonlike.core.types import Array
 from gluonlike.kernels.buffers import Address
-from gluonlike.kernels.cpu.conv.direct_block import StoredFilters, sum_block
 from gluonlike.kernels.cpu.gemm.matmul import share
-from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, MAX_HEIGHT, Arithmetic, max_width, multiply_tile
+from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, MAX_HEIGHT, Arithmetic, gemm_microkernel, max_width
 from gluonlike.kernels.cpu.gemm.packing import Panel, Weights
 from gluonlike.kernels.cpu.llvm.builder import Builder
-from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
+from gluonlike.kernels.cpu.llvm.function import Arguments, kernel, routine
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer, Vector
 from gluonlike.kernels.cpu.loops import Row, elements_of
@@ -32,6 +32,59 @@ from gluonlike.kernels.program import Argument, ProgramBuilder
 from gluonlike.kernels.registry import ceil_div
 from gluonlike.kernels.view import View
 
+
+class _StoredFilters(NamedTuple):
+    """The weights as their array holds them: the first tap's address, and strides."""
+
+    address: Address
+    per_filter: int
+    per_channel: int
+    per_line: int
+    per_pixel: int
+
+
+@routine
+def _direct_block(
+    k: Builder,
+    patch: Pointer,
+    channels: Int,
+    filters: Int,
+    block: Pointer,
+    weights: Pointer,
+    per_filter: Int,
+    per_channel: Int,
+    per_line: Int,
+    per_pixel: Int,
+    *,
+    size: int,
+) -> None:
+    """Recompute a non-finite 2x2 block directly, because the transforms turn an infinity into NaN.
+
+    `patch` holds the addresses of its `(size + 1) ** 2` pixels. `block` has a row of a tile per pixel.
+    """
+    pitch = max_width(k.target) * k.lanes
+    gathered = k.local_array(k.lanes)
+    for first, count in k.blocks(0, filters, k.lanes):
+        totals = {place: k.variable(k.vector(0)) for place in itertools.product(range(2), repeat=2)}
+        is_filter, tap = k.first_lanes(count), k.variable(k.integer(0))
+        with k.forever() as done:
+            channel, row, column = tap.value // size**2, tap.value // size % size, tap.value % size
+            start = weights + (channel * per_channel + row * per_line + column * per_pixel)
+            for lane in k.range(0, count):
+                (gathered + lane).store_float(k.broadcast(start + (first + lane) * per_filter))
+            for (i, j), total in totals.items():
+                pixel = patch.word((row + i) * (size + 1) + column + j).load_int().to_pointer()
+                total.value += k.broadcast(pixel + channel) * k.load(gathered, is_filter)
+            has_number = functools.reduce(
+                operator.or_, (each.value == each.value for each in totals.values())
+            )
+            tap.value += 1
+            # NaN is final. Stopping there keeps a network that has diverged from crawling.
+            k.jump_if((tap.value == channels * size**2) | ~(has_number & is_filter).any(), done)
+        for pixel_number, total in enumerate(totals.values()):
+            k.store(block + (first + pixel_number * pitch), total.value)
+
+
 INTEGER_FACTOR = 4
 """Transformed 3x3 filters hold quarters, so integer ones are this many times too large."""
 _MOST_PATCHES = 54
@@ -40,7 +93,7 @@ _SKEW = 16
 """Added to the distance between matrices, so that they do not compete for the same cache sets."""
 
 
-def _of_patch(*line: Any) -> Sequence[Any]:
+def _input_transform(*line: Any) -> Sequence[Any]:
     if len(line) == 3:
         a, b, c = line
         return a - b, b, c - b
@@ -48,7 +101,7 @@ def _of_patch(*line: Any) -> Sequence[Any]:
     return a - c, b + c, c - b, b - d
 
 
-def _of_filter(*line: Any) -> Sequence[Any]:
+def _filter_transform(*line: Any) -> Sequence[Any]:
     if len(line) == 2:
         a, b = line
         return a, a + b, b
@@ -56,7 +109,7 @@ def _of_filter(*line: Any) -> Sequence[Any]:
     return a, (a + c + b) * 0.5, (a + c - b) * 0.5, c
 
 
-def _of_products(*line: Any) -> Sequence[Any]:
+def _output_transform(*line: Any) -> Sequence[Any]:
     if len(line) == 3:
         a, b, c = line
         return a + b, b + c
@@ -90,7 +143,7 @@ def transform_filters(
     for row in k.range(0, depth):
         for column, mask in k.short_spans(0, panel.columns):
             square = [k.load(source + ((row * taps + tap) * columns + column), mask) for tap in chosen]
-            for point, value in enumerate(_in_both_directions(_of_filter, square)):
+            for point, value in enumerate(_in_both_directions(_filter_transform, square)):
                 k.store(target + ((depth * point + row) * panel.padded_columns + column), value)
 
 
@@ -147,7 +200,7 @@ def convolve_patches(
         pixels = pixels_of(patch)
         for channel, mask in k.short_spans(0, channels):
             square = [k.load(pixel + channel, mask) for pixel in pixels]
-            for point, value in enumerate(_in_both_directions(_of_patch, square)):
+            for point, value in enumerate(_in_both_directions(_input_transform, square)):
                 k.store(transformed + (plane * point + patch * pitch + channel), value)
 
     def multiply(panel: Panel, point: Int) -> None:
@@ -160,14 +213,14 @@ def convolve_patches(
             into = sums + (point * sums_plane + low * sums_pitch)
             ahead = weights + depth * (panel.padded_columns + tile * step)
             sizes = high - low, panel.width, depth
-            multiply_tile(
+            gemm_microkernel(
                 k, *sizes, *lines, weights, into, 0, ahead, step, gathers=False, arithmetic=arithmetic
             )
 
     def block_of(products: Sequence[Vector]) -> list[Vector]:
         if arithmetic == FLOATS:
-            return _in_both_directions(_of_products, products)
-        exact = _in_both_directions(_of_products, [product.reinterpret() for product in products])
+            return _in_both_directions(_output_transform, products)
+        exact = _in_both_directions(_output_transform, [product.reinterpret() for product in products])
         return [total.to_float() * (1 / INTEGER_FACTOR) for total in exact]
 
     def sum_directly(patch: Int, panel: Panel) -> None:
@@ -175,7 +228,7 @@ def convolve_patches(
         for point, pixel in enumerate(pixels_of(patch)):
             k.code.store(pixel.ir, addresses.word(point).ir)
         weights = stored + panel.first_column * stored_strides[0]
-        sum_block(k, addresses, channels, panel.columns, block, weights, *stored_strides, size=side - 1)
+        _direct_block(k, addresses, channels, panel.columns, block, weights, *stored_strides, size=side - 1)
 
     def finish_patch(patch: Int, panel: Panel) -> None:
         checksum = k.variable(k.vector(0))
@@ -220,7 +273,9 @@ def _patches(image: View, axes: Sequence[Axis]) -> int:
     return image.shape[0] * ceil_div(axes[1].windows, 2) * ceil_div(axes[2].windows, 2)
 
 
-def pays(program: ProgramBuilder, image: View, axes: Sequence[Axis], filters: int, itemsize: int = 4) -> bool:
+def is_profitable(
+    program: ProgramBuilder, image: View, axes: Sequence[Axis], filters: int, itemsize: int = 4
+) -> bool:
     """Whether the method applies, and its transforms cost clearly less than it saves.
 
     `itemsize` is that of a transformed weight.
@@ -248,7 +303,7 @@ def transformed_filters(
     geometry: Geometry,
     windows: Sequence[Sequence[Axis]],
     transposed: bool,
-) -> list[tuple[Weights, StoredFilters]]:
+) -> list[tuple[Weights, _StoredFilters]]:
     """For each set of windows, the taps that it meets: transformed, and as they are stored."""
     first, second = weights.type.shape[:2]
     channels, columns = (first, second) if transposed else (second, first)
@@ -294,7 +349,7 @@ def transformed_filters(
     return [
         (
             matrix._replace(address=packed + start),
-            StoredFilters(weights.address + tap[0], *strides, tap[size] - tap[0], tap[1] - tap[0]),
+            _StoredFilters(weights.address + tap[0], *strides, tap[size] - tap[0], tap[1] - tap[0]),
         )
         for matrix, start, size, tap in zip(matrices, starts, sizes, chosen, strict=False)
     ]
@@ -303,7 +358,7 @@ def transformed_filters(
 def transformed_integers(weights: Array) -> Array:
     """From (filters, channels, 3, 3) to (points, filters, channels)."""
     taps = np.moveaxis(weights.reshape(*weights.shape[:2], 9), 2, 0).astype(np.float32) * INTEGER_FACTOR
-    return np.stack(_in_both_directions(_of_filter, list(taps))).astype(np.int16)
+    return np.stack(_in_both_directions(_filter_transform, list(taps))).astype(np.int16)
 
 
 def launch_winograd(
@@ -311,7 +366,7 @@ def launch_winograd(
     image: View,
     axes: Sequence[Axis],
     filters: Weights,
-    stored: StoredFilters | None,
+    stored: _StoredFilters | None,
     epilogue: Formula,
     operands: Sequence[View],
 ) -> None:

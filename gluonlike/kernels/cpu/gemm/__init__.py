@@ -1,1 +1,1 @@
-"""Matrix multiplication on the CPU."""
+"""GEMM (general matrix multiplication) on the CPU."""

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, MAX_HEIGHT, Arithmetic, max_width, multiply_tile
-from gluonlike.kernels.cpu.gemm.offsets import Gathered, Grid
+from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, MAX_HEIGHT, Arithmetic, gemm_microkernel, max_width
+from gluonlike.kernels.cpu.gemm.offsets import Grid, IndirectMatrix
 from gluonlike.kernels.cpu.gemm.packing import Order, Panel, Weights, pack_rows
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
@@ -25,11 +25,11 @@ from gluonlike.kernels.view import View
 from gluonlike.ops.math.matrix import MatMul
 
 _BLOCK_ROWS = 48
-"""Rows whose sums wait together, in the first-level cache, for the epilogue."""
+"""Rows whose accumulators stay in the first-level cache until the epilogue runs."""
 _BLOCK_DEPTH = 1024
 """This much of a panel stays in the second-level cache while a block of rows passes over it."""
 _FEW_ROWS = 128
-"""Up to here, packing is a large part of a product, and is worth sharing and caching."""
+"""Up to here, packing is a large part of a GEMM, and is worth sharing and caching."""
 _CACHED_FLOATS = 1 << 16
 """An operand of this size stays in the second-level cache while the other streams past."""
 _TRANSPOSED_ROWS = 96
@@ -43,14 +43,14 @@ _SHARED_FLOATS = 1 << 22
 """Up to this size, a packed matrix stays in the last-level cache for all threads to read."""
 
 Left = Order | Literal["gathered across"]
-"""How A comes. In the last case its rows, rather than its columns, are next to each other."""
+"""The layout of A. In the last case its rows, rather than its columns, are next to each other."""
 _COPIED = "transposed", "gathered across"
 Right = Literal["packed", "rows", "transposed"]
-"""How B comes. Unless it is packed, each task packs a panel just before using it."""
+"""The layout of B. Unless it is packed, each task packs a panel just before using it."""
 
 
 @kernel
-def multiply(
+def gemm_task(
     k: Builder,
     rows: Int,
     columns: Int,
@@ -75,7 +75,7 @@ def multiply(
     arithmetic: Arithmetic,
     has_start: bool,
 ) -> None:
-    """One task's rows of A times its panels of B. It first copies its part of a transposed A into rows.
+    """One task of a GEMM: its rows of A times its panels of B. A transposed A is first packed into rows.
 
     An operand that is `per_column`, as a bias is, is the same in every row.
     """
@@ -159,19 +159,19 @@ def multiply(
                 # Between them, the tiles prefetch the weights that come next.
                 ahead = part + length * (panel.padded_columns + tile * step)
                 resume = 1 if has_start else start
-                multiply_tile(
+                gemm_microkernel(
                     k, *sizes, *lines, part, into, resume, ahead, step, gathers=gathers, arithmetic=arithmetic
                 )
 
     def rows_of(block: Int, height: Int, panel: Panel) -> Iterator[Row]:
         for row in k.range(0, height):
             totals = sums.of(arithmetic.sums) + row * sums_stride
-            products = [totals + gate * _BLOCK_ROWS * sums_stride for gate in range(gates)]
+            accumulators = [totals + gate * _BLOCK_ROWS * sums_stride for gate in range(gates)]
             yield Row(
                 k,
                 epilogue,
                 constants,
-                products + places_of(block + row, panel),
+                accumulators + places_of(block + row, panel),
                 [True] * gates + list(spread),
             )
 
@@ -213,25 +213,25 @@ def share(total: Int, part: Int, parts: Int, unit: int = 1) -> tuple[Int, Int]:
     return units * part // parts * unit, (units * (part + 1) // parts * unit).at_most(total)
 
 
-class Division(NamedTuple):
-    """How a product is cut into tasks, and the floats of scratch memory that each needs."""
+class _TaskGrid(NamedTuple):
+    """How a GEMM is partitioned into tasks, and the floats of scratch memory that each needs."""
 
     row_tasks: int
     panel_tasks: int
     scratch: int = 0
 
 
-def _divide(rows: int, depth: int, b: Weights, left: Left, work: float) -> Division:
+def _partition(rows: int, depth: int, b: Weights, left: Left, work: float) -> _TaskGrid:
     lanes, threads = current_target().lanes, thread_count()
     wanted = max(1, min(threads * _TASKS_PER_THREAD, int(2 * work / PARALLEL_FROM)))
     if left in _COPIED:
         row_tasks = min(ceil_div(rows, _TRANSPOSED_ROWS * threads) * threads, ceil_div(rows, lanes))
         scratch = (_TRANSPOSED_ROWS + lanes) * (ceil_div(depth, lanes) + 1) * lanes
-        return Division(row_tasks, min(b.panels, ceil_div(min(wanted, threads), row_tasks)), scratch)
+        return _TaskGrid(row_tasks, min(b.panels, ceil_div(min(wanted, threads), row_tasks)), scratch)
     if not b.is_packed:
-        return Division(1, b.panels, b.gates * depth * max_width(current_target()) * lanes)
+        return _TaskGrid(1, b.panels, b.gates * depth * max_width(current_target()) * lanes)
     if rows <= MAX_HEIGHT:
-        return Division(1, min(b.panels, wanted, threads))
+        return _TaskGrid(1, min(b.panels, wanted, threads))
     if (
         rows > b.gates * b.columns
         or b.panels < threads
@@ -242,17 +242,17 @@ def _divide(rows: int, depth: int, b: Weights, left: Left, work: float) -> Divis
         # repay reading B.
         cached = ceil_div(rows, max(2 * _BLOCK_ROWS, 2 * _CACHED_FLOATS // max(depth, 1)))
         tasks = max(cached, min(wanted, max(threads, rows // _BLOCK_ROWS)))
-        return Division(
+        return _TaskGrid(
             min(ceil_div(rows, MAX_HEIGHT), tasks if tasks == 1 else ceil_div(tasks, threads) * threads), 1
         )
     panel_tasks = min(b.panels, wanted)
-    return Division(
+    return _TaskGrid(
         1 if panel_tasks % threads == 0 else min(ceil_div(rows, MAX_HEIGHT), wanted, threads), panel_tasks
     )
 
 
-def _is_worth_copying(a: Gathered, b: Weights) -> bool:
-    """Read across, a tile uses a fraction of each cache line, and narrow panels read it again and again."""
+def _is_worth_copying(a: IndirectMatrix, b: Weights) -> bool:
+    """Whether to pack A. Unpacked, narrow panels reread it, using a fraction of each cache line."""
     lanes, run = current_target().lanes, a.rows.run
     # The copy moves whole vectors, which short and ragged runs, as of a colour image, would leave part empty.
     is_across = (run % lanes == 0 or run >= _LONG_RUN * lanes) and b.arithmetic == FLOATS
@@ -260,9 +260,9 @@ def _is_worth_copying(a: Gathered, b: Weights) -> bool:
     return is_across and is_narrow and b.panels >= _COPIED_FROM_PANELS
 
 
-def launch_product(
+def launch_gemm(
     program: ProgramBuilder,
-    a: View | Gathered,
+    a: View | IndirectMatrix,
     b: Weights,
     epilogue: Formula,
     inputs: Sequence[View],
@@ -272,12 +272,12 @@ def launch_product(
     """Store `epilogue(*gates of a @ b, *inputs)` in `outputs`, which may be among the inputs.
 
     Either axis of a strided `a` may be the contiguous one. The other operands broadcast to matrices of
-    `b.columns`, in which row i of the product is row `places[i]`, or by default row i.
+    `b.columns`, in which row i of `a @ b` is row `places[i]`, or by default row i.
     """
     rows, depth = a.shape
     left: Left
     rest: list[Argument]
-    if isinstance(a, Gathered):
+    if isinstance(a, IndirectMatrix):
         left = "gathered across" if _is_worth_copying(a, b) else "gathered"
         rest = [a.rows.table(program), a.columns.table(program), a.rows.run]
     elif a.strides[1] != 1 and depth > 1:
@@ -296,7 +296,7 @@ def launch_product(
     for operand, (row_stride, _) in zip(operands, strides, strict=True):
         rest += operand.address, row_stride
     expression, constants = epilogue
-    variant = multiply.variant(
+    variant = gemm_task.variant(
         left=left,
         right=right,
         gates=b.gates,
@@ -309,13 +309,13 @@ def launch_product(
         has_start=bool(b.start),
     )
     work = b.gates * max(rows, 2) * b.vectors * depth / 2 + rows * b.columns * cycles_per_element(expression)
-    row_tasks, panel_tasks, scratch = _divide(rows, depth, b, left, work)
+    row_tasks, panel_tasks, scratch = _partition(rows, depth, b, left, work)
     factors: list[Argument] = [rows, b.columns, depth, a.address, b.address, b.panels]
     division: list[Argument] = [row_tasks, panel_tasks, program.scratch(thread_count() * scratch), scratch]
     program.launch(variant, *factors, *division, *rest, *constants, tasks=row_tasks * panel_tasks, work=work)
 
 
-def _factors(op: MatMul, a: View, b: View, item: int = 0, gates: int = 1) -> tuple[View, Weights]:
+def _operands(op: MatMul, a: View, b: View, item: int = 0, gates: int = 1) -> tuple[View, Weights]:
     """The two matrices of one item of the batch."""
     rows, columns, depth = op.sizes(a.type, b.type)
     left = View(a.address + item * rows * depth, (rows, depth), (1, rows) if op.transpose_a else (depth, 1))
@@ -331,14 +331,14 @@ def bind_matrix_product(
     results = out.reshape(batch, *out.type.shape[-2:])
     for item in range(batch):
         epilogue = WITH_ADDEND if bias else PLAIN
-        launch_product(program, *_factors(op, a, b, item), epilogue, bias, [results.at(item)])
+        launch_gemm(program, *_operands(op, a, b, item), epilogue, bias, [results.at(item)])
 
 
 def _launch_fused(program: ProgramBuilder, op: MatMul, inputs: Sequence[View], epilogue: Epilogue) -> None:
     """One matrix, whose bias is left to the epilogue."""
     a, b = inputs[:2]
     gates = op.sizes(a.type, b.type)[1] // epilogue.domain[-1]
-    launch_product(program, *_factors(op, a, b, gates=gates), epilogue.formula, *epilogue.matrices())
+    launch_gemm(program, *_operands(op, a, b, gates=gates), epilogue.formula, *epilogue.matrices())
 
 
 PRODUCERS[MatMul] = _launch_fused

@@ -1,7 +1,7 @@
-"""The GEMM micro-kernel: one register tile, of floats or of int8 values in the best way that a target has.
+"""The GEMM micro-kernel: one register tile of float32 or int8, with the target's best instructions.
 
-Each 32-bit lane adds up a run of products at once. Registers are typed as floats throughout, and for
-integers only their bits count.
+Each 32-bit lane accumulates a short dot product per instruction. Registers are typed as floats throughout,
+and hold integers by bit cast.
 """
 
 import functools
@@ -12,7 +12,7 @@ from llvmlite import ir
 from gluonlike.kernels.cpu.gemm.offsets import LOOKAHEAD
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import routine
-from gluonlike.kernels.cpu.llvm.target import BYTE_PRODUCTS, Target
+from gluonlike.kernels.cpu.llvm.target import INT8_DOT_FEATURES, Target
 from gluonlike.kernels.cpu.llvm.values import I8, I16, I32, Bits, Int, Pointer, Vector, intrinsic
 
 
@@ -60,8 +60,8 @@ WIDE_PAIRS = Arithmetic(2, "int16", "float32")
 """With weights of 16 bits."""
 
 
-def for_bytes(target: Target) -> Arithmetic:
-    if not any(map(target.has, BYTE_PRODUCTS.values())):
+def int8_arithmetic(target: Target) -> Arithmetic:
+    if not any(map(target.has, INT8_DOT_FEATURES.values())):
         return PAIRS
     return UNSIGNED_QUADS if target.is_x86 else SIGNED_QUADS
 
@@ -100,7 +100,7 @@ def max_width(target: Target) -> int:
 
 
 @routine
-def multiply_tile(
+def gemm_microkernel(
     k: Builder,
     height: Int,
     width: Int,

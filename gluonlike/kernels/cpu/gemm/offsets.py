@@ -1,4 +1,4 @@
-"""Tables of offsets, through which a product reads windows of an image in place."""
+"""Offset tables (indirection buffers), through which a GEMM reads an image's windows in place."""
 
 import itertools
 import math
@@ -13,7 +13,7 @@ from gluonlike.kernels.cpu.llvm.values import Int, Pointer
 from gluonlike.kernels.program import ProgramBuilder
 
 LOOKAHEAD = 16
-"""A product prefetches the row this far on, so tables have that many spare entries, of any value."""
+"""The micro-kernel prefetches the row this far on, so tables have that many spare entries, of any value."""
 _AXES = 4
 
 
@@ -68,7 +68,7 @@ class Grid(NamedTuple):
         return program.shared(self, 2 * (self.size + LOOKAHEAD), fill)
 
 
-class Gathered(NamedTuple):
+class IndirectMatrix(NamedTuple):
     """A matrix whose element (i, j) lies at `address + rows[i] + columns[j]`."""
 
     address: Address

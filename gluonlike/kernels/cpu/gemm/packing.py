@@ -1,10 +1,8 @@
 """Packing GEMM's right-hand matrix into the panels that the micro-kernel reads.
 
-int8 weights are packed once per model, so NumPy does it.
-
-The columns are dealt into panels of nearly equal width, a few vectors each. A panel holds its rows one
-after another, padded with zeros. A matrix of several `gates` (equal blocks of columns) has the panels
-for the same columns of each gate side by side, so that one epilogue sees them all.
+The columns are split into panels of nearly equal width, a few vectors each. A panel holds its rows one
+after another, padded with zeros. A matrix of several `gates` (equal blocks of columns) has the panels for
+the same columns of each gate side by side, so that one epilogue sees them all.
 """
 
 import itertools
@@ -35,7 +33,7 @@ _PREFETCHED_ROWS = 12
 
 
 class Weights(NamedTuple):
-    """A contiguous matrix of `depth` by `gates * columns`, or its transpose."""
+    """GEMM's right-hand matrix, packed or not: `depth` by `gates * columns`, or its transpose."""
 
     address: Address
     depth: int
@@ -44,9 +42,9 @@ class Weights(NamedTuple):
     gates: int = 1
     is_packed: bool = False
     arithmetic: Arithmetic = FLOATS
-    """Bytes come packed, and their `depth` counts runs."""
+    """int8 weights come packed, and their `depth` counts runs."""
     start: Address | None = None
-    """For bytes: the int32 from which each column's sum starts, in the order of the panels."""
+    """For int8: the int32 from which each column's sum starts, in the order of the panels."""
 
     @property
     def vectors(self) -> int:
@@ -184,9 +182,9 @@ def pack_integers(
     arithmetic: Arithmetic,
     padding: int = 0,
 ) -> Weights:
-    """The panels of `arrange(weights)`, seen as `shape`: (gates, columns, pieces, length).
+    """Pack int8 weights. NumPy does it, since it happens once per model.
 
-    A row of the left matrix is that many pieces, each of whole runs. In it, `padding` stands for zero.
+    These are the panels of `arrange(weights)`, seen as `shape`: (gates, columns, pieces, length).
     """
     gates, columns, pieces, length = shape
     lanes, runs = current_target().lanes, ceil_div(length, arithmetic.run)

@@ -1,1 +1,1 @@
-"""The toolkit that turns Python functions into native code and runs it on a thread pool."""
+"""The JIT compiler: Python functions emit LLVM IR, which is compiled, cached and linked."""

@@ -1,4 +1,4 @@
-"""Compiled objects on disk. The cache only ever saves time: any fault in it is a miss."""
+"""The on-disk cache of compiled objects. An unreadable or corrupt entry counts as a miss."""
 
 import contextlib
 import hashlib

@@ -41,7 +41,7 @@ _X86_LEVELS = {
     "sse2": (4, 16, ("sse2",)),
 }
 
-BYTE_PRODUCTS = {"avx512": "avx512vnni", "avx2": "avxvnni", "neon": "dotprod"}
+INT8_DOT_FEATURES = {"avx512": "avx512vnni", "avx2": "avxvnni", "neon": "dotprod"}
 """The optional feature with which each level multiplies bytes, four to a lane."""
 
 NEON = Target("neon", 4, 32, "aarch64-unknown-linux-gnu", "+neon")
@@ -71,7 +71,7 @@ def host_targets() -> list[Target]:
         )
     else:
         return [Target("generic", 4, 16, triple, "")]
-    extra = BYTE_PRODUCTS.get(best.name, "")
+    extra = INT8_DOT_FEATURES.get(best.name, "")
     return [best.with_feature(extra) if present.get(extra) else best, *lesser]
 
 

@@ -1,4 +1,4 @@
-"""From LLVM's text form to an address that can be called."""
+"""Optimizing, compiling and linking LLVM IR into a callable address."""
 
 import functools
 import hashlib
@@ -17,7 +17,7 @@ _PASSES = ("sroa", "instruction_combine", "simplify_cfg", "loop_rotate", "new_gv
 
 
 def symbol_for(name: str, source: str, target: Target) -> str:
-    """A name that covers everything the machine code depends on. It is also the cache key."""
+    """The symbol name and cache key, which covers everything that the machine code depends on."""
     recipe = repr((source, target, llvm.llvm_version_info, _PASSES))
     return f"{name}_{hashlib.sha256(recipe.encode()).hexdigest()[:32]}"
 
