@@ -131,7 +131,7 @@ def Custom(*data: _t.Any, **kwargs: _t.Any) -> _t.Any:
     """
 
 def Deconvolution(data: _NDArray | None = None, weight: _NDArray | None = None, bias: _NDArray | None = None, kernel: int | _abc.Sequence[int] = ..., stride: int | _abc.Sequence[int] | None = (), dilate: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), adj: int | _abc.Sequence[int] | None = (), target_shape: int | _abc.Sequence[int] | None = (), num_filter: int = ..., num_group: int | None = 1, workspace: int | None = 512, no_bias: bool | None = True, cudnn_tune: _t.Literal['fastest', 'limited_workspace', 'off'] | None = None, cudnn_off: bool | None = False, layout: _t.Literal['NCW', 'NCHW', 'NCDHW', 'NWC', 'NHWC', 'NDHWC'] | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """The transpose of `Convolution`: each pixel of `data` adds a weighted kernel to the result.
+    """Transposed convolution: each pixel of `data` adds a weighted kernel to the result.
 
     `data` is (batch, channels, *space) and `weight` (channels, num_filter / num_group, *kernel), unless
     `layout` puts the second axis of both last. Each spatial size `n` becomes
@@ -211,7 +211,7 @@ def LayerNorm(data: _NDArray | None = None, gamma: _NDArray | None = None, beta:
     """
 
 def LeakyReLU(data: _NDArray | None = None, gamma: _NDArray | None = None, act_type: _t.Literal['elu', 'gelu', 'leaky', 'prelu', 'rrelu', 'selu'] | None = 'leaky', slope: float | None = 0.25, lower_bound: float | None = 0.125, upper_bound: float | None = 0.334, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """Rectifiers that let something through below zero.
+    """The leaky ReLU and its relatives, which differ below zero.
 
     - "leaky": `slope * x`.
     - "prelu": `gamma * x`, with one learned slope, or one per entry of axis 1.
@@ -263,7 +263,7 @@ def RNN(data: _NDArray | None = None, parameters: _NDArray | None = None, state:
     """
 
 def ROIPooling(data: _NDArray | None = None, rois: _NDArray | None = None, pooled_size: int | _abc.Sequence[int] = ..., spatial_scale: float = ..., out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """The maximum in each bin of each region: (regions, channels, *pooled_size).
+    """ROI pooling: the maximum in each bin of each region: (regions, channels, *pooled_size).
 
     Corners are rounded to pixels, which both belong to the region. A bin takes every pixel that it touches,
     and is 0 if it lies outside the image.
@@ -601,7 +601,7 @@ def identity(data: _NDArray | None = None, out: _t.Any = None, name: str | None 
     """A copy of `x`."""
 
 def im2col(data: _NDArray | None = None, kernel: int | _abc.Sequence[int] = ..., stride: int | _abc.Sequence[int] | None = (), dilate: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """Each window of (batch, channels, *space) as a column of (batch, channels * taps, windows)."""
+    """im2col: each window of (batch, channels, *space) as a column of (batch, channels * taps, windows)."""
 
 def khatri_rao(*args: _NDArray, num_args: int = ..., out: _t.Any = None, name: str | None = None) -> _NDArray:
     """Column by column, the Kronecker product of matrices that have equally many columns."""
@@ -625,7 +625,7 @@ def linalg_extracttrian(A: _NDArray | None = None, offset: int | None = 0, lower
     """
 
 def linalg_gelqf(A: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _t.Any:
-    """`Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
+    """LQ factorization: `Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
 
     `A` has no more rows than columns.
     """
@@ -646,7 +646,7 @@ def linalg_maketrian(A: _NDArray | None = None, offset: int | None = 0, lower: b
     """The inverse of `extracttrian`, with zeros outside the triangle."""
 
 def linalg_potrf(A: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """The lower triangular `L` for which `L @ L.T == A`. `A` is symmetric and positive definite."""
+    """Cholesky factor of a symmetric positive definite `A`: the lower triangular `L` with `L @ L.T == A`."""
 
 def linalg_potri(A: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """The inverse of `L @ L.T`, where `L` is the lower triangle of `A`, such as a result of `potrf`."""
@@ -670,7 +670,7 @@ def linalg_trmm(A: _NDArray | None = None, B: _NDArray | None = None, transpose:
     """
 
 def linalg_trsm(A: _NDArray | None = None, B: _NDArray | None = None, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """The `X` for which `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
+    """Triangular solve: `X` such that `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
 
     `T` is the lower or upper triangle of `A`, transposed if asked.
     """

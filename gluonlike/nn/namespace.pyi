@@ -100,7 +100,7 @@ class Namespace:
 
     @staticmethod
     def Deconvolution(data: _NDArray | None = None, weight: _NDArray | None = None, bias: _NDArray | None = None, kernel: int | _abc.Sequence[int] = ..., stride: int | _abc.Sequence[int] | None = (), dilate: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), adj: int | _abc.Sequence[int] | None = (), target_shape: int | _abc.Sequence[int] | None = (), num_filter: int = ..., num_group: int | None = 1, workspace: int | None = 512, no_bias: bool | None = True, cudnn_tune: _t.Literal['fastest', 'limited_workspace', 'off'] | None = None, cudnn_off: bool | None = False, layout: _t.Literal['NCW', 'NCHW', 'NCDHW', 'NWC', 'NHWC', 'NDHWC'] | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """The transpose of `Convolution`: each pixel of `data` adds a weighted kernel to the result.
+        """Transposed convolution: each pixel of `data` adds a weighted kernel to the result.
 
         `data` is (batch, channels, *space) and `weight` (channels, num_filter / num_group, *kernel), unless
         `layout` puts the second axis of both last. Each spatial size `n` becomes
@@ -193,7 +193,7 @@ class Namespace:
 
     @staticmethod
     def LeakyReLU(data: _NDArray | None = None, gamma: _NDArray | None = None, act_type: _t.Literal['elu', 'gelu', 'leaky', 'prelu', 'rrelu', 'selu'] | None = 'leaky', slope: float | None = 0.25, lower_bound: float | None = 0.125, upper_bound: float | None = 0.334, out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """Rectifiers that let something through below zero.
+        """The leaky ReLU and its relatives, which differ below zero.
 
         - "leaky": `slope * x`.
         - "prelu": `gamma * x`, with one learned slope, or one per entry of axis 1.
@@ -254,7 +254,7 @@ class Namespace:
 
     @staticmethod
     def ROIPooling(data: _NDArray | None = None, rois: _NDArray | None = None, pooled_size: int | _abc.Sequence[int] = ..., spatial_scale: float = ..., out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """The maximum in each bin of each region: (regions, channels, *pooled_size).
+        """ROI pooling: the maximum in each bin of each region: (regions, channels, *pooled_size).
 
         Corners are rounded to pixels, which both belong to the region. A bin takes every pixel that it touches,
         and is 0 if it lies outside the image.
@@ -714,7 +714,7 @@ class Namespace:
 
     @staticmethod
     def im2col(data: _NDArray | None = None, kernel: int | _abc.Sequence[int] = ..., stride: int | _abc.Sequence[int] | None = (), dilate: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """Each window of (batch, channels, *space) as a column of (batch, channels * taps, windows)."""
+        """im2col: each window of (batch, channels, *space) as a column of (batch, channels * taps, windows)."""
 
     image = _nd.image
 
@@ -753,7 +753,7 @@ class Namespace:
 
     @staticmethod
     def linalg_gelqf(A: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _t.Any:
-        """`Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
+        """LQ factorization: `Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
 
         `A` has no more rows than columns.
         """
@@ -780,7 +780,7 @@ class Namespace:
 
     @staticmethod
     def linalg_potrf(A: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """The lower triangular `L` for which `L @ L.T == A`. `A` is symmetric and positive definite."""
+        """Cholesky factor of a symmetric positive definite `A`: the lower triangular `L` with `L @ L.T == A`."""
 
     @staticmethod
     def linalg_potri(A: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
@@ -810,7 +810,7 @@ class Namespace:
 
     @staticmethod
     def linalg_trsm(A: _NDArray | None = None, B: _NDArray | None = None, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """The `X` for which `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
+        """Triangular solve: `X` such that `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
 
         `T` is the lower or upper triangle of `A`, transposed if asked.
         """

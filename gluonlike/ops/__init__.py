@@ -1,4 +1,4 @@
-"""The operators, one file per family. Importing this package registers them all."""
+"""The operators, in one folder per family. Importing this package registers them all."""
 
 import importlib
 import pkgutil

@@ -1,4 +1,4 @@
-"""The one operator through which a graph reaches the other ranks of a job."""
+"""The all-reduce operator, through which a graph communicates with the other ranks of a job."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from gluonlike.support import job
 
 
 class SumOverRanks(Op, name="_sum_over_ranks", in_mxnet=False):
-    """The sum of every rank's `data`. Its gradient is that of the sum of all ranks' losses.
+    """All-reduce: the sum of every rank's `data`. Its gradient is that of the sum of all ranks' losses.
 
     All ranks must give the same `purpose`, which completes the sentence "rank 1 is ...".
     """

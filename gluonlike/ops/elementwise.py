@@ -1,7 +1,7 @@
-"""The base of operators that compute each element on its own, and factories for them.
+"""The base class of elementwise operators, and factories for them.
 
-A formula is written once against a math namespace `m`. On arrays it is the reference; on the
-stand-ins of `kernels.expression` it yields the expression from which kernels are generated.
+A formula is written once against a math namespace `m`. On arrays it is the reference; on the tracers of
+`kernels.expression` it yields the expression from which kernels are generated.
 """
 
 import functools

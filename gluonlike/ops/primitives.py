@@ -18,7 +18,7 @@ from gluonlike.ops.checks import same_dtype
 
 @dataclass(frozen=True, eq=False)
 class SliceGradient:
-    """A gradient that, seen in shape `frame`, is zero but for `piece` at `start` along an axis.
+    """The lazy gradient of a slice: in shape `frame`, zero but for `piece` at `start` along an axis.
 
     Keeping it so until all have arrived makes the gradient of n slices one join, not n whole sums.
     """

@@ -1,4 +1,4 @@
-"""Applying one operator's gradient rule, for the tape and for the compiler alike."""
+"""Applying one operator's gradient rule (its vector-Jacobian product), for the tape and the compiler."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,7 +34,7 @@ def pullback(
 
 
 class GradientSum:
-    """Adds up what the users of one value send back to it."""
+    """Accumulates the gradients that one value receives from its users."""
 
     __slots__ = ("_patches", "_rows", "_shape", "_total")
 

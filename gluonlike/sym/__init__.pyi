@@ -124,7 +124,7 @@ def Custom(*data: _t.Any, **kwargs: _t.Any) -> _t.Any:
     """
 
 def Deconvolution(data: _Symbol | None = None, weight: _Symbol | None = None, bias: _Symbol | None = None, kernel: int | _abc.Sequence[int] = ..., stride: int | _abc.Sequence[int] | None = (), dilate: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), adj: int | _abc.Sequence[int] | None = (), target_shape: int | _abc.Sequence[int] | None = (), num_filter: int = ..., num_group: int | None = 1, workspace: int | None = 512, no_bias: bool | None = True, cudnn_tune: _t.Literal['fastest', 'limited_workspace', 'off'] | None = None, cudnn_off: bool | None = False, layout: _t.Literal['NCW', 'NCHW', 'NCDHW', 'NWC', 'NHWC', 'NDHWC'] | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The transpose of `Convolution`: each pixel of `data` adds a weighted kernel to the result.
+    """Transposed convolution: each pixel of `data` adds a weighted kernel to the result.
 
     `data` is (batch, channels, *space) and `weight` (channels, num_filter / num_group, *kernel), unless
     `layout` puts the second axis of both last. Each spatial size `n` becomes
@@ -204,7 +204,7 @@ def LayerNorm(data: _Symbol | None = None, gamma: _Symbol | None = None, beta: _
     """
 
 def LeakyReLU(data: _Symbol | None = None, gamma: _Symbol | None = None, act_type: _t.Literal['elu', 'gelu', 'leaky', 'prelu', 'rrelu', 'selu'] | None = 'leaky', slope: float | None = 0.25, lower_bound: float | None = 0.125, upper_bound: float | None = 0.334, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """Rectifiers that let something through below zero.
+    """The leaky ReLU and its relatives, which differ below zero.
 
     - "leaky": `slope * x`.
     - "prelu": `gamma * x`, with one learned slope, or one per entry of axis 1.
@@ -256,7 +256,7 @@ def RNN(data: _Symbol | None = None, parameters: _Symbol | None = None, state: _
     """
 
 def ROIPooling(data: _Symbol | None = None, rois: _Symbol | None = None, pooled_size: int | _abc.Sequence[int] = ..., spatial_scale: float = ..., name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The maximum in each bin of each region: (regions, channels, *pooled_size).
+    """ROI pooling: the maximum in each bin of each region: (regions, channels, *pooled_size).
 
     Corners are rounded to pixels, which both belong to the region. A bin takes every pixel that it touches,
     and is 0 if it lies outside the image.
@@ -603,7 +603,7 @@ def identity(data: _Symbol | None = None, name: str | None = None, attr: _t.Any 
     """A copy of `x`."""
 
 def im2col(data: _Symbol | None = None, kernel: int | _abc.Sequence[int] = ..., stride: int | _abc.Sequence[int] | None = (), dilate: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """Each window of (batch, channels, *space) as a column of (batch, channels * taps, windows)."""
+    """im2col: each window of (batch, channels, *space) as a column of (batch, channels * taps, windows)."""
 
 def khatri_rao(*args: _Symbol, num_args: int = ..., name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """Column by column, the Kronecker product of matrices that have equally many columns."""
@@ -627,7 +627,7 @@ def linalg_extracttrian(A: _Symbol | None = None, offset: int | None = 0, lower:
     """
 
 def linalg_gelqf(A: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _t.Any:
-    """`Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
+    """LQ factorization: `Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
 
     `A` has no more rows than columns.
     """
@@ -648,7 +648,7 @@ def linalg_maketrian(A: _Symbol | None = None, offset: int | None = 0, lower: bo
     """The inverse of `extracttrian`, with zeros outside the triangle."""
 
 def linalg_potrf(A: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The lower triangular `L` for which `L @ L.T == A`. `A` is symmetric and positive definite."""
+    """Cholesky factor of a symmetric positive definite `A`: the lower triangular `L` with `L @ L.T == A`."""
 
 def linalg_potri(A: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """The inverse of `L @ L.T`, where `L` is the lower triangle of `A`, such as a result of `potrf`."""
@@ -672,7 +672,7 @@ def linalg_trmm(A: _Symbol | None = None, B: _Symbol | None = None, transpose: b
     """
 
 def linalg_trsm(A: _Symbol | None = None, B: _Symbol | None = None, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The `X` for which `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
+    """Triangular solve: `X` such that `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
 
     `T` is the lower or upper triangle of `A`, transposed if asked.
     """

@@ -190,7 +190,7 @@ def _contrib_ModulatedDeformableConvolution(data: _Symbol | None = None, offset:
     """
 
 def _contrib_MultiBoxDetection(cls_prob: _Symbol | None = None, loc_pred: _Symbol | None = None, anchor: _Symbol | None = None, clip: bool | None = True, threshold: float | None = 0.01, background_id: int | None = 0, nms_threshold: float | None = 0.5, force_suppress: bool | None = False, variances: float | _abc.Sequence[float] | None = (0.1, 0.1, 0.2, 0.2), nms_topk: int | None = -1, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """Rows of class, score and corners, (batch, anchors, 6). Those of class -1 are not detections.
+    """SSD's detections: rows of class, score and corners, (batch, anchors, 6). Class -1 marks no detection.
 
     Each of `anchor` (1, anchors, 4) is moved by `loc_pred` (batch, anchors * 4) times `variances`, and takes
     its best class in `cls_prob` (batch, classes, anchors), counted without `background_id`, if that reaches
@@ -200,14 +200,14 @@ def _contrib_MultiBoxDetection(cls_prob: _Symbol | None = None, loc_pred: _Symbo
     """
 
 def _contrib_MultiBoxPrior(data: _Symbol | None = None, sizes: float | _abc.Sequence[float] | None = (1.0,), ratios: float | _abc.Sequence[float] | None = (1.0,), clip: bool | None = False, steps: float | _abc.Sequence[float] | None = (-1.0, -1.0), offsets: float | _abc.Sequence[float] | None = (0.5, 0.5), name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The corners of anchors around each pixel of `data`, in fractions of the image: (1, anchors, 4).
+    """SSD's anchor boxes around each pixel of `data`: corners in fractions of the image, (1, anchors, 4).
 
     A pixel has every size at the first ratio of width to height, then the first size at the other ratios.
     Its middle is `(position + offsets) * steps`, in the order y, x. By default the pixels span the image.
     """
 
 def _contrib_MultiBoxTarget(anchor: _Symbol | None = None, label: _Symbol | None = None, cls_pred: _Symbol | None = None, overlap_threshold: float | None = 0.5, ignore_label: float | None = -1.0, negative_mining_ratio: float | None = -1.0, negative_mining_thresh: float | None = 0.5, minimum_negative_samples: int | None = 0, variances: float | _abc.Sequence[float] | None = (0.1, 0.1, 0.2, 0.2), name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _t.Any:
-    """Offsets and their mask, both (batch, anchors * 4), and a class for each anchor, (batch, anchors).
+    """SSD's training targets: offsets and their mask, (batch, anchors * 4), and classes, (batch, anchors).
 
     `anchor` is (1, anchors, 4). `label` is (batch, objects, 5 or more): a class and corners, up to the first
     class of -1. Each object takes its best free anchor, and other anchors take the object that overlaps
@@ -233,7 +233,7 @@ def _contrib_Proposal(cls_prob: _Symbol | None = None, bbox_pred: _Symbol | None
     """`MultiProposal` for a batch of one image."""
 
 def _contrib_ROIAlign(data: _Symbol | None = None, rois: _Symbol | None = None, pooled_size: int | _abc.Sequence[int] = ..., spatial_scale: float = ..., sample_ratio: int | None = -1, position_sensitive: bool | None = False, aligned: bool | None = False, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The average of bilinear samples in each bin of each region: (regions, channels, *pooled_size).
+    """ROI align: the mean of bilinear samples in each region's bins, as (regions, channels, *pooled_size).
 
     A bin has `sample_ratio` samples each way, or by default its size rounded up. With `aligned`, corners
     move back by half a pixel, and otherwise a region is at least one pixel each way.
@@ -280,19 +280,19 @@ def _contrib_box_iou(lhs: _Symbol | None = None, rhs: _Symbol | None = None, for
     """Intersection over union of every pair: shapes (*a, 4) and (*b, 4) give (*a, *b)."""
 
 def _contrib_box_nms(data: _Symbol | None = None, overlap_thresh: float | None = 0.5, valid_thresh: float | None = 0.0, topk: int | None = -1, coord_start: int | None = 2, score_index: int | None = 1, id_index: int | None = -1, background_id: int | None = -1, force_suppress: bool | None = False, in_format: _t.Literal['center', 'corner'] | None = 'corner', out_format: _t.Literal['center', 'corner'] | None = 'corner', name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _t.Any:
-    """In each list of `data` (..., boxes, fields), the boxes that survive, best first, then rows of -1.
+    """Non-maximum suppression on `data` (..., boxes, fields): the survivors, best first, then rows of -1.
 
-    The `topk` highest scores above `valid_thresh` compete. A box falls if its intersection over union with
-    a better survivor exceeds `overlap_thresh`. With an `id_index`, the class `background_id` is dropped,
-    and only boxes of one class compete unless `force_suppress`. `topk=0` turns the operator off.
+    The `topk` highest scores above `valid_thresh` compete. A box is dropped if its IoU with a better survivor
+    exceeds `overlap_thresh`. With an `id_index`, the class `background_id` is dropped, and only boxes of
+    one class compete unless `force_suppress`. `topk=0` turns the operator off.
     """
 
 def _contrib_box_non_maximum_suppression(data: _Symbol | None = None, overlap_thresh: float | None = 0.5, valid_thresh: float | None = 0.0, topk: int | None = -1, coord_start: int | None = 2, score_index: int | None = 1, id_index: int | None = -1, background_id: int | None = -1, force_suppress: bool | None = False, in_format: _t.Literal['center', 'corner'] | None = 'corner', out_format: _t.Literal['center', 'corner'] | None = 'corner', name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _t.Any:
-    """In each list of `data` (..., boxes, fields), the boxes that survive, best first, then rows of -1.
+    """Non-maximum suppression on `data` (..., boxes, fields): the survivors, best first, then rows of -1.
 
-    The `topk` highest scores above `valid_thresh` compete. A box falls if its intersection over union with
-    a better survivor exceeds `overlap_thresh`. With an `id_index`, the class `background_id` is dropped,
-    and only boxes of one class compete unless `force_suppress`. `topk=0` turns the operator off.
+    The `topk` highest scores above `valid_thresh` compete. A box is dropped if its IoU with a better survivor
+    exceeds `overlap_thresh`. With an `id_index`, the class `background_id` is dropped, and only boxes of
+    one class compete unless `force_suppress`. `topk=0` turns the operator off.
     """
 
 def _contrib_ctc_loss(data: _Symbol | None = None, label: _Symbol | None = None, data_lengths: _Symbol | None = None, label_lengths: _Symbol | None = None, use_data_lengths: bool | None = False, use_label_lengths: bool | None = False, blank_label: _t.Literal['first', 'last'] | None = 'first', name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
@@ -328,29 +328,29 @@ def _contrib_index_copy(old_tensor: _Symbol | None = None, index_vector: _Symbol
 def _contrib_int8_convolution(data: _Symbol | None = None, weight: _Symbol | None = None, scale: _Symbol | None = None, bias: _Symbol | None = None, kernel: int | _abc.Sequence[int] = ..., stride: int | _abc.Sequence[int] | None = (), dilate: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), num_filter: int = ..., num_group: int | None = 1, layout: _t.Literal['NCW', 'NCHW', 'NCDHW', 'NWC', 'NHWC', 'NDHWC'] | None = None, zero_point: int | None = 0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """`scale * Convolution(data - zero_point, weight) + bias` for uint8 `data` and int8 `weight`.
 
-    float32 data is encoded first, each sample at its own scale: see `int8_dense`.
+    float32 data is quantized first, each sample at its own scale: see `int8_dense`.
     """
 
 def _contrib_int8_decode(data: _Symbol | None = None, scale: float | None = 1.0, zero_point: int | None = 0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The float32 values `(data - zero_point) * scale` of uint8 codes."""
+    """Dequantize uint8 values to float32: `(data - zero_point) * scale`."""
 
 def _contrib_int8_dense(data: _Symbol | None = None, weight: _Symbol | None = None, scale: _Symbol | None = None, bias: _Symbol | None = None, num_hidden: int = ..., flatten: bool | None = True, zero_point: int | None = 0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """`scale * ((data - zero_point) @ weight.T) + bias` for uint8 `data` and int8 `weight`.
 
-    float32 data is encoded first, each row at the scale that fits its largest magnitude. A `zero_point`
+    float32 data is quantized first, each row at the scale that fits its largest magnitude. A `zero_point`
     of 0 then states that no value is negative, and 128 that some may be.
     """
 
 def _contrib_int8_encode(data: _Symbol | None = None, scale: float | None = 1.0, zero_point: int | None = 0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The uint8 codes `round(data / scale) + zero_point`, kept within 0 to 255. NaN gives 0."""
+    """Quantize to uint8: `round(data / scale) + zero_point`, clipped to 0 to 255. NaN gives 0."""
 
 def _contrib_int8_pooling(data: _Symbol | None = None, kernel: int | _abc.Sequence[int] | None = (), pool_type: _t.Literal['avg', 'lp', 'max', 'sum'] | None = 'max', global_pool: bool | None = False, cudnn_off: bool | None = False, pooling_convention: _t.Literal['full', 'same', 'valid'] | None = 'valid', stride: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), p_value: int | None = None, count_include_pad: bool | None = None, layout: _t.Literal['NCW', 'NCHW', 'NCDHW', 'NWC', 'NHWC', 'NDHWC'] | None = None, zero_point: int | None = 0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """Maximum or average `Pooling` of uint8 codes, to codes of the same scale and `zero_point`."""
+    """Maximum or average `Pooling` of uint8 values, with a result of the same scale and `zero_point`."""
 
 def _contrib_int8_rnn(*data: _Symbol, state_size: int = ..., num_layers: int = ..., bidirectional: bool | None = False, mode: _t.Literal['gru', 'lstm', 'rnn_relu', 'rnn_tanh'] = ..., p: float | None = 0.0, state_outputs: bool | None = False, projection_size: int | None = None, lstm_state_clip_min: float | None = None, lstm_state_clip_max: float | None = None, lstm_state_clip_nan: bool | None = False, use_sequence_length: bool | None = False, has_state: bool | None = True, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _t.Any:
     """`RNN` with each weight as an input of its own, in int8, and after them all their rows' scales.
 
-    Data and states are float32, and are encoded row by row for each product.
+    Data and states are float32, and are quantized row by row for each GEMM.
     """
 
 def _contrib_interleaved_matmul_encdec_qk(queries: _Symbol | None = None, keys_values: _Symbol | None = None, heads: int = ..., name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
@@ -521,7 +521,7 @@ def _linalg_extracttrian(A: _Symbol | None = None, offset: int | None = 0, lower
     """
 
 def _linalg_gelqf(A: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _t.Any:
-    """`Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
+    """LQ factorization: `Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
 
     `A` has no more rows than columns.
     """
@@ -542,7 +542,7 @@ def _linalg_maketrian(A: _Symbol | None = None, offset: int | None = 0, lower: b
     """The inverse of `extracttrian`, with zeros outside the triangle."""
 
 def _linalg_potrf(A: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The lower triangular `L` for which `L @ L.T == A`. `A` is symmetric and positive definite."""
+    """Cholesky factor of a symmetric positive definite `A`: the lower triangular `L` with `L @ L.T == A`."""
 
 def _linalg_potri(A: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """The inverse of `L @ L.T`, where `L` is the lower triangle of `A`, such as a result of `potrf`."""
@@ -557,7 +557,7 @@ def _linalg_sumlogdiag(A: _Symbol | None = None, name: str | None = None, attr: 
     """For each square matrix, the sum of the logarithms on its diagonal."""
 
 def _linalg_syevd(A: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _t.Any:
-    """Of a symmetric `A`, the eigenvectors as the rows of `U`, and the ascending eigenvalues `L`.
+    """Eigendecomposition of a symmetric `A`: eigenvectors as the rows of `U`, and ascending eigenvalues `L`.
 
     So `A == U.T @ diag(L) @ U`. In each eigenvector, the entry of largest magnitude is positive.
     """
@@ -572,7 +572,7 @@ def _linalg_trmm(A: _Symbol | None = None, B: _Symbol | None = None, transpose: 
     """
 
 def _linalg_trsm(A: _Symbol | None = None, B: _Symbol | None = None, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The `X` for which `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
+    """Triangular solve: `X` such that `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
 
     `T` is the lower or upper triangle of `A`, transposed if asked.
     """

@@ -24,7 +24,7 @@ def extracttrian(A: _Symbol | None = None, offset: int | None = 0, lower: bool |
     """
 
 def gelqf(A: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _t.Any:
-    """`Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
+    """LQ factorization: `Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
 
     `A` has no more rows than columns.
     """
@@ -45,7 +45,7 @@ def maketrian(A: _Symbol | None = None, offset: int | None = 0, lower: bool | No
     """The inverse of `extracttrian`, with zeros outside the triangle."""
 
 def potrf(A: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The lower triangular `L` for which `L @ L.T == A`. `A` is symmetric and positive definite."""
+    """Cholesky factor of a symmetric positive definite `A`: the lower triangular `L` with `L @ L.T == A`."""
 
 def potri(A: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """The inverse of `L @ L.T`, where `L` is the lower triangle of `A`, such as a result of `potrf`."""
@@ -60,7 +60,7 @@ def sumlogdiag(A: _Symbol | None = None, name: str | None = None, attr: _t.Any =
     """For each square matrix, the sum of the logarithms on its diagonal."""
 
 def syevd(A: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _t.Any:
-    """Of a symmetric `A`, the eigenvectors as the rows of `U`, and the ascending eigenvalues `L`.
+    """Eigendecomposition of a symmetric `A`: eigenvectors as the rows of `U`, and ascending eigenvalues `L`.
 
     So `A == U.T @ diag(L) @ U`. In each eigenvector, the entry of largest magnitude is positive.
     """
@@ -75,7 +75,7 @@ def trmm(A: _Symbol | None = None, B: _Symbol | None = None, transpose: bool | N
     """
 
 def trsm(A: _Symbol | None = None, B: _Symbol | None = None, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """The `X` for which `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
+    """Triangular solve: `X` such that `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
 
     `T` is the lower or upper triangle of `A`, transposed if asked.
     """

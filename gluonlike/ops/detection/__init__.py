@@ -1,1 +1,1 @@
-"""Operators for object detection: boxes, anchors, suppression, and pooling over regions."""
+"""Operators for object detection: boxes, anchors, non-maximum suppression and ROI pooling."""

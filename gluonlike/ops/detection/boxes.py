@@ -1,4 +1,4 @@
-"""Comparing boxes, and coding them as offsets from anchors. As in MXNet, their gradients are zero."""
+"""Box overlap (IoU), and encoding boxes as offsets from anchors. As in MXNet, their gradients are zero."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Arithmetic on arrays whose last axis holds a box's four numbers, for the references to share."""
+"""Box arithmetic that the references share. The last axis holds a box's four coordinates."""
 
 from typing import Any, Literal, TypeAlias
 

@@ -1,4 +1,4 @@
-"""Greedy one-to-one matching."""
+"""Greedy bipartite matching."""
 
 import math
 from typing import Any

@@ -25,7 +25,7 @@ from gluonlike.ops.detection.nms import RankRows, Suppress, batch_numbers
 
 
 class MultiBoxPrior(Op, name="_contrib_MultiBoxPrior"):
-    """The corners of anchors around each pixel of `data`, in fractions of the image: (1, anchors, 4).
+    """SSD's anchor boxes around each pixel of `data`: corners in fractions of the image, (1, anchors, 4).
 
     A pixel has every size at the first ratio of width to height, then the first size at the other ratios.
     Its middle is `(position + offsets) * steps`, in the order y, x. By default the pixels span the image.
@@ -90,7 +90,7 @@ _LEAST_OVERLAP = 1e-6
 
 
 class MultiBoxTarget(Op, name="_contrib_MultiBoxTarget"):
-    """Offsets and their mask, both (batch, anchors * 4), and a class for each anchor, (batch, anchors).
+    """SSD's training targets: offsets and their mask, (batch, anchors * 4), and classes, (batch, anchors).
 
     `anchor` is (1, anchors, 4). `label` is (batch, objects, 5 or more): a class and corners, up to the first
     class of -1. Each object takes its best free anchor, and other anchors take the object that overlaps
@@ -163,7 +163,7 @@ CLASS, SCORE, CORNERS, FIELDS = 0, 1, 2, 6
 
 
 class MultiBoxDetection(Op, name="_contrib_MultiBoxDetection"):
-    """Rows of class, score and corners, (batch, anchors, 6). Those of class -1 are not detections.
+    """SSD's detections: rows of class, score and corners, (batch, anchors, 6). Class -1 marks no detection.
 
     Each of `anchor` (1, anchors, 4) is moved by `loc_pred` (batch, anchors * 4) times `variances`, and takes
     its best class in `cls_prob` (batch, classes, anchors), counted without `background_id`, if that reaches

@@ -48,7 +48,7 @@ class RankRows(Op, name="_rank_rows", in_mxnet=False):
 
 
 class Suppress(Op, name="_suppress", in_mxnet=False):
-    """The first `count` of the `ranked` rows that no earlier survivor overlaps by more than `threshold`.
+    """Greedy NMS: the first `count` `ranked` rows that no earlier survivor overlaps by over `threshold`.
 
     Boxes are corners, which `margin` widens. With an `id_index`, only rows of one class compete.
     """
@@ -115,11 +115,11 @@ class ReturnRows(Op, name="_return_rows", in_mxnet=False):
 
 
 class BoxNms(Op, name="_contrib_box_nms", aliases=["_contrib_box_non_maximum_suppression"]):
-    """In each list of `data` (..., boxes, fields), the boxes that survive, best first, then rows of -1.
+    """Non-maximum suppression on `data` (..., boxes, fields): the survivors, best first, then rows of -1.
 
-    The `topk` highest scores above `valid_thresh` compete. A box falls if its intersection over union with
-    a better survivor exceeds `overlap_thresh`. With an `id_index`, the class `background_id` is dropped,
-    and only boxes of one class compete unless `force_suppress`. `topk=0` turns the operator off.
+    The `topk` highest scores above `valid_thresh` compete. A box is dropped if its IoU with a better survivor
+    exceeds `overlap_thresh`. With an `id_index`, the class `background_id` is dropped, and only boxes of
+    one class compete unless `force_suppress`. `topk=0` turns the operator off.
     """
 
     overlap_thresh: float = 0.5

@@ -1,7 +1,5 @@
 """`ROIPooling` and `ROIAlign`, with their gradients. The primitives take channels-last images.
 
-The samples form a grid, so a pixel's weight in a bin is the product of its row's and its column's.
-
 A region is a row of `rois`: the number of its image, then its corners, which `spatial_scale` turns into
 pixels of `data`. A negative number marks padding, which gives zeros. Regions have a gradient of zero.
 """
@@ -34,14 +32,14 @@ def image_range(batch: int) -> Range:
     return Range(-math.inf, batch - 1, DeferredCheck(ArgumentError, text))
 
 
-def image_numbers(xp: Any, rois: Array, batch: int) -> tuple[Array, Array]:
+def _image_numbers(xp: Any, rois: Array, batch: int) -> tuple[Array, Array]:
     """Each region's image, which is 0 where there is none, and whether there is one."""
     image_range(batch).check(rois[:, 0])
     exists = (rois[:, 0] > -1) & (rois[:, 0] < batch)
     return xp.where(exists, rois[:, 0], 0).astype(INT64), exists
 
 
-def scaled_corners(xp: Any, rois: Array, scale: float) -> Array:
+def _scaled_corners(xp: Any, rois: Array, scale: float) -> Array:
     """Corners in pixels. NaN counts as the lowest."""
     return xp.fmin(xp.fmax(widened(rois[:, 1:]) * scale, -FARTHEST), FARTHEST)
 
@@ -65,8 +63,8 @@ class AtRegionMaxima(Op):
         batch, height, width, channels = data.shape
         best_first = xp.argsort(-xp.fmax(data, -xp.inf).reshape(batch, -1, channels), 1, kind="stable")
         ranks = xp.argsort(best_first, 1).astype(INT32).reshape(data.shape)
-        images, exists = (column[:, None, None] for column in image_numbers(xp, rois, batch))
-        corners = scaled_corners(xp, rois, self.scale)
+        images, exists = (column[:, None, None] for column in _image_numbers(xp, rois, batch))
+        corners = _scaled_corners(xp, rois, self.scale)
         corners = xp.trunc(corners) + xp.trunc(2 * (corners - xp.trunc(corners)))  # Halves round outward.
         top, bottom = (edge[:, :, None] for edge in _bin_edges(xp, corners[:, 1::2], self.bins[0], height))
         left, right = (edge[:, None] for edge in _bin_edges(xp, corners[:, 0::2], self.bins[1], width))
@@ -152,7 +150,7 @@ _ELEMENTS_AT_ONCE = 1 << 24
 def _skipping_zero_weights(xp: Any, product: Callable[[Array], Array], values: Array) -> Array:
     """`product(values)` for weights of 0 or more, where NaN and infinity pass only through positive ones."""
     is_finite = xp.isfinite(values)
-    if xp is np and is_finite.all():  # A GPU would have to be waited for.
+    if xp is np and is_finite.all():  # Checking on a GPU would force a synchronization.
         return product(values)
     result = product(xp.where(is_finite, values, 0))
     for infinity in np.inf, -np.inf:  # NaN counts as both.
@@ -165,6 +163,7 @@ class SampledBins(Op):
     """Bins of `samples` points each way, or if that is not positive, of their size rounded up.
 
     If `tiled`, an image is a grid of tiles, and each bin samples the tile in its own position.
+    The samples form a grid, so a pixel's weight in a bin is the product of its row's and its column's.
     """
 
     saves = ("rois",)
@@ -187,8 +186,8 @@ class SampledBins(Op):
     def _weights(self, xp: Any, rois: Array, images: Shape) -> Iterator[tuple[slice, Array, Array]]:
         """Some regions at a time, with their bins' weights for all images' rows, and for the columns."""
         batch, height, width, channels = images
-        corners = scaled_corners(xp, rois, self.scale) - (0.5 if self.aligned else 0)
-        numbers, exists = image_numbers(xp, rois, batch)
+        corners = _scaled_corners(xp, rois, self.scale) - (0.5 if self.aligned else 0)
+        numbers, exists = _image_numbers(xp, rois, batch)
         is_own = ((numbers[:, None] == xp.arange(batch)) & exists[:, None])[:, None, :, None]
         rows, columns = (
             self._along_axis(xp, corners[:, 1 - axis :: 2], self.bins[axis], size)
@@ -291,7 +290,7 @@ class RegionPooling(Op):
 
 
 class RoiPooling(RegionPooling, name="ROIPooling"):
-    """The maximum in each bin of each region: (regions, channels, *pooled_size).
+    """ROI pooling: the maximum in each bin of each region: (regions, channels, *pooled_size).
 
     Corners are rounded to pixels, which both belong to the region. A bin takes every pixel that it touches,
     and is 0 if it lies outside the image.
@@ -303,7 +302,7 @@ class RoiPooling(RegionPooling, name="ROIPooling"):
 
 
 class RoiAlign(RegionPooling, name="_contrib_ROIAlign"):
-    """The average of bilinear samples in each bin of each region: (regions, channels, *pooled_size).
+    """ROI align: the mean of bilinear samples in each region's bins, as (regions, channels, *pooled_size).
 
     A bin has `sample_ratio` samples each way, or by default its size rounded up. With `aligned`, corners
     move back by half a pixel, and otherwise a region is at least one pixel each way.

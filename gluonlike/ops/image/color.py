@@ -30,7 +30,7 @@ EIGENVECTORS = (-0.5675, 0.7192, 0.4009), (-0.5808, -0.0045, -0.814), (-0.5836, 
 _COMPONENTS = np.multiply(EIGENVECTORS, EIGENVALUES)
 
 
-class Adjustment(Op):
+class ColorAdjustment(Op):
     """A change of colours, computed on floating-point planes of shape (channels, height, width)."""
 
     def adjust(self, planes: Operand, dtype: DType) -> Any:
@@ -45,7 +45,7 @@ class Adjustment(Op):
         return move_axis(cast(_clipped(self.adjust(planes, dtype), dtype), dtype), 0, 2)
 
 
-class RandomFactor(Adjustment):
+class RandomFactor(ColorAdjustment):
     min_factor: float
     max_factor: float
 
@@ -86,7 +86,7 @@ class RandomHue(RandomFactor, name="_image_random_hue"):
 
 
 class SeededJitter(Op, name="_seeded_jitter", in_mxnet=False):
-    """Random changes of brightness, contrast and saturation, in an order that needs no branch to follow.
+    """The factors of colour jitter: brightness, contrast and saturation in a random order, without branches.
 
     Each row of the result is a step, with a factor for each of the three, of which two at least are 1.
     Each change falls in one of `rounds` rounds of three steps, and is as likely to come before as after
@@ -108,7 +108,7 @@ class SeededJitter(Op, name="_seeded_jitter", in_mxnet=False):
         return 1 + changes * (xp.arange(3 * self.rounds)[:, None] == steps)
 
 
-class RandomColorJitter(Adjustment, name="_image_random_color_jitter"):
+class RandomColorJitter(ColorAdjustment, name="_image_random_color_jitter"):
     """The four random changes in a random order: factors within `1 ± strength`, and up to `±hue` turns."""
 
     brightness: float
@@ -133,7 +133,7 @@ class RandomColorJitter(Adjustment, name="_image_random_color_jitter"):
         return planes
 
 
-class AdjustLighting(Adjustment, name="_image_adjust_lighting"):
+class AdjustLighting(ColorAdjustment, name="_image_adjust_lighting"):
     """An RGB image on a scale to 255, plus `alpha[i]` times principal component `i` of ImageNet's colours."""
 
     alpha: tuple[float, ...]
@@ -146,7 +146,7 @@ class AdjustLighting(Adjustment, name="_image_adjust_lighting"):
         )
 
 
-class RandomLighting(Adjustment, name="_image_random_lighting"):
+class RandomLighting(ColorAdjustment, name="_image_random_lighting"):
     """`adjust_lighting`, with `alpha` drawn from a normal distribution of deviation `alpha_std`."""
 
     alpha_std: float = 0.05

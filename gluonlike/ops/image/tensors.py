@@ -1,4 +1,4 @@
-"""From images to what a network takes: floating-point numbers, with the channels first."""
+"""Converting images to network inputs: normalized floats, with the channels first."""
 
 from typing import Any
 

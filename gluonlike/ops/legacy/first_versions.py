@@ -10,7 +10,7 @@ from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, DType, Shape
 from gluonlike.ops.math import unary
 from gluonlike.ops.math.casting import cast
-from gluonlike.ops.math.magnitudes import Spread
+from gluonlike.ops.math.magnitudes import MeanAndVariance
 from gluonlike.ops.nn.convolution import Convolution
 from gluonlike.ops.nn.normalization import BatchNorm
 from gluonlike.ops.nn.pooling import Pooling
@@ -74,7 +74,7 @@ class OldBatchNorm(Op, name="BatchNorm_v1"):
             return result
         mean, variance = vectors[2:]
         if effects.is_training() and not self.use_global_stats:
-            spread = Spread.over(cast(data, mean.type.dtype), (0, *range(2, data.ndim)))
+            spread = MeanAndVariance.over(cast(data, mean.type.dtype), (0, *range(2, data.ndim)))
             mean, variance = spread.mean, spread.variance
         return [result, *(unary.stop_gradient(view(each, data.shape[1:2])) for each in (mean, variance))]
 

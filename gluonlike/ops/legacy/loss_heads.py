@@ -1,4 +1,4 @@
-"""The last nodes of symbolic models. Each gives a prediction, and sends back the gradient of its own loss.
+"""Loss layers of the symbolic API. Each outputs a prediction, and backpropagates its own loss.
 
 The gradient that arrives from above is ignored. Labels are read, and checked, only while recording.
 """

@@ -1,4 +1,4 @@
-"""Taking a diagonal or a triangle out of matrices, and making matrices of one."""
+"""Extracting a diagonal or a triangle from matrices, and building matrices from one."""
 
 import math
 from typing import Any

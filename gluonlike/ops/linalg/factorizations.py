@@ -44,7 +44,7 @@ def _or_zeros(grads: list[Any], outs: list[Operand]) -> list[Any]:
 
 
 class Cholesky(Op, name="_linalg_potrf", aliases=["linalg_potrf"]):
-    """The lower triangular `L` for which `L @ L.T == A`. `A` is symmetric and positive definite."""
+    """Cholesky factor of a symmetric positive definite `A`: the lower triangular `L` with `L @ L.T == A`."""
 
     inputs = ("A",)
     saves = ("out",)
@@ -65,7 +65,7 @@ class Cholesky(Op, name="_linalg_potrf", aliases=["linalg_potrf"]):
 
 
 class LQ(Op, name="_linalg_gelqf", aliases=["linalg_gelqf"]):
-    """`Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
+    """LQ factorization: `Q` with orthonormal rows and the lower triangular `L`, for which `L @ Q == A`.
 
     `A` has no more rows than columns.
     """
@@ -93,7 +93,7 @@ class LQ(Op, name="_linalg_gelqf", aliases=["linalg_gelqf"]):
 
 
 class SymmetricEigen(Op, name="_linalg_syevd"):
-    """Of a symmetric `A`, the eigenvectors as the rows of `U`, and the ascending eigenvalues `L`.
+    """Eigendecomposition of a symmetric `A`: eigenvectors as the rows of `U`, and ascending eigenvalues `L`.
 
     So `A == U.T @ diag(L) @ U`. In each eigenvector, the entry of largest magnitude is positive.
     """

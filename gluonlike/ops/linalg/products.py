@@ -1,4 +1,4 @@
-"""Products of matrices, under the names of their BLAS routines."""
+"""Matrix multiplication (GEMM, SYRK, TRMM), under the names of the BLAS routines."""
 
 from typing import Any
 

@@ -53,7 +53,7 @@ class SolveTriangle(Op, name="_solve_triangle", in_mxnet=False):
 
 
 class Trsm(WithTriangle, name="_linalg_trsm", aliases=["linalg_trsm"]):
-    """The `X` for which `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
+    """Triangular solve: `X` such that `T @ X == alpha * B`, or `X @ T == alpha * B` with `rightside`.
 
     `T` is the lower or upper triangle of `A`, transposed if asked.
     """

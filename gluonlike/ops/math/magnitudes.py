@@ -1,6 +1,6 @@
-"""Lengths, means and variances that are right whenever the result fits its type.
+"""Overflow-safe norms, means and variances: right whenever the result fits its type.
 
-The squares and the sums on the way may not fit, so they are taken of scaled values.
+The intermediate squares and sums may not fit, so they are taken of scaled values.
 """
 
 import math
@@ -86,8 +86,8 @@ def mean_over(data: Operand, axes: Shape) -> Any:
     return MeanOver(axes)(data) if data.type.is_float else SumOver(axes)(data) / _count(data, axes)
 
 
-class Spread(NamedTuple):
-    """How values lie around their mean. All keep their axes."""
+class MeanAndVariance(NamedTuple):
+    """The mean of some values and their spread around it. The reduced axes stay, with size 1."""
 
     mean: Any
     unit: Any
@@ -98,7 +98,7 @@ class Spread(NamedTuple):
     """Of the deviations."""
 
     @classmethod
-    def over(cls, data: Operand, axes: Shape) -> "Spread":
+    def over(cls, data: Operand, axes: Shape) -> "MeanAndVariance":
         mean = mean_over(data, axes)
         deviations = data - mean
         unit = unit_for(deviations, axes)
@@ -115,8 +115,8 @@ class Spread(NamedTuple):
         return unary.rsqrt(self.mean_square + eps / self.unit / self.unit)
 
 
-class Unit(Elementwise, name="_unit", in_mxnet=False):
-    """`data` if that is above 1 and finite, and else 1. It cancels out, and so has no gradient."""
+class ScalingFactor(Elementwise, name="_unit", in_mxnet=False):
+    """A divisor against overflow: `data` if finite and above 1, else 1. It cancels, so has no gradient."""
 
     def formula(self, m: Math, x: Number) -> Number:
         return m.where((x > 1) & (x < math.inf), x, 1)
@@ -124,7 +124,7 @@ class Unit(Elementwise, name="_unit", in_mxnet=False):
 
 def unit_for(data: Operand, axes: Shape) -> Any:
     """A divisor after which the squares over `axes` have a finite sum. It is 1 for ordinary values."""
-    return Unit()(SumOver(axes)(abs(data) * 2.0**-32))
+    return ScalingFactor()(SumOver(axes)(abs(data) * 2.0**-32))
 
 
 def _count(data: Operand, axes: Shape) -> int:

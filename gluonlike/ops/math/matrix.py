@@ -1,4 +1,4 @@
-"""Matrix products."""
+"""Matrix multiplication: the GEMM primitive, and the operators that are built on it."""
 
 import math
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from gluonlike.ops.primitives import view
 
 
 class MatMul(Op, name="_matmul", in_mxnet=False):
-    """`a @ b`, plus `bias` on every row. Axes before the last two are a batch, and must agree."""
+    """GEMM: `a @ b`, plus `bias` on every row. Axes before the last two are a batch, and must agree."""
 
     inputs = ("a", "b", "bias")
     saves = ("a", "b")

@@ -1,4 +1,4 @@
-"""Reductions along axes, running sums, and statistics of an array's values."""
+"""Reductions along axes, cumulative sums, moments and histograms."""
 
 import math
 from typing import Any
@@ -11,7 +11,7 @@ from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axes, normalize_axis, same_dtype
 from gluonlike.ops.math.binary import equal
 from gluonlike.ops.math.casting import accumulating, cast
-from gluonlike.ops.math.magnitudes import Spread, length_over, mean_over
+from gluonlike.ops.math.magnitudes import MeanAndVariance, length_over, mean_over
 from gluonlike.ops.math.selection import Keep
 from gluonlike.ops.primitives import Join, Narrow, SumOver, filled, resized, view
 from gluonlike.ops.tensor.gather import summed_at
@@ -50,7 +50,7 @@ class Reduction(Op):
         raise NotImplementedError
 
     def expand(self, data: Operand) -> Any:
-        axes = chosen_axes(self.axis, data.ndim, self.exclude)
+        axes = _chosen_axes(self.axis, data.ndim, self.exclude)
         result = self.reduce(data, axes)
         return result if self.keepdims else view(result, without_axes(data.shape, axes))
 
@@ -131,7 +131,7 @@ class Norm(Op, name="norm"):
         dtype = data.type.dtype if self.out_dtype is None else self.out_dtype
         is_wide = dtype == FLOAT64 or not data.type.is_float
         values = cast(data, FLOAT64 if is_wide else accumulating(data.type.dtype))
-        axes = chosen_axes(self.axis, data.ndim)
+        axes = _chosen_axes(self.axis, data.ndim)
         total = SumOver(axes)(abs(values)) if self.ord == 1 else length_over(values, axes)
         return cast(total if self.keepdims else view(total, without_axes(data.shape, axes)), dtype)
 
@@ -145,7 +145,7 @@ def _without_nan(data: Operand, replacement: float) -> Any:
     return Keep(replacement)(equal(data, data), data)
 
 
-def chosen_axes(axis: Shape | None, ndim: int, exclude: bool = False) -> Shape:
+def _chosen_axes(axis: Shape | None, ndim: int, exclude: bool = False) -> Shape:
     if not axis:
         return tuple(range(ndim))
     named = normalize_axes(axis, ndim)
@@ -153,7 +153,7 @@ def chosen_axes(axis: Shape | None, ndim: int, exclude: bool = False) -> Shape:
 
 
 class RunningSum(Op, name="_running_sum", in_mxnet=False):
-    """Each entry of an axis, plus all before it."""
+    """The inclusive prefix sum along an axis."""
 
     axis: int
 
@@ -198,8 +198,8 @@ class Moments(Op, name="moments"):
     def expand(self, data: Operand) -> Any:
         dtype = data.type.dtype
         values = cast(data, accumulating(dtype) if data.type.is_float else FLOAT64)
-        axes = chosen_axes(self.axes, data.ndim)
-        spread = Spread.over(values, axes)
+        axes = _chosen_axes(self.axes, data.ndim)
+        spread = MeanAndVariance.over(values, axes)
         shape = spread.mean.shape if self.keepdims else without_axes(data.shape, axes)
         return [cast(view(each, shape), dtype) for each in (spread.mean, spread.variance)]
 

@@ -1,4 +1,4 @@
-"""Choosing between values, element by element."""
+"""Elementwise selection: `where`, masking and clipping."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ class Select(Elementwise, name="_select", in_mxnet=False):
 
 
 class Keep(Elementwise, name="_keep", in_mxnet=False):
-    """`data` where `condition` is nonzero, and `otherwise` elsewhere. Unlike a product, it drops NaN."""
+    """Masking: `data` where `condition` is nonzero, else `otherwise`. Unlike multiplying, it drops NaN."""
 
     inputs = ("condition", "data")
     saves = ("condition",)

@@ -1,4 +1,4 @@
-"""Elementwise operators of one operand. Angles are in radians."""
+"""Elementwise operators of one operand, including special functions. Angles are in radians."""
 
 import math
 from typing import Any

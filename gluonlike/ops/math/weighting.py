@@ -1,4 +1,4 @@
-"""Products in which a weight of zero leaves its element out, even if that is NaN or infinite."""
+"""Masked multiplication: a weight of zero drops its element, even if that is NaN or infinite."""
 
 from typing import Any
 

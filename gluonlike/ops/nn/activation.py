@@ -82,7 +82,7 @@ class Activation(Op, name="Activation"):
 
 
 class LeakyReLU(Op, name="LeakyReLU"):
-    """Rectifiers that let something through below zero.
+    """The leaky ReLU and its relatives, which differ below zero.
 
     - "leaky": `slope * x`.
     - "prelu": `gamma * x`, with one learned slope, or one per entry of axis 1.

@@ -1,4 +1,4 @@
-"""The products of multi-head attention, on projections that are interleaved by head.
+"""The batched GEMMs of multi-head attention, on projections that are interleaved by head.
 
 A projection is (length, batch, heads * parts * width): each head's query, key and value (or key and value)
 lie side by side. Scores are (batch * heads, queries, keys).
@@ -63,7 +63,7 @@ class SelfAttentionScores(Interleaved, name="_contrib_interleaved_matmul_selfatt
         return self.scores(self.part(projection, 0, 3), self.part(projection, 1, 3))
 
 
-class SelfAttentionMixture(Interleaved, name="_contrib_interleaved_matmul_selfatt_valatt"):
+class SelfAttentionContext(Interleaved, name="_contrib_interleaved_matmul_selfatt_valatt"):
     """`attention @ values` for each head, as (length, batch, heads * width)."""
 
     inputs = ("queries_keys_values", "attention")
@@ -81,7 +81,7 @@ class CrossAttentionScores(Interleaved, name="_contrib_interleaved_matmul_encdec
         return self.scores(self.part(queries, 0, 1), self.part(keys_values, 0, 2))
 
 
-class CrossAttentionMixture(Interleaved, name="_contrib_interleaved_matmul_encdec_valatt"):
+class CrossAttentionContext(Interleaved, name="_contrib_interleaved_matmul_encdec_valatt"):
     """`attention @ values` for each head, as (queries, batch, heads * width)."""
 
     inputs = ("keys_values", "attention")

@@ -1,8 +1,7 @@
 """Convolution and its transpose, in one to three dimensions.
 
-The primitives are channels-last convolution and its two gradients, which differentiate into each other.
-
-Images are (batch, *space, channels), and weights (filters, channels per group, *kernel).
+The primitives are convolution and its two gradients, which differentiate into each other. Their images are
+(batch, *space, channels), and their weights (filters, channels per group, *kernel).
 """
 
 import itertools
@@ -22,7 +21,7 @@ from gluonlike.ops.tensor.shape import move_axis
 
 
 class Sliding(Op):
-    """How a kernel moves over an image. The references make one matrix product per kernel element."""
+    """The base of sliding-window primitives. The references make one GEMM per kernel element."""
 
     stride: Shape
     dilate: Shape
@@ -194,7 +193,7 @@ class Convolution(Op, name="Convolution"):
 
 
 class Deconvolution(Op, name="Deconvolution"):
-    """The transpose of `Convolution`: each pixel of `data` adds a weighted kernel to the result.
+    """Transposed convolution: each pixel of `data` adds a weighted kernel to the result.
 
     `data` is (batch, channels, *space) and `weight` (channels, num_filter / num_group, *kernel), unless
     `layout` puts the second axis of both last. Each spatial size `n` becomes

@@ -27,7 +27,7 @@ from gluonlike.ops.tensor.sequence import CheckedLengths
 
 
 class _Lattice:
-    """Sums over the paths through `emissions`, the log-probabilities by (time, batch, state)."""
+    """The forward-backward algorithm over `emissions`, the log-probabilities by (time, batch, state)."""
 
     def __init__(self, xp: Any, emissions: Array, classes: Array, steps: Array, lengths: Array) -> None:
         self._xp = xp
@@ -110,7 +110,7 @@ class PathLoss(Op, name="_ctc_path_loss", in_mxnet=False):
 
 
 class Occupancy(Op, name="_ctc_occupancy", in_mxnet=False):
-    """The chance that a path is in each state at each time: the gradient of the log-likelihood."""
+    """The posterior probability of each state at each time: the gradient of the log-likelihood."""
 
     inputs: ClassVar[tuple[str, ...]] = PathLoss.inputs
     saves: ClassVar[tuple[str, ...]] = inputs
@@ -126,7 +126,7 @@ class Occupancy(Op, name="_ctc_occupancy", in_mxnet=False):
 
 
 class OccupancyGradient(Occupancy, name="_ctc_occupancy_gradient", in_mxnet=False):
-    """The Hessian of the log-likelihood, times `scores`."""
+    """The Hessian-vector product of the log-likelihood with `scores`."""
 
     inputs = (*Occupancy.inputs, "scores")
     saves = ()

@@ -19,7 +19,7 @@ from gluonlike.ops.tensor.creation import positions
 
 
 class Deformable(Op):
-    """Reads every window into columns, and convolves those with a kernel of one pixel."""
+    """A deformable im2col, followed by a 1x1 convolution of the columns."""
 
     kernel: Shape
     stride: Shape = ()

@@ -1,4 +1,4 @@
-"""Normalization by statistics of each sample alone. The first two axes are batch and channels."""
+"""Instance, group, L2 and local response normalization. The first two axes are batch and channels."""
 
 import math
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.math import unary
 from gluonlike.ops.math.casting import accumulating, cast
-from gluonlike.ops.math.magnitudes import Spread, unit_for
+from gluonlike.ops.math.magnitudes import MeanAndVariance, unit_for
 from gluonlike.ops.nn import layouts
 from gluonlike.ops.nn.normalization import check_vectors
 from gluonlike.ops.nn.pooling import SumPool
@@ -37,7 +37,7 @@ class InstanceNorm(Op, name="InstanceNorm"):
 
     def expand(self, data: Operand, gamma: Operand, beta: Operand) -> Any:
         image = _widened(layouts.to_channels_last(data))
-        spread = Spread.over(image, tuple(range(1, data.ndim - 1)))
+        spread = MeanAndVariance.over(image, tuple(range(1, data.ndim - 1)))
         result = spread.deviations * (spread.standardizer(self.eps) * _widened(gamma)) + _widened(beta)
         return layouts.from_channels_last(cast(result, data.type.dtype))
 
@@ -75,7 +75,7 @@ class GroupNorm(Op, name="GroupNorm"):
         dtype, groups = data.type.dtype, (data.shape[0], self.num_groups)
         rows = view(_widened(data), (*groups, math.prod(data.shape[1:]) // self.num_groups))
         gamma, beta = (view(_widened(vector), (self.num_groups, 1)) for vector in (gamma, beta))
-        spread = Spread.over(rows, (2,))
+        spread = MeanAndVariance.over(rows, (2,))
         factor = spread.standardizer(self.eps)
         result = view(cast(spread.deviations * (factor * gamma) + beta, dtype), data.shape)
         if self.output_mean_var:

@@ -1,4 +1,4 @@
-"""Batch and layer normalization, the two passes over the data that they make, and their variants."""
+"""Batch and layer normalization, their variants, and their primitives `Moments` and `Normalize`."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from gluonlike.ops.collective import SumOverRanks
 from gluonlike.ops.elementwise import Elementwise, Math, Number
 from gluonlike.ops.math import unary
 from gluonlike.ops.math.casting import accumulating, cast
-from gluonlike.ops.math.magnitudes import Spread
+from gluonlike.ops.math.magnitudes import MeanAndVariance
 from gluonlike.ops.primitives import Join, divide_axis, filled, resized, sum_to, view
 from gluonlike.ops.tensor.shape import move_axis
 from gluonlike.support import job
@@ -181,7 +181,7 @@ class LayerNorm(Op, name="LayerNorm"):
 
     def expand(self, data: Operand, gamma: Operand, beta: Operand) -> Any:
         axis, dtype = self.axis % data.ndim, data.type.dtype
-        spread = Spread.over(cast(data, accumulating(dtype)), (axis,))
+        spread = MeanAndVariance.over(cast(data, accumulating(dtype)), (axis,))
         factor = spread.standardizer(self.eps)
         standardized = cast(spread.deviations * factor, dtype)
         result = standardized * _along(gamma, data, axis) + _along(beta, data, axis)

@@ -1,4 +1,4 @@
-"""Operators that unfold, compare, move or drop the pixels of images."""
+"""im2col and col2im, patch correlation, depth-to-space and cropping."""
 
 import functools
 import itertools
@@ -18,7 +18,7 @@ from gluonlike.ops.primitives import Join, Narrow, Permute, SumOver, Widen, view
 
 
 class Unfold(Sliding, name="_unfold", in_mxnet=False):
-    """From (batch, *space, channels) to (batch, *windows, channels, *kernel)."""
+    """im2col: from (batch, *space, channels) to (batch, *windows, channels, *kernel)."""
 
     kernel: Shape
 
@@ -35,7 +35,7 @@ class Unfold(Sliding, name="_unfold", in_mxnet=False):
 
 
 class Fold(Sliding, name="_fold", in_mxnet=False):
-    """The transpose of `Unfold`: it adds the windows into an image of size `space`."""
+    """col2im, the transpose of `Unfold`: it adds the windows into an image of size `space`."""
 
     space: Shape
 
@@ -54,7 +54,7 @@ class Fold(Sliding, name="_fold", in_mxnet=False):
 
 
 class ImageToColumns(Op, name="im2col"):
-    """Each window of (batch, channels, *space) as a column of (batch, channels * taps, windows)."""
+    """im2col: each window of (batch, channels, *space) as a column of (batch, channels * taps, windows)."""
 
     kernel: Shape
     stride: Shape = ()

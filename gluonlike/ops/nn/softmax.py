@@ -64,7 +64,7 @@ class RowLogSoftmax(RowWise, name="_row_log_softmax", in_mxnet=False):
 
 
 class AlongAxis(Op):
-    """What softmax and its relatives share."""
+    """The base of softmax, log-softmax and softmin along any axis."""
 
     axis: int = -1
     temperature: float | None = None
@@ -251,7 +251,7 @@ class ClassLabels(Op, name="_class_labels", in_mxnet=False):
 
 
 class RowCrossEntropy(RowWise, name="_row_cross_entropy", in_mxnet=False):
-    """The loss of each row. For backward, also its largest logit and its sum of exponentials."""
+    """The loss of each row, and as residuals its largest logit and its sum of exponentials."""
 
     inputs = ("logits", "labels")
     saves = ("out",)

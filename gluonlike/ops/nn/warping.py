@@ -1,4 +1,4 @@
-"""Reading images at fractional positions. A grid holds x, then y, with -1 and 1 at the corner pixels."""
+"""Grid sampling and spatial transformers. A grid holds x, then y, with -1 and 1 at the corner pixels."""
 
 from typing import Any, Literal
 

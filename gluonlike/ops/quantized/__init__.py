@@ -1,1 +1,1 @@
-"""Operators on 8-bit codes."""
+"""Operators on int8 and uint8 values."""

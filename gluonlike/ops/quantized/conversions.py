@@ -1,4 +1,4 @@
-"""MXNet's conversions to and from 8 bits, in which an array travels with the range that it stands for.
+"""MXNet's quantize and dequantize operators, which pass an array together with its float range.
 
 Zero is always 0, and the largest magnitude in the range is the type's highest value, so uint8 cuts negative
 values off. Quantized models use `primitives.py` instead.

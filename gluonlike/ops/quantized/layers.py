@@ -1,7 +1,7 @@
 """The layers of a quantized graph. They name no device and no instruction set.
 
-Those with weights give float32, and the compiler makes whatever follows, up to the next `Encode`, the
-epilogue of their product. They have no gradient.
+Those with weights give float32, and the compiler fuses whatever follows, up to the next `Encode`, into the
+epilogue of their GEMM. They have no gradient.
 """
 
 import math
@@ -38,7 +38,7 @@ SIGNED = 128
 
 
 class Int8Layer(Op):
-    """A product with int8 weights, and a scale and a bias for each output channel."""
+    """A layer with int8 weights, and a scale and a bias for each output channel."""
 
     inputs = ("data", "weight", "scale", "bias")
 
@@ -64,7 +64,7 @@ class Int8Layer(Op):
 class Int8Convolution(Int8Layer, name="_contrib_int8_convolution"):
     """`scale * Convolution(data - zero_point, weight) + bias` for uint8 `data` and int8 `weight`.
 
-    float32 data is encoded first, each sample at its own scale: see `int8_dense`.
+    float32 data is quantized first, each sample at its own scale: see `int8_dense`.
     """
 
     kernel: Shape
@@ -93,7 +93,7 @@ class Int8Convolution(Int8Layer, name="_contrib_int8_convolution"):
 class Int8Dense(Int8Layer, name="_contrib_int8_dense"):
     """`scale * ((data - zero_point) @ weight.T) + bias` for uint8 `data` and int8 `weight`.
 
-    float32 data is encoded first, each row at the scale that fits its largest magnitude. A `zero_point`
+    float32 data is quantized first, each row at the scale that fits its largest magnitude. A `zero_point`
     of 0 then states that no value is negative, and 128 that some may be.
     """
 
@@ -116,12 +116,12 @@ def _affine(product: ConvolveInt8, data: Operand, weight: Operand, scale: Operan
         return product(data, weight) * scale + bias
     samples = view(data, (data.shape[0], math.prod(data.shape[1:])))
     steps = RowScale(UINT8_MAX - product.zero_point)(samples)
-    codes = view(Encode(1.0, product.zero_point)(samples / steps), data.shape)
-    return product(codes, weight) * view(steps, (data.shape[0], *[1] * (data.ndim - 1))) * scale + bias
+    quantized = view(Encode(1.0, product.zero_point)(samples / steps), data.shape)
+    return product(quantized, weight) * view(steps, (data.shape[0], *[1] * (data.ndim - 1))) * scale + bias
 
 
 class Int8Pooling(Pooling, name="_contrib_int8_pooling"):
-    """Maximum or average `Pooling` of uint8 codes, to codes of the same scale and `zero_point`."""
+    """Maximum or average `Pooling` of uint8 values, with a result of the same scale and `zero_point`."""
 
     zero_point: int = 0
 
@@ -143,7 +143,7 @@ class Int8Pooling(Pooling, name="_contrib_int8_pooling"):
 class Int8Recurrent(RecurrentStack, name="_contrib_int8_rnn"):
     """`RNN` with each weight as an input of its own, in int8, and after them all their rows' scales.
 
-    Data and states are float32, and are encoded row by row for each product.
+    Data and states are float32, and are quantized row by row for each GEMM.
     """
 
     inputs = ("*data",)

@@ -1,6 +1,6 @@
 """The arithmetic of quantized models. It is exact or correctly rounded, so every device gives the same bits.
 
-An activation is a uint8 code that stands for `(code - zero_point) * scale`. Weights are int8.
+An activation is a uint8 value `q` that stands for `(q - zero_point) * scale`. Weights are int8.
 """
 
 import math
@@ -23,7 +23,7 @@ _ROUNDER = 1.5 * 2**23
 """A float32 near this has no fraction, so adding it rounds, with ties to even."""
 
 
-class Coding(Elementwise):
+class AffineConversion(Elementwise):
     scale: float = 1.0
     zero_point: int = 0
 
@@ -35,8 +35,8 @@ class Coding(Elementwise):
         return ArrayType(data.shape, target)
 
 
-class Encode(Coding, name="_contrib_int8_encode"):
-    """The uint8 codes `round(data / scale) + zero_point`, kept within 0 to 255. NaN gives 0."""
+class Encode(AffineConversion, name="_contrib_int8_encode"):
+    """Quantize to uint8: `round(data / scale) + zero_point`, clipped to 0 to 255. NaN gives 0."""
 
     def infer(self, data: ArrayType) -> ArrayType:  # type: ignore[override]
         return self._converted(data, FLOAT32, UINT8)
@@ -47,14 +47,14 @@ class Encode(Coding, name="_contrib_int8_encode"):
         return (steps + _ROUNDER) - (_ROUNDER - self.zero_point)
 
 
-class Decode(Coding, name="_contrib_int8_decode"):
-    """The float32 values `(data - zero_point) * scale` of uint8 codes."""
+class Decode(AffineConversion, name="_contrib_int8_decode"):
+    """Dequantize uint8 values to float32: `(data - zero_point) * scale`."""
 
     def infer(self, data: ArrayType) -> ArrayType:  # type: ignore[override]
         return self._converted(data, UINT8, FLOAT32)
 
-    def formula(self, m: Math, code: Number) -> Number:
-        return (code - self.zero_point if self.zero_point else code) * self.scale
+    def formula(self, m: Math, value: Number) -> Number:
+        return (value - self.zero_point if self.zero_point else value) * self.scale
 
     def forward(self, xp: Any, *arrays: Array) -> Array:
         return super().forward(xp, arrays[0].astype(FLOAT32))
@@ -75,7 +75,7 @@ class RowScale(RowWise, name="_row_scale", in_mxnet=False):
 class ConvolveInt8(Sliding, name="_convolve_codes", in_mxnet=False):
     """`Convolve` of `data - zero_point` with int8 weights, summed exactly and then rounded to float32.
 
-    Without spatial axes, this is the product of a matrix with transposed weights.
+    Without spatial axes, this is a GEMM with transposed weights.
     """
 
     inputs = ("data", "weight")
@@ -88,13 +88,13 @@ class ConvolveInt8(Sliding, name="_convolve_codes", in_mxnet=False):
         return ArrayType(Convolve(*self.geometry, self.surplus).infer(data, weight).shape)
 
     def forward(self, xp: Any, data: Array, weight: Array) -> Array:
-        # float64 holds these sums exactly, and unlike the integer types it has fast products.
+        # float64 holds these sums exactly, and unlike the integer types it has a fast GEMM.
         steps = data.astype(xp.float64) - self.zero_point
         return Convolve(*self.geometry, self.surplus).forward(xp, steps, weight.astype(xp.float64))
 
 
 class MaxPoolInt8(Windowed, name="_max_pool_codes", in_mxnet=False):
-    """The highest code in each window, and 0 for one that lies wholly in padding."""
+    """Max pooling of uint8 values. A window that lies wholly in padding gives 0."""
 
     def forward(self, xp: Any, data: Array) -> Array:
         image, (first, *others) = self._padded(xp, data, self.space), self._taps(self.space)

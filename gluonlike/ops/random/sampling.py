@@ -29,7 +29,7 @@ def generator(xp: Any, seed: Array) -> Any:
 
 
 class CounterGenerator:
-    """SplitMix64, whose n-th word is a function of the key and n. It has some of NumPy's samplers."""
+    """A counter-based generator, SplitMix64: word n depends only on the key and n. It has some samplers."""
 
     def __init__(self, xp: Any, seed: Array) -> None:
         self._xp, self._key = xp, seed.view(xp.uint64)

@@ -1,4 +1,4 @@
-"""Copies and writes as pure functions, which is how the tape and graphs hold them."""
+"""Copies and in-place writes as pure functions, which is how the tape and graphs record them."""
 
 from typing import Any
 

@@ -1,6 +1,7 @@
-"""Gather and scatter: the primitives that read and write at computed positions, with NumPy's rules.
+"""Gather and scatter: the primitives that read and write at computed positions.
 
-CuPy wraps an index that is out of bounds, and lets any of several writes to one element win.
+They follow NumPy's rules on every device, although CuPy itself wraps an index that is out of bounds, and
+lets any of several writes to one element win.
 """
 
 import functools
@@ -133,7 +134,7 @@ class ResolveIndices(Op, name="_resolve_indices", in_mxnet=False):
 
 @dataclass(frozen=True)
 class RowGradient:
-    """The gradient of a matrix that is zero but for `values[i]` added to each row `rows[i]`.
+    """A row-sparse gradient: zero but for `values[i]` added to each row `rows[i]`.
 
     The rows are int64 and in range. Its size does not depend on the matrix's height.
     """

@@ -1,4 +1,4 @@
-"""Operators that enlarge an array by repeating its elements, or by padding it."""
+"""Broadcasting, tiling, repeating and padding."""
 
 from collections.abc import Iterable
 from typing import Any, Literal

@@ -1,4 +1,4 @@
-"""Operators that cut a part out of an array."""
+"""The slicing operators."""
 
 import itertools
 from typing import Any

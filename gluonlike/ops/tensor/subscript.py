@@ -1,4 +1,4 @@
-"""Reading parts of an array with `data[key]`.
+"""Basic and advanced indexing: `data[key]`.
 
 A key is held as a tuple of entries, which are plain data so that operators can be hashed and compared.
 """

@@ -1,4 +1,4 @@
-"""Optimizer steps, beside Adam's, that scale each element by the history of its gradient.
+"""Adaptive optimizer steps other than Adam's, which scale each element by its gradient's history.
 
 `steps.py` says what a step is, and each optimizer's docstring gives its formula.
 """

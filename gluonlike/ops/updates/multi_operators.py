@@ -1,4 +1,4 @@
-"""MXNet's operators that update several weights in one call, and those that prepare their factors.
+"""MXNet's multi-tensor updates, which step several weights in one call, and their helpers.
 
 The inputs are each weight's arrays in turn, in the order of the operator for one weight. The results are
 the new weights.

@@ -7,8 +7,7 @@ from scipy import stats
 import gluonlike as mx
 from gluonlike import autograd, nd, sym
 from gluonlike.errors import ArgumentError
-from gluonlike.ops.random import distributions
-from gluonlike.ops.random import sampling as permutations
+from gluonlike.ops.random import distributions, sampling
 from gluonlike.ops.random.sampling import CounterGenerator
 
 COUNT = 3000
@@ -30,7 +29,7 @@ EXPECTED = [
 def source(request, monkeypatch):
     mx.random.seed(1)
     if request.param == "counters":
-        for module in distributions, permutations:
+        for module in distributions, sampling:
             monkeypatch.setattr(module, "generator", CounterGenerator)
 
 

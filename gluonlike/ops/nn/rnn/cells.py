@@ -1,7 +1,7 @@
 """One time step of each recurrent cell, and its gradient.
 
-These are elementwise formulas (see `elementwise`). They are the epilogues of the recurrent products
-in kernels, and, run on operands, the reference.
+These are elementwise formulas (see `ops.elementwise`). Kernels use them as the epilogues of the recurrent
+GEMMs, and the reference runs them on operands.
 """
 
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class CellGradient(NamedTuple):
     from_input: Sequence[Number]
     from_state: Sequence[Number]
     hidden: Number
-    """For the previous hidden state, apart from what reaches it through the recurrent product."""
+    """For the previous hidden state, apart from what reaches it through the recurrent GEMM."""
     memory: Number
 
 
@@ -32,7 +32,7 @@ class Cell:
     saved_gates: ClassVar[int]
     has_memory: ClassVar[bool] = False
     adds_products: ClassVar[bool] = True
-    """Whether the two products are only ever added, so that they have one gradient."""
+    """Whether the results of the two GEMMs are only ever added, so that they have one gradient."""
 
     def step(
         self,
@@ -42,7 +42,7 @@ class Cell:
         hidden: Number,
         memory: Number,
     ) -> CellOutput:
-        """`from_input` and `from_state` hold, per gate, a product with its bias."""
+        """`from_input` and `from_state` hold, per gate, a GEMM's result with its bias."""
         raise NotImplementedError
 
     def gradient(

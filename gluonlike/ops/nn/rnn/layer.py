@@ -57,7 +57,7 @@ class RNNLayerOptions(Op):
 class RNNLayer(RNNLayerOptions, name="_rnn_layer", in_mxnet=False):
     """From `data` of (time, batch, features): the outputs, and the last `hidden` and `memory`.
 
-    For backward it also gives each step's `saved_gates`, the states before and after every step
+    Its residuals are each step's `saved_gates`, the states before and after every step
     (`hiddens`, `memories`), and the outputs before their projection.
     """
 
@@ -154,7 +154,7 @@ class RNNLayer(RNNLayerOptions, name="_rnn_layer", in_mxnet=False):
 
 
 class RNNLayerGradient(RNNLayerOptions, name="_rnn_layer_gradient", in_mxnet=False):
-    """The sequential part of a fused `RNNLayer`'s backward pass. The rest is large matrix products."""
+    """The sequential part of a fused `RNNLayer`'s backward pass. The rest is large GEMMs."""
 
     inputs = (
         "d_output",
