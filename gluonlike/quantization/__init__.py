@@ -1,4 +1,4 @@
-"""Turning a trained float model into one that computes with 8-bit integers, on any device."""
+"""Post-training int8 quantization, for any device."""
 
 from gluonlike.quantization.interface import quantize_model, quantize_net, quantize_net_v2
 from gluonlike.quantization.report import LayerError, Report, layer_errors

@@ -1,4 +1,4 @@
-"""Reading sample data in any of the forms that users have it in."""
+"""Reading calibration data from iterators, loaders or arrays."""
 
 import functools
 import itertools

@@ -1,4 +1,4 @@
-"""From a block to a model, and back."""
+"""Converting a block to a `Model`, a graph with its weights, and back."""
 
 from typing import Any, NamedTuple
 

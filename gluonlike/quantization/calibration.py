@@ -1,4 +1,4 @@
-"""Watching a float model run on sample data, to choose the coding of each activation."""
+"""Calibration: running the float model on sample data to choose each activation's scale and zero point."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -10,10 +10,10 @@ from gluonlike.core.graph import Node, Value
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError
 from gluonlike.quantization.batches import Batches
-from gluonlike.quantization.codings import Coding, coding_for
 from gluonlike.quantization.histogram import Histogram
 from gluonlike.quantization.model import Model
 from gluonlike.quantization.options import Options
+from gluonlike.quantization.scales import QuantParams, quant_params_for
 from gluonlike.quantization.selection import LayerSelection
 from gluonlike.quantization.verification import verify
 
@@ -22,11 +22,11 @@ _WIDENINGS = 0, 0.5, 1
 
 
 class Calibration(NamedTuple):
-    codings: Mapping[Value, Coding] = {}
+    quant_params: Mapping[Value, QuantParams] = {}
     input_means: Mapping[Node, Array] = {}
     """For each layer, from which the bias makes up for the rounding of the weights."""
     input_errors: Mapping[Node, Array] = {}
-    """The mean of what coding adds to each input channel, which the bias takes away again."""
+    """The mean of each input channel's quantization error, which bias correction removes."""
 
 
 def calibrate(
@@ -59,17 +59,17 @@ def calibrate(
         run(inputs, visit)
         examples += size
     candidates = {value: _candidates(histogram, options) for value, histogram in histograms.items()}
-    codings, input_errors = verify(model, selection, candidates, batches.sample, ctx)
+    quant_params, input_errors = verify(model, selection, candidates, batches.sample, ctx)
     input_means = {node: total / examples for node, total in totals.items() if np.ndim(total)}
-    return Calibration(codings, input_means, input_errors)
+    return Calibration(quant_params, input_means, input_errors)
 
 
-def _candidates(histogram: Histogram, options: Options) -> list[Coding]:
-    """The coding that the mode asks for, and then wider ones."""
+def _candidates(histogram: Histogram, options: Options) -> list[QuantParams]:
+    """The scale and zero point that the mode asks for, and then those of wider ranges."""
     whole = limits = histogram.whole_range()
     if options.calib_mode == "entropy":
         limits = histogram.entropy_range(
-            lambda low, high: coding_for(low, high, options.quantized_dtype).scale
+            lambda low, high: quant_params_for(low, high, options.quantized_dtype).scale
         )
     elif options.calib_mode == "percentile":
         limits = histogram.percentile_range(options.percentile)
@@ -77,4 +77,4 @@ def _candidates(histogram: Histogram, options: Options) -> list[Coding]:
         [end * (extreme / end) ** share if end else 0.0 for end, extreme in zip(limits, whole, strict=True)]
         for share in _WIDENINGS
     )
-    return list(dict.fromkeys(coding_for(low, high, options.quantized_dtype) for low, high in ranges))
+    return list(dict.fromkeys(quant_params_for(low, high, options.quantized_dtype) for low, high in ranges))

@@ -1,4 +1,4 @@
-"""The mean input of a layer, estimated without data from the statistics of batch normalization.
+"""Data-free bias correction: a layer's mean input, estimated from batch normalization's statistics.
 
 The idea is that of Nagel et al., "Data-Free Quantization Through Weight Equalization and Bias Correction".
 """
@@ -22,7 +22,7 @@ from gluonlike.quantization.model import Model
 _DRAWS = 256
 
 
-class Draws(NamedTuple):
+class ActivationSamples(NamedTuple):
     """Typical values of an activation, with a column for each entry of its `axis`."""
 
     values: Array
@@ -32,7 +32,7 @@ class Draws(NamedTuple):
 def expected_inputs(model: Model) -> dict[str, Array]:
     """By name, for the convolutions that only elementwise operators separate from trained normalizations."""
     generator, means = np.random.default_rng(0), {}
-    known: dict[Value, Draws] = {}
+    known: dict[Value, ActivationSamples] = {}
     for node in model.graph.nodes:
         op, inputs = node.op, [known[value] for value in node.inputs if value in known]
         if isinstance(op, BatchNorm) and (draws := _normalized(node, op, model, generator)):
@@ -43,15 +43,17 @@ def expected_inputs(model: Model) -> dict[str, Array]:
         elif isinstance(op, Elementwise | Activation) and len(inputs) == len(node.inputs) and _alike(inputs):
             with override(recording=False, use_kernels=False):
                 result = op(*(nd.array(each.values, cpu()) for each in inputs))
-            known[Value(node)] = Draws(result.asnumpy(), inputs[0].axis)
+            known[Value(node)] = ActivationSamples(result.asnumpy(), inputs[0].axis)
     return {name: mean for name, mean in means.items() if np.isfinite(mean).all()}
 
 
-def _alike(inputs: list[Draws]) -> bool:
+def _alike(inputs: list[ActivationSamples]) -> bool:
     return len({(each.values.shape, each.axis) for each in inputs}) == 1
 
 
-def _normalized(node: Node, op: BatchNorm, model: Model, generator: np.random.Generator) -> Draws | None:
+def _normalized(
+    node: Node, op: BatchNorm, model: Model, generator: np.random.Generator
+) -> ActivationSamples | None:
     vectors = [vector for value in node.inputs[1:] if (vector := model.constant(value)) is not None]
     if len(vectors) < 4:
         return None
@@ -61,4 +63,4 @@ def _normalized(node: Node, op: BatchNorm, model: Model, generator: np.random.Ge
     deviation = (1 if op.fix_gamma else gamma) * np.sqrt(variance / (variance + op.eps))
     half = generator.standard_normal((_DRAWS // 2, len(beta)))
     values = beta + deviation * np.vstack([half, -half]) / np.sqrt(np.square(half).mean(0))
-    return Draws(values.clip(min=0) if isinstance(op, BatchNormWithReLU) else values, op.axis)
+    return ActivationSamples(values.clip(min=0) if isinstance(op, BatchNormWithReLU) else values, op.axis)

@@ -1,4 +1,4 @@
-"""Preparing a float model: batch normalization goes into the layer before it, and dropout goes."""
+"""Folding batch normalization into the layer before it, and removing dropout."""
 
 from collections import Counter
 from collections.abc import Container
@@ -13,12 +13,12 @@ from gluonlike.ops.nn.convolution import Convolution
 from gluonlike.ops.nn.dropout import Dropout
 from gluonlike.ops.nn.normalization import BatchNorm, BatchNormWithReLU
 from gluonlike.quantization.layers import Layer
-from gluonlike.quantization.model import Editor, Model
+from gluonlike.quantization.model import GraphEditor, Model
 
 
 def fold(model: Model, excluded: Container[str] = ()) -> Model:
     """A model with the same predictions. A layer keeps its name, and gives what its normalization gave."""
-    editor = Editor(model)
+    editor = GraphEditor(model)
     uses = Counter([*model.outputs, *(value for node in editor.graph.nodes for value in node.inputs)])
     for node, op in editor.nodes():
         inputs = [editor.current[value] for value in node.inputs]

@@ -1,4 +1,4 @@
-"""The distribution of a stream of values, in constant memory, and the ranges that can be chosen from it."""
+"""A streaming histogram in constant memory, and the calibration ranges that can be chosen from it."""
 
 import math
 from collections.abc import Callable
@@ -40,7 +40,7 @@ class Histogram:
         return self._cut_at(int(np.searchsorted(running, running[-1] * percentile / 100)) + 1)
 
     def entropy_range(self, step_for: Callable[[float, float], float]) -> tuple[float, float]:
-        """The range whose codes lose the least information. `step_for(low, high)` is their spacing."""
+        """Entropy calibration: the range that loses least information. `step_for(low, high)` is its scale."""
         width = self._reach / _BINS
         used = math.ceil(max(-self.lowest, self.highest) / width)
         cuts = np.unique(np.linspace(used / 16, used, _CANDIDATES).astype(int) + 1).clip(max=_BINS).tolist()
@@ -54,14 +54,14 @@ class Histogram:
         limit = bins * self._reach / _BINS
         return max(self.lowest, -limit), min(self.highest, limit)
 
-    def _divergence(self, cut: int, bins_per_code: float) -> float:
-        """Kullback and Leibler's, from the clipped values to the kept ones spread evenly within each code."""
+    def _divergence(self, cut: int, bins_per_level: float) -> float:
+        """The KL divergence from the clipped values to the kept ones, spread evenly in each int8 level."""
         kept = self._counts[:, :cut].astype(np.float64)
         clipped = kept.copy()
         clipped[:, -1] += self._counts[:, cut:].sum(1)
-        codes = np.rint((np.arange(cut) + 0.5) / max(bins_per_code, 1)).astype(int)
-        codes = np.stack([codes, codes + codes[-1] + 1])[clipped > 0]
+        levels = np.rint((np.arange(cut) + 0.5) / max(bins_per_level, 1)).astype(int)
+        levels = np.stack([levels, levels + levels[-1] + 1])[clipped > 0]
         kept, clipped = kept[clipped > 0], clipped[clipped > 0]
-        spread = np.maximum(np.bincount(codes, kept)[codes] / np.bincount(codes)[codes], 1e-4)
+        spread = np.maximum(np.bincount(levels, kept)[levels] / np.bincount(levels)[levels], 1e-4)
         p, q = clipped / clipped.sum(), spread / spread.sum()
         return float(np.sum(p * np.log(p / q)))

@@ -13,13 +13,12 @@ from gluonlike.nn import HybridBlock, SymbolBlock
 from gluonlike.quantization.batches import Batches, provided_names
 from gluonlike.quantization.blocks import block_of, count_inputs, model_of
 from gluonlike.quantization.calibration import Calibration, calibrate
-from gluonlike.quantization.exclusion import excluded_names
 from gluonlike.quantization.expectations import expected_inputs
 from gluonlike.quantization.folding import fold
 from gluonlike.quantization.model import Model, untyped
 from gluonlike.quantization.options import Options
 from gluonlike.quantization.rewriting import Rewriter
-from gluonlike.quantization.selection import LayerSelection
+from gluonlike.quantization.selection import LayerSelection, excluded_names
 from gluonlike.support.checks import as_strings
 from gluonlike.sym import Symbol
 from gluonlike.symbolic.open_sizes import with_open_sizes_tied
@@ -161,7 +160,7 @@ def _quantize(
 ) -> Model:
     original, model = model, fold(model, excluded)
     selection = LayerSelection(model, excluded, options.calib_mode != "none")
-    if batches and selection.coded:
+    if batches and selection.quantized:
         calibration = calibrate(model, selection, batches, options, ctx)
     else:
         means = expected_inputs(original)
@@ -177,7 +176,9 @@ def _quantize(
         )
     if logger:
         logger.info(
-            "Quantized %d arrays of weights, and calibrated %d activations.", count, len(calibration.codings)
+            "Quantized %d arrays of weights, and calibrated %d activations.",
+            count,
+            len(calibration.quant_params),
         )
     return quantized
 

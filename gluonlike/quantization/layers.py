@@ -1,4 +1,4 @@
-"""Which nodes have weights that can be quantized."""
+"""The quantizable layers: convolutions and dense layers with known weights."""
 
 import math
 from typing import NamedTuple

@@ -65,7 +65,7 @@ class Model:
         return Model(self.inputs, list(values), self.arrays)
 
 
-class Editor:
+class GraphEditor:
     """Builds the next model from one, node by node. The new nodes have no types."""
 
     def __init__(self, source: Model) -> None:

@@ -1,4 +1,4 @@
-"""The choices that quantization offers."""
+"""The options of quantization, validated."""
 
 from dataclasses import dataclass
 

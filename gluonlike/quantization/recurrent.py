@@ -1,4 +1,4 @@
-"""Quantizing the weights of fused recurrent layers. Their activations are encoded as they run."""
+"""Dynamic quantization of fused recurrent layers: int8 weights, and activations quantized at run time."""
 
 import math
 
@@ -8,11 +8,11 @@ from gluonlike.core.graph import Node
 from gluonlike.core.types import FLOAT32, Array
 from gluonlike.ops.nn.rnn.stack import RNN, RecurrentStack
 from gluonlike.ops.quantized.layers import Int8Recurrent
-from gluonlike.quantization.model import Editor
-from gluonlike.quantization.weights import round_weights
+from gluonlike.quantization.model import GraphEditor
+from gluonlike.quantization.scales import round_weights
 
 
-def quantize_recurrent(editor: Editor, node: Node, per_channel: bool) -> bool:
+def quantize_recurrent(editor: GraphEditor, node: Node, per_channel: bool) -> bool:
     """Replace `node`, if it is such a layer and its weights are known."""
     op = node.op
     if not isinstance(op, RNN | RecurrentStack):

@@ -1,4 +1,4 @@
-"""How far each layer of a quantized model is from the float one."""
+"""The quantization error of each layer, against the float model."""
 
 import math
 from typing import Any, NamedTuple
@@ -100,7 +100,7 @@ def _twins(original: Model, quantized: Model) -> dict[Node, Node]:
 
 
 def _encoding_of(layer: Node) -> Encode | None:
-    """What made the codes that a layer reads, unless it reads floats."""
+    """The node that quantized a layer's input, unless it reads floats."""
     node = layer.inputs[0].node
     while isinstance(node.op, Int8Pooling | Reshaping | Concat | Pad):
         node = node.inputs[0].node

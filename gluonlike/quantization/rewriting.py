@@ -1,6 +1,8 @@
-"""Writing the quantized graph."""
+"""Rewriting a float graph with int8 operators."""
 
+import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from gluonlike.core.op import Op
 from gluonlike.core.operand import REGISTRY
 from gluonlike.core.types import FLOAT32, INT8, Array
 from gluonlike.ops.math.casting import Cast
+from gluonlike.ops.math.selection import Clip
+from gluonlike.ops.nn.activation import Activation
 from gluonlike.ops.nn.convolution import Convolution
 from gluonlike.ops.nn.pooling import Pooling
 from gluonlike.ops.quantized.layers import SIGNED, Int8Convolution, Int8Dense, Int8Pooling
@@ -17,32 +21,30 @@ from gluonlike.ops.tensor.lookup import Embedding
 from gluonlike.ops.tensor.repeating import Pad
 from gluonlike.ops.tensor.shape import Reshaping
 from gluonlike.quantization.calibration import Calibration
-from gluonlike.quantization.clipping import clipping_of
-from gluonlike.quantization.codings import Coding
 from gluonlike.quantization.layers import Layer
-from gluonlike.quantization.model import Editor, Model
+from gluonlike.quantization.model import GraphEditor, Model
 from gluonlike.quantization.options import Options
 from gluonlike.quantization.recurrent import quantize_recurrent
+from gluonlike.quantization.scales import QuantParams, round_weights
 from gluonlike.quantization.selection import LayerSelection
-from gluonlike.quantization.weights import round_weights
 
 _ADDITIONS = "elemwise_add", "broadcast_add", "add_n"
 
 
 class Rewriter:
-    """Every value has a float version, and some have codes as well. What nothing reads drops out."""
+    """Gives every value a float version, and some an int8 version too. Unused versions are dropped."""
 
     def __init__(
         self, model: Model, selection: LayerSelection, calibration: Calibration, options: Options
     ) -> None:
         self._editor, self._selection, self._calibration, self._options = (
-            Editor(model),
+            GraphEditor(model),
             selection,
             calibration,
             options,
         )
         self._per_channel = options.quantize_granularity == "channel-wise"
-        self._codes: dict[Value, tuple[Value, Coding]] = {}
+        self._quantized: dict[Value, tuple[Value, QuantParams]] = {}
         self._rounded: dict[Value, Value] = {}
         self._shared: dict[Node, list[Value]] = {}
         """The variables of the layers that are called more than once, by their first calls."""
@@ -64,43 +66,45 @@ class Rewriter:
         elif node in self._selection.layers:
             self._rewrite_layer(node, self._selection.layers[node])
         elif op.name in _ADDITIONS or (isinstance(op, Pooling) and node not in self._selection.passing):
-            # Reading the codes that exist anyway saves storing the floats.
+            # Reading int8 values that exist anyway saves storing the floats.
             editor.replace(
-                node, op, [self._decoded(v) if v in self._codes else editor.current[v] for v in node.inputs]
+                node,
+                op,
+                [self._decoded(v) if v in self._quantized else editor.current[v] for v in node.inputs],
             )
         elif not (self._rewrite_embedding(node, op) or quantize_recurrent(editor, node, self._per_channel)):
             editor.replace(node, op, inputs)
 
     def _encode_results(self, node: Node) -> None:
-        inherited = self._codes[node.inputs[0]][1] if node in self._selection.passing else None
+        inherited = self._quantized[node.inputs[0]][1] if node in self._selection.passing else None
         for value in node.outputs:
-            if coding := inherited or self._calibration.codings.get(value):
-                self._codes[value] = self._encoded(value, coding), coding
+            if params := inherited or self._calibration.quant_params.get(value):
+                self._quantized[value] = self._encoded(value, params), params
 
-    def _encoded(self, value: Value, coding: Coding) -> Value:
-        """The codes of `value`, made as far upstream as they can be, so that no floats are stored."""
+    def _encoded(self, value: Value, params: QuantParams) -> Value:
+        """`value` in int8, quantized as far upstream as possible, so that no floats are stored."""
         node, editor = value.node, self._editor
         name = f"{node.name}_codes"
-        if value in self._codes and self._codes[value][1] == coding:
-            return self._codes[value][0]
-        if node.op and self._selection.can_take_codes(node):
-            if value in self._codes:
-                return editor.call(Encode(*coding), [self._decoded(value)], name)
-            parts = [self._encoded(part, coding) for part in node.inputs]
-            return editor.call(_on_codes(node.op, coding.zero_point), parts, name)
-        unclipped, low, high = clipping_of(value)
-        is_implied = (low, coding.zero_point) == (0, 0) and high >= UINT8_MAX * coding.scale * (1 - 1e-6)
-        source = unclipped if is_implied else value  # The clipping of the codes does a ReLU's work.
-        return editor.call(Encode(*coding), [editor.current[source]], name)
+        if value in self._quantized and self._quantized[value][1] == params:
+            return self._quantized[value][0]
+        if node.op and self._selection.can_run_in_int8(node):
+            if value in self._quantized:
+                return editor.call(Encode(*params), [self._decoded(value)], name)
+            parts = [self._encoded(part, params) for part in node.inputs]
+            return editor.call(_int8_form(node.op, params.zero_point), parts, name)
+        unclipped, low, high = _clipping_of(value)
+        is_implied = (low, params.zero_point) == (0, 0) and high >= UINT8_MAX * params.scale * (1 - 1e-6)
+        source = unclipped if is_implied else value  # Saturation does the work of a ReLU.
+        return editor.call(Encode(*params), [editor.current[source]], name)
 
     def _decoded(self, value: Value) -> Value:
-        codes, coding = self._codes[value]
-        return self._editor.call(Decode(*coding), [codes], f"{value.node.name}_values")
+        quantized, params = self._quantized[value]
+        return self._editor.call(Decode(*params), [quantized], f"{value.node.name}_values")
 
     def _rewrite_layer(self, node: Node, layer: Layer) -> None:
         editor, source = self._editor, node.inputs[0]
-        if source in self._codes:
-            data, (step, zero_point) = self._codes[source]
+        if source in self._quantized:
+            data, (step, zero_point) = self._quantized[source]
         else:
             is_unsigned = self._options.quantized_dtype != "int8" and _is_never_negative(source)
             data, step, zero_point = editor.current[source], 1.0, 0 if is_unsigned else SIGNED
@@ -158,7 +162,7 @@ class Rewriter:
         return self._rounded[key], rounded.scales, rounded.values - values
 
 
-def _on_codes(op: Op, zero_point: int) -> Op:
+def _int8_form(op: Op, zero_point: int) -> Op:
     if isinstance(op, Pooling):
         return Int8Pooling(**op.attributes, zero_point=zero_point)
     return Pad(op.mode, op.pad_width, float(zero_point)) if isinstance(op, Pad) else op
@@ -167,4 +171,32 @@ def _on_codes(op: Op, zero_point: int) -> Op:
 def _is_never_negative(value: Value) -> bool:
     while isinstance(value.node.op, Pooling | Reshaping):
         value = value.node.inputs[0]
-    return clipping_of(value).low >= 0
+    return _clipping_of(value).low >= 0
+
+
+class _Clipping(NamedTuple):
+    """`source`, limited to the range from `low` to `high`."""
+
+    source: Value
+    low: float
+    high: float
+
+
+def _clipping_of(value: Value) -> _Clipping:
+    """What the operators that end in `value` and only clip do together. Old graphs spell ReLU6 with two."""
+    low, high = -math.inf, math.inf
+    while (own := _bounds(value.node.op)) and max(low, own[0]) <= min(high, own[1]):
+        value, low, high = value.node.inputs[0], max(low, own[0]), min(high, own[1])
+    return _Clipping(value, low, high)
+
+
+def _bounds(op: Any) -> tuple[float, float] | None:
+    """The range to which an operator clips its input, if that is all that it does."""
+    name = op.act_type if isinstance(op, Activation) else getattr(op, "name", None)
+    if isinstance(op, Clip):
+        return op.a_min, op.a_max
+    if name == "_maximum_scalar":
+        return op.scalar, math.inf
+    if name == "_minimum_scalar":
+        return -math.inf, op.scalar
+    return (0, math.inf) if name == "relu" else None

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from gluonlike.quantization.codings import coding_for
 from gluonlike.quantization.histogram import Histogram
+from gluonlike.quantization.scales import quant_params_for
 
 
 def histogram_of(*batches):
@@ -35,5 +35,5 @@ def test_entropy_drops_an_outlier_and_keeps_a_uniform_range():
         (-1, "uint8", 5 / 255, 51),
     ],
 )
-def test_each_dtype_has_its_coding(low, dtype, scale, zero_point):
-    assert coding_for(low, 4, dtype) == (pytest.approx(scale), zero_point)
+def test_each_dtype_has_its_scale_and_zero_point(low, dtype, scale, zero_point):
+    assert quant_params_for(low, 4, dtype) == (pytest.approx(scale), zero_point)
