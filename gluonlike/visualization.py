@@ -35,7 +35,7 @@ def weights_of(symbol: Symbol) -> set[Node]:
     return by_use | {node for node in variables if node.name.endswith(_WEIGHT_WORDS)}
 
 
-def require_symbol(function: str, symbol: object) -> None:
+def _require_symbol(function: str, symbol: object) -> None:
     if not isinstance(symbol, Symbol):
         raise ArgumentError(
             f"{function} expects a symbol, but got {type(symbol).__name__}. "
@@ -43,7 +43,7 @@ def require_symbol(function: str, symbol: object) -> None:
         )
 
 
-def known_shapes(symbol: Symbol, given: Mapping[str, Any] | None) -> dict[Value, Shape]:
+def _known_shapes(symbol: Symbol, given: Mapping[str, Any] | None) -> dict[Value, Shape]:
     """The shapes that follow from those `given` and declared. If any are given, some output's must."""
     found = infer_shapes(symbol.get_internals()._outputs, symbol._by_name((), dict(given or {})))
     if given and not any(value in found for value in symbol._outputs):
@@ -51,7 +51,7 @@ def known_shapes(symbol: Symbol, given: Mapping[str, Any] | None) -> dict[Value,
     return found
 
 
-def sample_shape(shape: Shape) -> str:
+def _sample_shape(shape: Shape) -> str:
     """The sizes after the batch axis, such as `3x32x32`."""
     return "x".join(str(size or "?") for size in shape[1:])
 
@@ -90,7 +90,7 @@ def plot_network(
     With the inputs' `shape` or `dtype` by name, edges show the shape per sample or the element type.
     `node_attrs` are Graphviz attributes for every node. Rendering needs Graphviz's program `dot`.
     """
-    require_symbol("plot_network", symbol)
+    _require_symbol("plot_network", symbol)
     graphviz = import_optional("graphviz", "plot_network")
 
     def label(*lines: str) -> Any:
@@ -98,7 +98,7 @@ def plot_network(
         texts = (graphviz.escape(printable(line).replace("&", "&amp;")) for line in lines if line)
         return graphviz.nohtml(r"\n".join(texts))
 
-    shapes = known_shapes(symbol, shape) if shape else {}
+    shapes = _known_shapes(symbol, shape) if shape else {}
     dtypes = infer_dtypes(symbol._outputs, symbol._by_name((), dict(dtype))) if dtype else {}
     weights = weights_of(symbol)
     shown = [node for node in symbol._nodes() if not (hide_weights and node in weights)]
@@ -116,7 +116,7 @@ def plot_network(
         for value in node.inputs:
             if value.node in ids:
                 sizes = shapes.get(value, ())
-                size = "x".join(map(str, sizes)) if value.node in weights else sample_shape(sizes)
+                size = "x".join(map(str, sizes)) if value.node in weights else _sample_shape(sizes)
                 drawing.edge(ids[value.node], ids[node], label(size, str(dtypes.get(value, ""))))
     return drawing
 
@@ -152,11 +152,11 @@ def print_summary(
     do not count, and the total has shared weights once. The four columns end at `positions`, which are
     fractions of `line_length`, or else numbers of characters.
     """
-    require_symbol("print_summary", symbol)
+    _require_symbol("print_summary", symbol)
     if len(positions) != len(_HEADINGS):
         raise ArgumentError(f"print_summary expects {len(_HEADINGS)} positions, but got {positions!r}.")
     ends = [int(end * line_length if positions[-1] <= 1 else end) for end in positions]
-    shapes, weights = known_shapes(symbol, shape), weights_of(symbol)
+    shapes, weights = _known_shapes(symbol, shape), weights_of(symbol)
     learned = weights.intersection(symbol._arguments_and_states()[0])
 
     def count(variables: set[Node]) -> str:
@@ -175,7 +175,7 @@ def print_summary(
         first, *others = [source.name for source in sources if source not in weights] or [""]
         title = f"{node.name}({node.op.name if node.op else 'null'})"
         own = count(learned.intersection(sources))
-        lines.append(line(title, sample_shape(shapes.get(Value(node), ())), own, first))
+        lines.append(line(title, _sample_shape(shapes.get(Value(node), ())), own, first))
         lines += [line("", "", "", name) for name in others]
     print(*lines, "=" * line_length, f"Total params: {count(learned)}", "_" * line_length, sep="\n")
 

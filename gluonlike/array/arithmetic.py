@@ -1,4 +1,4 @@
-"""Functions of two operands, either of which may be a number, and others that pick their operator."""
+"""Binary functions that take arrays or scalars, and others that choose an operator by their arguments."""
 
 import numbers
 import operator

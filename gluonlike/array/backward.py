@@ -1,4 +1,4 @@
-"""The backward pass over the tape. Nothing here recurses, so a recording may be any depth."""
+"""Backpropagation over the tape. Nothing here recurses, so a recording may be any depth."""
 
 import heapq
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Composing free symbols, which are outside any trace and have no shapes yet, and their attribute scopes."""
+"""Graph construction from free symbols (those outside a trace, without shapes), and attribute scopes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self

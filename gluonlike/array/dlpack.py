@@ -1,6 +1,6 @@
-"""Lending an array's memory to NumPy, CuPy, PyTorch and whatever else speaks DLPack.
+"""Zero-copy export of an array to NumPy, CuPy, PyTorch and other consumers of DLPack.
 
-The borrower can write at any time, unseen. So the storage is marked as escaped, and nothing that is
+The consumer can write at any time without notice. So the storage is marked as escaped, and nothing that is
 derived from it, such as packed weights, is cached again.
 """
 
@@ -16,7 +16,7 @@ DLPACK_CPU, DLPACK_CUDA, DLPACK_PINNED = 1, 2, 3
 """DLPack's numbers for kinds of memory."""
 
 
-class Exportable(Tensor):
+class ArrayProtocols(Tensor):
     """The protocols through which other libraries read an array."""
 
     __slots__ = ()
@@ -61,17 +61,17 @@ class Exportable(Tensor):
             return self._array.__cuda_array_interface__
 
 
-def to_dlpack_for_read(data: Exportable) -> Any:
+def to_dlpack_for_read(data: ArrayProtocols) -> Any:
     """`data.to_dlpack_for_read()`."""
     return _exportable(data).to_dlpack_for_read()
 
 
-def to_dlpack_for_write(data: Exportable) -> Any:
+def to_dlpack_for_write(data: ArrayProtocols) -> Any:
     """`data.to_dlpack_for_write()`."""
     return _exportable(data).to_dlpack_for_write()
 
 
-def _exportable(data: object) -> Exportable:
-    if not isinstance(data, Exportable):
+def _exportable(data: object) -> ArrayProtocols:
+    if not isinstance(data, ArrayProtocols):
         raise TypeError(f"Only an NDArray has memory to export, but got {type(data).__name__}.")
     return data

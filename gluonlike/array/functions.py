@@ -1,4 +1,4 @@
-"""The functions of `nd` and `sym`, with their signatures, generated from the operators' definitions."""
+"""The functions of `nd` and `sym`: generated from the operators, with argument binding and signatures."""
 
 import functools
 import inspect
@@ -25,15 +25,15 @@ from gluonlike.ops.tensor.assignment import Duplicate
 _FLOATS = (float, np.floating)
 
 
-def is_variadic(op_class: type[Op]) -> bool:
+def _is_variadic(op_class: type[Op]) -> bool:
     return bool(op_class.inputs) and op_class.inputs[-1][0] == "*"
 
 
 def bind(op_class: type[Op], positional: Sequence[Any], named: dict[str, Any]) -> tuple[Op, list[Any]]:
     """The operator and the inputs that it calls for, with None for those not given. Consumes `named`."""
-    if is_variadic(op_class):
+    if _is_variadic(op_class):
         return _bind_variadic(op_class, positional, named)
-    name_arguments(op_class, positional, named)
+    _name_arguments(op_class, positional, named)
     given = {name: value for name in op_class.inputs if (value := named.pop(name, None)) is not None}
     for name, value in given.items():
         if not isinstance(value, Operand):
@@ -41,14 +41,14 @@ def bind(op_class: type[Op], positional: Sequence[Any], named: dict[str, Any]) -
     op = operator_with(op_class, named)
     wanted = op.input_names()
     if len(given) == len(wanted) <= len(positional):
-        # By position, inputs close up over those that the options leave out.
+        # Positional arguments skip the inputs that the options leave out.
         return op, list(given.values())
     if unused := [name for name in given if name not in wanted]:
         raise ArgumentError(f"{op!r} takes the inputs ({', '.join(wanted)}), but also got {unused[0]}.")
     return op, [given.get(name) for name in wanted]
 
 
-def name_arguments(
+def _name_arguments(
     op_class: type[Op], positional: Sequence[Any], named: dict[str, Any], common: tuple[str, ...] = ()
 ) -> None:
     """Add the positional arguments to `named`: first the inputs, then the attributes, then `common`."""
@@ -63,7 +63,7 @@ def name_arguments(
         named[name] = value
 
 
-def common_options(for_symbols: bool) -> tuple[str, ...]:
+def _common_options(for_symbols: bool) -> tuple[str, ...]:
     """What every function takes after its operator's inputs and attributes, in MXNet's order."""
     return ("name", "attr", "out") if for_symbols else ("out", "name")
 
@@ -83,7 +83,7 @@ def also_named(**second_names: str) -> Callable[[Callable[..., Any]], Callable[.
 
 
 def operator_with(op_class: type[Op], attributes: Mapping[str, Any]) -> Op:
-    """`op_class.from_attributes`, remembered where the values can be hashed."""
+    """`op_class.from_attributes`, cached where the values can be hashed."""
     # The text of a float tells -0.0 from 0.0.
     texts = tuple([repr(value) for value in attributes.values() if isinstance(value, _FLOATS)])
     try:
@@ -123,7 +123,7 @@ def _not_an_array(op_class: type[Op], name: str, value: Any, remedy: str = "") -
     )
 
 
-class LazySignature(inspect.Signature):
+class _LazySignature(inspect.Signature):
     """A signature that is built when first read, which keeps hundreds of them out of the import."""
 
     op_class: type[Op]
@@ -149,10 +149,10 @@ def _parameters(op_class: type[Op], for_symbols: bool) -> list[Parameter]:
         else Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None)
         for name in op_class.inputs
     ]
-    kind = Parameter.KEYWORD_ONLY if is_variadic(op_class) else Parameter.POSITIONAL_OR_KEYWORD
+    kind = Parameter.KEYWORD_ONLY if _is_variadic(op_class) else Parameter.POSITIONAL_OR_KEYWORD
     for field, annotation in op_class.annotations().items():
         parameters.append(Parameter(field, kind, default=op_class.defaults.get(field), annotation=annotation))
-    common = [name for name in common_options(for_symbols) if name not in op_class.fields]
+    common = [name for name in _common_options(for_symbols) if name not in op_class.fields]
     parameters += [Parameter(name, kind, default=None) for name in common]
     if not op_class.inputs and "ctx" not in op_class.fields:
         parameters.append(Parameter("ctx", Parameter.KEYWORD_ONLY, default=None))
@@ -197,7 +197,7 @@ def operator_function(spelling: str, kind: type = Operand, title: str = "") -> F
 
     function.__name__ = function.__qualname__ = title or spelling
     function.__doc__ = op_class.__doc__
-    function.__signature__ = LazySignature.of(op_class, issubclass(kind, Symbolic))  # type: ignore[attr-defined]
+    function.__signature__ = _LazySignature.of(op_class, issubclass(kind, Symbolic))  # type: ignore[attr-defined]
     return function
 
 
@@ -207,7 +207,7 @@ def _spellings() -> list[str]:
 
 def _without_options(op_class: type[Op]) -> Op | None:
     """The operator of a call that passes only inputs, if such a call is complete."""
-    if op_class.inputs and not is_variadic(op_class) and len(op_class.defaults) == len(op_class.fields):
+    if op_class.inputs and not _is_variadic(op_class) and len(op_class.defaults) == len(op_class.fields):
         return op_class()
     return None
 
@@ -216,14 +216,14 @@ def _call(
     op_class: type[Op], kind: type, hint: Hint, positional: Sequence[Any], named: dict[str, Any]
 ) -> Any:
     is_long = len(positional) > len(op_class.inputs) + len(op_class.fields)
-    if not op_class.inputs or (is_long and not is_variadic(op_class)):  # `ctx` or `out` may be among them.
-        name_arguments(op_class, positional, named, common_options(issubclass(kind, Symbolic)))
+    if not op_class.inputs or (is_long and not _is_variadic(op_class)):  # `ctx` or `out` may be among them.
+        _name_arguments(op_class, positional, named, _common_options(issubclass(kind, Symbolic)))
         positional = ()
     out, name, ctx = named.pop("out", None), named.pop("name", None) or hint, named.pop("ctx", None)
     if not isinstance(name, str):
         raise ArgumentError(f"{op_class.name} expects name to be a string, but got {name!r}.")
     if not op_class.inputs and isinstance(out, Operand):
-        for field in "shape", "dtype":  # A sampler takes what it is not told from `out`.
+        for field in "shape", "dtype":  # A sampler's options default to those of `out`.
             if named.get(field, op_class.defaults.get(field, ())) is None:
                 named[field] = getattr(out, field)
     annotations = take_annotations(op_class, named)
@@ -240,7 +240,7 @@ def apply_bound(
     ctx: Context | None,
     annotations: dict[str, str],
 ) -> Any:
-    """The rest of a function's work, once its arguments are sorted. An input that was not given is None."""
+    """Apply an operator whose arguments are bound. An input that was not given is None."""
     for operand in inputs:
         if operand is not None:
             kind = type(operand)

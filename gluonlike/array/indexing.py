@@ -1,4 +1,4 @@
-"""From what stands between square brackets to the entries that indexing operators take."""
+"""Parsing the key of `array[key]` into the entries that indexing operators take."""
 
 import operator
 from typing import Any

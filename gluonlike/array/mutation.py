@@ -1,4 +1,4 @@
-"""In-place writes and copies between devices, made so that the tape stays true to what was computed."""
+"""In-place writes and copies between devices, done so that recorded gradients stay correct."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from gluonlike.array.backward import backward
-from gluonlike.array.dlpack import Exportable
+from gluonlike.array.dlpack import ArrayProtocols
 from gluonlike.array.indexing import parse_key
 from gluonlike.array.methods import ArrayMethods
 from gluonlike.array.mutation import beside, check_same_shape, is_recorded, overwrite, transfer
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from gluonlike.array.sparse.base import BaseSparseNDArray
 
 
-class NDArray(Exportable, ArrayMethods):
+class NDArray(ArrayProtocols, ArrayMethods):
     """An array of numbers on a device. Make one with `nd.array`, `nd.zeros` and their like.
 
     Contiguous slices, `reshape` and `detach` are views of the same memory. All else makes a copy.

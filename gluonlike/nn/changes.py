@@ -1,6 +1,6 @@
-"""A count of edits to any block or parameter.
+"""A global version counter, which every edit to a block or a parameter advances.
 
-While it stands still, a hybridized block knows at a glance that its captures hold.
+While it is unchanged, a hybridized block knows without further checks that its captured graphs are valid.
 """
 
 import itertools

@@ -1,4 +1,4 @@
-"""Checkpoints of blocks: which parameters go under which keys, and loading them all or not at all."""
+"""Saving and loading a block's parameters: their keys in the file, and all-or-nothing loading."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""Hooks: functions that run around a block's forward pass, or on each operator of its graph."""
+"""Forward hooks of blocks, and monitoring hooks on the operators of a compiled graph."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias

@@ -49,7 +49,7 @@ def to_numpy(data: Any) -> Array:
     return data.asnumpy() if isinstance(data, NDArray) else np.asarray(data)
 
 
-def new_array(values: Array, ctx: Context, dtype: DType) -> NDArray:
+def _new_array(values: Array, ctx: Context, dtype: DType) -> NDArray:
     return NDArray(array_on(np.array(values, dtype, order="C"), cpu(), ctx), ctx)
 
 
@@ -365,7 +365,7 @@ class Parameter:
 
     def _init_impl(self, data: Any, ctx_list: Sequence[Context]) -> None:
         self._adopt(
-            [new_array(to_numpy(data), ctx, self._dtype) for ctx in ctx_list], is_new=self._data is None
+            [_new_array(to_numpy(data), ctx, self._dtype) for ctx in ctx_list], is_new=self._data is None
         )
 
     def _adopt(self, arrays: list[NDArray], is_new: bool = False) -> None:
@@ -434,7 +434,7 @@ class Parameter:
         return np.mean(copies, axis=0, dtype=np.float64).astype(self._dtype)
 
     def _reduce(self) -> NDArray:
-        return new_array(self._values(), cpu(), self._dtype)
+        return _new_array(self._values(), cpu(), self._dtype)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_trainer": None, "_share_values": None, "_var": None}

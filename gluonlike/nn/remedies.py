@@ -1,4 +1,4 @@
-"""Adding to an operator's error the block in which it arose, and advice on what to do."""
+"""Error context: adds to an operator's error the block in which it arose, and advice on what to do."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Automatic names for blocks. They are MXNet's exactly, because checkpoints and graphs hold them."""
+"""Name scopes. The automatic names are exactly MXNet's, because checkpoints and graphs hold them."""
 
 import threading
 from collections import Counter

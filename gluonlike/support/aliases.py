@@ -1,4 +1,4 @@
-"""Second names for modules and their members, resolved on first use."""
+"""Module aliases and lazy attributes, resolved on first use."""
 
 import importlib
 import importlib.util
@@ -10,7 +10,7 @@ from typing import Any
 
 
 class ModuleAliases:
-    """An import hook under which an alias, and each submodule below it, is the very module it stands for.
+    """An import hook that resolves an alias, and each submodule below it, to the same module object.
 
     Putting a package in `sys.modules` under a second name would run its submodules twice.
     """

@@ -1,9 +1,9 @@
-"""Atomic commit of several files, whose new contents wait beside them.
+"""Atomic multi-file commit: staged files replace their targets all together, or not at all.
 
-A file system renames one file at a time. So the rename of the first file decides for all: each of the
-others has a note, which says that its own rename is due once the first one's partial file is gone.
-Their old versions are moved aside before that, so the visible files never mix old and new. If the writer
-dies, whoever next reads or writes such a file finds the note, and finishes or brings back the old version.
+A file system renames one file at a time, so the first file's rename is the commit point. Each other file
+has a journal record (a "note"), which says that its own rename is due once the first partial file is gone.
+Old versions are moved aside beforehand, so the visible files never mix old and new. After a crash, the next
+reader or writer of such a file finds the note, and rolls the commit forward or back.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ _ABANDONED_AFTER_SECONDS = 24 * 3600
 _LEFTOVER = re.compile(r"\..+\.[0-9a-f]{8}\.(partial|pending|old)", re.DOTALL)
 
 
-class Staged(NamedTuple):
+class StagedFile(NamedTuple):
     """The hidden file `partial`, which is to replace `target`."""
 
     target: Path
@@ -41,14 +41,14 @@ class Staged(NamedTuple):
         _remove(self.partial)
 
 
-def commit(files: Sequence[Staged]) -> None:
-    """Put files whose bytes are on disk in their places: all of them, or if that fails, none."""
+def commit(files: Sequence[StagedFile]) -> None:
+    """Rename staged files, already on disk, over their targets: all of them, or if that fails, none."""
     is_one_rename = len(files) == 1 and not _note_of(files[0].target).exists()
     with _locked([] if is_one_rename else [file.target.parent for file in files]):
         _commit(files)
 
 
-def _commit(files: Sequence[Staged]) -> None:
+def _commit(files: Sequence[StagedFile]) -> None:
     first, *others = files
     has_failed, file = False, first
     try:
@@ -85,7 +85,7 @@ def _commit(files: Sequence[Staged]) -> None:
 
 
 def finish_commit(target: Path) -> None:
-    """If a commit of `target` was cut short, give it the version that the other files have."""
+    """Crash recovery: roll an interrupted commit of `target` forward or back, to match the other files."""
     _settle(_note_of(target))
 
 
@@ -97,7 +97,7 @@ def finish_commits(folder: Path) -> None:
 
 @functools.lru_cache(maxsize=256)
 def sweep_once(folder: Path) -> None:
-    """Delete what killed writers left long ago. Listing a large folder is too slow for every write."""
+    """Delete stale files of killed writers. Listing a large folder is too slow to do at every write."""
     with contextlib.suppress(OSError):
         leftovers = [folder / name for name in os.listdir(folder) if _LEFTOVER.fullmatch(name)]
         # Notes go first: without its partial file, an undecided commit would look decided.
@@ -111,7 +111,7 @@ def sweep_once(folder: Path) -> None:
                 _remove(partial)
 
 
-def _write_note(file: Staged, first: Staged) -> None:
+def _write_note(file: StagedFile, first: StagedFile) -> None:
     decider = os.path.relpath(first.partial, file.target.parent)  # The folder may be moved.
     with open(_note_of(file.target), "w", encoding="ascii") as note:
         json.dump([file.target.name, file.partial.name, decider], note)
@@ -128,7 +128,7 @@ def _settle(note: Path) -> None:
 def _obey(note: Path) -> None:
     try:
         name, partial_name, decider = map(os.fspath, json.loads(note.read_bytes()))
-        file = Staged(note.with_name(name), note.with_name(partial_name))
+        file = StagedFile(note.with_name(name), note.with_name(partial_name))
         is_due = not (note.parent / decider).exists()
     except (OSError, ValueError, TypeError, RecursionError):
         return  # There is no note, or its writer died before it moved anything.
@@ -146,7 +146,7 @@ def _obey(note: Path) -> None:
     _remove(note)
 
 
-def _restore(file: Staged) -> None:
+def _restore(file: StagedFile) -> None:
     if not file.target.exists():
         with contextlib.suppress(FileNotFoundError):
             file.old.replace(file.target)
@@ -203,7 +203,7 @@ def _remove(path: Path) -> None:
         path.unlink()
 
 
-def _sync_folders(files: Sequence[Staged]) -> None:
+def _sync_folders(files: Sequence[StagedFile]) -> None:
     # Makes new names durable. Windows and some network file systems cannot.
     for folder in {file.target.parent for file in files}:
         with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""Checks of the options that many functions take, and of the packages that only some features need."""
+"""Validation of common options, and imports of optional dependencies."""
 
 import importlib
 from collections.abc import Collection, Iterable

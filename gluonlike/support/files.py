@@ -1,4 +1,4 @@
-"""Where cached files live, and how to write a file without ever losing the old one."""
+"""Atomic file writes, and the location of the cache folder."""
 
 import contextlib
 import os
@@ -7,11 +7,11 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from gluonlike.support.atomic_commit import Staged, commit, finish_commit, finish_commits, sweep_once
+from gluonlike.support.atomic_commit import StagedFile, commit, finish_commit, finish_commits, sweep_once
 
 StrPath = str | os.PathLike[str]
 
-_waiting: ContextVar[dict[Path, Staged] | None] = ContextVar("waiting", default=None)
+_waiting: ContextVar[dict[Path, StagedFile] | None] = ContextVar("waiting", default=None)
 """The files that the innermost `save_together` has written, by their targets."""
 
 
@@ -25,13 +25,13 @@ def cache_folder() -> Path:
 
 
 class AtomicFile:
-    """An open `file` that takes the place of `path` at `finish`, and not at all after `abandon`."""
+    """An atomic write: `file` replaces `path` at `finish`, and is discarded by `abandon`."""
 
     def __init__(self, path: StrPath, buffering: int = -1) -> None:
         self._path = path
         # A device or a pipe has no old contents to keep, and must not be replaced by a file.
         is_stream = os.path.exists(path) and not os.path.isfile(path)
-        self._staged = staged = None if is_stream else Staged.beside(_behind_links(path))
+        self._staged = staged = None if is_stream else StagedFile.beside(_behind_links(path))
         if staged:
             sweep_once(staged.target.parent)
         with self.naming_errors():
@@ -94,12 +94,12 @@ def atomic_write(path: StrPath, *, alone: bool = False) -> Iterator[BinaryIO]:
 
 @contextlib.contextmanager
 def save_together() -> Iterator[None]:
-    """A scope whose saved files count as one: gluonlike later reads all the new ones, or all the old.
+    """An atomic commit of the files saved in this scope: later reads see all the new ones, or all the old.
 
     The files appear when the outermost such block ends, and not at all if it raises.
     """
     outer = _waiting.get()
-    waiting: dict[Path, Staged] = {}
+    waiting: dict[Path, StagedFile] = {}
     token = _waiting.set(waiting)
     try:
         yield
@@ -118,14 +118,14 @@ def save_together() -> Iterator[None]:
 
 
 def settled(path: StrPath) -> StrPath:
-    """`path`, ready to be read: a `save_together` that was killed among its renames is settled first."""
+    """`path`, after recovery from any `save_together` that was killed during its commit."""
     if (target := _behind_links(path)).name:
         finish_commit(target)
     return path
 
 
 def settled_names(folder: StrPath) -> list[str]:
-    """The names in a folder, once every `save_together` that was killed there is settled."""
+    """The names in a folder, after recovery from any `save_together` that was killed there."""
     finish_commits(Path(folder))
     return os.listdir(folder)
 

@@ -1,4 +1,4 @@
-"""What the lower layers know of a job of several ranks. `gluonlike.distributed` joins one."""
+"""The size of an MPI job and this process's rank, for the layers below `gluonlike.distributed`."""
 
 import os
 from collections.abc import Sequence

@@ -16,7 +16,7 @@ class _Slot(Generic[_Value]):
 
 
 class LRUCache(Generic[_Value]):
-    """A write replaces the whole dictionary, so that no reader sees one change."""
+    """Copy-on-write: a write replaces the whole dictionary, so readers never see it change."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit

@@ -1,4 +1,4 @@
-"""Finding subclasses by name, as with `metric.create("acc")`. There is one registry per base class."""
+"""Class registries, for lookup by name as in `metric.create("acc")`. There is one per base class."""
 
 import json
 from collections import defaultdict

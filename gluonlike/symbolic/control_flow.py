@@ -1,4 +1,4 @@
-"""The functions of `nd.contrib` and `sym.contrib`."""
+"""Control flow for `nd.contrib` and `sym.contrib`: `foreach`, `while_loop` and `cond`."""
 
 import functools
 import numbers

@@ -1,4 +1,4 @@
-"""A compiled graph together with the arrays that it reads and writes."""
+"""The executor: a compiled graph bound to its argument, gradient and output arrays."""
 
 import itertools
 from collections.abc import Mapping, Sequence

@@ -127,7 +127,7 @@ def infer_types(
     outputs: Sequence[Value], shapes: Mapping[str, Any], dtypes: Mapping[str, Any]
 ) -> dict[Value, ArrayType]:
     """The type of each variable and output whose whole shape follows from those given and declared."""
-    problem = _Problem(outputs, shapes, dtypes, FLOAT32)
+    problem = _Inference(outputs, shapes, dtypes, FLOAT32)
     return problem.solve(problem.shapes)
 
 
@@ -136,7 +136,7 @@ def infer_shapes(outputs: Sequence[Value], given: Mapping[str, Any]) -> dict[Val
     # Data seldom declares its element type, and must match that of the weights.
     declared = (declared_dtype(node) for node in in_program_order(outputs) if node.op is None)
     usual = next((dtype for dtype in declared if dtype is not None and dtype.kind == "f"), FLOAT32)
-    problem = _Problem(outputs, given, {}, usual)
+    problem = _Inference(outputs, given, {}, usual)
     whole = {value: type.shape for value, type in problem.solve(problem.shapes).items()}
     stated = {Value(node): shape for node, shape in problem.shapes.items()}
     return stated | problem.partial_shapes(whole) | whole
@@ -162,8 +162,8 @@ def propagate(
     return {value: twin.type for value, twin in twins.items() if twin.node.types is not None}
 
 
-class _Problem:
-    """A graph, and what has been said about its variables."""
+class _Inference:
+    """The state of shape inference: a graph, and what is known about its variables."""
 
     def __init__(
         self, outputs: Sequence[Value], shapes: Mapping[str, Any], dtypes: Mapping[str, Any], usual: DType

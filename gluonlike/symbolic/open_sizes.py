@@ -1,4 +1,4 @@
-"""Sizes that a graph leaves open, such as the batch size of `_zeros(shape=(0, 128))`.
+"""Resolving a graph's unknown dimensions, such as the batch size of `_zeros(shape=(0, 128))`.
 
 MXNet finds them by inferring shapes backwards. Here the axis is followed forwards instead, until it meets
 a value that must have the same size and that can be computed first.

@@ -1,7 +1,7 @@
 """Tracers: symbols that stand for arrays while a block is traced, views and in-place writes included.
 
 A graph has no memory, so a write gives the symbol a new value. That equals the eager result unless
-the write would be seen elsewhere, which is what `Memory` keeps track of.
+the write would be seen elsewhere, which `AliasGroup` tracks.
 """
 
 from collections.abc import Sequence
@@ -23,8 +23,8 @@ from gluonlike.errors import ArgumentError, TraceError
 from gluonlike.ops.tensor.subscript import Subscript
 
 
-class Memory:
-    """What a symbol and its views would share if they were arrays."""
+class AliasGroup:
+    """Alias tracking: the memory that a tracer and its views would share if they were arrays."""
 
     def __init__(self, is_foreign: bool) -> None:
         self.is_foreign = is_foreign
@@ -78,11 +78,11 @@ def _is_one_number(value: Any) -> bool:
 
 
 class TracedArray(Symbolic, ArrayMethods):
-    """The half of `Symbol` that does what an array does."""
+    """The tracer: the base of `Symbol` that behaves like an array while a block is traced."""
 
     def __init__(self, value: Value) -> None:
         self._values = [value]
-        self._memory = Memory(is_foreign=value.node.op is None)
+        self._memory = AliasGroup(is_foreign=value.node.op is None)
         self._seen = 0
 
     @classmethod
@@ -130,7 +130,7 @@ class TracedArray(Symbolic, ArrayMethods):
 
     def _derive_from(self, source: ArrayMethods, op: Op) -> None:
         """Note that `op` made this symbol from `source`, eagerly perhaps as a view."""
-        memory = source._memory if isinstance(source, TracedArray) else Memory(is_foreign=True)
+        memory = source._memory if isinstance(source, TracedArray) else AliasGroup(is_foreign=True)
         if isinstance(op, Subscript) and source._is_typed and op.view_offset(source.type) is None:
             memory.depends_on_shape = self._memory.depends_on_shape = True
         else:

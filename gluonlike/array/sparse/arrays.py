@@ -1,4 +1,4 @@
-"""The two sparse array classes."""
+"""The sparse array classes: row-sparse and compressed sparse row (CSR)."""
 
 import numbers
 from typing import Any, Self

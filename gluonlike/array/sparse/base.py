@@ -1,4 +1,4 @@
-"""What the sparse arrays share: values at increasing positions, as `formats.sparse` describes."""
+"""The base class and the storage of sparse arrays: values at sorted positions (see `formats.sparse`)."""
 
 import contextlib
 import math

@@ -1,4 +1,4 @@
-"""Operators that read a part of a sparse array, or transpose it. Each is a rule for `rules`."""
+"""Indexing, slicing and transposing sparse arrays. `rules` dispatches to these."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Products with a sparse matrix, written with operators that read and differentiate only what it reaches."""
+"""Sparse-dense matrix multiplication. It reads and differentiates only what the stored values touch."""
 
 from typing import Any
 
@@ -47,7 +47,7 @@ def fully_connected(op: FullyConnected, data: Any, weight: Any, *bias: Any) -> A
 
 
 def _product_of_two(op: Dot, lhs: Any, rhs: Any) -> Any:
-    """Of csr matrices, from each pair of values that meet, unless a dense copy of `rhs` is smaller."""
+    """Sparse-sparse multiplication of csr matrices, unless a dense copy of `rhs` is smaller."""
     if not all(isinstance(each, CSRNDArray) and not _needs_gradient(each) for each in (lhs, rhs)):
         return None
     lhs, rhs = lhs.T if op.transpose_a else lhs, rhs.T if op.transpose_b else rhs

@@ -26,15 +26,15 @@ def reduce(op: Any, data: BaseSparseNDArray) -> Any:
     if data.stype == "row_sparse" and not is_small(data._values.shape, data.shape):
         return None
     with activated(data._ctx):
-        lines = Lines(data, _reduced_axes(op, data.ndim))
+        lines = Segments(data, _reduced_axes(op, data.ndim))
         reduced = data._wrap(_REDUCTIONS[op.name](lines, op))
     if op.name == "mean":
         reduced = reduced / lines.length
     return view(reduced.astype(result.dtype, copy=False), result.shape)
 
 
-class Lines:
-    """The stored values, each with the `line` that is reduced to one result and its `index` in that."""
+class Segments:
+    """The input of a segment reduction: each stored value, its segment (`line`), and its `index` in that."""
 
     def __init__(self, data: BaseSparseNDArray, axes: Shape) -> None:
         self._xp = array_namespace(data._ctx)

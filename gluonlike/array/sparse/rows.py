@@ -1,4 +1,4 @@
-"""Reading and writing some rows of a dense or row-sparse table, unseen by the tape.
+"""Gathering and scattering rows of a dense or row-sparse table, without recording on the tape.
 
 `rows` are int64, distinct and increasing, as `rows_of` and `distinct_rows` give them.
 """

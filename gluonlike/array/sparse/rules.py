@@ -1,4 +1,4 @@
-"""Applying an operator to sparse arrays: by a rule that keeps to their stored values, or to dense copies.
+"""Sparse dispatch: an operator runs by its sparse rule, or else falls back to dense copies.
 
 A rule takes the operator and its inputs, and returns None where it does not apply.
 """

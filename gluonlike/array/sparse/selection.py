@@ -1,4 +1,4 @@
-"""Which elements a key selects, found without an array of the whole shape."""
+"""The positions that an indexing key selects, computed without a dense array of the whole shape."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Rules that give parameters their first values. Also known as `gluonlike.init`."""
+"""Initializers, which give parameters their first values. Also known as `gluonlike.init`."""
 
 from gluonlike.nn.initializer.base import InitDesc, Initializer, InitializerLike, alias, create, register
 from gluonlike.nn.initializer.by_name import Load, Mixed

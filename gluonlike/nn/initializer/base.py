@@ -1,4 +1,4 @@
-"""What an initializer is, and how one is found by name."""
+"""The base class of initializers, and their registry."""
 
 import json
 import logging

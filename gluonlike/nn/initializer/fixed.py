@@ -1,4 +1,4 @@
-"""Initializers that draw nothing."""
+"""Deterministic initializers."""
 
 import math
 from typing import Any

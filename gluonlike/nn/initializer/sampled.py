@@ -1,4 +1,4 @@
-"""Initializers that draw random numbers. They draw on the host, so a seed gives the same on any device."""
+"""Random initializers. They sample on the host, so a seed gives the same values on any device."""
 
 import math
 
@@ -38,7 +38,7 @@ class Normal(Initializer):
 
 @register
 class Xavier(Initializer):
-    """With `s = sqrt(magnitude / fan)`: uniform between `-s` and `s`, or gaussian with deviation `s`.
+    """Glorot: uniform within `±s`, or gaussian with deviation `s`, for `s = sqrt(magnitude / fan)`.
 
     For a weight of shape (out, in, *kernel), `factor_type` chooses the fan: `in`, `out` or their average,
     times the kernel's size.
@@ -65,7 +65,7 @@ class Xavier(Initializer):
 
 @register
 class MSRAPrelu(Xavier):
-    """Normal with variance `2 / ((1 + slope**2) * fan)`, which suits rectifiers with that slope below 0."""
+    """He initialization: normal with variance `2 / ((1 + slope**2) * fan)`, for rectifiers of that slope."""
 
     def __init__(self, factor_type: str = "avg", slope: float = 0.25) -> None:
         super().__init__("gaussian", factor_type, 2 / (1 + slope**2))

@@ -1,4 +1,4 @@
-"""Layers that apply one function to each element."""
+"""Activation layers."""
 
 from typing import Any
 

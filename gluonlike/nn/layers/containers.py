@@ -1,4 +1,4 @@
-"""Blocks that only hold other blocks or functions."""
+"""Containers of blocks, and wrappers of functions."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, Self, overload
@@ -10,7 +10,7 @@ from gluonlike.nn.hybrid_block import HybridBlock
 
 
 class _Stack(Block):
-    """Children in a row, reached like the items of a list."""
+    """A container whose children are indexed like the items of a list."""
 
     _in_summary = False
 

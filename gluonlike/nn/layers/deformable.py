@@ -1,4 +1,4 @@
-"""Convolutional layers that learn where to read."""
+"""Deformable convolution layers, which learn an offset for each sampling position."""
 
 import math
 from typing import Any
@@ -12,7 +12,7 @@ from gluonlike.nn.parameter_dict import ParameterDict
 
 
 class _Deformable(SpatialLayer):
-    """Two convolutions with the same windows. The first tells the second where to read."""
+    """Two convolutions with the same windows. The first predicts the second's sampling offsets."""
 
     _layouts = ("NCHW",)
     _values_per_tap: int

@@ -1,4 +1,4 @@
-"""Layers that compute `gamma * (x - mean) / sqrt(variance + epsilon) + beta`."""
+"""Normalization layers: `gamma * (x - mean) / sqrt(variance + epsilon) + beta`."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Layers that copy or move pixels, and compute nothing."""
+"""Reflection padding and pixel shuffle (sub-pixel upsampling) layers."""
 
 import math
 from collections.abc import Sequence
