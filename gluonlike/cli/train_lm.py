@@ -1,4 +1,4 @@
-"""`gluonlike train-lm`."""
+"""`gluonlike train-lm`, and what its `--tensorboard` option records."""
 
 import argparse
 import contextlib
@@ -6,18 +6,43 @@ import io
 import shlex
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from gluonlike import distributed, random
 from gluonlike.cli.interrupts import DeferredInterrupt
-from gluonlike.cli.train_log import TrainingLog, open_log
 from gluonlike.cli.train_options import add_arguments, resume_run, save_path, start_run
 from gluonlike.model_zoo.language_model import TrainingRun, generate, perplexity
+from gluonlike.model_zoo.language_model.run import BatchReport, EpochReport
+from gluonlike.training.tensorboard import ScalarLog
 
 __all__ = ["EXAMPLE", "SUMMARY", "add_arguments", "run"]
 
 SUMMARY = "Train a word language model."
 EXAMPLE = "gluonlike train-lm --data novel.txt --save novel.lm --epochs 5"
+
+
+class _TrainingLog:
+    """The TensorBoard log, if there are `scalars`. Steps count batches over all epochs; epochs start at 1."""
+
+    def __init__(self, training: TrainingRun, scalars: ScalarLog | None) -> None:
+        self._training, self._scalars = training, scalars
+
+    def add_batch(self, report: BatchReport, speed: float) -> None:
+        values = {"training/loss": report.loss, "training/tokens_per_second": speed}
+        self._write(values, self._training.progress.epochs + 1)
+
+    def add_epoch(self, report: EpochReport) -> None:
+        values = {
+            "training/perplexity": report.train_perplexity,
+            "training/learning_rate": report.learning_rate,
+            "validation/perplexity": report.valid_perplexity,
+        }
+        self._write(values, report.epoch)
+
+    def _write(self, values: dict[str, float], epoch: int) -> None:
+        if self._scalars:
+            self._scalars.write(values, _step(self._training), epoch)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -34,7 +59,7 @@ def _train(arguments: argparse.Namespace, path: Path | None) -> None:
     _introduce(training, path)
     if training.is_finished and arguments.save:
         _save(training, arguments.save)
-    with open_log(training, arguments.tensorboard if distributed.is_leader() else None) as log:
+    with _open_log(training, arguments.tensorboard if distributed.is_leader() else None) as log:
         while not training.is_finished:
             _run_epoch(training, path, arguments, log)
     if distributed.is_leader():
@@ -64,7 +89,7 @@ def _introduce(training: TrainingRun, path: Path | None) -> None:
 
 
 def _run_epoch(
-    training: TrainingRun, path: Path | None, arguments: argparse.Namespace, log: TrainingLog
+    training: TrainingRun, path: Path | None, arguments: argparse.Namespace, log: _TrainingLog
 ) -> None:
     started = time.perf_counter()
     with DeferredInterrupt() as interrupt:
@@ -93,7 +118,7 @@ def _train_batches(
     path: Path | None,
     arguments: argparse.Namespace,
     interrupt: DeferredInterrupt,
-    log: TrainingLog,
+    log: _TrainingLog,
 ) -> float:
     """Train until the epoch ends or Ctrl-C is pressed, and return the tokens per second."""
     from tqdm import tqdm
@@ -135,3 +160,16 @@ def _conclude(training: TrainingRun, path: Path | None) -> None:
 
 def _quoted(path: Path) -> str:
     return shlex.quote(str(path))
+
+
+@contextlib.contextmanager
+def _open_log(training: TrainingRun, folder: Path | None) -> Iterator[_TrainingLog]:
+    if folder is None:
+        yield _TrainingLog(training, None)
+    else:
+        with contextlib.closing(ScalarLog(folder, _step(training))) as scalars:
+            yield _TrainingLog(training, scalars)
+
+
+def _step(training: TrainingRun) -> int:
+    return training.progress.epochs * len(training.batches) + training.progress.batches

@@ -1,4 +1,4 @@
-"""Sharing a dataset out among the ranks of a job."""
+"""Sharding a dataset among the ranks of a job."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Receiving one file over HTTP."""
+"""Downloading one file over HTTP."""
 
 import contextlib
 import gzip

@@ -1,4 +1,4 @@
-"""Summing and broadcasting `NDArray`s in place. Of a sparse one, only what it stores is sent."""
+"""All-reduce and broadcast of `NDArray`s, in place. A sparse one sends only its stored values."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Calls that every rank makes together, in the same order. With one rank they change nothing."""
+"""Collective operations, which every rank calls in the same order. With one rank they change nothing."""
 
 from collections.abc import Sequence
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""Ending the whole job when one rank cannot go on. A rank that is killed is the launcher's to notice."""
+"""Aborting the whole job when one rank fails. The launcher detects a rank that is killed."""
 
 import atexit
 import contextlib

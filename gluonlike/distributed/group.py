@@ -1,4 +1,4 @@
-"""What the ranks of a job can do together, on NumPy's and CuPy's arrays."""
+"""The process group: collective operations on NumPy's and CuPy's arrays."""
 
 from collections.abc import Sequence
 from typing import TypeVar

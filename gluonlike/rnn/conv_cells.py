@@ -1,4 +1,4 @@
-"""Cells on images: their products are convolutions over one, two or three axes."""
+"""Convolutional recurrent cells, over one, two or three spatial axes."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar

@@ -1,4 +1,4 @@
-"""Cells on vectors."""
+"""Fully connected recurrent cells: Elman, LSTM and GRU."""
 
 from typing import Any
 

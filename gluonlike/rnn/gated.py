@@ -1,4 +1,4 @@
-"""The three formulas of the cells, whether their products are dense or convolutional."""
+"""The Elman, LSTM and GRU formulas, which dense and convolutional cells share."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -10,7 +10,7 @@ from gluonlike.rnn.states import check_states, peek_shape
 
 
 class GatedCell(HybridRecurrentCell):
-    """A cell whose step is two products, of the input and of the state, and a formula that joins them.
+    """A cell whose step is two linear maps, of the input and of the state, and a formula that joins them.
 
     A concrete cell inherits `_product` from one base and `_advance` from another.
     """

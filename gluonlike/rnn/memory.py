@@ -1,4 +1,4 @@
-"""What a cell keeps between the steps of one sequence, outside its states."""
+"""Per-sequence data of a cell that is not among its states, such as dropout masks."""
 
 import weakref
 from collections.abc import Hashable

@@ -1,4 +1,4 @@
-"""Mixed precision: products in float16, the rest in float32, and a loss that is scaled to suit."""
+"""Automatic mixed precision: GEMMs and convolutions in float16, the rest in float32, and loss scaling."""
 
 import contextlib
 import functools

@@ -1,8 +1,8 @@
-"""Telling a default from the same number given on purpose."""
+"""A marker for default values, to tell them from the same number passed explicitly."""
 
 
 class Default(float):
-    """A number in a signature that yields to one chosen elsewhere."""
+    """A default in a signature, which a value set elsewhere overrides."""
 
 
 def chosen(value: float | None) -> float | None:

@@ -1,4 +1,4 @@
-"""Choosing the factor that keeps small gradients from vanishing in float16."""
+"""Dynamic loss scaling, which keeps small gradients from underflowing in float16."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""An optimizer and its states as plain data, and back."""
+"""Serializing an optimizer and its states to plain data, and restoring them."""
 
 import warnings
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Cutting text into samples and tokens."""
+"""Tokenization: splitting text into samples and tokens."""
 
 import re
 import unicodedata

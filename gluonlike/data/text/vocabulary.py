@@ -1,4 +1,4 @@
-"""The numbering of tokens."""
+"""The vocabulary, which maps tokens to indices."""
 
 import json
 import operator

@@ -1,4 +1,4 @@
-"""Making batches ahead of time, in other processes or threads."""
+"""DataLoader workers, which prefetch batches in other processes or threads."""
 
 from gluonlike.data.workers.base import BatchFetcher
 from gluonlike.data.workers.prefetching import Prefetcher

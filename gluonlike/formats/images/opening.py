@@ -1,4 +1,4 @@
-"""What both ways of decoding share: opening a file, naming its faults, and its depth and orientation."""
+"""Opening an image file for either decoder: error messages, bit depth and EXIF orientation."""
 
 import contextlib
 import io
@@ -60,7 +60,7 @@ def turn_upright(image: "Image") -> None:
     from PIL import ExifTags, ImageOps
 
     image.load()
-    with contextlib.suppress(SyntaxError, ValueError):  # Damaged notes do not spoil the pixels.
+    with contextlib.suppress(SyntaxError, ValueError):  # Damaged metadata does not spoil the pixels.
         exif = image.getexif()
         for tag in set(exif) - {ExifTags.Base.Orientation}:
             del exif[tag]  # Pillow writes the tags anew, and fails on odd ones that cameras store.

@@ -1,4 +1,4 @@
-"""The picture that a viewer shows: upright, in 8 bits, and over white where it is transparent."""
+"""Decoding an image as a viewer shows it: upright, in 8 bits, and over white where it is transparent."""
 
 import io
 from typing import TYPE_CHECKING

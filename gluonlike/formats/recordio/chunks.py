@@ -1,4 +1,4 @@
-"""The bytes of a `.rec` file.
+"""The chunk framing of a `.rec` file.
 
 A chunk is a magic number, a word with a length and a role, and a payload padded to four bytes. A record is
 one chunk, unless it holds the magic number at a multiple of four: there it is split, and the number left out.

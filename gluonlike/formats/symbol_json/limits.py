@@ -1,4 +1,4 @@
-"""Bounds on a graph file, far above real models, so that a small file cannot ask for much memory."""
+"""Size limits on a graph file, far above real models, so that a small file cannot claim much memory."""
 
 from collections.abc import Iterable, Mapping
 

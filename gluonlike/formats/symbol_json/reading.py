@@ -3,18 +3,20 @@
 import contextlib
 import dataclasses
 import graphlib
+import json
 import os
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 from gluonlike.core.attributes import coerce
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.op import Op
 from gluonlike.core.operand import REGISTRY
 from gluonlike.errors import FormatError, MXNetError
+from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault, visible_start
+from gluonlike.formats.safetensors import is_safetensors
 from gluonlike.formats.symbol_json import limits, subgraphs
-from gluonlike.formats.symbol_json.text import parse, read_text
 from gluonlike.formats.symbol_json.variables import (
     HINT_KEYS,
     annotation_key,
@@ -37,14 +39,14 @@ def load(path: StrPath) -> Graph:
     """The graph in a file. Raises `FormatError` if the file is damaged or of another kind."""
     source = f"'{os.fspath(path)}'"
     with _faults_of(source), open(settled(path), "rb") as file:
-        text = read_text(file)
+        text = _read_text(file)
     return loads(text, source)
 
 
 def loads(text: str | bytes, source: str = "the JSON text") -> Graph:
     """The graph in `text`, whose inputs are its variables. Errors call the text `source`."""
     with _faults_of(source):
-        document = parse(text)
+        document = _parse(text)
         outline = _outline(document, depth=0)
         _check_operators(list(outline.all_records()))
         outputs = _build(outline, _version(document)).outputs
@@ -54,7 +56,7 @@ def loads(text: str | bytes, source: str = "the JSON text") -> Graph:
 def count_operators(path: StrPath) -> Counter[str]:
     """How often a file uses each operator, in subgraphs too, whether gluonlike has it or not."""
     with _faults_of(f"'{os.fspath(path)}'"), open(path, "rb") as file:
-        records = _outline(parse(read_text(file)), depth=0).all_records()
+        records = _outline(_parse(_read_text(file)), depth=0).all_records()
     return Counter(record.op for record in records if record.op != "null")
 
 
@@ -240,3 +242,37 @@ def _annotate_input(variable: Node, op: Op, name: str, for_inputs: dict[str, str
             variable.annotations[annotation_key(key)] = for_inputs[f"{name}_{key}"]
     if version < _WITH_INITIALIZERS:
         variable.annotations = default_annotations(op, name) | variable.annotations
+
+
+def _read_text(file: BinaryIO) -> bytes:
+    """All of a file, unless its start or its size shows that it is no graph."""
+    head = file.read(HEAD_SIZE)
+    _check_start(head)
+    limits.check_length(os.fstat(file.fileno()).st_size)
+    return head + file.read()
+
+
+def _parse(text: str | bytes) -> dict[str, Any]:
+    """The document, which has a list of nodes."""
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"Expected JSON text, but got {type(text).__name__}.")
+    head = text[:HEAD_SIZE]
+    _check_start(head.encode(errors="replace") if isinstance(head, str) else head)
+    limits.check_length(len(text))
+    try:
+        document = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise FormatError(f"it is not JSON, or is cut short ({error})") from None
+    if not isinstance(document, dict) or not isinstance(document.get("nodes"), list):
+        raise FormatError("it is JSON, but has no list of nodes")
+    return document
+
+
+def _check_start(head: bytes) -> None:
+    if head.startswith(b"\x12\x01") or is_safetensors(head):
+        raise FormatError("it holds arrays. Pass the -symbol.json file")
+    if fault := lookalike_fault(head if len(head) >= HEAD_SIZE else visible_start(head)):
+        raise FormatError(fault)
+    # A zero byte or a byte-order mark begins UTF-16, which the parser takes too.
+    if visible_start(head)[:1] not in b"{[\0\xff\xfe":
+        raise FormatError(f"it is not JSON (it starts with {head[:16]!r})")

@@ -14,7 +14,7 @@ from gluonlike.training.metric.base import EvalMetric, Names, alias, register
 from gluonlike.training.metric.inputs import listed, on_host
 
 
-class _Marks(NamedTuple):
+class _Matches(NamedTuple):
     """The classes of an image's objects, and each detection's class, score and whether it is right."""
 
     objects: Array
@@ -70,8 +70,8 @@ class MeanAveragePrecision(EvalMetric):
         self._all += marks
 
     def reset(self) -> None:
-        self._recent: list[_Marks] = []
-        self._all: list[_Marks] = []
+        self._recent: list[_Matches] = []
+        self._all: list[_Matches] = []
 
     def reset_local(self) -> None:
         self._recent = []
@@ -86,7 +86,7 @@ class MeanAveragePrecision(EvalMetric):
         """The average precisions whose mean `get` gives."""
         return self._by_class(self._recent)
 
-    def _mark(self, objects: Array, detections: Array) -> _Marks:
+    def _mark(self, objects: Array, detections: Array) -> _Matches:
         objects, detections = objects[objects[:, 4] >= 0], detections[detections[:, 0] >= 0]
         detections = detections[np.argsort(-detections[:, 1], kind="stable")]
         is_difficult = objects[:, 5:6].any(1)
@@ -98,13 +98,13 @@ class MeanAveragePrecision(EvalMetric):
             closest, hits = overlaps.argmax(1), np.flatnonzero(overlaps.max(1) >= self.iou_thresh)
             is_right[hits[np.unique(closest[hits], return_index=True)[1]]] = True
             counts[hits] = ~is_difficult[closest[hits]]
-        return _Marks(objects[~is_difficult, 4], np.column_stack([detections[:, :2], is_right])[counts])
+        return _Matches(objects[~is_difficult, 4], np.column_stack([detections[:, :2], is_right])[counts])
 
-    def _mean(self, marks: Sequence[_Marks]) -> float:
+    def _mean(self, marks: Sequence[_Matches]) -> float:
         precisions = self._by_class(marks)
         return sum(precisions.values()) / len(precisions) if precisions else math.nan
 
-    def _by_class(self, marks: Sequence[_Marks]) -> dict[int, float]:
+    def _by_class(self, marks: Sequence[_Matches]) -> dict[int, float]:
         objects = Counter(int(id) for image in marks for id in image.objects)
         rows = np.concatenate([np.empty((0, 3)), *(image.detections for image in marks)])
         ids, _, is_right = rows[np.argsort(-rows[:, 1], kind="stable")].T

@@ -1,4 +1,4 @@
-"""An exported detector without the limits on its boxes that its graph has built in."""
+"""Lifting the limits on the number of boxes that an exported detector's graph has built in."""
 
 import json
 import weakref

@@ -1,4 +1,4 @@
-"""How well a model predicts a text."""
+"""Evaluating a language model's loss on a text."""
 
 import math
 import sys

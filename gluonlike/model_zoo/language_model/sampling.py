@@ -1,4 +1,4 @@
-"""Writing text with a language model."""
+"""Generating text by sampling from a language model."""
 
 import math
 import warnings

@@ -1,4 +1,4 @@
-"""What a model knows besides its weights."""
+"""A pretrained model's metadata: class names and preprocessing."""
 
 from collections.abc import Sequence
 from importlib import resources

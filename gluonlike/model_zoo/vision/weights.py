@@ -1,4 +1,4 @@
-"""Making a classifier a pretrained one."""
+"""Loading pretrained weights into a classifier."""
 
 from typing import TypeVar
 

@@ -11,7 +11,7 @@ from gluonlike.distributed import Group
 from gluonlike.errors import ArgumentError
 from gluonlike.nn import Block
 from gluonlike.training.estimator.batch_processor import BatchProcessor
-from gluonlike.training.estimator.events import Audience, EventHandler, Handlers, checked_count
+from gluonlike.training.estimator.events import EventDispatcher, EventHandler, Handlers, checked_count
 from gluonlike.training.estimator.metrics import Metrics, for_estimator, values_of
 from gluonlike.training.estimator.ranks import Peers
 from gluonlike.training.estimator.reporting import ConsoleLines, LoggingHandler, ProgressHandler
@@ -101,13 +101,13 @@ class Estimator:
         ]
         if val_data is not None:
             defaults.append(ValidationHandler(val_data, self.evaluate))
-        audience = Audience(self, event_handlers, defaults)
+        events = EventDispatcher(self, event_handlers, defaults)
         self._handlers, self._peers = (
-            audience.handlers,
-            Peers(self.trainer._exchange.group, audience.handlers),
+            events.handlers,
+            Peers(self.trainer._exchange.group, events.handlers),
         )
         try:
-            self._train(train_data, audience)
+            self._train(train_data, events)
         finally:  # Afterwards, a rank may evaluate alone.
             self._handlers, self._peers = [], Peers(Group())
 
@@ -120,23 +120,23 @@ class Estimator:
             ProgressHandler(),
             LoggingHandler(metrics=self.val_metrics),
         )
-        audience = Audience(self, event_handlers, defaults)
+        events = EventDispatcher(self, event_handlers, defaults)
         for each in self.val_metrics:
             each.reset()
-        self._run_pass(val_data, self.batch_processor.evaluate_batch, batch_axis, audience, False)
+        self._run_pass(val_data, self.batch_processor.evaluate_batch, batch_axis, events, False)
         self.evaluation_count += 1
         return values_of(self.val_metrics)
 
-    def _train(self, data: Iterable[Any], audience: Audience) -> None:
-        audience.tell("train_begin")
+    def _train(self, data: Iterable[Any], events: EventDispatcher) -> None:
+        events.dispatch("train_begin")
         stoppers = (
             each for each in self._handlers if isinstance(each, StoppingHandler | EarlyStoppingHandler)
         )
         stop = any(each._has_stopped(self) for each in stoppers)  # The run that is resumed may have ended.
         while not stop and self.current_epoch < (self.max_epoch or math.inf) and self._has_batches_left():
-            stop = self._run_pass(data, self.batch_processor.fit_batch, self.batch_axis, audience, True)
+            stop = self._run_pass(data, self.batch_processor.fit_batch, self.batch_axis, events, True)
             self.current_epoch += 1
-        audience.tell("train_end")
+        events.dispatch("train_end")
 
     def _has_batches_left(self) -> bool:
         return self.current_batch < (self.max_batch or math.inf)
@@ -146,20 +146,20 @@ class Estimator:
         data: Iterable[Any],
         process: Callable[..., Any],
         batch_axis: int,
-        audience: Audience,
+        events: EventDispatcher,
         is_training: bool,
     ) -> bool:
         """Whether a handler asks to stop after it."""
         outer, self.current_pass = self.current_pass, Pass(is_training, _length(data))
         try:
-            audience.tell("epoch_begin")
+            events.dispatch("epoch_begin")
             is_empty = True
             for batch in data:
                 is_empty = False
-                audience.tell("batch_begin", batch=batch)
+                events.dispatch("batch_begin", batch=batch)
                 _, label, pred, loss = process(self, batch, batch_axis)
                 self.current_batch += is_training
-                stop = audience.tell("batch_end", batch=batch, pred=pred, label=label, loss=loss)
+                stop = events.dispatch("batch_end", batch=batch, pred=pred, label=label, loss=loss)
                 if is_training and (stop or not self._has_batches_left()):
                     break
             if is_empty:
@@ -167,7 +167,7 @@ class Estimator:
                     f"{'train' if is_training else 'val'}_data gave no batches. "
                     "Pass a DataLoader or a list: a generator is used up after one epoch."
                 )
-            return audience.tell("epoch_end")
+            return events.dispatch("epoch_end")
         finally:
             self.current_pass = outer
 

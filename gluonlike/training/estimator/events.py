@@ -1,4 +1,4 @@
-"""The moments at which an estimator calls its handlers."""
+"""The events of the training loop, and their dispatch to handlers."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -61,7 +61,7 @@ _EVENTS = {
 }
 
 
-class Audience:
+class EventDispatcher:
     """The `given` handlers, and each of the `defaults` whose class is not among them."""
 
     def __init__(self, estimator: "Estimator", given: Handlers, defaults: Iterable[EventHandler]) -> None:
@@ -79,7 +79,7 @@ class Audience:
         self.handlers[: len(before)] = sorted(before, key=lambda handler: handler._saves_states)
         self._estimator = estimator
 
-    def tell(self, event: str, **facts: Any) -> bool:
+    def dispatch(self, event: str, **facts: Any) -> bool:
         """Call every handler of `event`, and return whether any asks to stop."""
         concerned = (handler for handler in self.handlers if isinstance(handler, _EVENTS[event]))
         answers = [getattr(handler, event)(self._estimator, **facts) for handler in concerned]

@@ -1,4 +1,4 @@
-"""What an estimator's handlers may do together with those of the other ranks."""
+"""Coordinating an estimator's handlers across ranks."""
 
 from collections.abc import Iterable, Sequence
 

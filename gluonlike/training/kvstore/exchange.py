@@ -1,4 +1,4 @@
-"""How a trainer keeps the copies of its parameters alike, with each kind of store."""
+"""Synchronizing a trainer's gradients and parameters across devices and ranks, for each kind of store."""
 
 import functools
 from collections.abc import Sequence

@@ -1,21 +1,45 @@
 """The built-in stores."""
 
+import numbers
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from gluonlike import distributed, nd
 from gluonlike.array.sparse import RowSparseNDArray, distinct_rows, read_rows
 from gluonlike.core.context import Context
+from gluonlike.core.dispatch import as_list
 from gluonlike.core.state import override
 from gluonlike.distributed.arrays import broadcast_over, sum_over
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.nd import NDArray
 from gluonlike.support.files import StrPath, atomic_write, settled
 from gluonlike.training.kvstore.base import KVStoreBase
-from gluonlike.training.kvstore.keys import Key, by_key
 from gluonlike.training.optimizer import Optimizer, Updater
+
+Key: TypeAlias = int | str
+
+
+def _by_key(user: str, keys: Any, values: Any) -> dict[Key, list[NDArray]]:
+    """The arrays for each key. A key that is listed twice gets the arrays of both places."""
+    if not isinstance(keys, list | tuple):
+        keys, values = [keys], [values]
+    elif not isinstance(values, list | tuple) or len(values) != len(keys):
+        count = len(as_list(values))
+        raise ArgumentError(
+            f"{user} expects a list with an item for each of {len(keys)} keys, but got {count}."
+        )
+    found: dict[Key, list[NDArray]] = {}
+    for key, value in zip(keys, values, strict=True):
+        if not isinstance(key, str | numbers.Integral):
+            raise ArgumentError(f"{user} expects keys that are integers or strings, but got {key!r}.")
+        for array in as_list(value) or [value]:
+            if not isinstance(array, NDArray):
+                raise ArgumentError(f"{user} expects arrays for key {key!r}, but got {type(array).__name__}.")
+            found.setdefault(key if isinstance(key, str) else int(key), []).append(array)
+    return found
+
 
 _IN_ONE_PROCESS = (
     "local",
@@ -74,7 +98,7 @@ class KVStore(KVStoreBase):
 
     def init(self, key: Any, value: Any) -> None:
         """Store a copy of rank 0's `value` under a new key."""
-        given = by_key("init", key, value)
+        given = _by_key("init", key, value)
         for each, arrays in given.items():
             if each in self._arrays or len(arrays) > 1:
                 raise ArgumentError(f"Key {each!r} can be initialized only once, and with one array.")
@@ -118,7 +142,7 @@ class KVStore(KVStoreBase):
         """
         given = self._matching("row_sparse_pull", key, out)
         is_for_all = isinstance(row_ids, NDArray)
-        wanted = {each: [row_ids] for each in given} if is_for_all else by_key("row_ids", key, row_ids)
+        wanted = {each: [row_ids] for each in given} if is_for_all else _by_key("row_ids", key, row_ids)
         copies: list[tuple[NDArray, NDArray]] = []
         for each, targets in given.items():
             stored, ids = self._arrays[each], wanted[each]
@@ -178,8 +202,8 @@ class KVStore(KVStoreBase):
         return self._updater
 
     def _matching(self, user: str, key: Any, value: Any) -> dict[Key, list[NDArray]]:
-        """`by_key`, once all arrays are known to fit the stored ones."""
-        given = by_key(user, key, value)
+        """`_by_key`, once all arrays are known to fit the stored ones."""
+        given = _by_key(user, key, value)
         for each, arrays in given.items():
             if (stored := self._arrays.get(each)) is None:
                 raise ArgumentError(f"{user} got the unknown key {each!r}. Call init() for it first.")

@@ -1,4 +1,4 @@
-"""Losses that pull embeddings of like things together, and push others apart."""
+"""Metric-learning losses, which pull similar embeddings together and push others apart."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""How often the predicted class is the right one."""
+"""Accuracy metrics."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""How much probability the predictions give the labels."""
+"""Likelihood metrics: cross-entropy and perplexity."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""Turning an update with sparse arrays into a dense one."""
+"""Updates with sparse arrays, lazy ones included, expressed as dense updates."""
 
 import contextlib
 from collections.abc import Iterator

@@ -53,7 +53,7 @@ class ImageFolderDataset(Dataset):
         self._report(root, ignored)
 
     def _is_image(self, path: str) -> bool:
-        # macOS keeps notes on "cat.jpg" in "._cat.jpg".
+        # macOS keeps the metadata of "cat.jpg" in "._cat.jpg".
         is_note = os.path.basename(path).startswith("._")
         return os.path.splitext(path)[1].lower() in self._exts and not is_note and not os.path.isdir(path)
 
