@@ -150,13 +150,12 @@ def test_ctrl_c_stops_a_long_program_midway_and_the_pool_goes_on():
         from gluonlike.core.types import ArrayType
         from gluonlike.kernels.registry import in_slots
         from gluonlike.kernels.cpu.loops import launch_rows
-        from gluonlike.kernels.view import View
         from gluonlike.kernels.expression import record
         from gluonlike.core.context import cpu
         from gluonlike.kernels.backend import backend_for
         from gluonlike.kernels.cpu.program import Program
         counters, builder = np.zeros(1 << 24, "float32"), backend_for(cpu()).builder(1)
-        operands = [View.of(*in_slots([ArrayType(counters.shape)]))]
+        operands = in_slots([ArrayType(counters.shape)])
         increment = record(lambda m, x: x + 1, 1)
         for _ in range(2000):
             launch_rows(builder, increment, counters.shape, operands, operands)
