@@ -1,6 +1,6 @@
 """The arithmetic of quantized models. It is exact or correctly rounded, so every device gives the same bits.
 
-An activation is a uint8 code that stands for `(code - zero_point) * scale`. Weights are int8.
+An activation is a uint8 value `q` that stands for `(q - zero_point) * scale`. Weights are int8.
 """
 
 import math
@@ -14,8 +14,8 @@ from gluonlike.ops.elementwise import Elementwise, Math, Number, RowWise
 from gluonlike.ops.nn.convolution import Convolve, Sliding
 from gluonlike.ops.nn.pooling import Windowed
 
-HIGHEST_CODE = 255
-LONGEST_SUM = (2**31 - 1) // (HIGHEST_CODE * 128)
+UINT8_MAX = 255
+LONGEST_SUM = (2**31 - 1) // (UINT8_MAX * 128)
 """The most products that 32 bits can always add up."""
 SMALLEST_SCALE = 2.0**-126
 """The reciprocal of any less would not be finite."""
@@ -23,7 +23,7 @@ _ROUNDER = 1.5 * 2**23
 """A float32 near this has no fraction, so adding it rounds, with ties to even."""
 
 
-class Coding(Elementwise):
+class AffineConversion(Elementwise):
     scale: float = 1.0
     zero_point: int = 0
 
@@ -35,26 +35,26 @@ class Coding(Elementwise):
         return ArrayType(data.shape, target)
 
 
-class Encode(Coding, name="_contrib_int8_encode"):
-    """The uint8 codes `round(data / scale) + zero_point`, kept within 0 to 255. NaN gives 0."""
+class Encode(AffineConversion, name="_contrib_int8_encode"):
+    """Quantize to uint8: `round(data / scale) + zero_point`, clipped to 0 to 255. NaN gives 0."""
 
     def infer(self, data: ArrayType) -> ArrayType:  # type: ignore[override]
         return self._converted(data, FLOAT32, UINT8)
 
     def formula(self, m: Math, x: Number) -> Number:
         steps, lowest = x if self.scale == 1 else x * (1 / self.scale), m.constant(-self.zero_point)
-        steps = m.minimum(m.where(steps > lowest, steps, lowest), HIGHEST_CODE - self.zero_point)
+        steps = m.minimum(m.where(steps > lowest, steps, lowest), UINT8_MAX - self.zero_point)
         return (steps + _ROUNDER) - (_ROUNDER - self.zero_point)
 
 
-class Decode(Coding, name="_contrib_int8_decode"):
-    """The float32 values `(data - zero_point) * scale` of uint8 codes."""
+class Decode(AffineConversion, name="_contrib_int8_decode"):
+    """Dequantize uint8 values to float32: `(data - zero_point) * scale`."""
 
     def infer(self, data: ArrayType) -> ArrayType:  # type: ignore[override]
         return self._converted(data, UINT8, FLOAT32)
 
-    def formula(self, m: Math, code: Number) -> Number:
-        return (code - self.zero_point if self.zero_point else code) * self.scale
+    def formula(self, m: Math, value: Number) -> Number:
+        return (value - self.zero_point if self.zero_point else value) * self.scale
 
     def forward(self, xp: Any, *arrays: Array) -> Array:
         return super().forward(xp, arrays[0].astype(FLOAT32))
@@ -72,10 +72,10 @@ class RowScale(RowWise, name="_row_scale", in_mxnet=False):
         return m.maximum(m.row_max(abs(x)) / self.steps, SMALLEST_SCALE)
 
 
-class ConvolveCodes(Sliding, name="_convolve_codes", in_mxnet=False):
+class ConvolveInt8(Sliding, name="_convolve_codes", in_mxnet=False):
     """`Convolve` of `data - zero_point` with int8 weights, summed exactly and then rounded to float32.
 
-    Without spatial axes, this is the product of a matrix with transposed weights.
+    Without spatial axes, this is a GEMM with transposed weights.
     """
 
     inputs = ("data", "weight")
@@ -88,13 +88,13 @@ class ConvolveCodes(Sliding, name="_convolve_codes", in_mxnet=False):
         return ArrayType(Convolve(*self.geometry, self.surplus).infer(data, weight).shape)
 
     def forward(self, xp: Any, data: Array, weight: Array) -> Array:
-        # float64 holds these sums exactly, and unlike the integer types it has fast products.
+        # float64 holds these sums exactly, and unlike the integer types it has a fast GEMM.
         steps = data.astype(xp.float64) - self.zero_point
         return Convolve(*self.geometry, self.surplus).forward(xp, steps, weight.astype(xp.float64))
 
 
-class MaxPoolCodes(Windowed, name="_max_pool_codes", in_mxnet=False):
-    """The highest code in each window, and 0 for one that lies wholly in padding."""
+class MaxPoolInt8(Windowed, name="_max_pool_codes", in_mxnet=False):
+    """Max pooling of uint8 values. A window that lies wholly in padding gives 0."""
 
     def forward(self, xp: Any, data: Array) -> Array:
         image, (first, *others) = self._padded(xp, data, self.space), self._taps(self.space)
@@ -110,5 +110,5 @@ def require_dtype(name: str, given: ArrayType, *expected: DType) -> None:
 
 
 def check_zero_point(zero_point: int) -> None:
-    if not 0 <= zero_point <= HIGHEST_CODE:
-        raise ArgumentError(f"expects a zero_point of 0 to {HIGHEST_CODE}, but got {zero_point}.")
+    if not 0 <= zero_point <= UINT8_MAX:
+        raise ArgumentError(f"expects a zero_point of 0 to {UINT8_MAX}, but got {zero_point}.")

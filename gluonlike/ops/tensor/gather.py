@@ -1,6 +1,7 @@
-"""Gather and scatter: the primitives that read and write at computed positions, with NumPy's rules.
+"""Gather and scatter: the primitives that read and write at computed positions.
 
-CuPy wraps an index that is out of bounds, and lets any of several writes to one element win.
+They follow NumPy's rules on every device, although CuPy itself wraps an index that is out of bounds, and
+lets any of several writes to one element win.
 """
 
 import functools
@@ -101,7 +102,7 @@ def clipped(xp: Any, indices: Array, count: int) -> Array:
     return xp.fmin(xp.fmax(indices.astype(xp.float64), 0), count - 1).astype(xp.int64)
 
 
-class Resolve(Op, name="_resolve_indices", in_mxnet=False):
+class ResolveIndices(Op, name="_resolve_indices", in_mxnet=False):
     """Indices of any type as int64 from 0 to `count - 1`.
 
     Others are clipped or wrapped around. "raise" refuses them unless they count from the end, and None
@@ -133,7 +134,7 @@ class Resolve(Op, name="_resolve_indices", in_mxnet=False):
 
 @dataclass(frozen=True)
 class RowGradient:
-    """The gradient of a matrix that is zero but for `values[i]` added to each row `rows[i]`.
+    """A row-sparse gradient: zero but for `values[i]` added to each row `rows[i]`.
 
     The rows are int64 and in range. Its size does not depend on the matrix's height.
     """
@@ -160,7 +161,7 @@ class TakeRows(Op, name="_take_rows", in_mxnet=False):
 
     def backward(self, grad: Operand, out: Operand, table: Operand, indices: Operand) -> Gradients:
         if self.sparse_grad:
-            return lambda: RowGradient(Resolve(table.shape[0], "clip")(indices), grad), None
+            return lambda: RowGradient(ResolveIndices(table.shape[0], "clip")(indices), grad), None
         return lambda: ScatterRows(table.shape[0])(grad, indices), None
 
 

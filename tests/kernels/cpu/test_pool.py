@@ -9,7 +9,7 @@ import textwrap
 import numpy as np
 import pytest
 
-from gluonlike.kernels.cpu import thread_pool as threads
+from gluonlike.kernels.cpu import thread_pool
 from tests.kernels.support import run_python
 from tests.ops.harness import VALID, assert_same
 
@@ -150,13 +150,12 @@ def test_ctrl_c_stops_a_long_program_midway_and_the_pool_goes_on():
         from gluonlike.core.types import ArrayType
         from gluonlike.kernels.registry import in_slots
         from gluonlike.kernels.cpu.loops import launch_rows
-        from gluonlike.kernels.view import View
         from gluonlike.kernels.expression import record
         from gluonlike.core.context import cpu
         from gluonlike.kernels.backend import backend_for
         from gluonlike.kernels.cpu.program import Program
         counters, builder = np.zeros(1 << 24, "float32"), backend_for(cpu()).builder(1)
-        operands = [View.of(*in_slots([ArrayType(counters.shape)]))]
+        operands = in_slots([ArrayType(counters.shape)])
         increment = record(lambda m, x: x + 1, 1)
         for _ in range(2000):
             launch_rows(builder, increment, counters.shape, operands, operands)
@@ -206,7 +205,7 @@ def test_the_quota_is_the_tightest_of_the_enclosing_cgroups(tmp_path, files, cor
     for name, text in (files | {"membership": "5:cpuset:/c\n4:cpu,cpuacct:/job\n0::/a/b\n"}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert threads.cgroup_quota(tmp_path, tmp_path / "membership") == cores
+    assert thread_pool.cgroup_quota(tmp_path, tmp_path / "membership") == cores
 
 
 @pytest.mark.parametrize(
@@ -216,5 +215,5 @@ def test_the_quota_is_the_tightest_of_the_enclosing_cgroups(tmp_path, files, cor
 def test_the_environment_beats_affinity_and_quota(monkeypatch, setting, quota, count):
     monkeypatch.setenv("OMP_NUM_THREADS", setting)
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: set(range(6)), raising=False)
-    monkeypatch.setattr(threads, "cgroup_quota", lambda: quota)
-    assert threads.thread_count.__wrapped__() == count
+    monkeypatch.setattr(thread_pool, "cgroup_quota", lambda: quota)
+    assert thread_pool.thread_count.__wrapped__() == count
