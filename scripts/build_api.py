@@ -15,10 +15,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from unittest import mock
 
 import jinja2
 from markupsafe import Markup
-from pdoc import doc, render, render_helpers
+from pdoc import doc, doc_pyi, render, render_helpers
 
 PAGES = """
     nd nd.random nd.linalg nd.image nd.sparse nd.contrib
@@ -68,7 +69,10 @@ def page(path: str) -> doc.Module:
     members = {name: members[name] for name in _ONLY.get(path, members)}
     renamed = ModuleType(path, module.__doc__)
     vars(renamed).update(members, __all__=list(members))
-    return doc.Module(renamed)
+    with mock.patch.object(doc_pyi, "find_stub_file", return_value=None):  # The stubs are for editors.
+        page = doc.Module(renamed)
+        page.members  # noqa: B018  They are read once, and kept.
+    return page
 
 
 def link_pages(pages: Mapping[str, doc.Module]) -> None:

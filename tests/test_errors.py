@@ -13,7 +13,7 @@ def test_every_public_error_in_the_source_is_offered():
     sources = (path.read_text("utf-8") for path in Path(gluonlike.__file__).parent.rglob("*.py"))
     definition = re.compile(r"^class ([A-Z]\w*)\((?:\w+, )*[A-Z]\w*(?:Error|Exception)\b", re.MULTILINE)
     names = {name for source in sources for name in definition.findall(source)}
-    names.remove("TransferError")  # Downloads turn it into a DownloadError.
+    names.discard("TransferError")  # Downloads turn it into a DownloadError.
     assert all(issubclass(getattr(errors, name), gluonlike.MXNetError) for name in names)
     assert "WorkerTimeout" in names
 

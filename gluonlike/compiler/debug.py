@@ -1,13 +1,14 @@
 """Looking into plans: graphs as text for `explain`, and timers for the profiler."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.profiling import CALL, COMPILED, Span, end_span
 from gluonlike.core.tensor import Tensor
-from gluonlike.core.types import Array
+from gluonlike.core.types import Array, ArrayType
 from gluonlike.kernels.backend import Runnable
 from gluonlike.kernels.program import HostCall, ProgramBuilder
 from gluonlike.ops.synthetic import Fused
@@ -41,11 +42,15 @@ def timed_steps(builder: ProgramBuilder, node: Node, ran_as: str) -> Iterator[No
     """Make one span of the steps that the block adds for `node`."""
     assert node.op is not None
     name = repr(node.op) if isinstance(node.op, Fused) else node.op.name
-    nbytes = sum(value.type.nbytes for value in node.outputs)
-    details = {"node": node.name, "inputs": str([value.type for value in node.inputs])}
-    builder.call(HostCall(lambda: Span(name, COMPILED, {ran_as}, nbytes, details).begin()))
+    inputs, outputs = ([value.type for value in values] for values in (node.inputs, node.outputs))
+    builder.call(HostCall(functools.partial(_begin_span, name, ran_as, node.name, inputs, outputs)))
     yield
     builder.call(HostCall(end_span))
+
+
+def _begin_span(name: str, ran_as: str, node: str, inputs: list[ArrayType], outputs: list[ArrayType]) -> None:
+    nbytes = sum(type.nbytes for type in outputs)
+    Span(name, COMPILED, {ran_as}, nbytes, {"node": node, "inputs": str(inputs)}).begin()
 
 
 @dataclass
@@ -57,3 +62,6 @@ class TimedProgram:
         arena = getattr(self.program, "arena", None)
         with Span(self.name, CALL, nbytes=arena.nbytes if arena else 0):
             self.program.run(arrays, tensors)
+
+    def at(self, variables: Sequence[int]) -> "TimedProgram":
+        return TimedProgram(self.program.at(variables), self.name)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gluonlike.compiler.plan import Plan
+from gluonlike.compiler.plan_cache import PlanCache
 from gluonlike.compiler.static_inputs import StaticInputs
 from gluonlike.compiler.tape_entry import PlanEntry
 from gluonlike.core import profiling
@@ -14,16 +15,16 @@ from gluonlike.core.graph import Graph
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay
+from gluonlike.core.sizes import Template
+from gluonlike.core.sizes.families import Family
 from gluonlike.core.state import state
 from gluonlike.core.tape import link_of
 from gluonlike.core.tensor import Tensor
+from gluonlike.core.types import ArrayType
+from gluonlike.kernels.backend import backend_for
 from gluonlike.ops.math.casting import CastStorage
 from gluonlike.ops.math.matrix import Dot
 from gluonlike.ops.tensor.assignment import Duplicate
-from gluonlike.support.lru import LRUCache
-
-PLAN_LIMIT = 64
-"""Plans per graph."""
 
 _NO_STATIC_INPUTS = StaticInputs()
 
@@ -31,10 +32,16 @@ _NO_STATIC_INPUTS = StaticInputs()
 class CompiledGraph:
     """A graph that can be called on arrays of any fitting types, in any mode, from any thread."""
 
-    def __init__(self, graph: Graph, name: str) -> None:
-        self.graph = graph
-        self.name = name
-        self._plans: LRUCache[Plan] = LRUCache(PLAN_LIMIT)
+    def __init__(self, graph: Graph, name: str, family: Family[Any] | None = None) -> None:
+        """The operators may hold the sizes of `family`, whose shapes are those of the first inputs."""
+        self.graph, self.name, self._family = graph, name, family
+        self._graph_at = Template(graph).at if family else None
+        self.plans = PlanCache()
+
+    def graph_for(self, types: Sequence[ArrayType]) -> Graph:
+        if self._family is None or self._graph_at is None:
+            return self.graph
+        return self._graph_at(*self._family.variables_of(tuple(type.shape for type in types)))
 
     def __call__(
         self,
@@ -46,7 +53,7 @@ class CompiledGraph:
         """The outputs for `inputs` followed by `rest`, as arrays of class `kind` on `ctx`."""
         if state.detects_anomalies:
             return self.interpret([*inputs, *rest.tensors], kind, ctx)
-        types = tuple([tensor.type for tensor in inputs]), rest.types
+        types = tuple([tensor.type for tensor in inputs])
         arrays = [tensor._array for tensor in inputs] + rest.arrays
         inputs = [*inputs, *rest.tensors]
         if has_used_gpu():
@@ -54,8 +61,8 @@ class CompiledGraph:
         recording = state.recording
         tracked = tuple([p for p, tensor in enumerate(inputs) if link_of(tensor)]) if recording else ()
         timed_as = self.name if profiling.listener else None
-        key = (
-            types,
+        mode = (
+            rest.types,
             tracked,
             recording,
             state.training,
@@ -64,13 +71,16 @@ class CompiledGraph:
             ctx,
             timed_as,
         )
-        plan = self._plans.get(key)
+        plan = self.plans.fixed.get(key := (types, mode)) or self.plans.evaluated.get(key)
         if plan is None:
-            array_namespace(ctx)
-            plan = Plan(
-                self.graph, [tensor.type for tensor in inputs], tracked, len(rest.tensors), ctx, timed_as
-            )
-            self._plans.put(key, plan)
+
+            def compile(own: Sequence[ArrayType]) -> Plan:
+                array_namespace(ctx)
+                all_types = [*own, *(tensor.type for tensor in rest.tensors)]
+                return Plan(self.graph_for(own), all_types, tracked, len(rest.tensors), ctx, timed_as)
+
+            if (plan := self.plans.add(types, mode, compile, backend_for(ctx).has_loops)) is None:
+                return self.interpret(inputs, kind, ctx)
 
         with activated(ctx):
             arrays = plan.run(inputs, arrays, rest)
@@ -88,11 +98,12 @@ class CompiledGraph:
     def interpret(self, inputs: Sequence[Tensor], kind: type[Tensor], ctx: Context) -> list[Any]:
         """The outputs, computed one operator at a time."""
         # A plan's results never share memory with its inputs or each other.
-        return [Duplicate()(output) for output in replay(self.graph, inputs, kind, ctx)]
+        graph = self.graph_for([tensor.type for tensor in inputs])
+        return [Duplicate()(output) for output in replay(graph, inputs, kind, ctx)]
 
     def describe(self) -> str:
         """Each plan's optimized graphs, with the kernel chosen for every node."""
-        return "\n\n".join(plan.describe() for plan in self._plans.values())
+        return "\n\n".join(plan.describe() for plan in self.plans.plans())
 
 
 class Opaque(Op):
@@ -110,14 +121,16 @@ class InterpretedGraph(CompiledGraph):
         return f"Runs one operator at a time, because it holds {', '.join(obstacles) or 'a sparse array'}."
 
 
-def callable_graph(graph: Graph, name: str, inputs: Iterable[Operand] = ()) -> CompiledGraph:
+def callable_graph(
+    graph: Graph, name: str, inputs: Iterable[Operand] = (), family: Family[Any] | None = None
+) -> CompiledGraph:
     """The graph as a function of arrays: compiled, unless it holds an opaque operator or a sparse array.
 
     `inputs` are examples of what it will be called on.
     """
     is_plain = not any(_fits_no_plan(node.op) for node in graph.nodes)
     is_dense = not any(operand._is_sparse for operand in inputs)
-    return (CompiledGraph if is_plain and is_dense else InterpretedGraph)(graph, name)
+    return (CompiledGraph if is_plain and is_dense else InterpretedGraph)(graph, name, family)
 
 
 def _fits_no_plan(op: Op | None) -> bool:

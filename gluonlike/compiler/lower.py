@@ -1,15 +1,15 @@
 """From an optimized graph to a program: every value gets an address, and every node its launches."""
 
 import contextlib
+import functools
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import Any
 
 from gluonlike.compiler.debug import timed_steps
 from gluonlike.core.context import Context, array_namespace
-from gluonlike.core.dispatch import find_kernel, run_reference
+from gluonlike.core.dispatch import call_reference, find_kernel
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.op import Op
-from gluonlike.core.types import Array, ArrayType
+from gluonlike.core.sizes import is_symbolic
 from gluonlike.kernels.buffers import Address, Buffer
 from gluonlike.kernels.program import HostCall, ProgramBuilder
 from gluonlike.kernels.registry import Binding
@@ -85,18 +85,11 @@ class Lowering:
             if isinstance(kernel, Binding):
                 kernel.bind(builder, op, inputs, outputs)
             else:
-                compute = _through_reference(op, array_namespace(self._ctx), [out.type for out in outputs])
+                compute = functools.partial(
+                    call_reference, op, array_namespace(self._ctx), [out.type for out in outputs]
+                )
                 builder.call(HostCall(compute, inputs + outputs))
         return choice
-
-
-def _through_reference(op: Op, xp: Any, types: Sequence[ArrayType]) -> Any:
-    def compute(*arrays: Array) -> None:
-        inputs, outputs = arrays[: -len(types)], arrays[-len(types) :]
-        for output, result in zip(outputs, run_reference(op, xp, inputs, types), strict=True):
-            output[...] = result
-
-    return compute
 
 
 def root_of(value: Value) -> Value:
@@ -112,10 +105,13 @@ def small_functions_of(variables: Iterable[Node], graph: Graph, excluded: Contai
     """The nodes that depend on `variables` alone, with results small enough for each plan to keep."""
     known, found = set(variables), set()
     for node in graph.nodes:
-        is_small = all(
-            0 < value.type.size <= _LARGEST_KEPT and value not in excluded for value in node.outputs
-        )
-        if is_small and node.inputs and all(source in known for source, _ in node.inputs):
+        if (
+            not node.inputs
+            or any(source not in known for source, _ in node.inputs)
+            or is_symbolic((node.op, node.types))
+        ):
+            continue
+        if all(0 < value.type.size <= _LARGEST_KEPT and value not in excluded for value in node.outputs):
             known.add(node)
             found.add(node)
     return found

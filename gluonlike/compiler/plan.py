@@ -1,6 +1,11 @@
-"""A graph compiled for one set of input types: a forward program, and backward ones on demand."""
+"""A compiled graph: a forward program, and backward ones on demand.
 
-from collections.abc import Iterable, Sequence
+A plan is for one set of input types. If those have symbolic sizes, `at` gives the plan for each member of
+the family, by evaluating what depends on them.
+"""
+
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +19,8 @@ from gluonlike.compiler.static_inputs import StaticInputs
 from gluonlike.core import rng
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Value
+from gluonlike.core.sizes import Template
+from gluonlike.core.sizes.families import Family, Variables
 from gluonlike.core.state import override, state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import INT64, Array, ArrayType
@@ -21,6 +28,7 @@ from gluonlike.kernels.backend import Runnable, backend_for
 from gluonlike.kernels.buffers import Address, aligned
 from gluonlike.kernels.program import BYTE, ProgramBuilder
 from gluonlike.kernels.registry import in_slots
+from gluonlike.support.locks import ForkSafeLock
 
 _NOTHING = np.empty(0, BYTE)
 
@@ -82,10 +90,9 @@ class Plan:
         self._skipped, self._use_kernels = pipeline.skipped_passes(), state.use_kernels
         specialized, self._seeds, self.updated = specialize(graph, types, ctx)
         self.signature = Signature.of(len(types), len(graph.outputs), len(self.updated))
-        self.results = Graph(specialized.inputs, specialized.outputs[: len(graph.outputs)])
-        """The graph before any pass and without its updates, for computing the results again."""
-        masks = dependencies(self.results)
-        self.input_masks = [masks[value.node] for value in self.results.outputs]
+        self._results = Graph(specialized.inputs, specialized.outputs[: len(graph.outputs)])
+        masks = dependencies(self._results)
+        self.input_masks = [masks[value.node] for value in self._results.outputs]
         """For each output, a bit for each input that it depends on."""
         self.sources = [[p for p in tracked if mask >> p & 1] for mask in self.input_masks]
         """For each output, the tracked inputs that it depends on."""
@@ -97,11 +104,25 @@ class Plan:
         self._static = (
             specialized.inputs[len(types) - static_count : len(types)] if self._is_prediction else []
         )
-        self._folded: tuple[object, Array] = None, None
+        self._folded: list[tuple[object, Array]] = [(None, None)]  # In a list, for a family to share.
+        self._member_of: tuple[Family[Plan], Variables] | None = None
+        self._lock = ForkSafeLock()
         heads = [index for index, sources in enumerate(self.sources) if sources]
         self._compile_forward(
             types, differentiate(self._graph, heads, tracked, ctx).residuals if heads else []
         )
+
+    def at(self, family: Family["Plan"], variables: Variables) -> "Plan":
+        plan = object.__new__(Plan)
+        plan.__dict__.update(self.__dict__)
+        plan.output_types, plan._residuals_type = self._types_at(*variables)
+        plan._forward, plan._backward, plan._member_of = self._forward.at(variables), {}, (family, variables)
+        return plan
+
+    @property
+    def results(self) -> Graph:
+        """The graph before any pass and without its updates, for computing the results again."""
+        return Template(self._results).at(*self._member_of[1]) if self._member_of else self._results
 
     def run(
         self,
@@ -123,19 +144,38 @@ class Plan:
 
     def backward(self, heads: tuple[int, ...], wanted: tuple[int, ...]) -> BackwardProgram:
         if (heads, wanted) not in self._backward:
-            with override(use_kernels=self._use_kernels):
-                self._backward[heads, wanted] = self._compile_backward(heads, wanted)
+            with self._lock, override(use_kernels=self._use_kernels):
+                self._backward[heads, wanted] = self._new_backward(heads, wanted)
         return self._backward[heads, wanted]
 
     def describe(self) -> str:
         return "\n\n".join([self._listing, *(backward.listing for backward in self._backward.values())])
 
+    def _new_backward(self, heads: tuple[int, ...], wanted: tuple[int, ...]) -> BackwardProgram:
+        if self._member_of is None:
+            return self._compile_backward(self._graph, self._residuals, heads, wanted)
+        family, variables = self._member_of
+        if (heads, wanted) not in (general := family.compiled._backward):
+            with contextlib.suppress(Exception):  # Then plain numbers get the last word.
+                general[heads, wanted] = family.compiled._new_backward(heads, wanted)
+        if (heads, wanted) in general and family.holds(variables):
+            program, reached, by_rows, reads, text = general[heads, wanted]
+            by_rows = by_rows and Template(by_rows).at(*variables)
+            return BackwardProgram(program.at(variables), reached, by_rows, reads, text)
+        # The backward program added guards that this call, which has run already, does not pass.
+        graph, addresses = Template((self._graph, list(self._residuals.values()))).at(*variables)
+        twins = dict(
+            zip([*self._graph.inputs, *self._graph.nodes], [*graph.inputs, *graph.nodes], strict=True)
+        )
+        values = (Value(twins[node], position) for node, position in self._residuals)
+        return self._compile_backward(graph, dict(zip(values, addresses, strict=True)), heads, wanted)
+
     def _fold(self, static: StaticInputs, setup: Runnable, arrays: list[Array]) -> Array:
-        version, (known, folded) = static.version(), self._folded
+        version, (known, folded) = static.version(), self._folded[0]
         if version is not known:
             folded = self.backend.allocate(self._folded_type)
             setup.run([*arrays, folded])
-            self._folded = version, folded
+            self._folded[0] = version, folded
         return folded
 
     def _compile_forward(self, types: Sequence[ArrayType], residuals: Sequence[Value]) -> None:
@@ -169,13 +209,18 @@ class Plan:
             lowering.deliver(value, address)
         self._forward = self._link(builder, "forward")
         self._residuals = {
-            old: lowering.addresses[new] for old, new in zip(residuals, graph.outputs[count:], strict=True)
+            old: lowering.addresses[new].resolved()
+            for old, new in zip(residuals, graph.outputs[count:], strict=True)
         }
-        self.saved_slots = self._slots_of(residuals)
+        self.saved_slots = _slots_of(self._residuals.values())
+        self._types_at = Template((self.output_types, self._residuals_type)).at
         self._listing = listing("forward", graph, lowering.choices)
 
-    def _compile_backward(self, heads: Sequence[int], wanted: Sequence[int]) -> BackwardProgram:
-        graph, residuals, reached, by_rows = differentiate(self._graph, heads, wanted, self.ctx)
+    def _compile_backward(
+        self, forward: Graph, addresses: Mapping[Value, Address], heads: Sequence[int], wanted: Sequence[int]
+    ) -> BackwardProgram:
+        graph, residuals, reached, by_rows = differentiate(forward, heads, wanted, self.ctx)
+        saved = [addresses[value] for value in residuals]
         parts = [value.type for value in graph.outputs[len(reached) :]]
         row_types = {position: parts[2 * index : 2 * index + 2] for index, position in enumerate(by_rows)}
         graph = self._optimize(graph)
@@ -185,16 +230,14 @@ class Plan:
         lowering = Lowering(
             builder,
             graph,
-            [*slots[: len(heads)], *(self._residuals[v] for v in residuals)],
+            [*slots[: len(heads)], *saved],
             self.ctx,
             timed=self._timed,
         )
         for value, address in zip(graph.outputs, slots[len(heads) :], strict=True):
             lowering.deliver(value, address)
         text = listing("backward", graph, lowering.choices)
-        return BackwardProgram(
-            self._link(builder, "backward"), reached, row_types, self._slots_of(residuals), text
-        )
+        return BackwardProgram(self._link(builder, "backward"), reached, row_types, _slots_of(saved), text)
 
     def _optimize(self, graph: Graph) -> Graph:
         passes = [
@@ -207,9 +250,9 @@ class Plan:
         program = self.backend.link(builder, reuse_buffers="reuse_buffers" not in self._skipped)
         return TimedProgram(program, f"{self._timed_as} {role}") if self._timed else program
 
-    def _slots_of(self, residuals: Sequence[Value]) -> list[int]:
-        slots = {self._residuals[value].resolved().buffer.slot for value in residuals}
-        return sorted(slot for slot in slots if slot is not None)
+
+def _slots_of(addresses: Iterable[Address]) -> list[int]:
+    return sorted({address.buffer.slot for address in addresses if address.buffer.slot is not None})
 
 
 def _pack(values: Iterable[Value], start: Address, placed: dict[Value, Address]) -> ArrayType:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from gluonlike.core.sizes import Quantity, as_float
 from gluonlike.core.types import as_dtype
 
 _WORDS = {"None": None, "True": True, "true": True, "False": False, "false": False}
@@ -64,6 +65,8 @@ def _parse_word(word: str) -> Any:
 
 
 def _number(value: Any, kind: type) -> Any:
+    if isinstance(value, Quantity) and (kind is float or isinstance(value, kind)):
+        return as_float(value) if kind is float else value
     if isinstance(value, np.generic | np.ndarray) and value.size == 1:
         value = value.item()
     if kind is bool:

@@ -58,6 +58,13 @@ def run_reference(op: "Op", xp: Any, arrays: Sequence[Array], types: Sequence[Ar
     return _QUIET.copy().run(_run, op, xp, arrays, types)
 
 
+def call_reference(op: "Op", xp: Any, types: Sequence[ArrayType], *arrays: Array) -> None:
+    """`run_reference` as a step of a program: the last arrays get the results."""
+    inputs, outputs = arrays[: -len(types)], arrays[-len(types) :]
+    for output, result in zip(outputs, run_reference(op, xp, inputs, types), strict=True):
+        output[...] = result
+
+
 def _run(op: "Op", xp: Any, arrays: Sequence[Array], types: Sequence[ArrayType]) -> list[Array]:
     results = op.forward(xp, *arrays)
     if len(types) == 1 and not isinstance(results, list | tuple):

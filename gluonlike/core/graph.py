@@ -1,8 +1,8 @@
 """Computation graphs."""
 
 import itertools
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gluonlike.core.types import ArrayType
 
@@ -73,6 +73,21 @@ class Graph:
         reached = ancestors([*(value.node for value in self.outputs), *self.effects])
         self.nodes = sorted((node for node in reached if node.op), key=lambda node: node.serial)
         """The operator nodes, in the order of the program."""
+
+    def deconstruct(self) -> tuple[Callable[..., "Graph"], list[tuple[Any, Any]]]:
+        """For `sizes.Template`: each node's operator and types."""
+        return self._with_contents, [(node.op, node.types) for node in (*self.inputs, *self.nodes)]
+
+    def _with_contents(self, *contents: tuple[Any, Any]) -> "Graph":
+        copies: dict[Node, Node] = {}
+
+        def copied(values: Iterable[Value]) -> list[Value]:
+            return [Value(copies[node], position) for node, position in values]
+
+        for node, (op, types) in zip((*self.inputs, *self.nodes), contents, strict=True):
+            copies[node] = Node(op, copied(node.inputs), node.name, types, node.annotations)
+        effects = [copies[node] for node in self.effects]
+        return Graph([copies[node] for node in self.inputs], copied(self.outputs), effects)
 
 
 def ancestors(roots: Iterable[Node]) -> list[Node]:

@@ -193,6 +193,10 @@ class Op:
         # By name, because factories make classes that pickle cannot find.
         return _rebuild, (self.name, [getattr(self, field) for field in self.fields])
 
+    def deconstruct(self) -> tuple[type[Self], list[Any]]:
+        """For `sizes.Template`."""
+        return type(self), [getattr(self, field) for field in self.fields]
+
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(f'{field}={value!r}' for field, value in self.attributes.items())})"
 

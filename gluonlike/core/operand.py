@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from gluonlike.core.context import Context
+from gluonlike.core.sizes import as_float
 from gluonlike.core.types import ArrayType, Shape
 from gluonlike.errors import DTypeError
 
@@ -31,7 +32,7 @@ def _arithmetic(with_array: str, with_scalar: str, reflected: bool = False) -> C
         if type(other) is not float:
             if not isinstance(other, int | numbers.Real | np.bool_):
                 return self._refuse(other)
-            other = other if type(other) is int and abs(other) > 2**53 else float(other)
+            other = other if type(other) is int and abs(other) > 2**53 else as_float(other)
         # The cache would take -0.0 for 0.0.
         return (operator_named if other else operator_named.__wrapped__)(with_scalar, other)(self)
 

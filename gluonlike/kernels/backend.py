@@ -1,7 +1,7 @@
 """The back-end interface: the loops, GEMM and window kernels that each kind of device implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from gluonlike.core.context import Context
@@ -11,7 +11,7 @@ from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.expression import Formula, record
 from gluonlike.kernels.geometry import Geometry
 from gluonlike.kernels.program import ProgramBuilder
-from gluonlike.kernels.view import View
+from gluonlike.kernels.view import Iteration, View
 
 if TYPE_CHECKING:
     from gluonlike.kernels.registry import Epilogue
@@ -45,18 +45,45 @@ class RecurrentStep(NamedTuple):
     reads: Sequence[View]
     writes: Sequence[View]
 
-    def at(self, time: int) -> tuple[View, list[View], list[View]]:
-        """The GEMM's left operand, which may have no columns, and the epilogue's reads and writes."""
-        exists = 0 <= time + self.lag < self.factor.shape[0]
-        factor = self.factor.at(time + self.lag) if exists else self.factor.at(0).narrow(1, 0, 0)
+    def during(self, first: int, count: int, direction: int) -> "RecurrentStep":
+        """The step whose times 0, 1, ... are these. If the first has no factor, it must be the only one."""
+        exists = 0 <= first + self.lag < self.factor.shape[0]
+        factor = self.factor.narrow(0, first + self.lag if exists else 0, count, direction)
+        reads, writes = (
+            [a.narrow(0, first, count, direction) if len(a.shape) == 3 else a for a in arrays]
+            for arrays in (self.reads, self.writes)
+        )
+        return self._replace(
+            factor=factor if exists else factor.narrow(2, 0, 0), lag=0, reads=reads, writes=writes
+        )
+
+    def at(self, time: int | Iteration) -> tuple[View, list[View], list[View]]:
+        """The factor, the reads and the writes, where there is no lag."""
         reads, writes = (
             [a.at(time) if len(a.shape) == 3 else a for a in arrays] for arrays in (self.reads, self.writes)
         )
-        return factor, reads, writes
+        return self.factor.at(time), reads, writes
+
+
+def unroll(
+    program: ProgramBuilder, steps: Sequence[RecurrentStep], reverse: bool
+) -> Iterator[tuple[int, View, list[View], list[View]]]:
+    """Each step's number and operands, at every time in turn. A lag leaves the first without a factor."""
+    length, lagging = steps[0].factor.shape[0], int(any(step.lag for step in steps))
+    for skipped, count in (0, lagging), (lagging, length - lagging):
+        first, direction = (length - 1 - skipped, -1) if reverse else (skipped, 1)
+        parts = [step.during(first, count, direction) for step in steps]
+        for time in program.repeat(count):
+            for number, part in enumerate(parts):
+                yield number, *part.at(time)
 
 
 class Runnable(Protocol):
     def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None: ...
+
+    def at(self, variables: Sequence[int]) -> "Runnable":
+        """The program for these values of its symbolic sizes."""
+        return self
 
 
 class Backend(ABC):
@@ -68,6 +95,8 @@ class Backend(ABC):
     movable_dtypes: Collection[DType]
     """Those that `copy` takes."""
     has_epilogues: bool
+    has_loops = False
+    """Whether its programs can repeat launches, and take symbolic sizes."""
 
     def builder(self, slots: int, stable: int = 0) -> ProgramBuilder:
         return ProgramBuilder(self, slots, stable)
@@ -109,12 +138,10 @@ class Backend(ABC):
     ) -> None:
         """GEMM with an epilogue: `writes = formula(*gates of a @ b, *reads)`."""
 
-    def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], times: range) -> None:
-        """Run a recurrence: every step in turn, at each of `times`."""
-        for time in times:
-            for step in steps:
-                factor, reads, writes = step.at(time)
-                self.gemm(program, factor, step.weights, step.formula, reads, writes)
+    def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], reverse: bool) -> None:
+        """Every step in turn, at each time: from the first to the last, or in `reverse`."""
+        for number, factor, reads, writes in unroll(program, steps, reverse):
+            self.gemm(program, factor, steps[number].weights, steps[number].formula, reads, writes)
 
     @abstractmethod
     def windows(

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.op import Op
+from gluonlike.core.sizes import as_float, example_of
 from gluonlike.core.types import FLOAT16, FLOAT32, ArrayType, DType
 from gluonlike.ops.elementwise import Elementwise, RowWise
 from gluonlike.ops.math.magnitudes import MeanOver, row_mean
@@ -123,7 +124,7 @@ class Recorder:
 
     def constant(self, value: float) -> Term:
         term = self._record(Instruction("constant", (len(self._values),)))
-        self._values[term.position] = float(value)
+        self._values[term.position] = as_float(value)
         return term
 
     def apply(self, function: str, *operands: Any) -> Term:
@@ -138,7 +139,7 @@ class Recorder:
     def _is_number(self, operand: Any) -> bool:
         """Whether this is a constant other than NaN. Bounding by one takes a single instruction."""
         value = self._values.get(operand.position, math.nan) if isinstance(operand, Term) else operand
-        return not math.isnan(value)
+        return not math.isnan(example_of(value))
 
     def __getattr__(self, function: str) -> Callable[..., Term]:
         return functools.partial(self.apply, function)

@@ -65,7 +65,7 @@ def _axis_phases(length: int, size: int, stride: int, dilate: int, pad: int) -> 
     for first in range(min(stride, length)):
         tap = next((tap for tap in range(size) if (first + pad - tap * dilate) % stride == 0), size)
         start = (first + pad - tap * dilate) // stride if tap < size else 0
-        count = len(range(first, length, stride))
+        count = (length - first + stride - 1) // stride
         yield first, Axis(count, 1, start, -dilate // common, range(tap, size, stride // common))
 
 

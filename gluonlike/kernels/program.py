@@ -1,13 +1,14 @@
 """Programs: sequences of kernel launches, and the layout of their buffers, for any device."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from gluonlike.core.sizes import is_symbolic
 from gluonlike.core.types import FLOAT32, Array, ArrayType, DType
 from gluonlike.kernels.buffers import Address, Buffer, pack_by_liveness
-from gluonlike.kernels.view import View
+from gluonlike.kernels.view import Iteration, View
 
 if TYPE_CHECKING:
     from gluonlike.kernels.backend import Backend, Runnable
@@ -16,11 +17,14 @@ BYTE = np.dtype("uint8")
 
 Argument = Address | int | float
 
+_MOST_UNROLLED = 4
+
 
 class HostCall(NamedTuple):
     """Python code within a program. It is called with a NumPy view of each operand."""
 
     function: Callable[..., object]
+    """It holds symbolic sizes only where a `Template` finds them: in a `partial`, and never in a closure."""
     operands: Sequence[View] = ()
 
 
@@ -32,6 +36,8 @@ class Launch(NamedTuple):
     arguments: Sequence[Argument]
     host: HostCall | None
     """Runs instead of a kernel, or after one that returns nonzero."""
+    body: Sequence["Launch"] = ()
+    """With these, it is a loop that runs them `tasks` times."""
 
 
 class Derived(NamedTuple):
@@ -66,11 +72,21 @@ class ProgramBuilder:
         alarm: HostCall | None = None,
     ) -> None:
         """Run `kernel` once per task. `alarm` is called if the kernel, of one task, returns nonzero."""
-        if tasks:
+        if type(tasks) is not int or tasks:
             self.launches.append(Launch(kernel, tasks, work, arguments, alarm))
 
     def call(self, host: HostCall) -> None:
         self.launches.append(Launch(None, 0, 0, (), host))
+
+    def repeat(self, count: int) -> Iterator[int | Iteration]:
+        """Indices for `View.at`. The body of a long loop is added once, whatever the count."""
+        if not self.backend.has_loops or (type(count) is int and count <= _MOST_UNROLLED):
+            yield from range(count)
+        elif count:
+            outer, self.launches = self.launches, []
+            yield Iteration()
+            body, self.launches = self.launches, outer
+            outer.append(Launch(None, count, sum(launch.work for launch in body), (), None, body))
 
     def scratch(self, elements: int, dtype: DType = FLOAT32) -> Address:
         return Address(Buffer(elements * dtype.itemsize), 0, dtype)
@@ -97,9 +113,10 @@ class ProgramBuilder:
     ) -> Address:
         """What `fill(builder, source, destination)` computes: once a run, or once per change of source."""
         source = source.resolved()
-        if (source, key) not in self._derived:
+        if (source, key) not in self._derived or source.stride:
             destination = self._derived[source, key] = self.scratch(floats)
-            if source.buffer.slot is not None and source.buffer.slot < self.stable:
+            is_fixed = not source.stride and not is_symbolic((source.offset, key, floats))
+            if is_fixed and source.buffer.slot is not None and source.buffer.slot < self.stable:
                 inner = ProgramBuilder(self.backend, 2)
                 fill(inner, Address(Buffer(0, 0), source.offset), Address(Buffer(0, 1)))
                 name = repr((source.offset, key))  # Unlike a tuple, a string remembers its hash.
@@ -129,7 +146,7 @@ class Layout:
 
     def locate(self, address: Address) -> tuple[int, int]:
         """The slot, and the offset in bytes."""
-        buffer, offset, _ = address.resolved()
+        buffer, offset, *_ = address.resolved()
         if buffer.slot is None:
             return self.arena_slot, self._offsets[buffer] + offset
         return buffer.slot, offset
@@ -138,9 +155,10 @@ class Layout:
 def _lifetimes(launches: Sequence[Launch]) -> dict[Buffer, tuple[int, int]]:
     lifetimes: dict[Buffer, tuple[int, int]] = {}
     for index, launch in enumerate(launches):
+        arguments = (each for inner in launch.body or [launch] for each in inner.arguments)
         for argument in (
-            *launch.arguments,
-            *(operand.address for operand in (launch.host.operands if launch.host else ())),
+            *arguments,
+            *(view.address for view in (launch.host.operands if launch.host else ())),
         ):
             if isinstance(argument, Address):
                 buffer = argument.resolved().buffer

@@ -85,7 +85,7 @@ def in_slots(types: Sequence[ArrayType], first: int = 0) -> list[View]:
 
 
 def ceil_div(numerator: int, denominator: int) -> int:
-    return -(-numerator // denominator)
+    return (numerator + denominator - 1) // denominator
 
 
 PLAIN = record(lambda m, result: result, inputs=1)

@@ -8,6 +8,10 @@ from gluonlike.core.types import ArrayType, Shape
 from gluonlike.kernels.buffers import Address
 
 
+class Iteration:
+    """As an index: the iteration that a loop of launches has reached."""
+
+
 class View(NamedTuple):
     address: Address
     shape: Shape
@@ -31,8 +35,11 @@ class View(NamedTuple):
         """Another shape for a contiguous view."""
         return self.contiguous(self.address, *shape)
 
-    def at(self, index: int) -> "View":
+    def at(self, index: int | Iteration) -> "View":
         """One item of the first axis."""
+        if isinstance(index, Iteration):
+            moving = self.address._replace(stride=self.strides[0] * self.address.dtype.itemsize)
+            return View(moving, self.shape[1:], self.strides[1:])
         return View(self.address + index * self.strides[0], self.shape[1:], self.strides[1:])
 
     def narrow(self, axis: int, start: int, length: int, step: int = 1) -> "View":
@@ -50,8 +57,14 @@ class View(NamedTuple):
 
     def strides_in(self, domain: Shape) -> Shape:
         """The strides after broadcasting to `domain`."""
-        own = (stride if size != 1 else 0 for size, stride in zip(self.shape, self.strides, strict=True))
-        return (*[0] * (len(domain) - len(self.shape)), *own)
+        lead = len(domain) - len(self.shape)
+        axes = zip(self.shape, self.strides, domain[lead:], strict=True)
+        # A symbolic size that is the domain's own is not broadcast, even where it is 1.
+        own = (
+            stride if (size is whole and type(size) is not int) or size != 1 else 0
+            for size, stride, whole in axes
+        )
+        return (*[0] * lead, *own)
 
 
 def merge_axes(domain: Shape, operands: Sequence[View], keep_last: bool) -> tuple[Shape, list[Shape]]:
@@ -60,13 +73,13 @@ def merge_axes(domain: Shape, operands: Sequence[View], keep_last: bool) -> tupl
     columns = list(zip(*(operand.strides_in(domain) for operand in operands), strict=True))
     for axis, (size, strides) in enumerate(zip(domain, columns, strict=True)):
         is_kept = keep_last and axis == len(domain) - 1
-        if size == 1 and not is_kept:
+        if type(size) is int and size == 1 and not is_kept:
             continue
         if axes and not is_kept and axes[-1][1] == tuple(stride * size for stride in strides):
             size *= axes.pop()[0]
         axes.append((size, strides))
     unit = (1, (0,) * len(operands))
-    if not axes or max(axes[-1][1]) > 1:
+    if not axes or any(stride > 1 for stride in axes[-1][1]):
         axes.append(unit)  # Kernels read a row either contiguously or as one repeated value.
     axes = [unit] * (2 - len(axes)) + axes
     return tuple(size for size, _ in axes), list(zip(*(strides for _, strides in axes), strict=True))

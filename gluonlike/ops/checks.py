@@ -46,3 +46,18 @@ def normalize_axes(axes: Shape, ndim: int) -> Shape:
     if len(set(normalized)) < len(axes):
         raise ArgumentError(f"expects distinct axes, but got {axes}.")
     return normalized
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    """NumPy's rule, for symbolic sizes too."""
+    result = shapes[0]
+    for shape in shapes[1:]:
+        if shape == result:
+            continue
+        longer, shorter = sorted((result, shape), key=len, reverse=True)
+        lead = len(longer) - len(shorter)
+        pairs = list(zip(longer[lead:], shorter, strict=True))
+        if not all(second == 1 or first == 1 or first == second for first, second in pairs):
+            raise ShapeError(f"cannot broadcast shapes {' and '.join(map(str, shapes))} together.")
+        result = longer[:lead] + tuple(second if first == 1 else first for first, second in pairs)
+    return result

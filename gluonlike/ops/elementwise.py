@@ -13,8 +13,7 @@ import numpy as np
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.types import Array, ArrayType, Shape
-from gluonlike.errors import ShapeError
-from gluonlike.ops.checks import same_dtype
+from gluonlike.ops.checks import broadcast_shapes, same_dtype
 
 Math: TypeAlias = Any
 """NumPy's and SciPy's elementwise functions by their usual names, and those of `ArrayMath`."""
@@ -67,11 +66,7 @@ class Elementwise(Op):
         raise NotImplementedError
 
     def infer(self, *inputs: ArrayType) -> Any:
-        try:
-            shape = np.broadcast_shapes(*(type.shape for type in inputs))
-        except ValueError:
-            shapes = " and ".join(str(type.shape) for type in inputs)
-            raise ShapeError(f"cannot broadcast shapes {shapes} together.") from None
+        shape = broadcast_shapes(*[type.shape for type in inputs])
         return [ArrayType(shape, same_dtype(*inputs))] * len(self.output_names())
 
     def forward(self, xp: Any, *arrays: Array) -> Any:

@@ -11,6 +11,7 @@ from typing import Any
 from gluonlike.core import dispatch
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.sizes import as_float
 from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, Shape, as_element
 from gluonlike.errors import ShapeError
 from gluonlike.ops.checks import same_dtype
@@ -30,7 +31,8 @@ class SliceGradient:
 
     @property
     def end(self) -> int:
-        return int(self.start + self.piece.type.shape[self.axis])
+        length: int = self.piece.type.shape[self.axis]
+        return self.start + length
 
 
 class ViewAs(Op, name="_view", in_mxnet=False):
@@ -217,7 +219,7 @@ def view(data: Operand, shape: Sequence[int]) -> Any:
 def filled(like: Operand, value: float, type: ArrayType | None = None) -> Any:
     """An array of `value` beside `like`, of the same type unless another is given."""
     shape, dtype = type or like.type
-    return dispatch.create_like(Fill(shape, float(value), dtype), like)
+    return dispatch.create_like(Fill(shape, as_float(value), dtype), like)
 
 
 def divide_axis(data: Operand, axis: int, lengths: Sequence[int]) -> list[Any]:

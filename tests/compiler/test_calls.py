@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, nd, nn, rnn
-from gluonlike.compiler.executable import PLAN_LIMIT
+from gluonlike.compiler.plan_cache import PLAN_LIMIT
 from gluonlike.core import memory
 from gluonlike.errors import AutogradError
 from gluonlike.kernels.cpu.llvm import function

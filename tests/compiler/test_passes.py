@@ -104,7 +104,7 @@ def test_reusing_buffers_bounds_the_memory_of_a_long_chain():
 
         block = Formula(chain)
         block(*variables((64, 16), (16, 16)))
-        ((plan,),) = (entry.capture.compiled._plans.values() for entry in block._captures.entries.values())
+        ((plan,),) = (entry.capture.compiled.plans.plans() for entry in block._captures.entries.values())
         return plan._forward.arena.nbytes / (64 * 16 * 4)
 
     assert arena_after(40) <= 2

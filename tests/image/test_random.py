@@ -57,7 +57,7 @@ def test_flips_happen_as_often_as_they_should(make, axis, share, hybridize):
 
 def test_jitter_is_the_four_changes_in_some_order(monkeypatch):
     """With the amounts pinned, each result is that of an order, and all that can be told apart occur."""
-    table_of, uniform = SeededJitter.forward, mx.ops.sampling.SeededUniform
+    table_of, uniform = SeededJitter.forward, mx.ops.random.sampling.SeededUniform
     pinned = lambda op, xp, seed: np.where(table_of(op, xp, seed) == 1, 1, [1.5, 1.75, 2.0])  # noqa: E731
     monkeypatch.setattr(SeededJitter, "forward", pinned)
     monkeypatch.setattr(uniform, "forward", lambda op, xp, seed: np.array([op.high]))

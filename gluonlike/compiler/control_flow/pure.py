@@ -48,6 +48,8 @@ class _PureTrace(Expansion):
 
 def build(function: Callable[..., Sequence[Any]], types: Sequence[ArrayType], ctx: Context) -> Graph:
     """The graph of `function` on arguments of `types`."""
+    # The graph is compiled by itself, so it has to be for plain numbers.
+    types = [type.with_shape(*map(int, type.shape)) for type in types]
     # No composite stays whole for a kernel, because the gradient of such a one has no gradient.
     with override(use_kernels=False), _PureTrace(ctx) as trace:
         arguments = [trace.variable("", type) for type in types]

@@ -9,6 +9,8 @@ import numpy as np
 from gluonlike.compiler.passes.editing import call, rewrite
 from gluonlike.core.dispatch import run_reference
 from gluonlike.core.graph import Graph, Node, Value
+from gluonlike.core.op import Op
+from gluonlike.core.sizes import is_symbolic
 from gluonlike.core.types import Array
 from gluonlike.ops.elementwise import Elementwise
 from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, Permute, ViewAs
@@ -39,14 +41,14 @@ def fold_constants(graph: Graph) -> Graph:
         if isinstance(first := next(iter(sources), None), Fill):
             if offset is not None or isinstance(op, Narrow | Broadcast | Permute):
                 return [call(Fill(types[0].shape, first.value, first.dtype))]
-            if isinstance(op, Elementwise) and all(isinstance(source, Fill) for source in sources):
+            if isinstance(op, Elementwise) and _are_plain_fills(sources) and not is_symbolic(op):
                 elements = [_array_of(value, shape=(1,)) for value in node.inputs]
                 results = run_reference(op, np, elements, [type.with_shape(1) for type in types])
                 return [
                     call(Fill(t.shape, result.item(), t.dtype))
                     for t, result in zip(types, results, strict=True)
                 ]
-        if op.is_composite:
+        if op.is_composite or is_symbolic((op, types, sources)):
             return None
         if max(value.type.size for value in (*node.inputs, *node.outputs)) > _LARGEST_CONSTANT:
             return None
@@ -58,6 +60,10 @@ def fold_constants(graph: Graph) -> Graph:
         return [call(Constant(HashableArray(result))) for result in results]
 
     return rewrite(graph, fold)
+
+
+def _are_plain_fills(ops: Sequence[Op | None]) -> bool:
+    return all(isinstance(op, Fill) and not is_symbolic(op.value) for op in ops)
 
 
 def _array_of(value: Value, shape: tuple[int, ...] | None = None) -> Array:

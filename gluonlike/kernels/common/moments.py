@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from gluonlike.core.sizes import least
 from gluonlike.kernels.expression import record
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import implements
@@ -24,7 +25,7 @@ def bind_moments(
     data = inputs[0].reshape(rows, channels)
     guess, *sums = (View.contiguous(program.scratch(channels), channels) for _ in range(3))
 
-    count = min(rows, _SAMPLES)
+    count = least(rows, _SAMPLES)
     samples = data.narrow(0, 0, count, step=rows // count)
     loop = functools.partial(program.backend.loop, program)
     loop(record(lambda m, x: x / count, inputs=1), samples.shape, [samples], [], [guess.address])

@@ -4,13 +4,13 @@ One large GEMM projects all inputs. Each time step is then the recurrent GEMM, w
 its epilogue. A projected LSTM adds a second GEMM to each step.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from gluonlike.kernels.backend import Matrix, RecurrentStep
-from gluonlike.kernels.expression import Recorder, Term
+from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.expression import Recorder, Term, record
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import WITH_ADDEND, implements
 from gluonlike.kernels.view import View
@@ -28,7 +28,7 @@ class StepEpilogue:
         self._writes: list[tuple[View, Any]] = []
         self._active = None
         if lengths is not None:
-            clock = program.constant(np.arange(1, steps + 1, dtype=np.float32))
+            clock = program.shared(("clock", steps), steps, functools.partial(_count_steps, program, steps))
             limit = self.read(View.contiguous(lengths.address, *lengths.shape, 1))
             self._active = limit >= self.read(View.contiguous(clock, steps, 1, 1))
 
@@ -46,6 +46,12 @@ class StepEpilogue:
         return RecurrentStep(
             factor, lag, self._weights, formula, self._reads, [array for array, _ in self._writes]
         )
+
+
+def _count_steps(program: ProgramBuilder, steps: int, clock: Address) -> None:
+    program.backend.loop(
+        program, record(lambda m: m.column() + 1, inputs=0), (steps,), [], [View.contiguous(clock, steps)]
+    )
 
 
 def _by_name(names: Sequence[str], arrays: Sequence[View]) -> dict[str, View]:
@@ -113,7 +119,7 @@ def bind_rnn_layer(
     for state, history in states:
         program.backend.copy(program, given[state], out[history].at(first))
     products = [step.finish(hiddens_before), *([last.finish(out["unprojected"])] if op.projected else [])]
-    program.backend.recur(program, products, op.times(steps))
+    program.backend.recur(program, products, op.reverse)
     for state, history in states:
         program.backend.copy(program, out[history].at(final), out[state])
 
@@ -154,11 +160,11 @@ def bind_rnn_layer_gradient(
 
     for state in op.present("d_hidden", "d_memory"):
         program.backend.copy(program, given[state], out[state])
-    times = op.times(steps)[::-1]
     products = [
-        first.finish(d_from_state, lag=-times.step),
+        first.finish(d_from_state, lag=-1 if op.reverse else 1),
         *([step.finish(out["d_projected"])] if op.projected else []),
     ]
-    program.backend.recur(program, products, times)
+    program.backend.recur(program, products, not op.reverse)
     carried = [out["d_hidden"]]
-    program.backend.gemm(program, d_from_state.at(times[-1]), recurrent, WITH_ADDEND, carried, carried)
+    last = d_from_state.at(steps - 1 if op.reverse else 0)
+    program.backend.gemm(program, last, recurrent, WITH_ADDEND, carried, carried)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gluonlike.core.memory import allocate
 from gluonlike.core.types import FLOAT32, INT32, UINT8, Array, Shape
-from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, RecurrentStep
+from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, RecurrentStep, unroll
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu.gemm.matmul import launch_gemm
 from gluonlike.kernels.cpu.gemm.packing import Weights
@@ -24,7 +24,7 @@ class CpuBackend(Backend):
     name = "cpu"
     dtypes = (FLOAT32,)
     movable_dtypes = FLOAT32, INT32, UINT8
-    has_epilogues = True
+    has_epilogues = has_loops = True
 
     allocate = staticmethod(allocate)
     windows = staticmethod(launch_windows)
@@ -67,12 +67,10 @@ class CpuBackend(Backend):
     ) -> None:
         launch_gemm(program, a, Weights(*b), formula, reads, writes)
 
-    def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], times: range) -> None:
+    def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], reverse: bool) -> None:
         packed = [Weights(*step.weights).packed(program) for step in steps]
-        for time in times:
-            for step, weights in zip(steps, packed, strict=True):
-                factor, reads, writes = step.at(time)
-                launch_gemm(program, factor, weights, step.formula, reads, writes)
+        for number, factor, reads, writes in unroll(program, steps, reverse):
+            launch_gemm(program, factor, packed[number], steps[number].formula, reads, writes)
 
     def copy(self, program: ProgramBuilder, source: View, destination: View) -> None:
         if destination.address.dtype == INT32:  # Moved as floats, they keep every bit.

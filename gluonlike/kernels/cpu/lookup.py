@@ -1,13 +1,14 @@
 """Gather and scatter kernels for embeddings and class labels. Indices are checked, and clipped."""
 
 import functools
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from gluonlike.core.op import Op
 from gluonlike.core.ranges import Range
-from gluonlike.core.types import FLOAT32, FLOAT64, INT32, INT64, ArrayType, DType
+from gluonlike.core.types import FLOAT32, FLOAT64, INT32, INT64, Array, ArrayType, DType
 from gluonlike.kernels.backend import Backend
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import kernel
@@ -41,12 +42,16 @@ def find_outside(
 
 def launch_range_check(program: ProgramBuilder, indices: View, allowed: Range, step: int = 1) -> None:
     """Check every `step`th element. Python runs only to report a bad one."""
-    alarm = HostCall(lambda values: allowed.check(values.reshape(-1)[::step]), [indices])
+    alarm = HostCall(functools.partial(_report, allowed, step), [indices])
     lowest = int(max(allowed.low, _NAN + 1))
     variant = find_outside.variant(dtype=indices.type.dtype)
     program.launch(
-        variant, indices.address, indices.type.size, step, lowest, int(allowed.high) + 1, alarm=alarm
+        variant, indices.address, indices.type.size, step, lowest, math.floor(allowed.high) + 1, alarm=alarm
     )
+
+
+def _report(allowed: Range, step: int, indices: Array) -> None:
+    allowed.check(indices.reshape(-1)[::step])
 
 
 def _clipped(indices: Pointer, position: Int, dtype: DType, size: Int) -> Int:

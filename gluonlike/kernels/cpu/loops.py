@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from gluonlike.core.sizes import least, most
 from gluonlike.core.types import Shape
 from gluonlike.kernels.cpu.llvm import vector_math
 from gluonlike.kernels.cpu.llvm.builder import Builder
@@ -93,6 +94,12 @@ _TASKS_PER_THREAD = 4
 
 def is_long(expression: Expression) -> bool:
     return cycles_per_element(expression) > 2
+
+
+def tasks_for(work: float, per_thread: int) -> int:
+    """How many tasks this much work is worth."""
+    tasks: int = most(1, least(thread_count() * per_thread, math.floor(2 * work / PARALLEL_FROM)))
+    return tasks
 
 
 def elements_of(arrays: Iterable[View]) -> tuple[str, ...]:
@@ -225,18 +232,19 @@ def launch_rows(
     expression, constants = formula
     whole_rows = expression.count("column", *REDUCTIONS) > 0
     (*row_shape, columns), strides = merge_axes(
-        domain, [*inputs, *outputs], whole_rows or bool(rows_per_task)
+        domain, [*inputs, *outputs], whole_rows or rows_per_task is not None
     )
     rows = math.prod(row_shape)
     work = rows * (columns * cycles_per_element(expression) + 10)
-    wanted = max(1, min(thread_count() * _TASKS_PER_THREAD, int(2 * work / PARALLEL_FROM)))
-    rows_per_task = rows_per_task or ceil_div(rows, wanted)
-    pieces = 1 if whole_rows else max(1, wanted // ceil_div(rows, rows_per_task))
-    columns_per_task = ceil_div(columns, pieces * 256) * 256
+    wanted = tasks_for(work, _TASKS_PER_THREAD)
+    # A symbolic domain may be empty, and then has no tasks.
+    rows_per_task = most(1, ceil_div(rows, wanted) if rows_per_task is None else rows_per_task)
+    pieces = 1 if whole_rows else most(1, wanted // most(1, ceil_div(rows, rows_per_task)))
+    columns_per_task = most(1, ceil_div(columns, pieces * 256)) * 256
     arguments: list[Argument] = [rows, columns, rows_per_task, columns_per_task, *row_shape[1:]]
     for operand, (*row_strides, _) in zip([*inputs, *outputs], strides, strict=True):
         arguments += operand.address, *row_strides
-    spread = tuple(operand[-1] == 1 or columns == 1 for operand in strides)
+    spread = tuple(operand[-1] == 1 or (type(columns) is int and columns == 1) for operand in strides)
     variant = map_rows.variant(
         expression=expression,
         spread=spread,

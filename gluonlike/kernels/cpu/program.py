@@ -1,6 +1,5 @@
 """Running a program on the CPU: all its launches in one native call."""
 
-import array
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.memory import allocate
+from gluonlike.core.sizes import Quantity, Template, example_of, if_less
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.kernels.buffers import Address
@@ -22,19 +22,38 @@ _INTERRUPTIBLE_AFTER = 1_000_000_000
 
 
 class Program:
-    """Launches with their code linked and their temporaries laid out. Any thread may run one at any time."""
+    """Launches with their code linked and their temporaries laid out. Any thread may run one at any time.
+
+    With symbolic sizes, some words of its table are blank, and only what `at` returns can run.
+    """
 
     def __init__(self, builder: ProgramBuilder, reuse_buffers: bool = True) -> None:
         self._cached = builder.cached
         self._constants = [values for _, values in builder.constants]
-        self._layout = layout = Layout(builder, reuse_buffers)
-        self.arena = layout.arena
+        layout = Layout(builder, reuse_buffers)
+        table = _Table(layout, builder.launches)
+        self.arena, self._is_parallel = layout.arena, table.shared_launches
         self._pack_ids = struct.Struct(f"{layout.arena_slot + bool(self.arena)}Q").pack
-        self._is_parallel = False
-        self._host_calls: dict[int, tuple[Callable[..., object], list[tuple[int, int, ArrayType]]]] = {}
-        self._table = self._encode(builder.launches)
-        self._end = len(self._table) // 8
-        del self._layout
+        self._host_calls, self._variables = table.host_calls, tuple[int, ...]()
+        self._words = np.array(table.words, np.int64)
+        self._table, self._end = self._words.tobytes(), len(table.words)
+        self._blanks, self._float_blanks = (
+            np.array(list(table.blanks), int),
+            np.array(list(table.float_blanks), int),
+        )
+        values = [*table.blanks.values()], [*table.float_blanks.values()], self.arena, self._is_parallel
+        self._values_at = Template(values).at
+
+    def at(self, variables: Sequence[int]) -> "Program":
+        program = object.__new__(Program)
+        program.__dict__.update(self.__dict__)
+        integers, floats, program.arena, program._is_parallel = self._values_at(*variables)
+        words = self._words.copy()
+        words[self._blanks] = integers
+        if floats:
+            words[self._float_blanks] = np.array(floats, np.float32).view(np.uint32)
+        program._table, program._variables = words.tobytes(), tuple(variables)
+        return program
 
     def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
         """Run over one array per slot. `tensors` own the stable ones. The list is used up."""
@@ -51,32 +70,61 @@ class Program:
             if position == self._end:
                 return
             if position in self._host_calls:
-                function, operands = self._host_calls[position]
+                function, operands = self._host_calls[position].at(*self._variables)
                 function(*(np.ndarray(*type, arrays[slot], offset) for slot, offset, type in operands))
 
-    def _encode(self, launches: Sequence[Launch]) -> bytes:
-        words = array.array("q", [max((len(launch.arguments) for launch in launches), default=0)])
+
+class _Table:
+    """Encodes launches as the words that `scheduler` runs."""
+
+    def __init__(self, layout: Layout, launches: Sequence[Launch]) -> None:
+        self._layout = layout
+        counts = (len(inner.arguments) for launch in launches for inner in launch.body or [launch])
+        self.words = [max(counts, default=0)]
+        self.blanks: dict[int, Any] = {}
+        self.float_blanks: dict[int, Any] = {}
+        self.host_calls: dict[
+            int, Template[tuple[Callable[..., object], list[tuple[int, int, ArrayType]]]]
+        ] = {}
+        self.shared_launches = 0
         pause, work = [0] * scheduler.HEADER, 0.0
         for launch in launches:
-            shared = launch.tasks > 1 and launch.work >= PARALLEL_FROM and thread_count() > 1
-            self._is_parallel |= shared
-            words.extend(
-                (launch.kernel.address if launch.kernel else 0, launch.tasks, shared, len(launch.arguments))
-            )
-            for argument in launch.arguments:
-                if isinstance(argument, Address):
-                    slot, offset = self._layout.locate(argument)
-                    words.extend((slot + 1, offset))
-                else:
-                    words.extend((0, _float_bits(argument) if isinstance(argument, float) else argument))
-            if launch.host:
-                operands = [(*self._layout.locate(view.address), view.type) for view in launch.host.operands]
-                self._host_calls[len(words)] = launch.host.function, operands
-            if (work := work + launch.work) > _INTERRUPTIBLE_AFTER:
-                words.extend(pause)
+            self._add(launch)
+            work += example_of(launch.work) * (example_of(launch.tasks) if launch.body else 1)
+            if work > _INTERRUPTIBLE_AFTER:
+                self.words += pause
                 work = 0
-        words.extend(pause)
-        return words.tobytes()
+        self.words += pause
+        for position, word in enumerate(self.words):
+            if type(word) is not int and isinstance(word, Quantity):
+                (self.float_blanks if isinstance(word, float) else self.blanks)[position] = word
+                self.words[position] = 0
+
+    def _add(self, launch: Launch) -> None:
+        words = self.words
+        if launch.body:
+            start = len(words)
+            for inner in launch.body:
+                self._add(inner)
+            between_pauses = int(_INTERRUPTIBLE_AFTER / (example_of(launch.work) + 100)) + 1
+            words += scheduler.REPEAT, launch.tasks, start, 1, 0, between_pauses
+            return
+        shared = if_less(launch.work, PARALLEL_FROM, 0, if_less(1, launch.tasks, int(thread_count() > 1), 0))
+        self.shared_launches += shared
+        words += launch.kernel.address if launch.kernel else 0, launch.tasks, shared, len(launch.arguments)
+        for argument in launch.arguments:
+            if isinstance(argument, Address):
+                slot, offset = self._layout.locate(argument)
+                words += (
+                    slot + 1 + (argument.stride + scheduler.STRIDE_BIAS) * (1 << scheduler.SLOT_BITS),
+                    offset,
+                )
+            else:
+                is_number = isinstance(argument, float) and not isinstance(argument, Quantity)
+                words += 0, _float_bits(argument) if is_number else argument  # type: ignore[arg-type]
+        if launch.host:
+            operands = [(*self._layout.locate(view.address), view.type) for view in launch.host.operands]
+            self.host_calls[len(words)] = Template((launch.host.function, operands))
 
 
 def _float_bits(value: float) -> int:

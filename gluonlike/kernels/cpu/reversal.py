@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from gluonlike.core.sizes import least
 from gluonlike.kernels.cpu.gemm.matmul import share
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import kernel
@@ -40,7 +41,7 @@ def bind_reverse(
     if mirrors:
         mirrored = program.scratch(whole.size) if backwards else target.address
         rows = math.prod(shape[:-1])
-        tasks = min(rows, thread_count())
+        tasks = least(rows, thread_count())
         sizes = rows, columns, tasks
         program.launch(mirror_rows.variant(), source.address, mirrored, *sizes, tasks=tasks, work=whole.size)
         source = source._replace(address=mirrored)

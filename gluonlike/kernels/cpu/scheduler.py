@@ -22,6 +22,13 @@ FIRST_LAUNCH = 1
 HEADER = 4
 """A launch in a table: function, tasks, whether to share them, argument count; then per argument a
 slot and a number. The argument is the number plus the address of the slot's array. Slot 0 has none."""
+SLOT_BITS = 20
+"""The bits above these in a slot's word hold the bytes that the address moves with each iteration,
+plus `STRIDE_BIAS`, so that they are never negative."""
+STRIDE_BIAS = 1 << 41
+REPEAT = 1
+"""In place of a function, the end of a loop: `REPEAT`, iterations, the word at which the body starts, 1; then
+0 and the iterations after which to pause."""
 
 DATA_OFFSET = object.__basicsize__
 """Where a NumPy array keeps its address. Reading it natively saves a microsecond per array and call."""
@@ -36,10 +43,13 @@ def state_size(threads: int) -> int:
 
 @routine
 def run_launches(k: Builder, pool: Pointer, table: Pointer, start: Int, arrays: Pointer) -> None:
-    """Run from word `start` until a launch has no function or returns nonzero. Return where that one ends."""
+    """Run from word `start` until a launch has no function or returns nonzero. Return where that one ends.
+
+    A pause in a loop returns where to go on, with the iteration in the upper half.
+    """
     arguments = Pointer(k.code, k.code.alloca(I64, table.load_int().ir))
     arguments.ir.type = POINTER
-    position = k.variable(start)
+    position, iteration = map(k.variable, _bounds(start))
     # A second caller works alone rather than queue for the pool.
     has_pool = _swap(k, pool.word(_IN_USE), k.integer(0), k.integer(1))
     with k.forever() as done:
@@ -47,21 +57,28 @@ def run_launches(k: Builder, pool: Pointer, table: Pointer, start: Int, arrays: 
         function, tasks, shared, count = (launch.word(field).load_int() for field in range(HEADER))
         position.value += HEADER + 2 * count
         k.jump_if(function == 0, done)
-        for index in k.range(0, count):
-            slot, number = (launch.word(HEADER + 2 * index + field).load_int() for field in range(2))
-            arguments.word(index).store_int(number)
-            with k.when(slot != 0):
-                address = (arrays.word(slot - 1).load_int() + DATA_OFFSET).to_pointer().load_int()
-                arguments.word(index).store_int(address + number)
-        in_parallel = has_pool & (shared != 0)
-        with k.when(in_parallel):
-            _share(k, pool, function, arguments, tasks)
-        with k.when(~in_parallel):
-            for task in k.range(0, tasks):
-                k.jump_if(_call(k, function, arguments, task, k.integer(0)) != 0, done)
+        with k.when(function == REPEAT):
+            goes_on = iteration.value + 1 < tasks
+            position.value = goes_on.select(shared, position.value)
+            iteration.value = goes_on.select(iteration.value + 1, 0)
+            k.jump_if(goes_on & (iteration.value % launch.word(HEADER + 1).load_int() == 0), done)
+        with k.when(function != REPEAT):
+            for index in k.range(0, count):
+                word, number = (launch.word(HEADER + 2 * index + field).load_int() for field in range(2))
+                arguments.word(index).store_int(number)
+                with k.when(word != 0):
+                    slot, stride = word & (1 << SLOT_BITS) - 1, (word >> SLOT_BITS) - STRIDE_BIAS
+                    address = (arrays.word(slot - 1).load_int() + DATA_OFFSET).to_pointer().load_int()
+                    arguments.word(index).store_int(address + number + stride * iteration.value)
+            in_parallel = has_pool & (shared != 0)
+            with k.when(in_parallel):
+                _share(k, pool, function, arguments, tasks)
+            with k.when(~in_parallel):
+                for task in k.range(0, tasks):
+                    k.jump_if(_call(k, function, arguments, task, k.integer(0)) != 0, done)
     with k.when(has_pool):
         _publish(k, pool.word(_IN_USE), k.integer(0))
-    k.return_(position.value)
+    k.return_(position.value | iteration.value << 32)
 
 
 @routine

@@ -1,13 +1,15 @@
 """Sum reductions. Long ones use fixed-size blocks: accurate, parallel, and alike for any thread count."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from gluonlike.core.dispatch import run_reference
-from gluonlike.core.types import Array, Shape
+from gluonlike.core.dispatch import call_reference
+from gluonlike.core.sizes import as_float, is_symbolic, most
+from gluonlike.core.types import Shape
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import kernel
@@ -40,7 +42,7 @@ def launch_column_sums(
 ) -> None:
     """`launch_rows` over (*batch, rows, columns), with further results that are summed over the rows."""
     *batch, rows, columns = domain
-    height = max(_STACK, _RUN // columns)
+    height = most(_STACK, _RUN // columns)
     stacks, axis = ceil_div(rows, height), len(batch)
     shape = *batch, stacks, columns
     partials = [
@@ -55,7 +57,7 @@ def launch_column_sums(
         return View(array.address + first * height * row, (*batch, count, length, columns), strides)
 
     for first, count, length in (0, rows // height, height), (rows // height, 1, rows % height):
-        if count and length:
+        if is_symbolic(count * length) or count * length:
             reads, writes = (
                 [stacked(array, first, count, length) for array in arrays] for arrays in (inputs, outputs)
             )
@@ -79,7 +81,7 @@ def _sum_last_axis(
     partial = target if runs == 1 else program.scratch(rows * runs)
     whole, rest = divmod(columns, _RUN)
     for first, count, length in (0, whole, _RUN), (whole, 1, rest):
-        if count and length:
+        if is_symbolic(count * length) or count * length:
             terms = View(source + first * _RUN, (rows, count, length), (columns, _RUN, 1))
             launch_rows(
                 program,
@@ -129,12 +131,9 @@ def divide_sums(k: Builder, sums: Pointer, size: Int, count: Vector) -> None:
 def bind_mean(program: ProgramBuilder, op: MeanOver, inputs: Sequence[View], outputs: Sequence[View]) -> None:
     """If a sum may have overflowed, the reference takes over, which adds in float64."""
     (data,), (out,) = inputs, outputs
-
-    def recompute(values: Array, means: Array) -> None:
-        (means[...],) = run_reference(op, np, [values], [out.type])
-
     bind_sum(program, SumOver(op.axes), inputs, outputs)
-    count, alarm = float(data.type.size // out.type.size), HostCall(recompute, [data, out])
+    count = as_float(data.type.size // out.type.size)
+    alarm = HostCall(functools.partial(call_reference, op, np, [out.type]), [data, out])
     program.launch(divide_sums.variant(), out.address, out.type.size, count, alarm=alarm)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gluonlike.core.sizes import example_of, least, most
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import kernel, routine
@@ -140,10 +141,10 @@ def transpose_bands(
 def launch_transposes(
     program: ProgramBuilder, source: Address, target: Address, batch: int, rows: int, columns: int
 ) -> None:
-    count = batch * ceil_div(max(rows, columns), _BAND)
-    tasks = min(count, 8 * thread_count())
+    count = batch * ceil_div(most(rows, columns), _BAND)
+    tasks = least(count, 8 * thread_count())
     work = batch * rows * columns / 2
-    few_rows = rows if rows <= _FEW_ROWS < columns else None
+    few_rows = rows if type(rows) is int and rows <= _FEW_ROWS < example_of(columns) else None
     program.launch(
         transpose_bands.variant(element=target.dtype.name, few_rows=few_rows),
         source,

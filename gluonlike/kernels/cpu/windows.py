@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gluonlike.core.sizes import least
 from gluonlike.core.types import UINT8, Array
 from gluonlike.kernels.backend import Combine
 from gluonlike.kernels.buffers import Address
@@ -73,7 +74,10 @@ class WindowLoop:
             shifts = (axis.start + index * axis.step for axis, (index, _) in zip(axes, tap, strict=True))
             table.append((*shifts, np.ravel_multi_index([entry for _, entry in tap], kernel) * channels))
         counts, strides = [axis.windows for axis in axes], [axis.stride for axis in axes]
-        constants = _line_of(padding, (width * pitch).bit_length()), np.array(table, np.int64)
+        bits = 16  # Few and large steps, as each is a guard on a symbolic width.
+        while width * pitch >= 1 << bits:
+            bits += 2
+        constants = _line_of(padding, bits), np.array(table, np.int64)
         sizes = len(table), channels, pitch, batch * counts[0] * counts[1], depth, height, width
         arguments: list[Argument] = [image.address, *map(program.constant, constants)]
         unrolled = len(table) if len(table) <= _MOST_UNROLLED else None
@@ -307,7 +311,7 @@ def launch_windows(
         for operand in operands:
             walk += operand.address, *operand.strides[:4]
         lines, taps = math.prod(operands[-1].shape[:3]), math.prod(len(axis.taps) for axis in axes)
-        tasks = min(lines, 4 * thread_count())
+        tasks = least(lines, 4 * thread_count())
         holds_weights = combine == "dot" and 1 < (unrolled or 0) * group <= _MOST_HELD
         work = math.prod(operands[-1].shape) * (taps * group / 12 + cycles_per_element(expression))
         variant = slide.variant(

@@ -56,11 +56,11 @@ class CudaBackend(Backend):
             self.fill(program, 0, sums)
         launch_loop(program, formula, (rows, b.columns), [*sums.split(b.gates), *reads], writes)
 
-    def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], times: range) -> None:
+    def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], reverse: bool) -> None:
         if len(steps) == 1 and persistent.fits(steps[0]):
-            persistent.launch_persistent(program, steps[0], times)
+            persistent.launch_persistent(program, steps[0], reverse)
         else:
-            super().recur(program, steps, times)
+            super().recur(program, steps, reverse)
 
 
 BACKENDS["gpu"] = CudaBackend()

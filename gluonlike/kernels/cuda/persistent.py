@@ -20,7 +20,7 @@ def fits(step: RecurrentStep) -> bool:
     return step.weights.columns <= _MOST_UNITS and step.weights.depth <= _DEEPEST
 
 
-def launch_persistent(program: ProgramBuilder, step: RecurrentStep, times: range) -> None:
+def launch_persistent(program: ProgramBuilder, step: RecurrentStep, reverse: bool) -> None:
     address, depth, units, transposed, gates = step.weights
     if transposed:  # Neighbouring threads should read neighbouring weights.
         rows = View.contiguous(program.scratch(depth * gates * units, address.dtype), depth, gates * units)
@@ -34,8 +34,8 @@ def launch_persistent(program: ProgramBuilder, step: RecurrentStep, times: range
         batch=batch,
         depth=depth,
         units=units,
-        first=times.start,
-        direction=times.step,
+        first=steps - 1 if reverse else 0,
+        direction=-1 if reverse else 1,
         lag=step.lag,
     )
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType
+from gluonlike.kernels.backend import Runnable
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.program import BYTE, Argument, Launch, Layout, ProgramBuilder
 from gluonlike.kernels.view import View
@@ -23,7 +24,7 @@ def cupy() -> Any:
     return cupy
 
 
-class DeviceProgram:
+class DeviceProgram(Runnable):
     def __init__(self, builder: ProgramBuilder, reuse_buffers: bool) -> None:
         layout = Layout(builder, reuse_buffers)
         self.arena = layout.arena

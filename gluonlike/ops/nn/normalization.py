@@ -4,15 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from gluonlike.core import effects
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.op import REQUIRED, Gradients, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.types import FLOAT64, Array, ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError, DTypeError
-from gluonlike.ops.checks import normalize_axis, require_float, require_shape
+from gluonlike.ops.checks import broadcast_shapes, normalize_axis, require_float, require_shape
 from gluonlike.ops.collective import SumOverRanks
 from gluonlike.ops.elementwise import Elementwise, Math, Number
 from gluonlike.ops.math import unary
@@ -61,7 +59,7 @@ class Normalize(Elementwise, name="_normalize", in_mxnet=False):
     def backward(
         self, grad: Operand, out: Operand, data: Operand, mean: Operand, scale: Operand, shift: Operand
     ) -> Gradients:
-        total = sum_to(grad, np.broadcast_shapes(mean.shape, scale.shape, shift.shape))
+        total = sum_to(grad, broadcast_shapes(mean.shape, scale.shape, shift.shape))
         return (
             lambda: grad * scale,
             lambda: -total * scale,

@@ -12,7 +12,7 @@ from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.ranges import DeferredCheck, Range
 from gluonlike.core.types import FLOAT32, FLOAT64, INT64, Array, ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
-from gluonlike.ops.checks import normalize_axis, require_float, require_shape
+from gluonlike.ops.checks import broadcast_shapes, normalize_axis, require_float, require_shape
 from gluonlike.ops.elementwise import Math, Number, RowWise
 from gluonlike.ops.math import unary
 from gluonlike.ops.math.casting import Cast, accumulating, cast
@@ -215,7 +215,7 @@ def _without_ones(shape: Shape) -> list[int]:
 
 def _per_label(weights: Operand, shape: Shape) -> Any:
     """An array of `shape` that is zero where all the weights that meet a label are."""
-    common = np.broadcast_shapes(weights.shape, shape)
+    common = broadcast_shapes(weights.shape, shape)
     return Broadcast(shape)(weights) if common == shape else sum_to(Broadcast(common)(abs(weights)), shape)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from gluonlike.core.sizes import is_symbolic, most
 from gluonlike.core.types import FLOAT32, DType
 from gluonlike.kernels.geometry import Axis
 from gluonlike.kernels.program import ProgramBuilder
@@ -17,7 +18,7 @@ def margins_for(image: View, windows: Sequence[Sequence[Axis]]) -> Margins:
     """The pixels before and after each spatial axis that any of the sets of windows reaches."""
     reaches = [[axis.reach for axis in axes] for axes in zip(*windows, strict=True)]
     return [
-        (max(0, *(-low for low, _ in ends)), max(0, *(high + 1 - size for _, high in ends)))
+        (most(0, *(-low for low, _ in ends)), most(0, *(high + 1 - size for _, high in ends)))
         for ends, size in zip(reaches, image.shape[1:4], strict=True)
     ]
 
@@ -27,6 +28,8 @@ def padded_buffer(
 ) -> View:
     """Scratch memory of the image's shape, amid margins of `value`. A few bytes past it can be read too."""
     batch, *sizes, channels = image.shape
+    # A margin that only some sizes need is always there, so that those need no plan of their own.
+    margins = [(before, most(after, 1) if is_symbolic(after) else after) for before, after in margins]
     # Pixels a large power of two apart would compete for the same few cache sets.
     pitch = channels + _CACHE_LINE // dtype.itemsize * (channels * dtype.itemsize % (8 * _CACHE_LINE) == 0)
     shape = batch, *(size + sum(margin) for size, margin in zip(sizes, margins, strict=True)), pitch

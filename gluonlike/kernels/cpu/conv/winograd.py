@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gluonlike.core.sizes import if_less, least
 from gluonlike.core.types import Array
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu.gemm.matmul import share
@@ -377,9 +378,10 @@ def launch_winograd(
     patches, threads, lanes = _patches(image, axes), thread_count(), current_target().lanes
     # With few patches, threads share the filters instead, so that each is read only once.
     patch_tasks = ceil_div(patches, _MOST_PATCHES)
-    panel_tasks = min(filters.panels, threads) if patch_tasks < threads else 1
-    if panel_tasks < threads:
-        patch_tasks = min(patches, ceil_div(patch_tasks, threads) * threads)
+    panel_tasks = if_less(patch_tasks, threads, least(filters.panels, threads), 1)
+    patch_tasks = if_less(
+        panel_tasks, threads, least(patches, ceil_div(patch_tasks, threads) * threads), patch_tasks
+    )
     row = ceil_div(filters.depth, lanes) * lanes + _SKEW + max_width(current_target()) * lanes
     scratch = filters.gates * (row * _MOST_PATCHES + 2 * _SKEW)
     top, left = (-axis.reach[0] for axis in axes[1:])

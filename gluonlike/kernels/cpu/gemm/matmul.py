@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gluonlike.core.sizes import example_of, if_less, least, most
 from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, MAX_HEIGHT, Arithmetic, gemm_microkernel, max_width
 from gluonlike.kernels.cpu.gemm.offsets import Grid, IndirectMatrix
 from gluonlike.kernels.cpu.gemm.packing import Order, Panel, Weights, pack_rows
@@ -14,14 +15,13 @@ from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer
-from gluonlike.kernels.cpu.loops import Row, cycles_per_element, elements_of, is_long
-from gluonlike.kernels.cpu.program import PARALLEL_FROM
+from gluonlike.kernels.cpu.loops import Row, cycles_per_element, elements_of, is_long, tasks_for
 from gluonlike.kernels.cpu.thread_pool import thread_count
 from gluonlike.kernels.cpu.transpose import transpose, transpose_gathered
 from gluonlike.kernels.expression import Expression, Formula
 from gluonlike.kernels.program import Argument, ProgramBuilder
 from gluonlike.kernels.registry import PLAIN, PRODUCERS, WITH_ADDEND, Epilogue, ceil_div, implements
-from gluonlike.kernels.view import View
+from gluonlike.kernels.view import Iteration, View
 from gluonlike.ops.math.matrix import MatMul
 
 _BLOCK_ROWS = 48
@@ -131,7 +131,7 @@ def gemm_task(
     ) -> None:
         tiles = (height + MAX_HEIGHT - 1) // MAX_HEIGHT
         step = (panel.padded_columns + tiles - 1) // tiles
-        least, taller = height // tiles, height % tiles
+        shortest, taller = height // tiles, height % tiles
         if starts is not None:
             first = starts + (panel.first_column * gates + gate * panel.padded_columns)
             for column in k.range(0, panel.padded_columns, k.lanes):
@@ -143,8 +143,8 @@ def gemm_task(
             length = (depth - start).at_most(_BLOCK_DEPTH)
             part = weights + start * panel.padded_columns
             for tile in k.range(0, tiles):
-                top = tile * least + tile.at_most(taller)
-                bottom = top + (tile < taller).select(least + 1, least)
+                top = tile * shortest + tile.at_most(taller)
+                bottom = top + (tile < taller).select(shortest + 1, shortest)
                 if gathers:
                     lines = a, row_offsets.word(block + top), column_offsets.word(start)
                 else:
@@ -222,32 +222,33 @@ class _TaskGrid(NamedTuple):
 
 
 def _partition(rows: int, depth: int, b: Weights, left: Left, work: float) -> _TaskGrid:
-    lanes, threads = current_target().lanes, thread_count()
-    wanted = max(1, min(threads * _TASKS_PER_THREAD, int(2 * work / PARALLEL_FROM)))
+    lanes, threads, wanted = current_target().lanes, thread_count(), tasks_for(work, _TASKS_PER_THREAD)
     if left in _COPIED:
-        row_tasks = min(ceil_div(rows, _TRANSPOSED_ROWS * threads) * threads, ceil_div(rows, lanes))
+        row_tasks = least(ceil_div(rows, _TRANSPOSED_ROWS * threads) * threads, ceil_div(rows, lanes))
         scratch = (_TRANSPOSED_ROWS + lanes) * (ceil_div(depth, lanes) + 1) * lanes
-        return _TaskGrid(row_tasks, min(b.panels, ceil_div(min(wanted, threads), row_tasks)), scratch)
+        return _TaskGrid(row_tasks, least(b.panels, ceil_div(least(wanted, threads), row_tasks)), scratch)
     if not b.is_packed:
         return _TaskGrid(1, b.panels, b.gates * depth * max_width(current_target()) * lanes)
-    if rows <= MAX_HEIGHT:
-        return _TaskGrid(1, min(b.panels, wanted, threads))
-    if (
-        rows > b.gates * b.columns
-        or b.panels < threads
-        or (rows >= 2 * _BLOCK_ROWS and b.packed_size <= _CACHED_FLOATS)
-    ):
-        # Dividing by rows keeps each part of an image with one thread, layer after layer.
-        # Each task has few enough rows that they are still cached for its next panel, but enough to
-        # repay reading B.
-        cached = ceil_div(rows, max(2 * _BLOCK_ROWS, 2 * _CACHED_FLOATS // max(depth, 1)))
-        tasks = max(cached, min(wanted, max(threads, rows // _BLOCK_ROWS)))
-        return _TaskGrid(
-            min(ceil_div(rows, MAX_HEIGHT), tasks if tasks == 1 else ceil_div(tasks, threads) * threads), 1
-        )
-    panel_tasks = min(b.panels, wanted)
+    tiles = ceil_div(rows, MAX_HEIGHT)
+    # Dividing by rows keeps each part of an image with one thread, layer after layer.
+    # Each task has few enough rows that they are still cached for its next panel, but enough to
+    # repay reading B.
+    cached = ceil_div(rows, most(2 * _BLOCK_ROWS, 2 * _CACHED_FLOATS // most(depth, 1)))
+    tasks = most(cached, least(wanted, most(threads, rows // _BLOCK_ROWS)))
+    by_rows = least(tiles, if_less(1, tasks, ceil_div(tasks, threads) * threads, 1)), 1
+    panel_tasks = least(b.panels, wanted)
+    by_panels = if_less(0, panel_tasks % threads, least(tiles, wanted, threads), 1), panel_tasks
+    # These choices leave no guards, so that one plan serves every number of rows.
+    fewest_rows = if_less(
+        _CACHED_FLOATS,
+        b.packed_size,
+        b.gates * b.columns + 1,
+        least(b.gates * b.columns + 1, 2 * _BLOCK_ROWS),
+    )
+    fewest_rows = if_less(b.panels, threads, 0, fewest_rows)
+    options = zip((1, least(panel_tasks, threads)), by_panels, by_rows, strict=True)
     return _TaskGrid(
-        1 if panel_tasks % threads == 0 else min(ceil_div(rows, MAX_HEIGHT), wanted, threads), panel_tasks
+        *(if_less(1, tiles, if_less(rows, fewest_rows, wide, tall), flat) for flat, wide, tall in options)
     )
 
 
@@ -258,6 +259,13 @@ def _is_worth_copying(a: IndirectMatrix, b: Weights) -> bool:
     is_across = (run % lanes == 0 or run >= _LONG_RUN * lanes) and b.arithmetic == FLOATS
     is_narrow = max_width(current_target()) * lanes <= _NARROW_PANEL
     return is_across and is_narrow and b.panels >= _COPIED_FROM_PANELS
+
+
+def _is_packed_by_tasks(rows: int, b: Weights) -> bool:
+    """Whether each task should pack its own panel. The sums are the same either way."""
+    rows, columns, size, panels = map(example_of, (rows, b.gates * b.columns, b.packed_size, b.panels))
+    is_tall = rows > columns and size <= _SHARED_FLOATS
+    return bool(rows > _FEW_ROWS and not is_tall and panels >= thread_count())
 
 
 def launch_gemm(
@@ -284,8 +292,7 @@ def launch_gemm(
         left, rest = "transposed", [a.strides[1]]
     else:
         left, rest = "rows", [a.strides[0]]
-    is_tall = rows > b.gates * b.columns and b.packed_size <= _SHARED_FLOATS
-    if not b.is_packed and (left != "rows" or rows <= _FEW_ROWS or is_tall or b.panels < thread_count()):
+    if not b.is_packed and (left != "rows" or not _is_packed_by_tasks(rows, b)):
         b = b.packed(program)
     right: Right = "packed" if b.is_packed else "transposed" if b.transposed else "rows"
 
@@ -308,18 +315,21 @@ def launch_gemm(
         arithmetic=b.arithmetic,
         has_start=bool(b.start),
     )
-    work = b.gates * max(rows, 2) * b.vectors * depth / 2 + rows * b.columns * cycles_per_element(expression)
+    work = b.gates * most(rows, 2) * b.vectors * depth / 2 + rows * b.columns * cycles_per_element(expression)
     row_tasks, panel_tasks, scratch = _partition(rows, depth, b, left, work)
     factors: list[Argument] = [rows, b.columns, depth, a.address, b.address, b.panels]
     division: list[Argument] = [row_tasks, panel_tasks, program.scratch(thread_count() * scratch), scratch]
     program.launch(variant, *factors, *division, *rest, *constants, tasks=row_tasks * panel_tasks, work=work)
 
 
-def _operands(op: MatMul, a: View, b: View, item: int = 0, gates: int = 1) -> tuple[View, Weights]:
+def _operands(
+    op: MatMul, a: View, b: View, item: int | Iteration = 0, gates: int = 1
+) -> tuple[View, Weights]:
     """The two matrices of one item of the batch."""
     rows, columns, depth = op.sizes(a.type, b.type)
-    left = View(a.address + item * rows * depth, (rows, depth), (1, rows) if op.transpose_a else (depth, 1))
-    return left, Weights(b.address + item * depth * columns, depth, columns // gates, op.transpose_b, gates)
+    first, second = (x.reshape(1, math.prod(x.shape[-2:])).at(item).address for x in (a, b))
+    left = View(first, (rows, depth), (1, rows) if op.transpose_a else (depth, 1))
+    return left, Weights(second, depth, columns // gates, op.transpose_b, gates)
 
 
 @implements(MatMul, on="cpu", eager_from=1 << 12)
@@ -329,7 +339,7 @@ def bind_matrix_product(
     (a, b, *bias), (out,) = inputs, outputs
     batch = math.prod(out.type.shape[:-2])
     results = out.reshape(batch, *out.type.shape[-2:])
-    for item in range(batch):
+    for item in program.repeat(batch):
         epilogue = WITH_ADDEND if bias else PLAIN
         launch_gemm(program, *_operands(op, a, b, item), epilogue, bias, [results.at(item)])
 

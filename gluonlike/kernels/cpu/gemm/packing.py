@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gluonlike.core.sizes import if_less
 from gluonlike.core.types import INT8, INT32, Array, ArrayType, Shape
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, Arithmetic, max_width
@@ -56,7 +57,8 @@ class Weights(NamedTuple):
         fewest = ceil_div(self.vectors, widest)
         # Equal shares for the threads are worth slightly narrower panels.
         even = ceil_div(fewest, thread_count()) * thread_count()
-        return even if self.vectors >= even * widest * 0.75 else fewest
+        panels: int = if_less(4 * self.vectors, 3 * even * widest, fewest, even)
+        return panels
 
     @property
     def packed_size(self) -> int:

@@ -50,9 +50,6 @@ class RNNLayerOptions(Op):
     def named(self, inputs: Sequence[Any]) -> dict[str, Any]:
         return dict(zip(self.input_names(), inputs, strict=True))
 
-    def times(self, steps: int) -> range:
-        return range(steps)[:: -1 if self.reverse else 1]
-
 
 class RNNLayer(RNNLayerOptions, name="_rnn_layer", in_mxnet=False):
     """From `data` of (time, batch, features): the outputs, and the last `hidden` and `memory`.
@@ -115,7 +112,7 @@ class RNNLayer(RNNLayerOptions, name="_rnn_layer", in_mxnet=False):
         gate_widths = [projections.shape[1] // self.cell.gates] * self.cell.gates
         states = [given[name] for name in self.output_names()[1:]]
         outputs = [filled(states[0], 0, states[0].type.with_shape(0, states[0].shape[1]))] * max(steps, 1)
-        for time in self.times(steps):
+        for time in range(steps)[:: -1 if self.reverse else 1]:
             from_input = divide_axis(Narrow(0, time * batch, batch)(projections), 1, gate_widths)
             from_state = divide_axis(affine(states[0], "h2h"), 1, gate_widths)
             hidden, memory, _ = self.cell.step(OperandMath, from_input, from_state, states[0], states[-1])

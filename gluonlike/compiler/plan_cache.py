@@ -1,0 +1,86 @@
+"""A graph's plans: one for the first shapes, one for each family of later ones, and when to compile more."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeAlias
+
+from gluonlike.compiler.plan import Plan
+from gluonlike.core.sizes.families import Families, Family, Shapes
+from gluonlike.core.types import ArrayType
+from gluonlike.support.lru import LRUCache
+
+PLAN_LIMIT = 64
+"""Plans for fixed shapes, and also sizes of families that stay evaluated."""
+FREE_COMPILATIONS = 8
+"""So many may go by without serving a second size. After that, new sizes run one operator at a time."""
+CALLS_BEFORE_COMPILING = 16
+"""By then, running a size in that way has cost about as much as compiling for it does."""
+
+Compile: TypeAlias = Callable[[Sequence[ArrayType]], Plan]
+
+
+class PlanCache:
+    def __init__(self) -> None:
+        self.fixed: LRUCache[Plan] = LRUCache(PLAN_LIMIT)
+        self.evaluated: dict[Hashable, Plan] = {}
+        self.report: Callable[[str], None] = lambda reason: None
+        self._families: dict[Hashable, Families[Plan]] = {}
+        self._credit = FREE_COMPILATIONS
+        self._uncompiled_calls: Counter[Hashable] = Counter()
+        self._obstacle = "No plan has served a second size"
+
+    def plans(self) -> list[Plan]:
+        general = [family.compiled for families in list(self._families.values()) for family in families]
+        return [*self.fixed.values(), *general]
+
+    def add(
+        self, types: tuple[ArrayType, ...], mode: Hashable, compile: Compile, generalizes: bool
+    ) -> Plan | None:
+        """The plan for a call whose key `(types, mode)` is new, or None if compiling one would not pay."""
+        key, shapes = (types, mode), tuple([type.shape for type in types])
+        kind = tuple([(len(shape), dtype) for shape, dtype in types]), mode
+        if (families := self._families.get(kind)) is None:
+            self.fixed.put(key, plan := compile(types))
+            self._families[kind] = Families(shapes)
+            return plan
+        if found := families.find(shapes):
+            self._credit = min(self._credit + 1, FREE_COMPILATIONS)
+            return self._evaluate(key, found[0], found[1])
+        if not self._may_compile(key):
+            return None
+        if generalizes and (family := self._generalize(families, shapes, types, compile)):
+            return self._evaluate(key, family, family.variables_of(shapes))
+        self.fixed.put(key, plan := compile(types))
+        return plan
+
+    def _evaluate(self, key: Hashable, family: Family[Plan], variables: tuple[int, ...]) -> Plan:
+        if len(self.evaluated) >= PLAN_LIMIT:
+            self.evaluated = {}
+        plan = self.evaluated[key] = family.compiled.at(family, variables)
+        return plan
+
+    def _generalize(
+        self, families: Families[Plan], shapes: Shapes, types: Sequence[ArrayType], compile: Compile
+    ) -> Family[Plan] | None:
+        if (family := families.propose(shapes)) is None:
+            return None
+        # If the fault is the caller's, compiling for the very shapes raises it again, with plain numbers.
+        with contextlib.suppress(Exception):
+            family.compiled = compile(family.types(types))
+            if family.scope.pinned_by:
+                self._obstacle = f"The plans depend on an exact size in {family.scope.pinned_by}"
+            families.add(family)
+            return family
+        return None
+
+    def _may_compile(self, key: Hashable) -> bool:
+        if self._credit > 0:
+            self._credit -= 1
+            return True
+        if not self._uncompiled_calls:
+            self.report(f"{self._obstacle}, so a new size runs one operator at a time until it keeps coming.")
+        elif len(self._uncompiled_calls) > 16 * PLAN_LIMIT:
+            self._uncompiled_calls.clear()
+        calls = self._uncompiled_calls[key] = (self._uncompiled_calls[key] + 1) % CALLS_BEFORE_COMPILING
+        return calls == 0
