@@ -1,7 +1,7 @@
 """Executable graphs: compiled to a plan for each set of input types, or else interpreted."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
 
 from gluonlike.compiler.plan import Plan
 from gluonlike.compiler.plan_cache import PlanCache
@@ -28,15 +28,23 @@ from gluonlike.ops.tensor.assignment import Duplicate
 
 _NO_STATIC_INPUTS = StaticInputs()
 
+Report: TypeAlias = Callable[[str], None]
+
+
+def _ignore(reason: str) -> None:
+    pass
+
 
 class CompiledGraph:
     """A graph that can be called on arrays of any fitting types, in any mode, from any thread."""
 
-    def __init__(self, graph: Graph, name: str, family: Family[Any] | None = None) -> None:
+    def __init__(
+        self, graph: Graph, name: str, family: Family[Any] | None = None, report: Report = _ignore
+    ) -> None:
         """The operators may hold the sizes of `family`, whose shapes are those of the first inputs."""
         self.graph, self.name, self._family = graph, name, family
         self._graph_at = Template(graph).at if family else None
-        self.plans = PlanCache()
+        self.plans = PlanCache(report)
 
     def graph_for(self, types: Sequence[ArrayType]) -> Graph:
         if self._family is None or self._graph_at is None:
@@ -122,7 +130,11 @@ class InterpretedGraph(CompiledGraph):
 
 
 def callable_graph(
-    graph: Graph, name: str, inputs: Iterable[Operand] = (), family: Family[Any] | None = None
+    graph: Graph,
+    name: str,
+    inputs: Iterable[Operand] = (),
+    family: Family[Any] | None = None,
+    report: Report = _ignore,
 ) -> CompiledGraph:
     """The graph as a function of arrays: compiled, unless it holds an opaque operator or a sparse array.
 
@@ -130,7 +142,7 @@ def callable_graph(
     """
     is_plain = not any(_fits_no_plan(node.op) for node in graph.nodes)
     is_dense = not any(operand._is_sparse for operand in inputs)
-    return (CompiledGraph if is_plain and is_dense else InterpretedGraph)(graph, name, family)
+    return (CompiledGraph if is_plain and is_dense else InterpretedGraph)(graph, name, family, report)
 
 
 def _fits_no_plan(op: Op | None) -> bool:

@@ -3,7 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from gluonlike.compiler.plan import Plan
 from gluonlike.core.sizes.families import Families, Family, Shapes
@@ -20,15 +20,42 @@ CALLS_BEFORE_COMPILING = 16
 Compile: TypeAlias = Callable[[Sequence[ArrayType]], Plan]
 
 
-class PlanCache:
-    def __init__(self) -> None:
-        self.fixed: LRUCache[Plan] = LRUCache(PLAN_LIMIT)
-        self.evaluated: dict[Hashable, Plan] = {}
-        self.report: Callable[[str], None] = lambda reason: None
-        self._families: dict[Hashable, Families[Plan]] = {}
+class CompileBudget:
+    """Whether to compile for a new size. It keeps a function whose sizes never repeat from crawling."""
+
+    def __init__(self, report: Callable[[str], None]) -> None:
+        self.obstacle = "Each size needs a compilation of its own"
+        self._report = report
         self._credit = FREE_COMPILATIONS
         self._uncompiled_calls: Counter[Hashable] = Counter()
-        self._obstacle = "No plan has served a second size"
+
+    def earn(self) -> None:
+        """Note that a compilation has served another size."""
+        self._credit = min(self._credit + 1, FREE_COMPILATIONS)
+
+    def allows(self, key: Hashable) -> bool:
+        if self._credit > 0:
+            self._credit -= 1
+            return True
+        if not self._uncompiled_calls:
+            self._report(f"{self.obstacle}, so a new size runs eagerly until it keeps coming.")
+        elif len(self._uncompiled_calls) > 16 * PLAN_LIMIT:
+            self._uncompiled_calls.clear()
+        calls = self._uncompiled_calls[key] = (self._uncompiled_calls[key] + 1) % CALLS_BEFORE_COMPILING
+        return calls == 0
+
+    def note_pin(self, family: Family[Any]) -> None:
+        if family.scope.pinned_by:
+            self.obstacle = f"An exact size is needed by {family.scope.pinned_by}"
+
+
+class PlanCache:
+    def __init__(self, report: Callable[[str], None]) -> None:
+        """`report` is told why calls start to run eagerly."""
+        self.fixed: LRUCache[Plan] = LRUCache(PLAN_LIMIT)
+        self.evaluated: dict[Hashable, Plan] = {}
+        self._families: dict[Hashable, Families[Plan]] = {}
+        self._budget = CompileBudget(report)
 
     def plans(self) -> list[Plan]:
         general = [family.compiled for families in list(self._families.values()) for family in families]
@@ -45,9 +72,9 @@ class PlanCache:
             self._families[kind] = Families(shapes)
             return plan
         if found := families.find(shapes):
-            self._credit = min(self._credit + 1, FREE_COMPILATIONS)
+            self._budget.earn()
             return self._evaluate(key, found[0], found[1])
-        if not self._may_compile(key):
+        if not self._budget.allows(key):
             return None
         if generalizes and (family := self._generalize(families, shapes, types, compile)):
             return self._evaluate(key, family, family.variables_of(shapes))
@@ -68,19 +95,7 @@ class PlanCache:
         # If the fault is the caller's, compiling for the very shapes raises it again, with plain numbers.
         with contextlib.suppress(Exception):
             family.compiled = compile(family.types(types))
-            if family.scope.pinned_by:
-                self._obstacle = f"The plans depend on an exact size in {family.scope.pinned_by}"
+            self._budget.note_pin(family)
             families.add(family)
             return family
         return None
-
-    def _may_compile(self, key: Hashable) -> bool:
-        if self._credit > 0:
-            self._credit -= 1
-            return True
-        if not self._uncompiled_calls:
-            self.report(f"{self._obstacle}, so a new size runs one operator at a time until it keeps coming.")
-        elif len(self._uncompiled_calls) > 16 * PLAN_LIMIT:
-            self._uncompiled_calls.clear()
-        calls = self._uncompiled_calls[key] = (self._uncompiled_calls[key] + 1) % CALLS_BEFORE_COMPILING
-        return calls == 0

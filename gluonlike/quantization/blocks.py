@@ -56,5 +56,5 @@ def block_of(model: Model, interface: Interface, ctx: Context) -> SymbolBlock:
     arrays = {node.name: nd.array(values, ctx, values.dtype) for node, values in model.arrays.items()}
     block.params.setattr("grad_req", "null")
     block.params.load_dict(arrays, ctx, cast_dtype=True, dtype_source="saved")
-    block._captures.example = Call(tuple(interface.inputs), {})
+    block._captures.latest = Call(tuple(interface.inputs), {}), None
     return block

@@ -57,3 +57,9 @@ def count(block, title="forward"):
     """How often each operator is computed, within fused loops too."""
     names = (re.match(r"fused\[(.*?)\]|_?(\w+)", line) for line in steps(block, title))
     return Counter(name for match in names for name in (match[1] or match[2]).split())
+
+
+def families_of(block):
+    """The block's plans that serve a family of shapes."""
+    caches = (entry.capture.compiled.plans for entry in block._captures.entries.values())
+    return [family for cache in caches for families in cache._families.values() for family in families]

@@ -6,19 +6,20 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
+from gluonlike.compiler.plan_cache import CompileBudget
 from gluonlike.core.context import Context, current_context
-from gluonlike.core.graph import Node, Value
 from gluonlike.core.operand import Operand
+from gluonlike.core.sizes.families import Families, Shapes
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic
-from gluonlike.core.tree import arrays_in, leaves, map_arrays
+from gluonlike.core.tree import leaves
 from gluonlike.errors import DTypeError, MXNetError, ShapeError
 from gluonlike.nn import changes
 from gluonlike.nn.block import Block
 from gluonlike.nn.hooks import OpHook
 from gluonlike.nn.hybrid.cache_key import key_of
-from gluonlike.nn.hybrid.capture import Capture, require_no_carried_state
+from gluonlike.nn.hybrid.capture import Capture, generalize, placeholders, require_no_carried_state
 from gluonlike.nn.hybrid.guards import Guard
 from gluonlike.nn.hybrid.tracing import Call, Forward, SilentTrace, device_of
 from gluonlike.support.locks import ForkSafeLock
@@ -116,8 +117,16 @@ class CaptureCache:
         self._unsettled: Guard | None = None
         """While the block runs eagerly because its state keeps changing, the state at the last call."""
         self._dropped: deque[Facts] = deque(maxlen=CAPTURE_LIMIT)
-        self.example: Call | None = None
+        self._families: dict[Hashable, Families[None]] = {}
+        """For the kinds of call whose code reads shapes. A family's entry has the family in its key."""
+        self._budget = CompileBudget(self.reasons.append)
+        self.latest: tuple[Call, Shapes | None] | None = None
+        """A call like the latest, and its shapes if they are others."""
+
+    @property
+    def example(self) -> Call | None:
         """A call like the latest, with symbols for its arrays."""
+        return self.latest and placeholders(*self.latest)
 
     def call(
         self,
@@ -148,9 +157,9 @@ class CaptureCache:
             call = Call(args, kwargs)
             entry = None if is_watched else self._entry_for(block, forward, call, key, arrays, was_changed)
             if entry is None:
-                self.example = _without_values(call)
+                self.latest = placeholders(call), None
                 return forward(args, kwargs)
-        self.example = entry.example
+        self.latest = entry.example, _shapes_of(arrays) if entry.capture.read_shapes else None
         if entry.capture.why_eager:
             return forward(args, kwargs)
         try:
@@ -159,8 +168,15 @@ class CaptureCache:
             raise _as_traced(forward, Call(args, kwargs)) or error from None
 
     def _shaped_entry(self, key: Hashable, arrays: list[Any]) -> Entry | None:
-        is_free = any(array._ctx is None for array in arrays)
-        return None if is_free else self.entries.get(_with_shapes(key, arrays))
+        if any(array._ctx is None for array in arrays):
+            return None
+        if entry := self.entries.get((key, shapes := _shapes_of(arrays))):
+            return entry
+        if not (found := key in self._families and self._families[key].find(shapes)):
+            return None
+        if self.latest and self.latest[1] != shapes:
+            self._budget.earn()
+        return self.entries.get((key, found[0]))
 
     def _entry_for(
         self, block: Block, forward: Forward, call: Call, key: Hashable, arrays: list[Any], was_changed: bool
@@ -184,6 +200,8 @@ class CaptureCache:
                 self._unsettled = guard
                 return None
             self._unsettled = None
+            if not entry and key in self._families and not self._budget.allows((key, _shapes_of(arrays))):
+                return None
             return self._add(block, forward, call, key, arrays, guard, is_replacement=entry is not None)
 
     def _add(
@@ -196,13 +214,14 @@ class CaptureCache:
         guard: Guard,
         is_replacement: bool,
     ) -> Entry:
-        capture = Capture(forward, call, block.name)
+        capture = Capture(forward, call, block.name, self.reasons.append)
         require_no_carried_state(block, forward, call)
         self._contents = _contents_of(block)
         # Code that changes what it reads may do something else next time, so the state before it counts.
         # A symbol that it keeps for later calls is part of this graph, however.
         after = guard.renewed()
-        if after.gained_symbols(guard) or not guard.difference(after):
+        is_pure = not guard.difference(after)
+        if is_pure or after.gained_symbols(guard):
             guard = after
         guard.watch(capture.versions_read)
         facts = facts_of(call, capture.ctx, capture.read_shapes)
@@ -212,10 +231,33 @@ class CaptureCache:
             self.reasons.append(self._why_emptied)
         else:
             self._record_reason(facts)
-        entry = Entry(capture, guard, facts, _without_values(call))
-        if evicted := self.entries.put(_with_shapes(key, arrays) if capture.read_shapes else key, entry):
+        if capture.read_shapes:
+            key, capture = self._widest(block, forward, call, key, arrays, capture, is_pure)
+        entry = Entry(capture, guard, facts, placeholders(call))
+        if evicted := self.entries.put(key, entry):
             self._dropped.append(evicted.facts)
         return entry
+
+    def _widest(
+        self,
+        block: Block,
+        forward: Forward,
+        call: Call,
+        key: Hashable,
+        arrays: list[Any],
+        exact: Capture,
+        is_pure: bool,
+    ) -> tuple[Hashable, Capture]:
+        """The key and the capture of a family of shapes if that can be had, and else those of `exact`."""
+        shapes = _shapes_of(arrays)
+        families = self._families.setdefault(key, Families(shapes))
+        if is_pure and (family := families.propose(shapes, is_shown_to_users=True)):
+            general = generalize(block, forward, call, exact, family, self.reasons.append)
+            self._budget.note_pin(family)
+            if general:
+                families.add(family)
+                return (key, family), general
+        return (key, shapes), exact
 
     def _record_reason(self, facts: Facts) -> None:
         if facts in self._dropped:
@@ -233,6 +275,7 @@ class CaptureCache:
             if changed and self.entries:
                 self._why_emptied = f"{changed[0]._title()} was changed or hybridized again."
                 self.entries.clear()
+                self._families = {}
                 self._dropped.clear()
             self._has_inner_hooks = any(
                 each._forward_hooks or each._forward_pre_hooks for each in contents if each is not block
@@ -241,8 +284,8 @@ class CaptureCache:
             return bool(changed)
 
 
-def _with_shapes(key: Hashable, arrays: list[Any]) -> Hashable:
-    return key, tuple([array.type.shape for array in arrays])
+def _shapes_of(arrays: list[Any]) -> Shapes:
+    return tuple([array.type.shape for array in arrays])
 
 
 def _roots(block: Block, call: Call) -> dict[str, object]:
@@ -260,12 +303,6 @@ def _contents_of(root: Block) -> dict[Block, Any]:
         )
         for block in root._walk()
     }
-
-
-def _without_values(call: Call) -> Call:
-    symbols = {id(array): Symbolic(Value(Node(None, types=(array.type,)))) for array in arrays_in(call)}
-    example: Call = map_arrays(lambda array: symbols[id(array)], call)
-    return example
 
 
 def _as_traced(forward: Forward, call: Call) -> MXNetError | None:

@@ -1,15 +1,19 @@
 """A capture: one traced call of a block, which can be run again on other arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gluonlike.compiler.executable import callable_graph
+from gluonlike.compiler.executable import Report, callable_graph
 from gluonlike.compiler.static_inputs import StaticInputs
 from gluonlike.core.context import Context
-from gluonlike.core.graph import Graph, Node
+from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.operand import Operand
+from gluonlike.core.sizes import Quantity
+from gluonlike.core.sizes.families import Family
 from gluonlike.core.tensor import Tensor
+from gluonlike.core.trace import Symbolic
 from gluonlike.core.tree import arrays_in, leaves, map_arrays
+from gluonlike.core.types import Shape
 from gluonlike.errors import TraceError
 from gluonlike.nd import NDArray
 from gluonlike.nn import changes
@@ -24,9 +28,12 @@ from gluonlike.sym import Symbol
 class Capture:
     """A compiled graph, where its inputs come from, and how its outputs are arranged."""
 
-    def __init__(self, forward: Forward, call: Call, name: str) -> None:
+    def __init__(
+        self, forward: Forward, call: Call, name: str, report: Report, family: Family[Any] | None = None
+    ) -> None:
+        """With a `family`, the code sees its symbolic sizes, and the graph holds for all its shapes."""
         self.ctx = device_of(call)
-        trace, result = _trace(forward, call, self.ctx)
+        trace, result = _trace(forward, placeholders(call, family.shapes) if family else call, self.ctx)
         self.read_shapes = trace.read_shapes
         self.why_eager = trace.why_eager
         self.versions_read = trace.versions_read
@@ -35,11 +42,12 @@ class Capture:
         outputs = [trace.value_of(array) for array in arrays_in(result)]
         positions = {value: position for position, value in enumerate(dict.fromkeys(outputs))}
         self._result = map_arrays(lambda array: _Output(positions[trace.value_of(array)]), result)
+        self._result = map_arrays(Quantity.pin, self._result, Quantity)
         self._is_one_array = isinstance(result, Operand)
 
         used = trace.variables_used([*(value.node for value in outputs), *trace.nodes])
         sources = {node: source for source, node in trace.externals.items() if node in used}
-        arguments = {node: position for position, node in enumerate(trace.inputs) if node in used}
+        arguments = {node: position for position, node in enumerate(trace.inputs) if family or node in used}
         parameters = {node: source for node, source in sources.items() if node not in trace.constants}
         constants = {node: array for node, array in trace.constants.items() if node in used}
         self._positions = list(arguments.values())
@@ -47,7 +55,7 @@ class Capture:
         self._constants = list(constants.values())
         self._externals: tuple[int | None, StaticInputs] = None, StaticInputs()
         graph = Graph([*arguments, *parameters, *constants], positions, trace.nodes)
-        self.compiled = callable_graph(graph, name, [*arrays_in(call), *self._constants])
+        self.compiled = callable_graph(graph, name, [*arrays_in(call), *self._constants], family, report)
 
     def run(self, arrays: list[Tensor], op_hook: OpHook | None = None) -> Any:
         """The block's result, given the distinct arrays among the arguments."""
@@ -56,7 +64,8 @@ class Capture:
         if op_hook is None:
             outputs = self.compiled(inputs, NDArray, self.ctx, externals)
         else:
-            outputs = op_hook.run(self.compiled.graph, [*inputs, *externals.tensors], self.ctx)
+            graph = self.compiled.graph_for([array.type for array in inputs])
+            outputs = op_hook.run(graph, [*inputs, *externals.tensors], self.ctx)
         if self._is_one_array:
             return outputs[0]
         return map_arrays(lambda output: outputs[output.position], self._result)
@@ -81,6 +90,44 @@ class _Output(Operand):
 
     def __init__(self, position: int) -> None:
         self.position = position
+
+
+def placeholders(call: Call, shapes: Sequence[Shape] | None = None) -> Call:
+    """`call` without the values of its arrays. `shapes` replaces those of the distinct ones."""
+    arrays = {id(array): array.type for array in arrays_in(call)}
+    types = [
+        type.with_shape(*shapes[index]) if shapes else type for index, type in enumerate(arrays.values())
+    ]
+    symbols = {
+        key: Symbolic(Value(Node(None, types=(type,)))) for key, type in zip(arrays, types, strict=True)
+    }
+    example: Call = map_arrays(lambda array: symbols[id(array)], call)
+    return example
+
+
+def generalize(
+    block: Block, forward: Forward, call: Call, exact: Capture, family: Family[Any], report: Report
+) -> Capture | None:
+    """A capture for all of `family`, if the code does with symbolic sizes what it did in `exact`."""
+    try:
+        capture = Capture(forward, call, block.name, report, family)
+    except Exception:  # Users' code may refuse a symbolic size in any way.
+        capture = None
+    kept = [size for each in block._walk() for _, size in leaves(vars(each), kind=Quantity)]
+    if kept:
+        # Others may read what the block has noted down, so it is traced for each size.
+        _trace(forward, call, exact.ctx)
+        family.scope.pinned_by = f"{block._title()}, which keeps it in an attribute"
+    if capture is None or kept:
+        return None
+    graph = capture.compiled.graph_for([array.type for array in {id(x): x for x in arrays_in(call)}.values()])
+    return capture if _outline(graph) == _outline(exact.compiled.graph) else None
+
+
+def _outline(value: Any) -> Any:
+    if not isinstance(value, Graph):
+        return repr(value)
+    return [(node.op.name, *map(_outline, node.op.deconstruct()[1])) for node in value.nodes if node.op]
 
 
 def _trace(forward: Forward, call: Call, ctx: Context) -> tuple[BlockTrace, Any]:
