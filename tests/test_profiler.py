@@ -150,7 +150,7 @@ def test_an_operator_that_fails_does_not_hide_later_ones(net, monkeypatch):
     x = nd.ones((1, 3))
     profiler.set_state("run")
     with monkeypatch.context() as patch:
-        patch.setattr("gluonlike.compiler.lower.run_reference", lambda *_: 1 / 0)
+        patch.setattr("gluonlike.core.dispatch.run_reference", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             net(x)
     nd.sin(x)

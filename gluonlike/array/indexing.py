@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from gluonlike.core.dispatch import as_list
 from gluonlike.core.operand import Operand
+from gluonlike.core.sizes import is_symbolic
 from gluonlike.core.types import INT64, Shape
-from gluonlike.errors import TraceError
+from gluonlike.ops.tensor.masking import Nonzero
 from gluonlike.ops.tensor.subscript import Entries, Entry
 
 
@@ -22,6 +24,9 @@ def parse_key(key: Any, data: Any) -> tuple[Entries, list[Any]]:
     for item in key if isinstance(key, tuple) else (key,):
         if isinstance(item, Operand) and not is_mask(item):
             arrays = [item]
+        elif isinstance(item, Operand) and item._ctx is None:
+            masks[len(entries)] = item.type.shape
+            arrays = as_list(Nonzero(item.ndim)(item))
         elif isinstance(item, Operand | list | tuple | range) or (isinstance(item, np.ndarray) and item.ndim):
             values = _values_of(item)
             if values.dtype == bool:
@@ -72,7 +77,7 @@ def _basic_entry(item: Any) -> Entry:
 
 def _as_integer(item: Any) -> int:
     try:
-        return int(operator.index(item))
+        return item if is_symbolic(item) and isinstance(item, int) else int(operator.index(item))
     except TypeError:
         raise IndexError(
             f"Cannot index with {type(item).__name__} here. Use integers, slices of integers, None, an "
@@ -81,11 +86,6 @@ def _as_integer(item: Any) -> int:
 
 
 def _values_of(item: Any) -> Any:
-    if isinstance(item, Operand) and item._ctx is None:
-        raise TraceError(
-            "A graph cannot select by a mask that it computes or receives, because the result's shape would "
-            "depend on values. Use nd.where(mask, a, b) or `x[mask] = number`, or do not hybridize the block."
-        )
     values = item.asnumpy() if isinstance(item, Operand) else np.asarray(item)  # type: ignore[attr-defined]
     if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
         raise IndexError(f"Indices must be finite numbers, but got {item!r}.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
+from gluonlike.compiler.passes.editing import subgraph
 from gluonlike.compiler.plan import Plan
 from gluonlike.compiler.plan_cache import PlanCache
 from gluonlike.compiler.static_inputs import StaticInputs
@@ -10,8 +11,8 @@ from gluonlike.compiler.tape_entry import PlanEntry
 from gluonlike.core import profiling
 from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.devices import activated, has_used_gpu
-from gluonlike.core.dispatch import require_device
-from gluonlike.core.graph import Graph
+from gluonlike.core.dispatch import as_list, require_device
+from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay
@@ -25,6 +26,7 @@ from gluonlike.kernels.backend import backend_for
 from gluonlike.ops.math.casting import CastStorage
 from gluonlike.ops.math.matrix import Dot
 from gluonlike.ops.tensor.assignment import Duplicate
+from gluonlike.support.locks import cached_property
 
 _NO_STATIC_INPUTS = StaticInputs()
 
@@ -42,7 +44,7 @@ class CompiledGraph:
         self, graph: Graph, name: str, family: Family[Any] | None = None, report: Report = _ignore
     ) -> None:
         """The operators may hold the sizes of `family`, whose shapes are those of the first inputs."""
-        self.graph, self.name, self._family = graph, name, family
+        self.graph, self.name, self._family, self._report = graph, name, family, report
         self._graph_at = Template(graph).at if family else None
         self.plans = PlanCache(report)
 
@@ -129,6 +131,50 @@ class InterpretedGraph(CompiledGraph):
         return f"Runs one operator at a time, because it holds {', '.join(obstacles) or 'a sparse array'}."
 
 
+class SegmentedGraph(CompiledGraph):
+    """A graph with shapes that depend on values: compiled parts, between operators that run by themselves."""
+
+    @cached_property
+    def _parts(self) -> list[tuple[list[Value], list[Value], CompiledGraph | Op]]:
+        """The inputs, the outputs and the function of each."""
+        runs: list[list[Node]] = []
+        for node in self.graph.nodes:
+            if not runs or _has_dynamic_shape(node) or _has_dynamic_shape(runs[-1][0]):
+                runs.append([])
+            runs[-1].append(node)
+        parts: list[tuple[list[Value], list[Value], CompiledGraph | Op]] = []
+        needed = set(self.graph.outputs)
+        for nodes in reversed(runs):
+            if (op := nodes[0].op) and op.has_dynamic_shape:
+                parts.append((list(nodes[0].inputs), nodes[0].outputs, op))
+            else:
+                outputs = [value for node in nodes for value in node.outputs if value in needed]
+                inputs, graph = subgraph(nodes, outputs)
+                parts.append((inputs, outputs, CompiledGraph(graph, self.name, report=self._report)))
+            needed.update(parts[-1][0])
+        return parts[::-1]
+
+    def __call__(
+        self,
+        inputs: Sequence[Tensor],
+        kind: type[Tensor],
+        ctx: Context,
+        rest: StaticInputs = _NO_STATIC_INPUTS,
+    ) -> list[Any]:
+        known = dict(zip(map(Value, self.graph.inputs), [*inputs, *rest.tensors], strict=True))
+        for arguments, outputs, part in self._parts:
+            given = [known[value] for value in arguments]
+            results = as_list(part(*given)) if isinstance(part, Op) else part(given, kind, ctx)
+            known.update(zip(outputs, results, strict=True))
+        return [known[value] if value.node.op else Duplicate()(known[value]) for value in self.graph.outputs]
+
+    def describe(self) -> str:
+        parts = (part for _, _, part in self._parts)
+        return "\n\n".join(
+            f"{part!r}  # by itself" if isinstance(part, Op) else part.describe() for part in parts
+        )
+
+
 def callable_graph(
     graph: Graph,
     name: str,
@@ -142,9 +188,14 @@ def callable_graph(
     """
     is_plain = not any(_fits_no_plan(node.op) for node in graph.nodes)
     is_dense = not any(operand._is_sparse for operand in inputs)
-    return (CompiledGraph if is_plain and is_dense else InterpretedGraph)(graph, name, family, report)
+    compiled = SegmentedGraph if any(map(_has_dynamic_shape, graph.nodes)) else CompiledGraph
+    return (compiled if is_plain and is_dense else InterpretedGraph)(graph, name, family, report)
 
 
 def _fits_no_plan(op: Op | None) -> bool:
     stype = op.stype if isinstance(op, CastStorage) else op.forward_stype if isinstance(op, Dot) else None
     return isinstance(op, Opaque) or stype not in (None, "default")
+
+
+def _has_dynamic_shape(node: Node) -> bool:
+    return node.op is not None and node.op.has_dynamic_shape

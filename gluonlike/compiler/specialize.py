@@ -12,6 +12,7 @@ from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay
 from gluonlike.core.trace import Symbolic, Trace
 from gluonlike.core.types import ArrayType
+from gluonlike.errors import TraceError
 
 
 class Expansion(Trace):
@@ -21,6 +22,11 @@ class Expansion(Trace):
     """The name of the user's node that is being expanded."""
 
     def apply(self, op: Op, inputs: Sequence[Operand], name: str | None = None) -> Any:
+        if op.has_dynamic_shape:
+            raise TraceError(
+                f"The shape of {op.name}'s result depends on values, so it cannot be inside control flow or "
+                "an autograd.Function. Select before or after it, or use nd.where."
+            )
         outer = self.origin
         self.origin = (name or "") if outer is None else outer
         try:

@@ -178,6 +178,8 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
     runner = kernel.runner(op, input_types, ctx) if kernel else None
     if runner is None and op.is_composite:
         return _timed(lambda inputs: op.expand(*inputs), op, input_types)
+    if op.has_dynamic_shape:
+        return _on_device(_timed(_sized_by_values(op, xp, types), op, input_types, ["reference"]), ctx)
     visible = len(types) - op.hidden_outputs
 
     def call(inputs: Sequence[Tensor]) -> Any:
@@ -214,6 +216,18 @@ def _timed(
             return call(inputs)
 
     return timing
+
+
+def _sized_by_values(op: "Op", xp: Any, bounds: Sequence[ArrayType]) -> _Call:
+    """No gradient passes such a primitive. Its results serve as indices, through which one does."""
+
+    def call(inputs: Sequence[Tensor]) -> Any:
+        arrays = op.forward(xp, *(tensor._array for tensor in inputs))
+        kind, ctx = type(inputs[0]), inputs[0]._ctx
+        results = [kind(xp.ascontiguousarray(a, t.dtype), ctx) for a, t in zip(arrays, bounds, strict=True)]
+        return results[0] if len(results) == 1 else results
+
+    return call
 
 
 def _on_device(call: _Call, ctx: Context) -> _Call:

@@ -42,6 +42,8 @@ class Op:
     """Inputs that the operator updates itself, such as running statistics."""
     hidden_outputs: ClassVar[int] = 0
     """How many results, at the end of those from `infer`, only `backward` sees."""
+    has_dynamic_shape: ClassVar[bool] = False
+    """Whether a size of the results depends on values. `infer` then gives its upper bound."""
     in_mxnet: ClassVar[bool] = True
     """Whether MXNet has this operator. If not, users get no function for it and export uses `for_export`."""
 

@@ -72,9 +72,12 @@ class DeferredCheck(NamedTuple):
     category: type[Exception]
     text: str
     rest: str = ""
+    sizes: tuple[int, ...] = ()
+    """For the `{}` in the texts. They may be symbolic until the check runs."""
 
     def __call__(self, value: float) -> None:
         message = f"{self.text} {value:.15g}{self.rest}" if self.rest else self.text
+        message = message.format(*self.sizes) if self.sizes else message
         if not issubclass(self.category, Warning):
             raise self.category(message)
         warnings.warn(message, self.category, stacklevel=2)

@@ -60,6 +60,8 @@ class Trace:
         """Whether it looked at the incomplete shape of a parameter, so that it must run again."""
         self.why_eager: str | None = None
         """Why no graph can stand for the traced code, if that is so."""
+        self.has_dynamic_shapes = False
+        """Whether some of its sizes are only upper bounds, because they depend on values."""
         self.externals: dict[Hashable, Node] = {}
         """Variables for what the code reached without being passed it, such as parameters."""
         self.constants: dict[Node, Tensor] = {}
@@ -117,6 +119,7 @@ class Trace:
     def add(self, op: "Op", values: Sequence[Value], name: str) -> Node:
         if self._open_dtypes:
             self._settle_parameters(op, values)
+        self.has_dynamic_shapes |= op.has_dynamic_shape
         known = all(value.node.types is not None for value in values)
         node = Node(op, values, name, op.result_types([value.type for value in values]) if known else None)
         self.nodes.append(node)

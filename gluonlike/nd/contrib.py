@@ -12,7 +12,6 @@ from gluonlike.nd.updates import multi_adamw_update as multi_adamw_update
 from gluonlike.nd.updates import multi_lamb_update as multi_lamb_update
 from gluonlike.nd.updates import multi_mp_adamw_update as multi_mp_adamw_update
 from gluonlike.nd.updates import multi_mp_lamb_update as multi_mp_lamb_update
-from gluonlike.nd.wrappers import boolean_mask as boolean_mask
 from gluonlike.symbolic.control_flow import cond as cond
 from gluonlike.symbolic.control_flow import foreach as foreach
 from gluonlike.symbolic.control_flow import while_loop as while_loop

@@ -7,10 +7,8 @@ import numpy as np
 from gluonlike.array.functions import operator_function
 from gluonlike.array.mutation import deliver
 from gluonlike.array.ndarray import NDArray
-from gluonlike.core.types import INT64
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.nd.creation import array
-from gluonlike.ops.checks import normalize_axis
 from gluonlike.symbolic import functions
 
 
@@ -44,15 +42,3 @@ def onehot_encode(indices: Any, out: Any) -> Any:
     if out.ndim != 2:
         raise ShapeError(f"onehot_encode expects out to be a matrix, but got shape {out.shape}.")
     return operator_function("one_hot")(indices, depth=out.shape[1], dtype=out.dtype, out=out)
-
-
-def boolean_mask(data: Any, index: Any, axis: int = 0) -> Any:
-    """The entries of an axis at which the vector `index` is nonzero.
-
-    The result's shape depends on values, so this works only on arrays, and waits for a GPU.
-    """
-    size = data.shape[normalize_axis(axis, data.ndim)]
-    if index.shape != (size,):
-        raise ShapeError(f"boolean_mask expects an index of shape ({size},), but got {index.shape}.")
-    kept = array(np.flatnonzero(index.asnumpy()), data.context, INT64)
-    return operator_function("take")(data, kept, axis=axis)

@@ -6,7 +6,7 @@ Unlike MXNet's, they take literal shapes and axes: no special codes, and no resu
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gluonlike.core import dispatch
 from gluonlike.core.op import Gradients, Op
@@ -33,6 +33,30 @@ class SliceGradient:
     def end(self) -> int:
         length: int = self.piece.type.shape[self.axis]
         return self.start + length
+
+
+class Progression(NamedTuple):
+    """A `range` whose numbers may be symbolic."""
+
+    start: int
+    length: int
+    step: int = 1
+
+    @classmethod
+    def between(cls, start: int, stop: int, step: int = 1) -> "Progression":
+        length = (stop - start + step - 1) // step if step > 0 else (start - stop - step - 1) // -step
+        return cls(start, length if length >= 0 else 0, step)
+
+    @classmethod
+    def sliced(cls, size: int, start: int | None, stop: int | None, step: int | None) -> "Progression":
+        """`range(size)[start:stop:step]`."""
+        step = step or 1
+        low, high = (0, size) if step > 0 else (-1, size - 1)
+        start, stop = (
+            end if bound is None else min(max(bound + size if bound < 0 else bound, low), high)
+            for bound, end in zip((start, stop), (low, high) if step > 0 else (high, low), strict=True)
+        )
+        return cls.between(start, stop, step)
 
 
 class ViewAs(Op, name="_view", in_mxnet=False):

@@ -263,6 +263,9 @@ def _contrib_bipartite_matching(data: _Symbol | None = None, is_ascend: bool | N
     A positive `topk` stops after `topk + 1` pairs, as it does in MXNet. The results' type is as for `argmax`.
     """
 
+def _contrib_boolean_mask(data: _Symbol | None = None, index: _Symbol | None = None, axis: int | None = 0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
+    """The entries of an axis at which the vector `index` is nonzero."""
+
 def _contrib_box_decode(data: _Symbol | None = None, anchors: _Symbol | None = None, std0: float | None = 1.0, std1: float | None = 1.0, std2: float | None = 1.0, std3: float | None = 1.0, clip: float | None = -1.0, format: _t.Literal['center', 'corner'] | None = 'center', name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """The corners of `anchors` (1, boxes, 4), given in `format`, moved by `data * std` (batch, boxes, 4).
 

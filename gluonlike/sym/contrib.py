@@ -7,7 +7,6 @@ from gluonlike.array.contrib import rand_zipfian as rand_zipfian
 from gluonlike.array.functions import prefixed_functions
 from gluonlike.nd.updates import adamw_update as adamw_update
 from gluonlike.nd.updates import mp_adamw_update as mp_adamw_update
-from gluonlike.nd.wrappers import boolean_mask as boolean_mask
 from gluonlike.symbolic.control_flow import cond as cond
 from gluonlike.symbolic.control_flow import foreach as foreach
 from gluonlike.symbolic.control_flow import while_loop as while_loop

@@ -11,7 +11,6 @@ import numpy.typing as _npt
 from gluonlike.core.context import Context as _Context
 from gluonlike.symbolic.symbol import Symbol as _Symbol
 from gluonlike.nd.updates import adamw_update as adamw_update
-from gluonlike.nd.wrappers import boolean_mask as boolean_mask
 from gluonlike.symbolic.control_flow import cond as cond
 from gluonlike.symbolic.control_flow import foreach as foreach
 from gluonlike.array.contrib import isfinite as isfinite
@@ -137,6 +136,9 @@ def bipartite_matching(data: _Symbol | None = None, is_ascend: bool | None = Fal
     Pairs are taken from the highest score down to `threshold`, or with `is_ascend` from the lowest up.
     A positive `topk` stops after `topk + 1` pairs, as it does in MXNet. The results' type is as for `argmax`.
     """
+
+def boolean_mask(data: _Symbol | None = None, index: _Symbol | None = None, axis: int | None = 0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
+    """The entries of an axis at which the vector `index` is nonzero."""
 
 def box_decode(data: _Symbol | None = None, anchors: _Symbol | None = None, std0: float | None = 1.0, std1: float | None = 1.0, std2: float | None = 1.0, std3: float | None = 1.0, clip: float | None = -1.0, format: _t.Literal['center', 'corner'] | None = 'center', name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """The corners of `anchors` (1, boxes, 4), given in `format`, moved by `data * std` (batch, boxes, 4).

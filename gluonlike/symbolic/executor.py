@@ -79,8 +79,11 @@ class Executor:
             _copy_all(_pairs(self.arg_dict, kwargs, "argument", allow_extra=False))
         results, leaves = self._run(training=is_train, recording=is_train)
         self._has_run, self._recorded = True, (results, leaves) if is_train else None
-        for output, result in zip(self.outputs, results, strict=True):
-            output._write(result._array)
+        for position, (output, result) in enumerate(zip(self.outputs, results, strict=True)):
+            if output.shape == result.shape:
+                output._write(result._array)
+            else:  # Its shape depends on values.
+                self.outputs[position] = result.detach()
         return self.outputs
 
     def backward(self, out_grads: Any = None, is_train: bool = True) -> None:

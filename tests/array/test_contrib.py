@@ -3,7 +3,7 @@ import pytest
 
 import gluonlike as mx
 from gluonlike import autograd, nd, nn, sym
-from gluonlike.errors import ShapeError, TraceError
+from gluonlike.errors import ShapeError
 
 
 @pytest.mark.parametrize("name", ["isfinite", "isinf", "isnan"])
@@ -28,13 +28,6 @@ def test_boolean_mask_selects_entries_and_returns_their_gradients():
     assert nd.contrib.boolean_mask(data, nd.zeros(2)).shape == (0, 3)
     with pytest.raises(ShapeError, match=r"index of shape \(2,\)"):
         nd.contrib.boolean_mask(data, nd.ones(3))
-
-
-def test_boolean_mask_cannot_be_hybridized():
-    block = nn.HybridLambda(lambda F, x: F.contrib.boolean_mask(x, x))
-    block.hybridize()
-    with pytest.raises(TraceError):
-        block(nd.ones(2))
 
 
 @pytest.mark.parametrize("as_symbols", [False, True])

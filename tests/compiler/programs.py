@@ -16,6 +16,7 @@ import numpy as np
 import gluonlike as mx
 from gluonlike import autograd, nd, nn
 from gluonlike.compiler import PASS_NAMES, without_passes
+from gluonlike.ops.checks import broadcast_shapes
 
 LARGEST = 4000
 
@@ -78,8 +79,9 @@ class Steps:
 
     def cut(self, x):
         axis = self._axis(x)
-        begin = self._draw.randrange(x.shape[axis])
-        return x.slice_axis(axis, begin, self._draw.randint(begin + 1, x.shape[axis]))
+        size = x.shape[axis]
+        begin, end = self._draw.choice([0, size // 3, size // 2]), self._draw.choice([size, size - size // 4])
+        return x.slice_axis(axis, begin, end)
 
     def subscript(self, x):
         return x[self._draw.choice([0, -1, slice(None, None, -1), (..., slice(None, None, 2))])]
@@ -199,7 +201,7 @@ NAMES += [
 
 def _broadcast_size(first, second):
     try:
-        return math.prod(np.broadcast_shapes(first, second))
+        return math.prod(broadcast_shapes(first, second))
     except ValueError:
         return math.inf
 
@@ -290,10 +292,8 @@ def exported_outputs(block, inputs):
     return outputs if isinstance(outputs, list) else [outputs]
 
 
-def run(seed, hybridize):
-    """The results of two calls with a change between them, and for some seeds those of the export."""
-    draw, numbers = random.Random(f"inputs {seed}"), np.random.RandomState(seed)
-    rows, width = draw.choice([1, 2, 2, 4, 4, 7, 7, 131]), draw.choice([1, 2, 4, 6, 17, 36])
+def inputs_of(seed, rows, width, numbers):
+    draw = random.Random(f"shapes {seed}")
     shapes = [(rows, width)] * 3 + [(width,), (rows, 1), (2, rows, width), (3, 1, width), (2, width, 6)]
     inputs = [nd.array(numbers.randn(*shape)) for shape in [shapes[0], *draw.sample(shapes, 3)]]
     if draw.random() < 0.3:
@@ -301,6 +301,17 @@ def run(seed, hybridize):
     for array in inputs:
         if draw.random() < 0.8:
             array.attach_grad()
+    return inputs
+
+
+def run(seed, hybridize, refused=()):
+    """The results of one block: before and after a change, for some seeds of its export, and at other sizes.
+
+    Also the sizes that the program does not take. Those that are known to be `refused` are left out.
+    """
+    draw, numbers = random.Random(f"inputs {seed}"), np.random.RandomState(seed)
+    rows, width = draw.choice([1, 2, 2, 4, 4, 7, 7, 131]), draw.choice([1, 2, 4, 6, 17, 36])
+    inputs = inputs_of(seed, rows, width, numbers)
     block = RandomProgram(seed, width)
     mx.random.seed(seed)
     block.initialize(mx.init.Normal(width**-0.5))
@@ -317,11 +328,31 @@ def run(seed, hybridize):
         others = [nd.array(numbers.randn(*array.shape)) for array in inputs]
         outputs = (hybridize and exported_outputs(block, others)) or itertools.chain(*call(block, others))
         results |= {f"exported {index}": output.asnumpy() for index, output in enumerate(outputs)}
-    return results
+    failures = []
+    for size in 9, 13, 0, 1, 21:
+        draw, numbers = random.Random(f"{seed} {size}"), np.random.RandomState([seed, size])
+        mx.random.seed(size)
+        try:
+            with without_passes(*skipped), scope(train_mode=train_mode):
+                found = (
+                    {}
+                    if size in refused
+                    else step(block, inputs_of(seed, size, width, numbers), draw, numbers)
+                )
+        except (mx.MXNetError, IndexError, ZeroDivisionError):
+            if hybridize or size:
+                raise
+            failures.append(size)  # Such as the first row of none.
+        else:
+            results |= {f"size {size} {name}": value for name, value in found.items()}
+    return results, failures
 
 
 def check(seed):
-    expected, actual = run(seed, hybridize=False), run(seed, hybridize=True)
+    expected, refused = run(seed, hybridize=False)
+    if refused:  # A call that failed halfway has left its marks.
+        expected, _ = run(seed, False, refused)
+    actual, _ = run(seed, True, refused)
     assert actual.keys() == expected.keys()
     for name, wanted in expected.items():
         scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)

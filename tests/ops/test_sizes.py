@@ -1,6 +1,6 @@
 """Every operator through a plan for a family of shapes, at sizes that the plan was not compiled for.
 
-To try every size of every case, and list what keeps plans from being shared: `python -m tests.ops.test_sizes`.
+To try every size of every case, and list what pins sizes: `python -m tests.ops.test_sizes`.
 """
 
 import functools
@@ -11,9 +11,13 @@ import numpy as np
 import pytest
 
 from gluonlike import nd
+from gluonlike.core.operand import REGISTRY
 from gluonlike.errors import MXNetError
 from tests.compiler.support import families_of
 from tests.ops.harness import VALID, OneOperator, assert_same, for_each, run, run_eagerly
+
+PUBLIC = [case for case in VALID if REGISTRY[case.op].in_mxnet]
+"""The others take their sizes on trust from the operators that expand to them."""
 
 
 def sizes_of(case):
@@ -45,7 +49,7 @@ def check(case, size):
     return block, count
 
 
-@for_each([case for case in VALID if not case.is_large and sizes_of(case)])
+@for_each([case for case in PUBLIC if not case.is_large and sizes_of(case)])
 def test_other_sizes_match_eager(case):
     if check(case, case.generator("size").choice(sizes_of(case)))[1] < 2:
         pytest.skip("the operator takes no other size there")
@@ -53,7 +57,7 @@ def test_other_sizes_match_eager(case):
 
 if __name__ == "__main__":
     obstacles = Counter()
-    for case in VALID:
+    for case in PUBLIC:
         for size in sizes_of(case):
             try:
                 block, count = check(case, size)

@@ -7,6 +7,7 @@ from typing import Any
 from gluonlike.compiler.control_flow import checks, pure
 from gluonlike.compiler.control_flow.branching import Switch
 from gluonlike.compiler.control_flow.looping import Repeat, Scan
+from gluonlike.compiler.specialize import specialize
 from gluonlike.core import effects
 from gluonlike.core.context import Context, current_context
 from gluonlike.core.dispatch import as_list
@@ -14,14 +15,17 @@ from gluonlike.core.graph import Graph, Node
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay
+from gluonlike.core.sizes import is_symbolic
 from gluonlike.core.state import state
 from gluonlike.core.trace import SEED, Symbolic, Trace
-from gluonlike.core.types import FLOAT32, ArrayType, DType, Shape
+from gluonlike.core.types import FLOAT32, INT64, ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError
 from gluonlike.ops.primitives import Narrow, Widen, filled, view
 from gluonlike.ops.tensor.assignment import Duplicate
 from gluonlike.ops.tensor.shape import Stack
 from gluonlike.support.locks import cached_property
+
+_MOST_UNROLLED = 128
 
 
 class WithBodies(Op):
@@ -88,10 +92,16 @@ class Foreach(WithBodies, name="_foreach", in_mxnet=False):
         )
 
     def expand(self, *inputs: Operand) -> Any:
-        """Every step, spelled out, so that the compiler's passes see the whole sequence."""
+        """A loop around the compiled body. A short sequence of fixed length is unrolled instead, so that the
+        passes see all of it, as is a body that draws random numbers or updates statistics."""
         sequences, rest = inputs[: self.sliced], inputs[self.sliced :]
         states, outer = rest[: self.carried], rest[self.carried :]
         length, count = sequences[0].type.shape[0], len(self.body.outputs) - self.carried
+        if state.trace is not None and (is_symbolic(length) or length > _MOST_UNROLLED):
+            arguments = tuple(self.argument_types([operand.type for operand in inputs]))
+            if step := _pure_step(self.body, arguments, state.trace.ctx, (state.training, state.recording)):
+                scan = Scan(step, self.sliced, self.carried, length, False, state.trace.ctx)
+                return scan(filled(inputs[0], length, ArrayType((1,), INT64)), *inputs)
         history = []
         for time in range(length):
             rows = [row_of(sequence, time) for sequence in sequences]
@@ -104,6 +114,15 @@ class Foreach(WithBodies, name="_foreach", in_mxnet=False):
             types = self.infer(*(operand.type for operand in inputs))
             stacked = [filled(inputs[0], 0, type) for type in types[:count]]
         return _one_or_list([*stacked, *states])
+
+
+@functools.lru_cache(maxsize=pure.CACHE_SIZE)
+def _pure_step(
+    body: Graph, types: tuple[ArrayType, ...], ctx: Context, modes: tuple[bool, bool]
+) -> Graph | None:
+    """The body for arguments of `types` in the current `modes`, unless it has effects."""
+    _, seeds, updated = specialize(body, types, ctx)
+    return None if seeds or updated else pure.build(lambda *given: replay(body, given, Symbolic), types, ctx)
 
 
 class Dynamic(WithBodies):

@@ -1,6 +1,7 @@
 """Typed graphs of primitives without effects, which can be run again and differentiated to any order."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from gluonlike.core.devices import to_host
 from gluonlike.core.graph import Graph
 from gluonlike.core.op import Op
 from gluonlike.core.replay import replay
+from gluonlike.core.sizes import pinned
 from gluonlike.core.state import override, state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import SEED, Symbolic
@@ -48,13 +50,14 @@ class _PureTrace(Expansion):
 
 def build(function: Callable[..., Sequence[Any]], types: Sequence[ArrayType], ctx: Context) -> Graph:
     """The graph of `function` on arguments of `types`."""
-    # The graph is compiled by itself, so it has to be for plain numbers.
-    types = [type.with_shape(*map(int, type.shape)) for type in types]
+    types = pinned(list(types))  # The graph is compiled by itself, so it has to be for plain numbers.
     # No composite stays whole for a kernel, because the gradient of such a one has no gradient.
     with override(use_kernels=False), _PureTrace(ctx) as trace:
         arguments = [trace.variable("", type) for type in types]
         results = function(*arguments)
-    return Graph([argument._value.node for argument in arguments], [result._value for result in results])
+    return pinned(
+        Graph([argument._value.node for argument in arguments], [result._value for result in results])
+    )
 
 
 @contextlib.contextmanager
@@ -103,6 +106,7 @@ def heads_of(grads: Sequence[Any]) -> tuple[int, ...]:
     return tuple(index for index, grad in enumerate(grads) if grad is not None and grad.type.is_float)
 
 
+@functools.lru_cache(maxsize=CACHE_SIZE)
 def runner(graph: Graph, ctx: Context) -> Callable[[Sequence[Tensor]], list[Tensor]]:
     """A function that runs `graph`, compiled, from within an operator's `forward`."""
     compiled = CompiledGraph(graph, "control flow")

@@ -61,3 +61,19 @@ def substitute(graph: Graph, replacements: Mapping[Value, Value]) -> Graph:
     return Graph(
         graph.inputs, [Value(copies[node], position) for node, position in map(resolve, graph.outputs)]
     )
+
+
+def subgraph(nodes: Sequence[Node], outputs: Sequence[Value]) -> tuple[list[Value], Graph]:
+    """The values that `nodes` read from outside, and a graph of their copies from those to `outputs`."""
+    inside: dict[Value, Value] = {}
+    variables: dict[Value, Node] = {}
+    copies = []
+    for node in nodes:
+        for value in node.inputs:
+            if value not in inside:
+                types = value.node.types and (value.type,)
+                variables[value] = Node(None, name=value.node.name, types=types)
+                inside[value] = Value(variables[value])
+        copies.append(Node(node.op, [inside[value] for value in node.inputs], node.name, node.types))
+        inside.update(zip(node.outputs, copies[-1].outputs, strict=True))
+    return list(variables), Graph(variables.values(), [inside[value] for value in outputs], copies)

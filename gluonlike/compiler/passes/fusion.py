@@ -9,7 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from gluonlike.compiler.passes.editing import call, new_node, substitute, users
+from gluonlike.compiler.passes.editing import call, new_node, subgraph, substitute, users
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.types import FLOAT32, DType, Shape
 from gluonlike.kernels.expression import formula_for, functions_in, needs_whole_rows, sums_columns
@@ -103,18 +103,9 @@ def _recompute_cheap_values(graph: Graph, dtypes: Collection[DType]) -> Graph:
 
 def enclose(nodes: Iterable[Node], outputs: Sequence[Value], domain: Shape) -> Node:
     """A `Fused` node that computes `outputs` with copies of `nodes`."""
-    inside: dict[Value, Value] = {}
-    variables: dict[Value, Node] = {}
     ordered = sorted(nodes, key=lambda node: node.serial)
-    for node in ordered:
-        for value in node.inputs:
-            if value not in inside:
-                variables[value] = Node(None, types=(value.type,))
-                inside[value] = Value(variables[value])
-        copy = Node(node.op, [inside[value] for value in node.inputs], node.name, node.types)
-        inside.update(zip(node.outputs, copy.outputs, strict=True))
-    body = Graph(variables.values(), [inside[value] for value in outputs])
-    return new_node(Fused(body, domain), list(variables), ordered[-1].name)
+    inputs, body = subgraph(ordered, outputs)
+    return new_node(Fused(Graph(body.inputs, body.outputs), domain), inputs, ordered[-1].name)
 
 
 def _is_free(node: Node) -> bool:

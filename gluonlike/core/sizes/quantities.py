@@ -302,7 +302,22 @@ def if_less(first: Any, second: Any, then: Any, otherwise: Any) -> Any:
 
 def as_float(value: Any) -> Any:
     """`float`, without pinning."""
-    return value * 1.0 if isinstance(value, Quantity) else float(value)
+    return value if type(value) is Real else value * 1.0 if type(value) is Size else float(value)
+
+
+def as_whole(value: Any) -> Any:
+    """The inverse of `as_float`: the integer that `value` is sure to equal, or else None."""
+    if type(value) is Real:
+        return (
+            value.operands[0]
+            if value.form == "{0} * {1}" and _is_one(value.operands[1]) and isinstance(value.operands[0], int)
+            else None
+        )
+    return value if isinstance(value, int) else int(value) if value.is_integer() else None
+
+
+def _is_one(value: Any) -> bool:
+    return type(value) is float and value == 1
 
 
 def example_of(value: Any) -> Any:

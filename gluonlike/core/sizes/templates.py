@@ -33,6 +33,16 @@ def is_symbolic(value: Any) -> bool:
     return parts is not None and any(map(is_symbolic, parts[1]))
 
 
+def pinned(value: _Value) -> _Value:
+    """`value` with each of its quantities pinned, and replaced by its number."""
+    if isinstance(value, Quantity):
+        return value.pin()  # type: ignore[no-any-return]
+    if not is_symbolic(value) or (parts := _deconstruct(value)) is None:
+        return value
+    make, items = parts[0], list(map(pinned, parts[1]))
+    return make(items) if make in (tuple, list) else make(*items)  # type: ignore[return-value]
+
+
 def guard_function(scope: SizeScope) -> Callable[..., bool]:
     """A function of the variables: whether all the scope's guards hold."""
     source = _Source()

@@ -215,7 +215,8 @@ class CaptureCache:
         is_replacement: bool,
     ) -> Entry:
         capture = Capture(forward, call, block.name, self.reasons.append)
-        require_no_carried_state(block, forward, call)
+        if not capture.why_eager:
+            require_no_carried_state(block, forward, call)
         self._contents = _contents_of(block)
         # Code that changes what it reads may do something else next time, so the state before it counts.
         # A symbol that it keeps for later calls is part of this graph, however.
@@ -231,7 +232,7 @@ class CaptureCache:
             self.reasons.append(self._why_emptied)
         else:
             self._record_reason(facts)
-        if capture.read_shapes:
+        if capture.read_shapes and not capture.why_eager:
             key, capture = self._widest(block, forward, call, key, arrays, capture, is_pure)
         entry = Entry(capture, guard, facts, placeholders(call))
         if evicted := self.entries.put(key, entry):

@@ -8,7 +8,7 @@ from gluonlike.compiler.static_inputs import StaticInputs
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.operand import Operand
-from gluonlike.core.sizes import Quantity
+from gluonlike.core.sizes import Quantity, pinned
 from gluonlike.core.sizes.families import Family
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic
@@ -42,7 +42,7 @@ class Capture:
         outputs = [trace.value_of(array) for array in arrays_in(result)]
         positions = {value: position for position, value in enumerate(dict.fromkeys(outputs))}
         self._result = map_arrays(lambda array: _Output(positions[trace.value_of(array)]), result)
-        self._result = map_arrays(Quantity.pin, self._result, Quantity)
+        self._result = pinned(self._result)
         self._is_one_array = isinstance(result, Operand)
 
         used = trace.variables_used([*(value.node for value in outputs), *trace.nodes])
@@ -132,10 +132,19 @@ def _outline(value: Any) -> Any:
 
 def _trace(forward: Forward, call: Call, ctx: Context) -> tuple[BlockTrace, Any]:
     trace = BlockTrace(ctx)
-    result = trace.run(forward, call)
-    if trace.read_unknown_shape or not trace.is_typed:
-        trace = BlockTrace(ctx)
+    try:
         result = trace.run(forward, call)
+        if trace.read_unknown_shape or not trace.is_typed:
+            trace = BlockTrace(ctx)
+            result = trace.run(forward, call)
+    except Exception:
+        if not trace.has_dynamic_shapes:
+            raise
+        # The code saw upper bounds. With the true sizes it may work, or else it fails for itself.
+        trace, result = BlockTrace(ctx), None
+        trace.why_eager = "The code needs a size that depends on values."
+    if trace.has_dynamic_shapes and trace.read_shapes:
+        trace.why_eager = "The code reads shapes, and some depend on values."
     # In the order of first use, so that a seed gives the weights that an eager call would.
     for parameter in map(parameter_behind, trace.externals):
         if parameter is not None:

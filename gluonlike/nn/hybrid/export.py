@@ -10,7 +10,7 @@ from gluonlike.core.state import override
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.tree import arrays_in, map_arrays
 from gluonlike.core.types import DTYPE_CODES, Array, Shape
-from gluonlike.errors import ArgumentError
+from gluonlike.errors import ArgumentError, TraceError
 from gluonlike.formats.model_files import ArrayFormat, write_model
 from gluonlike.formats.symbol_json.writing import dumps
 from gluonlike.nn.hybrid.tracing import BlockTrace, Call, Forward, SilentTrace, device_of
@@ -79,6 +79,8 @@ def record(forward: Forward, example: Call, input_names: Sequence[str] = ()) -> 
     """The graph has one input for each array argument, and refuses sizes for which it would be wrong."""
     shapes = [array.type.shape for array in arrays_in(example)]
     trace, outputs, result = _trace(forward, example, shapes)
+    if trace.read_shapes and trace.has_dynamic_shapes:
+        raise TraceError("Cannot export a block that reads shapes while some of them depend on values.")
     if trace.read_shapes:
         required = fixed_sizes(functools.partial(_description, forward, example), shapes)
         trace, outputs, result = _trace(functools.partial(_with_checks, forward, required), example, shapes)

@@ -26,10 +26,8 @@ FARTHEST = float(1 << 22)
 
 def image_range(batch: int) -> Range:
     """The numbers of the images, and the negative ones, which pad."""
-    text = (
-        f"A region names an image beyond the batch of {batch}. Its image's number comes before its corners."
-    )
-    return Range(-math.inf, batch - 1, DeferredCheck(ArgumentError, text))
+    text = "A region names an image beyond the batch of {}. Its image's number comes before its corners."
+    return Range(-math.inf, batch - 1, DeferredCheck(ArgumentError, text, sizes=(batch,)))
 
 
 def _image_numbers(xp: Any, rois: Array, batch: int) -> tuple[Array, Array]:

@@ -28,7 +28,7 @@ class ArangeLike(Op, name="_contrib_arange_like"):
         if self.repeat < 1:
             raise ArgumentError(f"expects repeat to be at least 1, but got {self.repeat}.")
         shape = data.shape if self.axis is None else (data.shape[normalize_axis(self.axis, data.ndim)],)
-        counts = floor(cast(positions(data, range(math.prod(shape))), FLOAT64) / self.repeat)
+        counts = floor(cast(positions(data, math.prod(shape)), FLOAT64) / self.repeat)
         # As in all arithmetic, scalars take the array's element type first.
         start, step = (value if data.type.is_float else int(value) for value in (self.start, self.step))
         return view(cast(counts * step + start, data.type.dtype), shape)
@@ -41,7 +41,7 @@ class IndexArray(Op, name="_contrib_index_array"):
 
     def expand(self, data: Operand) -> Any:
         axes = [normalize_axis(axis, data.ndim) for axis in self.axes or range(data.ndim)]
-        lines = [positions(data, range(data.shape[axis]), data.ndim - axis) for axis in axes]
+        lines = [positions(data, data.shape[axis], data.ndim - axis) for axis in axes]
         return Join(data.ndim)(*map(Broadcast((*data.shape, 1)), lines))
 
 

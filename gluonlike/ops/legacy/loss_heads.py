@@ -268,7 +268,7 @@ def _require_labels(label: Operand, shape: Shape) -> None:
 def _one_hot(label: Operand, classes: int, dtype: DType) -> tuple[Any, Any]:
     """From (rows, 1, positions) to (rows, classes, positions), and a mask of the labels that count."""
     checked = cast(ClassLabels(classes)(label), INT64)
-    return cast(positions(label, range(classes), 1) == checked, dtype), cast(checked != IGNORED, dtype)
+    return cast(positions(label, classes, 1) == checked, dtype), cast(checked != IGNORED, dtype)
 
 
 def _count(marks: Operand) -> Any:

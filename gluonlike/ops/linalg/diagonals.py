@@ -14,7 +14,7 @@ from gluonlike.ops.checks import normalize_axes, require_float
 from gluonlike.ops.linalg.matrices import require_square
 from gluonlike.ops.math import unary
 from gluonlike.ops.math.reduction import Sum
-from gluonlike.ops.primitives import Permute, view
+from gluonlike.ops.primitives import Permute, Progression, view
 from gluonlike.ops.tensor.creation import positions
 from gluonlike.ops.tensor.gather import ScatterAlong, TakeAlong
 
@@ -42,7 +42,7 @@ def _diagonal_places(like: Operand, rows: int, columns: int, offset: int) -> Any
     if length < 0:
         raise ArgumentError(f"got diagonal {offset}, which a matrix of shape {rows, columns} does not have.")
     start, step = offset if offset >= 0 else -offset * columns, columns + 1
-    return positions(like, range(start, start + length * step, step))
+    return positions(like, Progression(start, length, step))
 
 
 def _extracted(matrices: Operand, places: Operand) -> Any:

@@ -224,7 +224,7 @@ class CTCLoss(Op, name="CTCLoss", aliases=["ctc_loss", "_contrib_CTCLoss", "_con
         classes = self._classes_of_states(label, lengths, count)
         scores = cast(data, accumulating(data.type.dtype))
         if self.use_data_lengths:  # NaN in the padding must not reach the gradient.
-            is_inside = positions(data, range(times), 2) < view(steps, (batch, 1))
+            is_inside = positions(data, times, 2) < view(steps, (batch, 1))
             scores = Keep()(cast(is_inside, scores.type.dtype), scores)
         emissions = TakeAlong(2)(RowLogSoftmax()(scores), view(classes, (1, *classes.shape)))
         return cast(PathLoss()(emissions, classes, steps, lengths), data.type.dtype)

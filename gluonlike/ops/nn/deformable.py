@@ -82,8 +82,8 @@ class Deformable(Op):
         """Where each kernel element reads along an axis, as (batch * groups, taps * pixels)."""
         stride, dilate = ((sizes or (1, 1))[axis] for sizes in (self.stride, self.dilate))
         count, space = offset.shape[0] * self.num_deformable_group, offset.shape[2:]
-        taps = positions(offset, range(self.kernel[axis]), 4 - axis) * dilate
-        corners = positions(offset, range(space[axis]), 1 - axis) * stride - (self.pad or (0, 0))[axis]
+        taps = positions(offset, self.kernel[axis], 4 - axis) * dilate
+        corners = positions(offset, space[axis], 1 - axis) * stride - (self.pad or (0, 0))[axis]
         moves = Narrow(3, axis, 1)(view(offset, (count, *self.kernel, 2, *space)))
         return view(moves + cast(taps + corners, offset.type.dtype), (count, math.prod(self.kernel + space)))
 

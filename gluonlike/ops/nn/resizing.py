@@ -8,6 +8,7 @@ import numpy as np
 from gluonlike.core import dispatch
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.sizes import as_float
 from gluonlike.core.types import FLOAT64, INT64, ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float
@@ -208,4 +209,4 @@ def _averaged(image: Operand, axis: int, size: int) -> Any:
 
 
 def _count_up(count: int, beside: Operand) -> Any:
-    return dispatch.create_like(Arange(0.0, float(count), dtype=FLOAT64), beside)
+    return dispatch.create_like(Arange(0.0, as_float(count), dtype=FLOAT64), beside)

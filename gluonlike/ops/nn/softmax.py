@@ -106,7 +106,7 @@ class Softmax(AlongAxis, name="softmax"):
             return RowSoftmax()(rows)
         require_shape("length", length[0].type, rows.shape[:-1] or (1,))
         limits = view(cast(length[0], INT64), (*rows.shape[:-1], 1))
-        counts = cast(positions(rows, range(rows.shape[-1])) < limits, rows.type.dtype)
+        counts = cast(positions(rows, rows.shape[-1]) < limits, rows.type.dtype)
         lowest = float(np.finfo(rows.dtype).min)  # Minus infinity would turn an empty row into NaN.
         return Keep()(counts, RowSoftmax()(Keep(lowest)(counts, rows)))
 
@@ -147,11 +147,12 @@ IGNORED = -1
 def label_range(classes: int, dtype: DType) -> Range:
     """The classes, and the negative labels, which are ignored."""
     advice = (
-        f" is outside the range 0 to {classes - 1}. Check the labels and the number of classes. "
+        " is outside the range 0 to {}. Check the labels and the number of classes. "
         f"To ignore a position, give it the label {IGNORED}."
     )
     return exact_part(
-        Range(-math.inf, classes - 1, DeferredCheck(ArgumentError, "Class label", advice)), dtype
+        Range(-math.inf, classes - 1, DeferredCheck(ArgumentError, "Class label", advice, (classes - 1,))),
+        dtype,
     )
 
 

@@ -21,7 +21,7 @@ def interpolate(image: Operand, y: Operand, x: Operand) -> Any:
     """(batch, height, width, channels), read bilinearly at (batch, points). Pixels beyond it are zero."""
     batch, height, width, channels = image.shape
     pixels = view(image, (batch * height * width, channels))
-    first_rows = positions(image, range(batch), 1) * height
+    first_rows = positions(image, batch, 1) * height
     columns, terms = _neighbours(x, width), []
     for row, has_row, row_weight in _neighbours(y, height):
         for column, has_column, column_weight in columns:
@@ -103,7 +103,7 @@ def _warp(flow: Operand) -> Any:
 def _coordinates(like: Operand, height: int, width: int) -> list[Any]:
     """The x of each column, and the y of each row."""
     return [
-        (cast(positions(like, range(size), axes_after), like.type.dtype) - (size - 1) / 2) * _spacing(size)
+        (cast(positions(like, size, axes_after), like.type.dtype) - (size - 1) / 2) * _spacing(size)
         for axes_after, size in enumerate((width, height))
     ]
 

@@ -6,10 +6,11 @@ from typing import Any
 from gluonlike.core import dispatch
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.sizes import as_whole, example_of
 from gluonlike.core.state import state
 from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.ops.primitives import Fill, filled, view
+from gluonlike.ops.primitives import Fill, Progression, filled, view
 
 
 class Source(Op):
@@ -75,7 +76,9 @@ class Arange(Source, name="_arange"):
     def infer(self) -> ArrayType:
         if self.infer_range and self.stop is None:
             raise ArgumentError("cannot infer a range from the result's users. Give stop, not infer_range.")
-        if self.step == 0 or not all(map(math.isfinite, (self.start, self.stop or 0, self.step))):
+        if self.step == 0 or not all(
+            math.isfinite(example_of(x) or 0) for x in (self.start, self.stop, self.step)
+        ):
             raise ArgumentError(
                 f"expects finite bounds and a step other than 0, but got {self.start}, {self.stop} "
                 f"and {self.step}."
@@ -93,7 +96,10 @@ class Arange(Source, name="_arange"):
 
     def _first_and_count(self) -> tuple[float, int]:
         first, stop = (0, self.start) if self.stop is None else (self.start, self.stop)
-        return first, max(0, math.ceil((stop - first) / self.step))
+        low, high, step = map(as_whole, (first, stop, self.step))
+        if low is None or high is None or step is None:
+            return first, max(0, math.ceil((stop - first) / self.step))
+        return first, Progression.between(low, high, step).length
 
 
 class Linspace(Source, name="_linspace"):
@@ -170,7 +176,8 @@ class SizeArray(Op, name="size_array"):
         return filled(data, data.size, ArrayType((1,), INT64))
 
 
-def positions(like: Operand, indices: range, axes_after: int = 0) -> Any:
-    """`indices` as an int64 array beside `like`, followed by `axes_after` axes of size 1."""
-    line = dispatch.create_like(Arange(indices.start, indices.stop, indices.step, dtype=INT64), like)
-    return view(line, (len(indices),) + (1,) * axes_after)
+def positions(like: Operand, indices: int | Progression, axes_after: int = 0) -> Any:
+    """`indices`, or so many from 0, as int64 beside `like`, followed by `axes_after` axes of size 1."""
+    start, length, step = Progression(0, indices) if isinstance(indices, int) else indices
+    line = dispatch.create_like(Arange(start, start + length * step, step, dtype=INT64), like)
+    return view(line, (length,) + (1,) * axes_after)

@@ -91,10 +91,11 @@ def exact_part(indices: Range, dtype: DType) -> Range:
 def id_range(count: int, dtype: DType) -> Range:
     """The ids of `dtype` that a table of `count` rows takes."""
     advice = (
-        f" is outside the range 0 to {count - 1}, and is not the padding {PADDING}. Raise input_dim to the "
-        f"size of the vocabulary, or bring the ids into range, as with ids.clip(0, {count - 1})."
+        f" is outside the range 0 to {{0}}, and is not the padding {PADDING}. Raise input_dim to the "
+        "size of the vocabulary, or bring the ids into range, as with ids.clip(0, {0})."
     )
-    return exact_part(Range(PADDING, count - 1, DeferredCheck(ArgumentError, "Embedding id", advice)), dtype)
+    report = DeferredCheck(ArgumentError, "Embedding id", advice, (count - 1,))
+    return exact_part(Range(PADDING, count - 1, report), dtype)
 
 
 def clipped(xp: Any, indices: Array, count: int) -> Array:

@@ -114,7 +114,7 @@ class FillElements(Op, name="fill_element_0index"):
     def expand(self, matrix: Operand, values: Operand, indices: Operand) -> Any:
         columns = _column_per_row(matrix, indices, "raise")
         require_shape("mhs", values.type, indices.shape)
-        is_chosen = positions(matrix, range(matrix.shape[1])) == columns
+        is_chosen = positions(matrix, matrix.shape[1]) == columns
         dtype = same_dtype(matrix.type, values.type)
         return Select()(cast(is_chosen, dtype), view(values, columns.shape), matrix)
 

@@ -67,7 +67,7 @@ def _lengths(data: Operand, axis: int, lengths: Operand, shortest: int = 0) -> A
 
 
 def _times(data: Operand, axis: int) -> Any:
-    return positions(data, range(data.shape[axis]), data.ndim - 1 - axis)
+    return positions(data, data.shape[axis], data.ndim - 1 - axis)
 
 
 class SequenceMask(OnSequences, name="SequenceMask"):

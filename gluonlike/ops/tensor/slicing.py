@@ -8,7 +8,7 @@ from gluonlike.core.operand import Operand
 from gluonlike.core.types import Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axis
-from gluonlike.ops.primitives import Narrow
+from gluonlike.ops.primitives import Narrow, Progression
 from gluonlike.ops.tensor.creation import positions
 from gluonlike.ops.tensor.gather import take_entries
 
@@ -30,7 +30,7 @@ class Slice(Op, name="slice", aliases=["crop"]):
         if 0 in self.step:
             raise ArgumentError(f"expects steps other than 0, but got {self.step}.")
         for axis, bounds in enumerate(itertools.zip_longest(self.begin, self.end, self.step)):
-            data = _cut(data, axis, range(data.shape[axis])[slice(*bounds)])
+            data = _cut(data, axis, Progression.sliced(data.shape[axis], *bounds))
         return data
 
 
@@ -50,7 +50,7 @@ class SliceAxis(Op, name="slice_axis"):
             raise ShapeError(
                 f"cannot take {self.begin} to {self.end} from axis {axis} of shape {data.shape}."
             )
-        return _cut(data, axis, range(begin, end))
+        return _cut(data, axis, Progression(begin, end - begin))
 
 
 class SliceLike(Op, name="slice_like"):
@@ -67,13 +67,12 @@ class SliceLike(Op, name="slice_like"):
             axis = normalize_axis(given, data.ndim)
             if axis >= shape_like.ndim or shape_like.shape[axis] > data.shape[axis]:
                 raise refusal
-            data = _cut(data, axis, range(shape_like.shape[axis]))
+            data = _cut(data, axis, Progression(0, shape_like.shape[axis]))
         return data
 
 
-def _cut(data: Operand, axis: int, kept: range) -> Any:
-    if kept == range(data.shape[axis]):
-        return data
-    if kept.step == 1 or len(kept) < 2:
-        return Narrow(axis, kept.start if kept else 0, len(kept))(data)
+def _cut(data: Operand, axis: int, kept: Progression) -> Any:
+    if kept.step == 1 or kept.length < 2:
+        is_whole = kept.length == data.shape[axis]
+        return data if is_whole else Narrow(axis, kept.start if kept.length else 0, kept.length)(data)
     return take_entries(data, axis, positions(data, kept))

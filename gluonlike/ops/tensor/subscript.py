@@ -11,10 +11,11 @@ import numpy as np
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import REGISTRY, Operand
+from gluonlike.core.sizes import is_symbolic
 from gluonlike.core.types import INT64, Array, ArrayType, Shape
 from gluonlike.errors import TraceError
-from gluonlike.ops.checks import refuse_mask
-from gluonlike.ops.primitives import Narrow, ViewAs, resized, view
+from gluonlike.ops.checks import broadcast_shapes, refuse_mask
+from gluonlike.ops.primitives import Narrow, Progression, ViewAs, resized, view
 from gluonlike.ops.tensor import gather
 
 Span: TypeAlias = tuple[int | None, int | None, int | None]
@@ -51,10 +52,29 @@ def selected_shape(entries: Entries, shape: Shape, indices: Sequence[ArrayType] 
     """The shape of what the key selects, which is `()` for one element. Raises IndexError."""
     for index in indices:
         refuse_mask(index)
+    if is_symbolic((entries, shape, indices)):
+        return _symbolic_shape(entries, shape, indices)
     hollow = np.empty(shape, np.dtype([]))  # Its elements take no memory.
     zeros = [np.broadcast_to(np.int64(0), index.shape) for index in indices]
     selected: Shape = hollow[native_key(entries, zeros)].shape
     return selected
+
+
+def _symbolic_shape(entries: Entries, shape: Shape, indices: Sequence[ArrayType]) -> Shape:
+    """NumPy's rules, spelled out. Beside arrays of indices, an integer counts as one."""
+    sizes, kept = iter(shape), []
+    for entry in (spelled := spelled_out(entries, len(shape))):
+        size = 1 if entry is None else next(sizes)
+        if isinstance(entry, int) and not -size <= entry < size:
+            raise IndexError(f"index {entry} is out of bounds for an axis of size {size}")
+        if entry is None or isinstance(entry, tuple):
+            kept.append(Progression.sliced(size, *as_span(entry)).length)
+    if not indices:
+        return tuple(kept)
+    places = [place for place, entry in enumerate(entries) if isinstance(entry, int | str) and entry != "..."]
+    first = next(place for place, entry in enumerate(spelled) if isinstance(entry, int | str))
+    first *= places[-1] - places[0] + 1 == len(places)  # Those that stand apart put their axes first.
+    return *kept[:first], *broadcast_shapes(*(index.shape for index in indices)), *kept[first:]
 
 
 class Subscript(Op, name="_subscript", in_mxnet=False):
@@ -68,23 +88,23 @@ class Subscript(Op, name="_subscript", in_mxnet=False):
     def view_offset(self, data: ArrayType) -> int | None:
         first = last = 0
         ranges = self._ranges(data.shape)
-        if not all(ranges):
+        if not all(chosen.length for chosen in ranges):
             return 0
-        for chosen, size in zip(ranges, data.shape, strict=True):
-            if len(chosen) > 1 and chosen.step != 1:
+        for (start, length, step), size in zip(ranges, data.shape, strict=True):
+            if step != 1 and length > 1:
                 return None
-            first, last = first * size + chosen[0], last * size + chosen[-1]
-        return first if last - first + 1 == math.prod(map(len, ranges)) else None
+            first, last = first * size + start, last * size + start + length - 1
+        return first if last - first + 1 == math.prod(chosen.length for chosen in ranges) else None
 
     def expand(self, data: Operand) -> Any:
         shape = self.infer(data.type).shape
         if (offset := self.view_offset(data.type)) is not None:
             return ViewAs(shape, offset)(data)
-        for axis, chosen in enumerate(self._ranges(data.type.shape)):
-            if len(chosen) > 1 and chosen.step != 1:
-                data = Stride(axis, chosen.start, len(chosen), chosen.step)(data)
-            elif len(chosen) != data.type.shape[axis]:
-                data = Narrow(axis, chosen.start, len(chosen))(data)
+        for axis, (start, length, step) in enumerate(self._ranges(data.type.shape)):
+            if step != 1 and length > 1:
+                data = Stride(axis, start, length, step)(data)
+            elif length != data.type.shape[axis]:
+                data = Narrow(axis, start, length)(data)
         return view(data, shape)
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
@@ -105,10 +125,10 @@ class Subscript(Op, name="_subscript", in_mxnet=False):
         dropped = tuple(axis for axis, entry in placed if isinstance(entry, int))
         return mxnet_operator("squeeze", axis=dropped)(data) if dropped else data
 
-    def _ranges(self, shape: Shape) -> list[range]:
+    def _ranges(self, shape: Shape) -> list[Progression]:
         """The positions chosen along each axis of the input."""
         entries = [entry for entry in spelled_out(self.entries, len(shape)) if entry is not None]
-        return [range(size)[slice(*as_span(entry))] for entry, size in zip(entries, shape, strict=True)]
+        return [Progression.sliced(size, *as_span(entry)) for entry, size in zip(entries, shape, strict=True)]
 
 
 class Stride(Op, name="_stride", in_mxnet=False):

@@ -7,7 +7,7 @@ stored. `depthwise` and `winograd` take the cases that suit them.
 import math
 from collections.abc import Sequence
 
-from gluonlike.core.types import Shape
+from gluonlike.core.types import INT64, Shape
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu.conv import depthwise, winograd
 from gluonlike.kernels.cpu.conv.padding import margins_for, padded_buffer
@@ -17,6 +17,7 @@ from gluonlike.kernels.cpu.gemm.packing import Weights
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.cpu.transpose import launch_transposes
 from gluonlike.kernels.cpu.windows import launch_windows
+from gluonlike.kernels.expression import Formula
 from gluonlike.kernels.geometry import Axis, Geometry, Phase, as_image
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import PLAIN, WITH_ADDEND, Epilogue, ceil_div, implements, produces
@@ -218,17 +219,27 @@ def bind_weight_gradient(
 
 
 def _accumulate(program: ProgramBuilder, windows: IndirectMatrix, grad: View, total: View) -> None:
-    """`total = windows.T @ grad`, over a few images or lines at a time."""
+    """`total = windows.T @ grad`, over a run of pixels at a time."""
     # With channels innermost a tile reads one cache line per pixel. `places` restores the weights' order.
     (channels, *kernel), (_, *steps), _ = windows.columns
     rows = Grid((*kernel, channels), (*steps, 1))
     places = Grid(rows.shape, (kernel[1] * kernel[2], kernel[2], 1, math.prod(kernel)))
-    first, stride = 0, grad.strides[0] // math.prod(grad.shape[1:4])
-    for pixels in windows.rows.pieces(_PIXELS_AT_ONCE):
-        matrix = Weights(grad.address + first * stride, pixels.size, grad.shape[4], transposed=False)
+    pixels, filters = windows.rows.size, grad.shape[4]
+    stride = grad.strides[0] // math.prod(grad.shape[1:4])
+    pieces = ceil_div(pixels, _PIXELS_AT_ONCE)
+    length = pixels // pieces
+    offsets = View.contiguous(windows.rows.table(program)._replace(dtype=INT64), pixels)
+
+    def add(starts: View, grads: View, formula: Formula, earlier: Sequence[View]) -> None:
+        matrix = Weights(grads.address, starts.shape[0], filters, transposed=False)
         packed = matrix._replace(address=program.scratch(matrix.packed_size), is_packed=True)
-        matrix.pack_into(program, packed.address, Grid((pixels.size,), (stride,)))
-        piece = IndirectMatrix(windows.address + pixels.start, rows, pixels._replace(start=0))
-        formula, earlier = (WITH_ADDEND, [total]) if first else (PLAIN, [])
+        matrix.pack_into(program, packed.address, Grid(starts.shape, (stride,)))
+        piece = IndirectMatrix(windows.address, rows, Grid(starts.shape, (1,)), starts.address)
         launch_gemm(program, piece, packed, formula, earlier, [total], places)
-        first += pixels.size
+
+    first = pixels - (pieces - 1) * length  # It takes what does not divide evenly.
+    add(offsets.narrow(0, 0, first), grad, PLAIN, [])
+    later = View.contiguous(offsets.address + first, pieces - 1, length)
+    later_grads = View(grad.address + first * stride, later.shape, (length * stride, stride))
+    for index in program.repeat(pieces - 1):
+        add(later.at(index), later_grads.at(index), WITH_ADDEND, [total])

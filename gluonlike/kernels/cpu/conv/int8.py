@@ -120,7 +120,7 @@ def _without_skipped_pixels(image: View, axes: Sequence[Axis]) -> tuple[View, li
 
 def _runs(image: View, axes: Sequence[Axis], arithmetic: Arithmetic, joined: int) -> View | IndirectMatrix:
     """A matrix with a row per window, and a column for each run of each tap's channels."""
-    address, rows, ((channels, *kernel), (_, *steps), _) = implicit_im2col(image, axes)
+    address, rows, ((channels, *kernel), (_, *steps), _) = implicit_im2col(image, axes)[:3]
     kernel[2] //= joined
     runs = ceil_div(joined * channels, arithmetic.run)
     if (step := rows.even_step()) is not None and math.prod(kernel) == 1:

@@ -287,7 +287,7 @@ def launch_gemm(
     rest: list[Argument]
     if isinstance(a, IndirectMatrix):
         left = "gathered across" if _is_worth_copying(a, b) else "gathered"
-        rest = [a.rows.table(program), a.columns.table(program), a.rows.run]
+        rest = [a.rows.table(program), a.column_table or a.columns.table(program), a.rows.run]
     elif a.strides[1] != 1 and depth > 1:
         left, rest = "transposed", [a.strides[1]]
     else:

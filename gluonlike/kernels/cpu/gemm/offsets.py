@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from gluonlike.core.types import Shape
@@ -45,17 +44,6 @@ class Grid(NamedTuple):
             length *= size
         return length
 
-    def pieces(self, most: int) -> Iterator["Grid"]:
-        """Consecutive parts of at most about this size, all nearly equal."""
-        (count, *inner), (stride, *strides) = self.shape, self.strides
-        if math.prod(inner) > most:
-            for index in range(count):
-                yield from Grid(tuple(inner), tuple(strides), self.start + index * stride).pieces(most)
-            return
-        parts = -(-count // (most // math.prod(inner)))
-        for first, end in itertools.pairwise(count * part // parts for part in range(parts + 1)):
-            yield Grid((end - first, *inner), self.strides, self.start + first * stride)
-
     def table(self, program: ProgramBuilder) -> Address:
         """The offsets as int64. Writing them on each run is cheap, and keeps plans small."""
 
@@ -74,6 +62,8 @@ class IndirectMatrix(NamedTuple):
     address: Address
     rows: Grid
     columns: Grid
+    column_table: Address | None = None
+    """Offsets that are written already, to use in place of those of `columns`."""
 
     @property
     def shape(self) -> Shape:

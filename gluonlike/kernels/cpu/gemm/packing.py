@@ -188,7 +188,7 @@ def pack_integers(
 
     These are the panels of `arrange(weights)`, seen as `shape`: (gates, columns, pieces, length).
     """
-    gates, columns, pieces, length = shape
+    gates, columns, pieces, length = shape = tuple(map(int, shape))  # NumPy needs them.
     lanes, runs = current_target().lanes, ceil_div(length, arithmetic.run)
     word = np.dtype(arithmetic.right).itemsize
     matrix = Weights(weights.address, pieces * runs, columns, True, gates, True, arithmetic)

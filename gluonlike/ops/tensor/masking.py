@@ -1,0 +1,59 @@
+"""Operators whose results' sizes depend on values. On a GPU they wait for it."""
+
+from typing import Any
+
+from gluonlike.core.op import Op
+from gluonlike.core.operand import Operand
+from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.errors import ShapeError
+from gluonlike.ops.checks import normalize_axis
+from gluonlike.ops.primitives import resized
+from gluonlike.ops.tensor.gather import take_entries
+
+
+class Nonzero(Op, name="_nonzero", in_mxnet=False):
+    """The coordinates of the nonzero elements of an array of `axes` axes: one result for each."""
+
+    has_dynamic_shape = True
+    axes: int = 1
+
+    def output_names(self) -> tuple[str, ...]:
+        return ("output",) * self.axes
+
+    def infer(self, data: ArrayType) -> list[ArrayType]:
+        return [ArrayType((data.size,), INT64)] * self.axes
+
+    def forward(self, xp: Any, data: Array) -> list[Array]:
+        return list(xp.nonzero(data))
+
+
+class Unique(Op, name="_unique", in_mxnet=False):
+    """The distinct elements in ascending order, where each first occurs, each element's rank, and counts."""
+
+    has_dynamic_shape = True
+
+    def output_names(self) -> tuple[str, ...]:
+        return "values", "first", "inverse", "counts"
+
+    def infer(self, data: ArrayType) -> list[ArrayType]:
+        return [data.with_shape(data.size), *[ArrayType((data.size,), INT64)] * 3]
+
+    def forward(self, xp: Any, data: Array) -> list[Array]:
+        return list(xp.unique(data.reshape(-1), return_index=True, return_inverse=True, return_counts=True))
+
+
+class BooleanMask(Op, name="_contrib_boolean_mask"):
+    """The entries of an axis at which the vector `index` is nonzero."""
+
+    has_dynamic_shape = True
+    inputs = ("data", "index")
+    axis: int = 0
+
+    def infer(self, data: ArrayType, index: ArrayType) -> ArrayType:
+        axis = normalize_axis(self.axis, data.ndim)
+        if index.shape != (size := data.shape[axis],):
+            raise ShapeError(f"expects an index of shape ({size},), but got {index.shape}.")
+        return resized(data, axis, size)
+
+    def expand(self, data: Operand, index: Operand) -> Any:
+        return take_entries(data, normalize_axis(self.axis, data.ndim), Nonzero()(index))
