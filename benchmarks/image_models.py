@@ -113,10 +113,12 @@ class Generator(Model):
 
 @dataclass(frozen=True, kw_only=True)
 class NewSizes(Model):
-    """A classifier run forward on a height and a width that are new at each of `count` steps."""
+    """A classifier run forward on a height and a width that are new `count` times."""
 
     classifier: Classifier
     count: int
+    repeats: int = 1
+    """The steps for which each size stays."""
 
     @property
     def trains(self) -> bool:

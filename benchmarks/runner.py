@@ -51,6 +51,9 @@ class Runner:
             sizes.append(memory("VmRSS"))
         return sizes
 
+    def time_and_memory_by_step(self, steps: int) -> list[tuple[float, float]]:
+        return [(self.time_steps(0)[0], memory("VmRSS")) for _ in range(steps)]
+
     def peak_memory(self) -> tuple[float, float]:
         """The peak resident size, and its growth since the framework's import."""
         peak = memory("VmHWM")

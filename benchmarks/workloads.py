@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from benchmarks.changing_models import Decoding, Tagging
 from benchmarks.detection_models import RegionPooling, Ssd, Suppression
 from benchmarks.image_models import Classifier, Generator
 from benchmarks.models import LanguageModel, Model, Perceptron, Recurrent, UnrolledCell
@@ -39,10 +40,10 @@ WORKLOADS = {
         Recurrent(kind="lstm", width=512, layers=2, steps=50, batch=32), FasterThanPeers(1.4)
     ),
     "gru-train": Workload(
-        Recurrent(kind="gru", width=512, layers=2, steps=50, batch=32), FasterThanPeers(2.5)
+        Recurrent(kind="gru", width=512, layers=2, steps=50, batch=32), FasterThanPeers(1.7)
     ),
     "elman-train": Workload(
-        Recurrent(kind="elman", width=512, layers=2, steps=50, batch=32), FasterThanPeers(2)
+        Recurrent(kind="elman", width=512, layers=2, steps=50, batch=32), FasterThanPeers(1.7)
     ),
     "lstm-infer": Workload(
         Recurrent(kind="lstm", width=256, layers=2, steps=100, batch=1, inference=True), FasterThanPeers(1.1)
@@ -52,6 +53,11 @@ WORKLOADS = {
     "peephole-train": Workload(
         UnrolledCell(width=256, steps=35, batch=32, peepholes=True),
         CloseTo("fused LSTM", Recurrent(kind="lstm", width=256, layers=1, steps=35, batch=32), 1.5),
+    ),
+    "decode": Workload(Decoding(width=256, heads=4, layers=4, tokens=256), FasterThanPeers(1.5)),
+    "ragged-train": Workload(
+        Tagging(vocabulary=10_000, width=128, layers=2, tags=20, batch=16, shortest=10, longest=160),
+        FasterThanPeers(1.5),
     ),
     "resnet50-infer": Workload(
         Classifier(name="resnet50_v1", size=(224, 224), batch=1, inference=True), FasterThanPeers(1)

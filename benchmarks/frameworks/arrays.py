@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from benchmarks import layers
+from benchmarks import changing_models, layers
 
 
 def uniform(*shape: int, seed: int) -> np.ndarray:
@@ -31,6 +31,14 @@ def tokens(*shape: int, vocabulary: int) -> np.ndarray:
 
 def labels(count: int, *, classes: int) -> np.ndarray:
     return np.random.default_rng(3).integers(classes, size=count)
+
+
+def tagged_batches(model: changing_models.Tagging) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for length in model.lengths:
+        yield (
+            tokens(length, model.batch, vocabulary=model.vocabulary),
+            labels(length * model.batch, classes=model.tags),
+        )
 
 
 def corners(*shape: int) -> np.ndarray:

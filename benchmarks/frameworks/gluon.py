@@ -8,10 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import detection_models, image_models, models, quantized_models
+from benchmarks import changing_models, detection_models, image_models, models, quantized_models
 from benchmarks.architectures import CLASSES, COLORS
 from benchmarks.frameworks import Step, arrays
-from benchmarks.frameworks.gluon_layers import MeanLoss, NextWord, PeepholeCell, Unrolled, generator_block
+from benchmarks.frameworks.gluon_layers import (
+    DecoderLayer,
+    MeanLoss,
+    NextWord,
+    PeepholeCell,
+    Unrolled,
+    generator_block,
+)
 from benchmarks.frameworks.gluon_package import gluon, mx, nn, rnn
 
 CONTEXT = mx.Context(os.environ.get("BENCHMARK_DEVICE", "cpu"))
@@ -42,11 +49,11 @@ def training_step(
     optimizer: str,
     rate: float,
     hybridized: bool = True,
+    static_shape: bool = True,
 ) -> Callable[[Any, Any], np.ndarray]:
     objective = MeanLoss(network, loss)
     prepare(objective, starting_values)
-    if not hybridized:
-        objective.hybridize(False)
+    objective.hybridize(hybridized, static_alloc=True, static_shape=static_shape)
     trainer = gluon.Trainer(objective.collect_params(), optimizer, {"learning_rate": rate}, KVSTORE)
 
     def step(inputs: Any, targets: Any) -> np.ndarray:
@@ -155,6 +162,44 @@ def perceptron(model: models.Perceptron) -> Step:
 
 
 @build.register
+def decoding(model: changing_models.Decoding) -> Step:
+    layers = nn.Sequential()
+    layers.add(*(DecoderLayer(model.width, model.heads) for _ in range(model.layers)))
+    prepare(layers, by_position(layers))
+    layers.hybridize(static_alloc=True)
+    first = mx.nd.array(arrays.targets(model.heads, 1, model.width // model.heads))
+    tokens = [mx.nd.array(token) for token in arrays.inputs(model.tokens, 1, model.width)]
+    stack = list(layers)
+
+    def step() -> np.ndarray:
+        caches = [[first, first.copy()] for _ in stack]
+        for x in tokens:
+            for layer, cache in zip(stack, caches, strict=True):
+                x, *cache[:] = layer(x, *cache)
+            output = x.asnumpy()
+        return output
+
+    return step
+
+
+@build.register
+def tagging(model: changing_models.Tagging) -> Step:
+    network = nn.HybridSequential()
+    network.add(
+        nn.Embedding(model.vocabulary, model.width),
+        rnn.LSTM(model.width, model.layers, bidirectional=True, input_size=model.width),
+        nn.LayerNorm(in_channels=2 * model.width),
+        nn.HybridLambda(lambda F, outputs: F.reshape(outputs, shape=(-1, 2 * model.width))),
+        nn.Dense(model.width, activation="relu", in_units=2 * model.width),
+        nn.Dense(model.tags, in_units=model.width),
+    )
+    loss = gluon.loss.SoftmaxCrossEntropyLoss()
+    train = training_step(network, loss, by_position(network), "adam", models.ADAM_RATE, static_shape=False)
+    batches = [list(map(mx.nd.array, batch)) for batch in arrays.tagged_batches(model)]
+    return lambda: np.mean([train(*batch) for batch in batches], keepdims=True, dtype=np.float64)
+
+
+@build.register
 def classifier(model: image_models.Classifier, in_int8: bool = False) -> Step:
     images = arrays.inputs(*model.input_shape)
     if model.inference:
@@ -167,8 +212,12 @@ def classifier(model: image_models.Classifier, in_int8: bool = False) -> Step:
 
 @build.register
 def new_sizes(model: image_models.NewSizes) -> Step:
-    classify, sizes = classifying_step(model.classifier), iter(model.sizes)
-    return lambda: classify(arrays.inputs(model.classifier.batch, COLORS, *next(sizes)))
+    classify, sizes = (
+        classifying_step(model.classifier),
+        iter([size for size in model.sizes for _ in range(model.repeats)]),
+    )
+    pixels = arrays.inputs(model.classifier.batch, COLORS, *np.max(model.sizes, axis=0))
+    return lambda: classify(pixels[(..., *map(slice, next(sizes)))])
 
 
 @build.register

@@ -41,6 +41,28 @@ class NextWord(gluon.HybridBlock):
         return self.decoder(output), state
 
 
+class DecoderLayer(gluon.HybridBlock):
+    """One token through a Transformer layer. Keys and values are (heads, length, width of a head)."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads, self.head_width = heads, width // heads
+        self.before_attention = nn.LayerNorm(in_channels=width)
+        self.project = nn.Dense(3 * width, in_units=width)
+        self.mix = nn.Dense(width, in_units=width)
+        self.before_mlp = nn.LayerNorm(in_channels=width)
+        self.expand = nn.Dense(4 * width, activation="relu", in_units=width)
+        self.contract = nn.Dense(width, in_units=4 * width)
+
+    def hybrid_forward(self, F: Any, x: Any, keys: Any, values: Any) -> tuple[Any, Any, Any]:
+        projected = self.project(self.before_attention(x)).reshape((3 * self.heads, 1, self.head_width))
+        query, key, value = F.split(projected, num_outputs=3, axis=0)
+        keys, values = F.concat(keys, key, dim=1), F.concat(values, value, dim=1)
+        weights = F.softmax(F.batch_dot(query, keys, transpose_b=True) * self.head_width**-0.5)
+        x = x + self.mix(F.batch_dot(weights, values).reshape((1, -1)))
+        return x + self.contract(self.expand(self.before_mlp(x))), keys, values
+
+
 class PeepholeCell(rnn.HybridRecurrentCell):
     """An LSTM cell whose gates also see the cell state, as a user would write it."""
 

@@ -12,10 +12,10 @@ import torch
 import torch._dynamo
 import torch._inductor.config
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, mse_loss
+from torch.nn.functional import cross_entropy, mse_loss, scaled_dot_product_attention
 from torch.optim import SGD, Adam, Optimizer
 
-from benchmarks import image_models, models
+from benchmarks import changing_models, image_models, models
 from benchmarks.architectures import CLASSES
 from benchmarks.frameworks import Step, arrays
 from benchmarks.frameworks.pytorch_layers import DEVICE, channels_last, channels_last_network
@@ -78,6 +78,26 @@ class PeepholeCell(nn.Module):
         return torch.sigmoid(output_gate + cell * self.output_peephole) * torch.tanh(cell), cell
 
 
+class DecoderLayer(nn.Module):
+    """One token through a Transformer layer. Keys and values are (1, heads, length, width of a head)."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.before_attention = nn.LayerNorm(width)
+        self.project = nn.Linear(width, 3 * width)
+        self.mix = nn.Linear(width, width)
+        self.before_mlp = nn.LayerNorm(width)
+        self.expand = nn.Linear(width, 4 * width)
+        self.contract = nn.Linear(4 * width, width)
+
+    def forward(self, x: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        query, key, value = self.project(self.before_attention(x)).view(3, 1, self.heads, 1, -1).unbind()
+        keys, values = torch.cat([keys, key], 2), torch.cat([values, value], 2)
+        x = x + self.mix(scaled_dot_product_attention(query, keys, values).view(1, -1))
+        return x + self.contract(self.expand(self.before_mlp(x)).relu_()), keys, values
+
+
 def initialize(network: nn.Module) -> None:
     torch.manual_seed(0)
     with torch.no_grad():
@@ -86,14 +106,18 @@ def initialize(network: nn.Module) -> None:
 
 
 def training_step(
-    network: nn.Module, loss: Callable[..., Tensor], optimizer: type[Optimizer], rate: float
+    network: nn.Module,
+    loss: Callable[..., Tensor],
+    optimizer: type[Optimizer],
+    rate: float,
+    dynamic: bool = False,
 ) -> Callable[[Tensor, Tensor], np.ndarray]:
     updater = optimizer(network.parameters(), lr=rate, fused=True)
 
     def objective(inputs: Tensor, targets: Tensor) -> Tensor:
         return loss(network(inputs), targets)
 
-    forward = torch.compile(objective, dynamic=False) if COMPILED else objective
+    forward = torch.compile(objective, dynamic=dynamic) if COMPILED else objective
 
     def step(inputs: Tensor, targets: Tensor) -> np.ndarray:
         updater.zero_grad()
@@ -182,6 +206,43 @@ def perceptron(model: models.Perceptron) -> Step:
     inputs = arrays.inputs(model.batch, model.widths[0])
     labels = arrays.labels(model.batch, classes=model.widths[-1])
     return training(network, cross_entropy, inputs, labels, "adam")
+
+
+@build.register
+def decoding(model: changing_models.Decoding) -> Step:
+    layers = nn.ModuleList(DecoderLayer(model.width, model.heads) for _ in range(model.layers)).eval()
+    initialize(layers)
+    stack = [torch.compile(layer, dynamic=True) if COMPILED else layer for layer in layers]
+    first = torch.tensor(arrays.targets(1, model.heads, 1, model.width // model.heads))
+    tokens = torch.tensor(arrays.inputs(model.tokens, 1, model.width)).unbind()
+
+    @torch.inference_mode()
+    def step() -> np.ndarray:
+        caches = [[first.clone(), first.clone()] for _ in stack]
+        for x in tokens:
+            for layer, cache in zip(stack, caches, strict=True):
+                x, *cache[:] = layer(x, *cache)
+            output = x.numpy()
+        return output
+
+    return step
+
+
+@build.register
+def tagging(model: changing_models.Tagging) -> Step:
+    network = nn.Sequential(
+        nn.Embedding(model.vocabulary, model.width),
+        Outputs(nn.LSTM(model.width, model.width, model.layers, bidirectional=True)),
+        nn.LayerNorm(2 * model.width),
+        nn.Flatten(0, 1),
+        nn.Linear(2 * model.width, model.width),
+        nn.ReLU(inplace=True),
+        nn.Linear(model.width, model.tags),
+    )
+    initialize(network)
+    train = training_step(network, cross_entropy, Adam, models.ADAM_RATE, dynamic=True)
+    batches = [list(map(torch.tensor, batch)) for batch in arrays.tagged_batches(model)]
+    return lambda: np.mean([train(*batch) for batch in batches], keepdims=True, dtype=np.float64)
 
 
 @build.register

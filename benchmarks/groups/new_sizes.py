@@ -1,17 +1,18 @@
-"""Whether gluonlike's memory levels off when every image has a size that it has not seen."""
+"""gluonlike's time and memory when every image has a size that it has not seen."""
 
 from collections.abc import Sequence
-from time import monotonic
+from statistics import mean
 
 from benchmarks.contenders import GLUONLIKE
 from benchmarks.image_models import Classifier, NewSizes
-from benchmarks.report import FAILED, number, print_table, verdict
+from benchmarks.report import FAILED, milliseconds, print_table, times, verdict
 from benchmarks.session import Session
 from benchmarks.workloads import WORKLOADS
 
 WINDOW = 80
 SIZES = 3 * WINDOW
 LARGEST_RISE_MIB = 8
+LARGEST_SLOWDOWN = 1.2
 
 NAMES = ("resnet50-infer", "mobilenet-infer")
 
@@ -19,9 +20,20 @@ NAMES = ("resnet50-infer", "mobilenet-infer")
 def run(session: Session) -> None:
     print_table(
         "Ever-new image sizes",
-        f"gluonlike's largest resident size in each third of {SIZES} images, no two of the same height or "
-        f"width. Target: a rise of at most {LARGEST_RISE_MIB} MiB from the second third to the last.",
-        ["Workload", "Seconds a size", "First MiB", "Second MiB", "Last MiB", "Verdict"],
+        f"{SIZES} images, no two of the same height or width, each run twice. Slowdown is the total time of the "
+        f"first runs over that of the second, after the very first image. Target: at most {LARGEST_SLOWDOWN}x, and "
+        f"a rise in resident size of at most {LARGEST_RISE_MIB} MiB from the second third of the images to the last.",
+        [
+            "Workload",
+            "New ms",
+            "Repeated ms",
+            "Slowdown",
+            "Verdict",
+            "First MiB",
+            "Second MiB",
+            "Last MiB",
+            "Verdict",
+        ],
         (row(session, name) for name in NAMES),
     )
 
@@ -29,15 +41,18 @@ def run(session: Session) -> None:
 def row(session: Session, name: str) -> list[str]:
     classifier = WORKLOADS[name].model
     assert isinstance(classifier, Classifier)
-    with session.workers([(GLUONLIKE, NewSizes(classifier=classifier, count=SIZES))]) as (worker,):
-        worker.ask("peak_memory")  # Waits for the network to be built.
-        start = monotonic()
-        # One request a size, since all of them together may outlast a worker's patience.
-        answers = [worker.ask("memory_by_step", 1) for _ in range(SIZES)]
-        seconds = (monotonic() - start) / SIZES
+    with session.workers([(GLUONLIKE, NewSizes(classifier=classifier, count=SIZES, repeats=2))]) as (worker,):
+        steps = worker.ask("time_and_memory_by_step", 2 * SIZES)
     if worker.failure:
         return [name, FAILED]
-    return [name, number(seconds), *level_cells([resident for (resident,) in answers])]
+    seconds, resident = zip(*steps, strict=True)
+    new, repeated = mean(seconds[2::2]), mean(seconds[3::2])
+    speed = [
+        *map(milliseconds, (new, repeated)),
+        times(new / repeated),
+        verdict(new <= LARGEST_SLOWDOWN * repeated),
+    ]
+    return [name, *speed, *level_cells(resident[1::2])]
 
 
 def level_cells(resident: Sequence[float]) -> list[str]:
