@@ -8,7 +8,7 @@ from benchmarks.models import GATES, Model, product_flops
 
 @dataclass(frozen=True, kw_only=True)
 class Decoding(Model):
-    """Transformer layers that take and return their keys and values. A step decodes `tokens`, one at a time."""
+    """Transformer layers that take and return their keys and values. A step decodes `tokens`, one by one."""
 
     width: int
     heads: int

@@ -20,9 +20,10 @@ NAMES = ("resnet50-infer", "mobilenet-infer")
 def run(session: Session) -> None:
     print_table(
         "Ever-new image sizes",
-        f"{SIZES} images, no two of the same height or width, each run twice. Slowdown is the total time of the "
-        f"first runs over that of the second, after the very first image. Target: at most {LARGEST_SLOWDOWN}x, and "
-        f"a rise in resident size of at most {LARGEST_RISE_MIB} MiB from the second third of the images to the last.",
+        f"{SIZES} images, no two of the same height or width, each run twice. Slowdown is the total time "
+        "of the first runs over that of the second, after the very first image. Target: at most "
+        f"{LARGEST_SLOWDOWN}x, and a rise in resident size of at most {LARGEST_RISE_MIB} MiB from the "
+        "second third of the images to the last.",
         [
             "Workload",
             "New ms",

@@ -5,7 +5,8 @@ the family, by evaluating what depends on them.
 """
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from gluonlike.kernels.backend import Runnable, backend_for
 from gluonlike.kernels.buffers import Address, aligned
 from gluonlike.kernels.program import BYTE, ProgramBuilder
 from gluonlike.kernels.registry import in_slots
+from gluonlike.support.collector import collector_paused
 from gluonlike.support.locks import ForkSafeLock
 
 _NOTHING = np.empty(0, BYTE)
@@ -67,10 +69,11 @@ class BackwardProgram(NamedTuple):
     """The inputs that get a `RowGradient`, with the types of its two arrays."""
     reads: list[int]
     """The forward slots whose contents it needs."""
-    listing: str
+    listing: Callable[[], str]
 
 
 class Plan:
+    @collector_paused()
     def __init__(
         self,
         graph: Graph,
@@ -114,7 +117,7 @@ class Plan:
 
     def at(self, family: Family["Plan"], variables: Variables) -> "Plan":
         plan = object.__new__(Plan)
-        plan.__dict__.update(self.__dict__)
+        plan.__dict__ = self.__dict__.copy()
         plan.output_types, plan._residuals_type = self._types_at(*variables)
         plan._forward, plan._backward, plan._member_of = self._forward.at(variables), {}, (family, variables)
         return plan
@@ -149,7 +152,7 @@ class Plan:
         return self._backward[heads, wanted]
 
     def describe(self) -> str:
-        return "\n\n".join([self._listing, *(backward.listing for backward in self._backward.values())])
+        return "\n\n".join([self._listing(), *(backward.listing() for backward in self._backward.values())])
 
     def _new_backward(self, heads: tuple[int, ...], wanted: tuple[int, ...]) -> BackwardProgram:
         if self._member_of is None:
@@ -214,8 +217,9 @@ class Plan:
         }
         self.saved_slots = _slots_of(self._residuals.values())
         self._types_at = Template((self.output_types, self._residuals_type)).at
-        self._listing = listing("forward", graph, lowering.choices)
+        self._listing = functools.partial(listing, "forward", graph, lowering.choices)
 
+    @collector_paused()
     def _compile_backward(
         self, forward: Graph, addresses: Mapping[Value, Address], heads: Sequence[int], wanted: Sequence[int]
     ) -> BackwardProgram:
@@ -236,7 +240,7 @@ class Plan:
         )
         for value, address in zip(graph.outputs, slots[len(heads) :], strict=True):
             lowering.deliver(value, address)
-        text = listing("backward", graph, lowering.choices)
+        text = functools.partial(listing, "backward", graph, lowering.choices)
         return BackwardProgram(self._link(builder, "backward"), reached, row_types, _slots_of(saved), text)
 
     def _optimize(self, graph: Graph) -> Graph:

@@ -1,6 +1,7 @@
 """Computation graphs."""
 
 import itertools
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from gluonlike.core.op import Op
 
 _serials = itertools.count()
+_serial_of = operator.attrgetter("serial")
 
 
 class Node:
@@ -39,7 +41,8 @@ class Node:
     def outputs(self) -> list["Value"]:
         """Every result, the hidden ones included if the types are known."""
         count = len(self.types or (self.op.output_names() if self.op else "1"))
-        return [Value(self, index) for index in range(count)]
+        # Passes spend much of their time here, and a named tuple's own constructor is slow.
+        return [tuple.__new__(Value, (self, 0))] if count == 1 else [Value(self, i) for i in range(count)]
 
     def __repr__(self) -> str:
         return f"<{self.op or 'variable'} {self.name}>"
@@ -70,8 +73,14 @@ class Graph:
         self.inputs = list(inputs)
         self.outputs = list(outputs)
         self.effects = list(effects)
-        reached = ancestors([*(value.node for value in self.outputs), *self.effects])
-        self.nodes = sorted((node for node in reached if node.op), key=lambda node: node.serial)
+        reached = {*(value.node for value in self.outputs), *self.effects}
+        pending = list(reached)
+        for node in pending:
+            for source, _ in node.inputs:
+                if source not in reached:
+                    reached.add(source)
+                    pending.append(source)
+        self.nodes = sorted([node for node in pending if node.op is not None], key=_serial_of)
         """The operator nodes, in the order of the program."""
 
     def deconstruct(self) -> tuple[Callable[..., "Graph"], list[tuple[Any, Any]]]:

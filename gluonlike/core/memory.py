@@ -5,6 +5,8 @@ operators do. So large blocks are kept and lent again.
 """
 
 import bisect
+import math
+import operator
 import threading
 from collections import deque
 from typing import Any
@@ -62,11 +64,13 @@ class Pool:
         if not self._lock.acquire(blocking=False):
             return np.empty(*type)
         try:
-            self._collect()
+            if self._returned:
+                self._collect()
             index = bisect.bisect_left(self._free, size, key=_size_of)
             if index < len(self._free) and (briefly or self._free[index].size <= size * _SLACK):
                 block = self._free.pop(index)
             else:
+                size = _size_class(size)
                 block = _Block(size)
                 limit = max(self._most_lent, self._lent + size) * _SLACK + _SPARE
                 self._shrink_to(limit - self._lent - size)
@@ -96,8 +100,13 @@ class Pool:
             excess -= self._free.pop(min(enough, len(self._free) - 1)).size
 
 
-def _size_of(block: _Block) -> int:
-    return block.size
+_size_of = operator.attrgetter("size")
+
+
+def _size_class(size: int) -> int:
+    """The next of eight sizes to an octave, so that an array that keeps growing seldom needs a new block."""
+    step = 1 << max(size.bit_length() - 4, 0)
+    return -(-size // step) * step
 
 
 pool = Pool()
@@ -106,5 +115,6 @@ after_fork(pool.unlock)
 
 def allocate(type: ArrayType, briefly: bool = False) -> Array:
     """An uninitialized host array. One that is needed only `briefly` may take up any larger block."""
-    size = type.nbytes
-    return np.empty(*type) if size < POOLED_FROM else pool.lend(type, size, briefly)
+    shape, dtype = type
+    size = math.prod(shape) * dtype.itemsize
+    return np.empty(shape, dtype) if size < POOLED_FROM else pool.lend(type, size, briefly)

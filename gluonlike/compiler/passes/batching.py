@@ -4,8 +4,10 @@ In an unrolled recurrence, the first hoists the input products out of the loop, 
 accumulates each weight's gradient in a single product.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+import itertools
+import operator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import reduce
 
 from gluonlike.compiler.passes.cleanup import viewed
@@ -22,34 +24,8 @@ _FEWEST_TERMS = 3
 
 def batch_products(graph: Graph) -> Graph:
     """Stack the left factors of products that share their weights and do not wait for each other."""
-    settled: set[Hashable] = set()
-    while True:
-        uses = Counter(_weights_of(node) for node in graph.nodes)
-        # One set of weights at a time, because stacking one can make another's products wait.
-        key = next((key for key, count in uses.items() if key and count > 1 and key not in settled), None)
-        if key is None:
-            return graph
-        settled.add(key)
-        graph = substitute(graph, _stack_independent(graph, key))
-
-
-def _weights_of(node: Node) -> Hashable:
-    if isinstance(node.op, MatMul) and not node.op.transpose_a and Value(node).type.ndim == 2:
-        return node.op, node.inputs[1:]
-    return None
-
-
-def _stack_independent(graph: Graph, key: Hashable) -> dict[Value, Value]:
-    # Two products with equally many such products before them cannot depend on each other.
-    depths: dict[Node, int] = {}
-    levels: defaultdict[int, list[Node]] = defaultdict(list)
-    for node in graph.nodes:
-        depths[node] = max((depths.get(value.node, 0) for value in node.inputs), default=0)
-        if _weights_of(node) == key:
-            depths[node] += 1
-            levels[depths[node]].append(node)
     replacements: dict[Value, Value] = {}
-    for nodes in levels.values():
+    for nodes in _batches(graph, _sharing_weights(graph)):
         if len(nodes) > 1:
             op, weights = nodes[0].op, nodes[0].inputs[1:]
             assert isinstance(op, MatMul)
@@ -57,7 +33,49 @@ def _stack_independent(graph: Graph, key: Hashable) -> dict[Value, Value]:
             stack = call(Join(0), *lefts)
             parts = new_node(Unstack(op, len(nodes)), [call(op, stack, *weights), stack, *lefts, *weights])
             replacements.update(zip(map(Value, nodes), parts.outputs, strict=True))
-    return replacements
+    return substitute(graph, replacements)
+
+
+def _sharing_weights(graph: Graph) -> list[list[Node]]:
+    """The groups of products with the same weights, less those in which each waits for the one before."""
+    groups: defaultdict[Hashable, list[Node]] = defaultdict(list)
+    for node in graph.nodes:
+        if isinstance(node.op, MatMul) and not node.op.transpose_a and Value(node).type.ndim == 2:
+            groups[node.op, node.inputs[1:]].append(node)
+    shared = (node for group in groups.values() if len(group) > 1 for node in group)
+    bits = {node: 1 << index for index, node in enumerate(shared)}
+    upstream = dict.fromkeys(graph.inputs, 0)
+    for node in graph.nodes:
+        upstream[node] = reduce(operator.or_, (upstream[n] for n, _ in node.inputs), bits.get(node, 0))
+    return [
+        group
+        for group in groups.values()
+        if not all(upstream[later] & bits[earlier] for earlier, later in itertools.pairwise(group))
+    ]
+
+
+def _batches(graph: Graph, groups: Sequence[Sequence[Node]]) -> Iterator[list[Node]]:
+    """List scheduling: products wait while any other node can run, and then a group's ready ones go together.
+
+    That is a group with all its products ready if there is one, and else the earliest.
+    """
+    group_of = {node: index for index, group in enumerate(groups) for node in group}
+    used_by, remaining = users(graph), list(map(len, groups))
+    missing = {node: len(node.inputs) for node in graph.nodes}
+    ready: defaultdict[int, list[Node]] = defaultdict(list)
+    runnable = [*graph.inputs, *(node for node in graph.nodes if not node.inputs)]
+    while groups:
+        while runnable:
+            for user in (user for value in runnable.pop().outputs for user in used_by[value] if user):
+                missing[user] -= 1
+                if not missing[user]:
+                    (ready[group_of[user]] if user in group_of else runnable).append(user)
+        if not ready:
+            return
+        chosen = min(ready, key=lambda index: (len(ready[index]) < remaining[index], index))
+        runnable = ready.pop(chosen)
+        remaining[chosen] -= len(runnable)
+        yield sorted(runnable, key=lambda node: node.serial)
 
 
 def gather_sums(graph: Graph) -> Graph:

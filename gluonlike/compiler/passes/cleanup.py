@@ -23,7 +23,12 @@ _LARGEST_CONSTANT = 1 << 16
 def merge_duplicates(graph: Graph) -> Graph:
     """Compute each expression once. Randomness comes in as inputs, so this is safe for every operator."""
     seen: dict[Any, Node] = {}
-    return rewrite(graph, lambda node: seen.setdefault((node.op, node.inputs), node).outputs)
+
+    def merge(node: Node) -> Sequence[Value] | None:
+        first = seen.setdefault((node.op, node.inputs), node)
+        return None if first is node else first.outputs
+
+    return rewrite(graph, merge)
 
 
 def fold_constants(graph: Graph) -> Graph:

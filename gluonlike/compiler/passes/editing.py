@@ -30,9 +30,12 @@ def rewrite(graph: Graph, rule: Callable[[Node], Sequence[Value] | None]) -> Gra
     """Offer each node, its inputs already rewritten, to `rule`, which may return other values for it."""
     current: dict[Value, Value] = {}
     for old in graph.nodes:
-        node = Node(old.op, [current.get(value, value) for value in old.inputs], old.name, old.types)
-        current.update(zip(old.outputs, rule(node) or node.outputs, strict=True))
-    return Graph(graph.inputs, [current.get(value, value) for value in graph.outputs])
+        # Nodes are ordered by age, so all that follow the first change are made anew.
+        node = Node(old.op, [current.get(x, x) for x in old.inputs], old.name, old.types) if current else old
+        results = rule(node)
+        if current or results:
+            current.update(zip(old.outputs, results or node.outputs, strict=True))
+    return Graph(graph.inputs, [current.get(value, value) for value in graph.outputs]) if current else graph
 
 
 def substitute(graph: Graph, replacements: Mapping[Value, Value]) -> Graph:
@@ -48,16 +51,14 @@ def substitute(graph: Graph, replacements: Mapping[Value, Value]) -> Graph:
 
     stack = [resolve(value).node for node in reversed(graph.nodes) for value in node.outputs]
     while stack:
-        node = stack[-1]
-        if node not in copies:
-            inputs = [resolve(value) for value in node.inputs]
-            if waiting := [value.node for value in inputs if value.node not in copies]:
-                stack += reversed(waiting)
-                continue
-            copies[node] = Node(
-                node.op, [Value(copies[n], position) for n, position in inputs], node.name, node.types
-            )
-        stack.pop()
+        if (node := stack.pop()) in copies:
+            continue
+        sources = [resolve(value) if value in replacements else value for value in node.inputs]
+        if waiting := [source for source, _ in sources if source not in copies]:
+            stack += node, *reversed(waiting)
+        else:
+            inputs = [tuple.__new__(Value, (copies[source], position)) for source, position in sources]
+            copies[node] = Node(node.op, inputs, node.name, node.types)
     return Graph(
         graph.inputs, [Value(copies[node], position) for node, position in map(resolve, graph.outputs)]
     )

@@ -23,14 +23,17 @@ def fuse_epilogues(graph: Graph) -> Graph:
     used_by = users(graph)
     replacements: dict[Value, Value] = {}
     for node in graph.nodes:
-        if (loop := _opened(node)) is None:
+        if not isinstance(node.op, Elementwise | Fused):
+            continue
+        products = [value for value in set(node.inputs) if _is_private_product(value, node, used_by)]
+        if not products or (loop := _opened(node)) is None:
             continue
         body, outputs, domain = loop
         if domain[-1] < _NARROWEST and len(domain) > 2:
             continue
         # The latest product is the one that a recurrence waits for.
-        for value in sorted(set(node.inputs), key=lambda value: -value.node.serial):
-            if _is_private_product(value, node, used_by) and _is_read_as_gates(value, body, domain):
+        for value in sorted(products, key=lambda value: -value.node.serial):
+            if _is_read_as_gates(value, body, domain):
                 fused = enclose({*body, value.node, viewed(value)[0].node}, outputs, domain)
                 replacements.update(zip(node.outputs, fused.outputs, strict=True))
                 break
@@ -67,7 +70,7 @@ def _is_private_product(value: Value, user: Node, used_by: Mapping[Value, Sequen
         return False
     if not all(factor.type.size for factor in product.node.inputs):
         return False
-    is_whole = (value.type.size, value.type.shape[-1]) == (product.type.size, product.type.shape[-1])
+    is_whole = (value.type.size, value.type.shape[-1:]) == (product.type.size, product.type.shape[-1:])
     return is_whole and set(used_by[value]) == {user} and (value == product or len(used_by[product]) == 1)
 
 

@@ -23,31 +23,31 @@ _MOST_NODES = 64
 _MOST_PARTS = 8
 _CHEAP = frozenset({"input", "constant", "add", "subtract", "multiply", "negative", "greater", "less"})
 
+Edges = set[tuple[Node, Node]]
+
 
 def push_slices(graph: Graph) -> Graph:
     """Where an elementwise result is only ever cut into columns, cut its inputs instead.
 
     The work before the cut can then fuse with the work after it, as around the gates of a cell.
     """
-    while True:
-        replacements = {}
-        for value, readers in users(graph).items():
-            last, op = value.type.ndim - 1, value.node.op
-            cuts = [
-                (node, node.op)
-                for node in readers
-                if node and isinstance(node.op, Narrow) and node.op.axis == last
-            ]
-            if not isinstance(op, Elementwise) or len(value.node.outputs) > 1 or len(cuts) != len(readers):
-                continue
-            if len(cuts) <= _MOST_PARTS and sum(cut.length for _, cut in cuts) <= value.type.shape[last]:
-                for node, cut in cuts:
-                    replacements[Value(node)] = call(
-                        op, *(_columns(source, cut) for source in value.node.inputs)
-                    )
-        if not replacements:
-            return graph
-        graph = substitute(graph, replacements)
+    used_by, replacements = users(graph), {}
+    for node in reversed(graph.nodes):  # So a cut passes up a whole chain.
+        value, op, readers = Value(node), node.op, used_by[Value(node)]
+        if not isinstance(op, Elementwise) or len(node.outputs) > 1 or not 0 < len(readers) <= _MOST_PARTS:
+            continue
+        last = value.type.ndim - 1
+        cuts = [(n, n.op) for n in readers if n and isinstance(n.op, Narrow) and n.op.axis == last]
+        if len(cuts) < len(readers) or sum(cut.length for _, cut in cuts) > value.type.shape[last]:
+            continue
+        for source in node.inputs:
+            used_by[source].remove(node)
+        for reader, cut in cuts:
+            parts = [_columns(source, cut) for source in node.inputs]
+            result = replacements[Value(reader)] = call(op, *parts)
+            for source, part in zip(node.inputs, parts, strict=True):
+                used_by[source].append(result.node if part == source else part.node)
+    return substitute(graph, replacements)
 
 
 def _columns(value: Value, cut: Narrow) -> Value:
@@ -59,9 +59,13 @@ def _columns(value: Value, cut: Narrow) -> Value:
 def fuse_loops(graph: Graph, dtypes: Collection[DType] = (FLOAT32,)) -> Graph:
     graph = _recompute_cheap_values(graph, dtypes)
     used_by = users(graph)
-    domains = _domains(graph, dtypes)
+    domains: dict[Node, Shape] = {}
+    for node in graph.nodes:
+        if (domain := _domain_of(node, dtypes, domains)) is not None:
+            domains[node] = domain
+    edges = _fusible_edges(domains)
     replacements: dict[Value, Value] = {}
-    for group in _groups(domains, _stages(graph, domains, used_by)):
+    for group in _groups(domains, edges, _stages(graph, edges, used_by)):
         members = set(group)
         outputs = [
             value for node in group for value in node.outputs if not members.issuperset(used_by[value])
@@ -76,23 +80,24 @@ def fuse_loops(graph: Graph, dtypes: Collection[DType] = (FLOAT32,)) -> Graph:
 
 def _recompute_cheap_values(graph: Graph, dtypes: Collection[DType]) -> Graph:
     """Give each loop its own copy of a simple function of one input, which is cheaper than storing it."""
-    domains = _domains(graph, dtypes)
 
     def is_cheap(node: Node) -> bool:
-        if node not in domains or not isinstance(node.op, Elementwise) or len(node.outputs) > 1:
+        if not isinstance(node.op, Elementwise) or all(source.op for source, _ in node.inputs):
             return False
         large = {value for value in node.inputs if value.type.size == Value(node).type.size}
         return (
-            len(large) == 1
+            len(large) == len(node.outputs) == 1
             and large.pop().node.op is None
+            and _domain_of(node, dtypes) is not None
             and functions_in(node.op, len(node.inputs)) <= _CHEAP
         )
 
+    cheap = set(filter(is_cheap, graph.nodes))
     replacements: dict[Value, Value] = {}
-    for node in domains:
-        if any(is_cheap(source) for source, _ in node.inputs):
+    for node in graph.nodes:
+        if any(source in cheap for source, _ in node.inputs) and _domain_of(node, dtypes) is not None:
             inputs = [
-                Value(Node(n.op, n.inputs, n.name, n.types)) if is_cheap(n) else Value(n, p)
+                Value(Node(n.op, n.inputs, n.name, n.types)) if n in cheap else Value(n, p)
                 for n, p in node.inputs
             ]
             replacements.update(
@@ -123,54 +128,51 @@ def _with_free_inputs(members: set[Node]) -> set[Node]:
     return inlined
 
 
-def _domains(graph: Graph, dtypes: Collection[DType]) -> dict[Node, Shape]:
-    domains: dict[Node, Shape] = {}
-    for node in graph.nodes:
-        assert node.op is not None
-        types, shape = [value.type for value in node.inputs], Value(node).type.shape
-        if Value(node).type.dtype not in dtypes and not isinstance(node.op, Encode):
-            continue
-        if isinstance(node.op, Join):
-            # Interleaved parts are stored straight into place. Contiguous ones need no help.
-            is_interleaved = math.prod(shape[: node.op.axis]) > 1 and len(types) <= _MOST_PARTS
-            if is_interleaved and len(set(types)) == 1 and types[0].size:
-                domains[node] = types[0].shape
-        elif sums_columns(node.op, types):
-            domains[node] = types[0].shape
-        elif not _is_free(node) and formula_for(node.op, types, dtypes):
-            # One value per row is computed in the loop that reduced the row.
-            rows = (domains[n] for n, _ in node.inputs if n in domains and (*domains[n][:-1], 1) == shape)
-            domains[node] = types[0].shape if needs_whole_rows(node.op) else next(rows, shape)
-    return domains
+def _domain_of(node: Node, dtypes: Collection[DType], earlier: Mapping[Node, Shape] = {}) -> Shape | None:
+    """None if the node cannot be fused."""
+    assert node.op is not None
+    types, (shape, dtype) = [value.type for value in node.inputs], Value(node).type
+    if dtype not in dtypes and not isinstance(node.op, Encode):
+        return None
+    if isinstance(node.op, Join):
+        # Interleaved parts are stored straight into place. Contiguous ones need no help.
+        is_interleaved = math.prod(shape[: node.op.axis]) > 1 and len(types) <= _MOST_PARTS
+        return types[0].shape if is_interleaved and len(set(types)) == 1 and types[0].size else None
+    if sums_columns(node.op, types):
+        return types[0].shape
+    if _is_free(node) or not formula_for(node.op, types, dtypes):
+        return None
+    # One value per row is computed in the loop that reduced the row.
+    rows = (earlier[n] for n, _ in node.inputs if n in earlier and (*earlier[n][:-1], 1) == shape)
+    return types[0].shape if needs_whole_rows(node.op) else next(rows, shape)
 
 
-def _is_fusible(source: Node, user: Node, domains: Mapping[Node, Shape]) -> bool:
-    if source not in domains or domains[source] != domains.get(user):
-        return False
-    # These are complete only once the loop has ended.
-    return not isinstance(source.op, Join) and not sums_columns(
-        source.op, [value.type for value in source.inputs]
-    )
+def _fusible_edges(domains: Mapping[Node, Shape]) -> Edges:
+    # Joins and column sums are complete only once the loop has ended.
+    streamed = {
+        node: domain
+        for node, domain in domains.items()
+        if not isinstance(node.op, Join) and not sums_columns(node.op, [value.type for value in node.inputs])
+    }
+    return {
+        (n, user) for user, domain in domains.items() for n, _ in user.inputs if streamed.get(n) == domain
+    }
 
 
-def _stages(
-    graph: Graph, domains: Mapping[Node, Shape], used_by: Mapping[Value, Sequence[Node | None]]
-) -> dict[Node, int]:
+def _stages(graph: Graph, edges: Edges, used_by: Mapping[Value, Sequence[Node | None]]) -> dict[Node, int]:
     stages = dict.fromkeys(graph.inputs, 0)
     for node in graph.nodes:
-        stages[node] = max(
-            (stages[n] + (not _is_fusible(n, node, domains)) for n, _ in node.inputs), default=0
-        )
+        stages[node] = max([stages[n] + ((n, node) not in edges) for n, _ in node.inputs], default=0)
     # That put everything as early as it can be. A node is better off with its first user.
-    for node in reversed(graph.nodes):
+    for node in sorted({source for source, _ in edges}, key=lambda node: -node.serial):
         readers = [user for value in node.outputs for user in used_by[value] if user]
-        latest = min((stages[user] - (not _is_fusible(node, user, domains)) for user in readers), default=0)
-        if any(stages[user] == latest and _is_fusible(node, user, domains) for user in readers):
+        latest = min([stages[user] - ((node, user) not in edges) for user in readers])
+        if any(stages[user] == latest and (node, user) in edges for user in readers):
             stages[node] = latest
     return stages
 
 
-def _groups(domains: Mapping[Node, Shape], stages: Mapping[Node, int]) -> list[list[Node]]:
+def _groups(domains: Mapping[Node, Shape], edges: Edges, stages: Mapping[Node, int]) -> list[list[Node]]:
     leaders = {node: node for node in domains}
 
     def leader(node: Node) -> Node:
@@ -179,10 +181,9 @@ def _groups(domains: Mapping[Node, Shape], stages: Mapping[Node, int]) -> list[l
             node = leaders[node]
         return node
 
-    for node in domains:
-        for source, _ in node.inputs:
-            if _is_fusible(source, node, domains) and stages[source] == stages[node]:
-                leaders[leader(source)] = leader(node)
+    for source, user in edges:
+        if stages[source] == stages[user]:
+            leaders[leader(source)] = leader(user)
     parts: defaultdict[Node, list[Node]] = defaultdict(list)
     for node in domains:
         parts[leader(node)].append(node)

@@ -104,7 +104,7 @@ def tasks_for(work: float, per_thread: int) -> int:
 
 def elements_of(arrays: Iterable[View]) -> tuple[str, ...]:
     """The option from which a kernel types its pointers to these."""
-    return tuple(array.address.dtype.name for array in arrays)
+    return tuple([array.address.dtype.type.__name__ for array in arrays])  # `dtype.name` takes microseconds.
 
 
 class Row:

@@ -1,6 +1,9 @@
 """Running a program on the CPU: all its launches in one native call."""
 
+import array
+import itertools
 import struct
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -34,25 +37,19 @@ class Program:
         table = _Table(layout, builder.launches)
         self.arena, self._is_parallel = layout.arena, table.shared_launches
         self._pack_ids = struct.Struct(f"{layout.arena_slot + bool(self.arena)}Q").pack
-        self._host_calls, self._variables = table.host_calls, tuple[int, ...]()
-        self._words = np.array(table.words, np.int64)
-        self._table, self._end = self._words.tobytes(), len(table.words)
-        self._blanks, self._float_blanks = (
-            np.array(list(table.blanks), int),
-            np.array(list(table.float_blanks), int),
-        )
-        values = [*table.blanks.values()], [*table.float_blanks.values()], self.arena, self._is_parallel
-        self._values_at = Template(values).at
+        self._host_calls = table.host_calls
+        self._variables: Sequence[int] = ()
+        self._end = len(table.words)
+        layout_of_table, fields = _as_struct(table.words)
+        self._pack_table = struct.Struct(layout_of_table).pack
+        self._table = fields[0]
+        self._values_at = Template((fields, self.arena, self._is_parallel)).at
 
     def at(self, variables: Sequence[int]) -> "Program":
         program = object.__new__(Program)
-        program.__dict__.update(self.__dict__)
-        integers, floats, program.arena, program._is_parallel = self._values_at(*variables)
-        words = self._words.copy()
-        words[self._blanks] = integers
-        if floats:
-            words[self._float_blanks] = np.array(floats, np.float32).view(np.uint32)
-        program._table, program._variables = words.tobytes(), tuple(variables)
+        program.__dict__ = self.__dict__.copy()
+        fields, program.arena, program._is_parallel = self._values_at(*variables)
+        program._table, program._variables = self._pack_table(*fields), variables
         return program
 
     def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
@@ -80,9 +77,7 @@ class _Table:
     def __init__(self, layout: Layout, launches: Sequence[Launch]) -> None:
         self._layout = layout
         counts = (len(inner.arguments) for launch in launches for inner in launch.body or [launch])
-        self.words = [max(counts, default=0)]
-        self.blanks: dict[int, Any] = {}
-        self.float_blanks: dict[int, Any] = {}
+        self.words: list[Any] = [max(counts, default=0)]
         self.host_calls: dict[
             int, Template[tuple[Callable[..., object], list[tuple[int, int, ArrayType]]]]
         ] = {}
@@ -95,10 +90,6 @@ class _Table:
                 self.words += pause
                 work = 0
         self.words += pause
-        for position, word in enumerate(self.words):
-            if type(word) is not int and isinstance(word, Quantity):
-                (self.float_blanks if isinstance(word, float) else self.blanks)[position] = word
-                self.words[position] = 0
 
     def _add(self, launch: Launch) -> None:
         words = self.words
@@ -121,15 +112,34 @@ class _Table:
                 )
             else:
                 is_number = isinstance(argument, float) and not isinstance(argument, Quantity)
-                words += 0, _float_bits(argument) if is_number else argument  # type: ignore[arg-type]
+                words += 0, _float_bits(argument) if is_number else argument
         if launch.host:
             operands = [(*self._layout.locate(view.address), view.type) for view in launch.host.operands]
             self.host_calls[len(words)] = Template((launch.host.function, operands))
 
 
+def _as_struct(words: Sequence[Any]) -> tuple[str, list[Any]]:
+    """The format and the fields of a table: its runs of known words as bytes, and the quantities between."""
+    blanks = [at for at, word in enumerate(words) if type(word) is not int and isinstance(word, Quantity)]
+    fields: list[Any] = []
+    for before, blank in itertools.pairwise([-1, *blanks, len(words)]):
+        fields.append(array.array("q", words[before + 1 : blank]).tobytes())
+        fields += [_FloatBits(word) if isinstance(word, float) else word for word in words[blank : blank + 1]]
+    return "=" + "q".join(f"{len(run)}s" for run in fields[::2]), fields
+
+
+class _FloatBits:
+    """A symbolic float, which a `Template` turns into its word."""
+
+    def __init__(self, value: float) -> None:
+        self._value = value
+
+    def deconstruct(self) -> tuple[Callable[[float], int], list[float]]:
+        return _float_bits, [self._value]
+
+
 def _float_bits(value: float) -> int:
-    with np.errstate(over="ignore"):
-        return int(np.float32(value).view(np.uint32))
+    return int.from_bytes(array.array("f", [value]), sys.byteorder)
 
 
 def _derived_array(derived: Derived, source: Tensor) -> Any:

@@ -22,6 +22,7 @@ from gluonlike.nn.hooks import OpHook
 from gluonlike.nn.hybrid.cache_key import arrays_hidden_in
 from gluonlike.nn.hybrid.tracing import BlockTrace, Call, Forward, SilentTrace, device_of
 from gluonlike.nn.parameter import Parameter, parameter_behind
+from gluonlike.support.collector import collector_paused
 from gluonlike.sym import Symbol
 
 
@@ -44,6 +45,8 @@ class Capture:
         self._result = map_arrays(lambda array: _Output(positions[trace.value_of(array)]), result)
         self._result = pinned(self._result)
         self._is_one_array = isinstance(result, Operand)
+        is_flat = type(result) in (list, tuple) and all(isinstance(item, Operand) for item in result)
+        self._is_flat = is_flat and len(positions) == len(outputs)
 
         used = trace.variables_used([*(value.node for value in outputs), *trace.nodes])
         sources = {node: source for source, node in trace.externals.items() if node in used}
@@ -68,6 +71,8 @@ class Capture:
             outputs = op_hook.run(graph, [*inputs, *externals.tensors], self.ctx)
         if self._is_one_array:
             return outputs[0]
+        if self._is_flat:
+            return type(self._result)(outputs)
         return map_arrays(lambda output: outputs[output.position], self._result)
 
     def _current_externals(self) -> StaticInputs:
@@ -130,6 +135,7 @@ def _outline(value: Any) -> Any:
     return [(node.op.name, *map(_outline, node.op.deconstruct()[1])) for node in value.nodes if node.op]
 
 
+@collector_paused()
 def _trace(forward: Forward, call: Call, ctx: Context) -> tuple[BlockTrace, Any]:
     trace = BlockTrace(ctx)
     try:

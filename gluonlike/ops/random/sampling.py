@@ -157,9 +157,13 @@ class SeededChoice(Op, name="_seeded_choice", in_mxnet=False):
         _NOT_PROBABILITIES.unless((weights >= 0).all() & ((totals > 0) & xp.isfinite(totals)).all())
         bounds = weights.cumsum(1, xp.float64)
         draws = generator(xp, seed).random((len(weights), self.count)) * bounds[:, -1:]
-        chosen = xp.empty(draws.shape, INT64)
-        for row in range(len(weights)):
-            chosen[row] = xp.searchsorted(bounds[row], draws[row], "right")
+        if len(weights) == 1:
+            return xp.searchsorted(bounds[0], draws[0], "right")
+        # A binary search in all rows at once.
+        classes, chosen = weights.shape[1], xp.zeros(draws.shape, INT64)
+        for bit in reversed(range((classes - 1).bit_length())):
+            further = xp.minimum(chosen + (1 << bit), classes - 1)
+            chosen = xp.where(xp.take_along_axis(bounds, further - 1, 1) <= draws, further, chosen)
         return chosen
 
 

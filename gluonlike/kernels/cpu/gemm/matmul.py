@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gluonlike.core.sizes import example_of, if_less, least, most
+from gluonlike.kernels.cpu.gemm.gemv import launch_gemv
 from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, MAX_HEIGHT, Arithmetic, gemm_microkernel, max_width
 from gluonlike.kernels.cpu.gemm.offsets import Grid, IndirectMatrix
 from gluonlike.kernels.cpu.gemm.packing import Order, Panel, Weights, pack_rows
@@ -338,7 +339,13 @@ def bind_matrix_product(
 ) -> None:
     (a, b, *bias), (out,) = inputs, outputs
     batch = math.prod(out.type.shape[:-2])
-    results = out.reshape(batch, *out.type.shape[-2:])
+    rows, columns, depth = op.sizes(a.type, b.type)
+    if out.type.ndim > 2 and not bias and 1 in (rows, columns):
+        vectors, matrices, transposed = (a, b, op.transpose_b) if rows == 1 else (b, a, not op.transpose_a)
+        places = vectors.address, matrices.address, out.address
+        launch_gemv(program, *places, batch, rows * columns, depth, transposed)
+        return
+    results = out.reshape(batch, rows, columns)
     for item in program.repeat(batch):
         epilogue = WITH_ADDEND if bias else PLAIN
         launch_gemm(program, *_operands(op, a, b, item), epilogue, bias, [results.at(item)])

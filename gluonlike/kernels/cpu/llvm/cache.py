@@ -1,12 +1,34 @@
-"""The on-disk cache of compiled objects. An unreadable or corrupt entry counts as a miss."""
+"""The on-disk cache of compiled objects. An unreadable or corrupt entry counts as a miss.
+
+An object's key is a hash of its IR. As in ccache's direct mode, a manifest leads from a variant's options
+to the keys of its objects, for as long as the code that generates IR stays the same.
+"""
 
 import contextlib
 import hashlib
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 
+import llvmlite
+from llvmlite.binding import llvm_version_info
+
+from gluonlike.kernels.cpu.llvm.target import Target
 from gluonlike.support.files import atomic_write, cache_folder
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
+_KERNELS = Path(__file__).parents[2]
+# Read on import, so that it describes the code that this process runs.
+_GENERATORS = [*sorted(_KERNELS.glob("*.py")), *sorted(_KERNELS.glob("cpu/**/*.py"))]
+_GENERATORS_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _GENERATORS))).hexdigest()
+
+
+def manifest_key(emit: Callable[..., None], target: Target, options: Mapping[str, Hashable]) -> str | None:
+    """None for a function from outside the package, whose changes could not be noticed."""
+    if not _GENERATORS or not emit.__module__.startswith("gluonlike.kernels.cpu."):
+        return None
+    versions = _GENERATORS_DIGEST, llvmlite.__version__, llvm_version_info
+    recipe = repr((emit.__module__, emit.__qualname__, target, options, versions))
+    return f"manifest_{hashlib.sha256(recipe.encode()).hexdigest()[:32]}"
 
 
 def load(key: str) -> bytes | None:

@@ -13,17 +13,18 @@ from typing import Any
 
 from llvmlite import ir
 
-from gluonlike.kernels.cpu.llvm import toolchain
+from gluonlike.kernels.cpu.llvm import cache, toolchain
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.target import Target, current_target
 from gluonlike.kernels.cpu.llvm.values import I64, POINTER, Int, Pointer, Value, Vector, intrinsic
+from gluonlike.support.locks import cached_property
 
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 LOADED: list["Variant"] = []
-"""Every variant that this process has linked."""
+"""Every variant whose address this process has asked for."""
 
 
 class Arguments:
@@ -103,28 +104,52 @@ routine, kernel = Routine, Kernel
 class Variant:
     def __init__(self, function: Routine, target: Target, options: dict[str, Hashable]) -> None:
         self.function, self.target, self.options = function, target, options
-        module = ir.Module()
-        module.callees = []
-        native = ir.Function(module, ir.FunctionType(I64, function.native_types()), toolchain.ENTRY)
-        native.attributes.add("nounwind")
-        k = Builder(native, target)
-        function.emit(k, *function.bind(k, list(native.args)), **options)
-        k.finish()
-        self.source = str(module)
-        self.symbol = toolchain.symbol_for(function.name, self.source, target)
-        self._callees: list[Variant] = module.callees
         self._address = 0
+
+    @property
+    def source(self) -> str:
+        return self._generated[0]
+
+    @cached_property
+    def symbol(self) -> str:
+        return toolchain.symbol_for(self.function.name, self.source, self.target)
 
     @property
     def address(self) -> int:
         if not self._address:
             with _lock:
-                self._link()
+                if not self._address:
+                    self._address = self._link()
+                    LOADED.append(self)
         return self._address
 
-    def _link(self) -> None:
-        if not self._address:
-            for callee in self._callees:
-                callee._link()
-            self._address = toolchain.load(self.symbol, self.source, self.target)
-            LOADED.append(self)
+    @cached_property
+    def _generated(self) -> tuple[str, list["Variant"]]:
+        """The IR, and the variants that it calls."""
+        function, module = self.function, ir.Module()
+        module.callees = []
+        native = ir.Function(module, ir.FunctionType(I64, function.native_types()), toolchain.ENTRY)
+        native.attributes.add("nounwind")
+        k = Builder(native, self.target)
+        function.emit(k, *function.bind(k, list(native.args)), **self.options)
+        k.finish()
+        return str(module), module.callees
+
+    def _with_callees(self) -> list["Variant"]:
+        """Each after those that it calls."""
+        return [
+            *dict.fromkeys(each for callee in self._generated[1] for each in callee._with_callees()),
+            self,
+        ]
+
+    def _link(self) -> int:
+        # Generating IR only to learn its hash would be most of a warm start, so a manifest remembers it.
+        manifest = cache.manifest_key(self.function.emit, self.target, self.options)
+        symbols = ((manifest and cache.load(manifest)) or b"").decode().split()
+        if symbols and all(map(toolchain.link_cached, symbols)):
+            return toolchain.link_cached(symbols[-1])
+        variants = self._with_callees()
+        addresses = [toolchain.link(each.symbol, each.source, each.target) for each in variants]
+        if manifest:
+            cache.store(manifest, " ".join(each.symbol for each in variants).encode())
+        return addresses[-1]

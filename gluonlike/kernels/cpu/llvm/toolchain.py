@@ -15,6 +15,8 @@ ENTRY = "gluonlike_entry"
 _PASSES = ("sroa", "instruction_combine", "simplify_cfg", "loop_rotate", "new_gvn", "instruction_combine")
 """Kernels arrive vectorized and unrolled, so the slow general pipelines have nothing to add."""
 
+_ADDRESSES: dict[str, int] = {}
+
 
 def symbol_for(name: str, source: str, target: Target) -> str:
     """The symbol name and cache key, which covers everything that the machine code depends on."""
@@ -43,18 +45,27 @@ def _optimized(source: str, target: Target) -> Any:
     return module
 
 
-def load(symbol: str, source: str, target: Target) -> int:
+def link(symbol: str, source: str, target: Target) -> int:
     """Link the function into this process, for good, and return its address."""
+    if address := link_cached(symbol):
+        return address
+    cache.store(symbol, code := compile_object(source.replace(ENTRY, symbol), target))
+    return _add_object(symbol, code)
+
+
+def link_cached(symbol: str) -> int:
+    """Like `link`, for a function that was compiled before. Gives 0 for any other."""
+    if symbol not in _ADDRESSES and (code := cache.load(symbol)):
+        _add_object(symbol, code)
+    return _ADDRESSES.get(symbol, 0)
+
+
+def _add_object(symbol: str, code: bytes) -> int:
     engine = _engine()
-    if address := engine.get_function_address(symbol):
-        return int(address)
-    code = cache.load(symbol)
-    if code is None:
-        code = compile_object(source.replace(ENTRY, symbol), target)
-        cache.store(symbol, code)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    return int(engine.get_function_address(symbol))
+    _ADDRESSES[symbol] = int(engine.get_function_address(symbol))
+    return _ADDRESSES[symbol]
 
 
 @functools.cache
