@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
 .PHONY: demo test test-arm test-windows test-cuda tutorials bench docs lint clean needs-g++ needs-gpu
 
@@ -7,7 +8,7 @@ demo: .venv/has-package
 	$(BIN)/gluonlike train-lm
 
 test: .venv/has-dev-tools
-	$(BIN)/pytest
+	$(BIN)/pytest $(IN_PARALLEL)
 
 # ResNet-18 is the only download. The notebooks then run offline, so that no other host can sway the result.
 tutorials: .venv/has-tutorial-tools
@@ -35,7 +36,7 @@ CUDA_EXTRA ?= $(if $(GPU_DRIVER),$(shell [ $(GPU_DRIVER) -ge 580 ] && echo cuda1
 # A GPU that cannot be used is an error: the tests would take the stand-in for it, and pass.
 test-cuda: needs-g++ .venv-cuda/has-$(CUDA_EXTRA)
 	$(if $(GPU_DRIVER),.venv-cuda/bin/python -c "import gluonlike as mx; mx.nd.zeros(1, ctx=mx.gpu(0))")
-	.venv-cuda/bin/pytest tests/cuda
+	.venv-cuda/bin/pytest $(IN_PARALLEL) tests/cuda
 
 needs-g++:
 	@command -v g++ >/dev/null || { echo "The CUDA tests need g++ 11 or later to run kernels on the host." \

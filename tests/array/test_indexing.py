@@ -5,7 +5,7 @@ from hypothesis.extra.numpy import basic_indices
 
 from gluonlike import autograd, nd, sym
 from gluonlike.array.sparse import distinct_rows
-from gluonlike.errors import ArgumentError, DTypeError, ShapeError, TraceError
+from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 
 SHAPE = (3, 4, 5)
 VALUES = np.arange(60, dtype=np.float32).reshape(SHAPE)
@@ -142,10 +142,10 @@ def test_a_graph_assigns_one_number_through_a_mask_that_it_receives(mask, value,
     np.testing.assert_array_equal(result.asnumpy(), expected)
 
 
-def test_a_graph_cannot_read_through_a_mask_that_it_receives(traced):
+def test_a_graph_reads_through_a_mask_if_it_knows_that_it_is_one(traced):
     x, mask = nd.array(VALUES), nd.array(ROWS, dtype="bool")
-    with pytest.raises(TraceError, match=r"nd\.where"):
-        traced(lambda F, x, mask: x[mask], x, mask)
+    selected = traced(lambda F, x, mask: x[mask], x, mask)
+    np.testing.assert_array_equal(selected.asnumpy(), VALUES[np.array(ROWS, bool)])
     with pytest.raises(DTypeError, match="booleans"):
         sym.var("x")[sym.var("mask")].eval(x=x, mask=mask)
 

@@ -175,15 +175,15 @@ def test_new_sequence_lengths_compile_nothing_and_memory_levels_off(monkeypatch)
     def memory_after(lengths):
         for length in lengths:
             with autograd.record():
-                output = layer(nd.ones((length, 16, 10)))
+                output = layer(nd.array(np.ones((length, 16, 10))))
             output.backward()
         gc.collect()
         return sys.getallocatedblocks(), memory.pool.held_bytes
 
-    start, longest_needs = memory_after([1, 2, 3, 100])
+    _, longest_needs = memory_after([1, 2, 3, 200])
     loaded = len(function.LOADED)
-    lengths = np.random.RandomState(0).permutation(range(4, 100)).tolist()
-    (early, _), (late, held) = memory_after(lengths[:PLAN_LIMIT]), memory_after(lengths[PLAN_LIMIT:])
+    lengths = np.random.RandomState(0).permutation(range(4, 4 + 3 * PLAN_LIMIT)).reshape(3, -1).tolist()
+    _, (early, _), (late, held) = map(memory_after, lengths)
     assert [variant.function.name for variant in function.LOADED[loaded:]] == []
-    assert late - early < 0.1 * (early - start)
+    assert late - early < PLAN_LIMIT  # Not one object for each length.
     assert held < 2 * longest_needs + memory._SPARE

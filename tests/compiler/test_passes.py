@@ -135,6 +135,21 @@ def test_a_users_cell_gets_one_input_product_and_one_gradient_product_per_weight
     assert count(block, "backward")["matmul"] == 2 + 1 + (length - 1)
 
 
+def test_a_stack_applied_twice_has_one_product_a_layer_even_if_one_input_comes_later():
+    def siamese(F, x, y, other, *weights):
+        y = F.dot(F.dot(y, other), other)
+        for weight in weights:
+            x, y = F.dot(x, weight).tanh(), F.dot(y, weight).tanh()
+        return x + y
+
+    assert count(checked(siamese, (3, 4), (3, 4), *[(4, 4)] * 6))["matmul"] == 2 + 5
+
+
+def test_products_that_wait_for_each_other_crosswise_are_not_both_stacked():
+    block = checked(lambda F, x, y, u, v: F.dot(F.dot(x, u), v) + F.dot(F.dot(y, v), u), *[(4, 4)] * 4)
+    assert count(block)["matmul"] == 3
+
+
 def test_a_folded_constant_can_be_joined():
     block = Formula(lambda F, x: F.concat(x, F.arange(3) + 1, dim=0))
     assert block(nd.array([7, 8])).asnumpy().tolist() == [7, 8, 1, 2, 3]

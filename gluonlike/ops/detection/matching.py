@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from gluonlike.core.op import REQUIRED, Op
+from gluonlike.core.sizes import most
 from gluonlike.core.types import INT64, Array, ArrayType
 from gluonlike.errors import ShapeError
 from gluonlike.ops.checks import require_float
@@ -48,7 +49,7 @@ class BipartiteMatching(Op, name="_contrib_bipartite_matching"):
         require_float(data)
         if data.ndim < 2:
             raise ShapeError(f"expects scores of shape (..., rows, columns), but got {data.shape}.")
-        dtype = index_type(data.dtype, max(data.shape[-2:]))
+        dtype = index_type(data.dtype, most(*data.shape[-2:]))
         return [ArrayType((*data.shape[:-2], count), dtype) for count in data.shape[-2:]]
 
     def forward(self, xp: Any, data: Array) -> tuple[Array, Array]:

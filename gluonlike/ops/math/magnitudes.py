@@ -17,6 +17,8 @@ from gluonlike.ops.primitives import Broadcast, Join, Permute, SumOver, divide_a
 
 _RUN = 4096
 """Longer rows are measured in pieces, for accuracy and for threads."""
+UNIT_SCALE = 2.0**-32
+"""Values are scaled down once the sum of their magnitudes, times this, is above 1."""
 
 
 class RowLength(RowWise, name="_row_length", in_mxnet=False):
@@ -124,7 +126,7 @@ class ScalingFactor(Elementwise, name="_unit", in_mxnet=False):
 
 def unit_for(data: Operand, axes: Shape) -> Any:
     """A divisor after which the squares over `axes` have a finite sum. It is 1 for ordinary values."""
-    return ScalingFactor()(SumOver(axes)(abs(data) * 2.0**-32))
+    return ScalingFactor()(SumOver(axes)(abs(data) * UNIT_SCALE))
 
 
 def _count(data: Operand, axes: Shape) -> int:

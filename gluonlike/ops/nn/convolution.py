@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 from gluonlike.core.op import REQUIRED, Gradients, Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.sizes import least
 from gluonlike.core.types import Array, ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float, require_shape, same_dtype
@@ -184,7 +185,7 @@ class Convolution(Op, name="Convolution"):
             _require_channels(self, data, weight.shape[layouts.channel_axis(self.layout)] * self.num_group)
         _check_parameters(data, (weight, *bias), shapes)
         space = sliding_of(self).output_space(layouts.space_of(data, self.layout), self.kernel)
-        if min(space) < 1:
+        if least(*space) < 1:
             raise layouts.misfit(self.kernel, data)
         return data.with_shape(*layouts.arrange(data.shape[0], self.num_filter, space, self.layout))
 
@@ -249,7 +250,7 @@ class Deconvolution(Op, name="Deconvolution"):
             if any(extra >= step for extra, step in zip(adj, stride, strict=True)):
                 raise ArgumentError(f"expects output padding (adj) below stride {stride}, but got {adj}.")
         space = tuple(size - 2 * cut + extra for size, cut, extra in zip(reach, pad, adj, strict=True))
-        if min(space + given) < 1:
+        if least(*space, *given) < 1:
             raise ShapeError(
                 f"leaves no output from input of shape {data.shape} with kernel {self.kernel} and padding "
                 f"{pad}. Use a larger input or less padding."

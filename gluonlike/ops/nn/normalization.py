@@ -12,13 +12,16 @@ from gluonlike.core.types import FLOAT64, Array, ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.ops.checks import broadcast_shapes, normalize_axis, require_float, require_shape
 from gluonlike.ops.collective import SumOverRanks
-from gluonlike.ops.elementwise import Elementwise, Math, Number
+from gluonlike.ops.elementwise import Elementwise, Math, Number, RowWise
 from gluonlike.ops.math import unary
 from gluonlike.ops.math.casting import accumulating, cast
-from gluonlike.ops.math.magnitudes import MeanAndVariance
+from gluonlike.ops.math.magnitudes import UNIT_SCALE, MeanAndVariance, ScalingFactor, row_mean
 from gluonlike.ops.primitives import Join, divide_axis, filled, resized, sum_to, view
 from gluonlike.ops.tensor.shape import move_axis
 from gluonlike.support import job
+
+_WIDEST_ROW = 1 << 16
+"""Longer sums are split, for accuracy and for threads."""
 
 
 class Moments(Op, name="_moments", in_mxnet=False):
@@ -155,6 +158,45 @@ class BatchNorm(Op, name="BatchNorm"):
         return Moments()(data)
 
 
+class RowStandardize(RowWise, name="_row_standardize", in_mxnet=False):
+    """Rows of `width` with mean 0 and variance 1, and as a residual the factor that each was scaled by."""
+
+    saves = ("out",)
+    hidden_outputs = 1
+    width: int
+    eps: float
+
+    def infer(self, data: ArrayType) -> list[ArrayType]:
+        return [data, resized(data, data.ndim - 1, 1)]
+
+    def formula(self, m: Math, x: Number) -> Any:
+        rough = x - row_mean(m, x, self.width)
+        unit = ScalingFactor().formula(m, m.row_sum(m.abs(rough) * UNIT_SCALE))
+        # The second mean takes out the rounding error of the first.
+        deviations = (rough - m.row_sum(rough * (1 / self.width))) / unit
+        factor = 1 / m.sqrt(m.row_sum(m.square(deviations)) / self.width + self.eps / unit / unit)
+        return deviations * factor, factor / unit
+
+    def expand(self, data: Operand) -> Any:
+        spread = MeanAndVariance.over(data, (data.ndim - 1,))
+        return spread.deviations * spread.standardizer(self.eps)
+
+    def backward(self, grad: Operand, outs: Sequence[Operand], data: Operand) -> Gradients:
+        return RowStandardizeGradient(self.width)(grad, *outs)
+
+
+class RowStandardizeGradient(RowWise, name="_row_standardize_gradient", in_mxnet=False):
+    inputs = ("grad", "standardized", "factor")
+    width: int
+
+    def infer(self, grad: ArrayType, *residuals: ArrayType) -> ArrayType:
+        return grad
+
+    def formula(self, m: Math, grad: Number, standardized: Number, factor: Number) -> Number:
+        along = m.row_sum(grad) + standardized * m.row_sum(grad * standardized)
+        return factor * (grad - along * (1 / self.width))
+
+
 class LayerNorm(Op, name="LayerNorm"):
     """`gamma * (data - mean) / sqrt(variance + eps) + beta`, with the statistics of each line along `axis`.
 
@@ -179,12 +221,15 @@ class LayerNorm(Op, name="LayerNorm"):
 
     def expand(self, data: Operand, gamma: Operand, beta: Operand) -> Any:
         axis, dtype = self.axis % data.ndim, data.type.dtype
-        spread = MeanAndVariance.over(cast(data, accumulating(dtype)), (axis,))
-        factor = spread.standardizer(self.eps)
-        standardized = cast(spread.deviations * factor, dtype)
-        result = standardized * _along(gamma, data, axis) + _along(beta, data, axis)
+        wide, statistics = cast(data, accumulating(dtype)), []
+        if axis == data.ndim - 1 and 0 < data.shape[axis] <= _WIDEST_ROW and not self.output_mean_var:
+            standardized = RowStandardize(data.shape[axis], self.eps)(wide)
+        else:
+            spread = MeanAndVariance.over(wide, (axis,))
+            factor = spread.standardizer(self.eps)
+            standardized, statistics = spread.deviations * factor, [spread.mean, spread.unit / factor]
+        result = cast(standardized, dtype) * _along(gamma, data, axis) + _along(beta, data, axis)
         if self.output_mean_var:
-            statistics = spread.mean, spread.unit / factor
             return [result, *(unary.stop_gradient(cast(statistic, dtype)) for statistic in statistics)]
         return result
 

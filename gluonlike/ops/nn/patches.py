@@ -7,6 +7,7 @@ from typing import Any
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.sizes import least
 from gluonlike.core.types import Array, ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float, require_shape, same_dtype
@@ -94,7 +95,7 @@ def _windows(op: ImageToColumns | ColumnsToImage, space: Shape) -> tuple[Unfold,
     per_axis = functools.partial(layouts.per_axis, rank=len(op.kernel))
     stride, dilate = per_axis("stride", op.stride, least=1), per_axis("dilate", op.dilate, least=1)
     unfold = Unfold(stride, dilate, per_axis("pad", op.pad, least=0), 1, op.kernel)
-    if len(space) != len(op.kernel) or min(windows := unfold.output_space(space, op.kernel)) < 1:
+    if len(space) != len(op.kernel) or least(*(windows := unfold.output_space(space, op.kernel))) < 1:
         raise ShapeError(f"cannot fit kernel {op.kernel} into images of size {space}.")
     return unfold, windows
 
@@ -125,7 +126,7 @@ class Correlation(Op, name="Correlation"):
             raise ArgumentError("expects positive strides, and no negative max_displacement or pad_size.")
         border = 2 * (self.max_displacement - self.pad_size) + self.kernel_size - 1
         space = [math.ceil((size - border) / self.stride1) for size in first.shape[2:]]
-        if min(space) < 1:
+        if least(*space) < 1:
             raise ShapeError(f"leaves no output from input of shape {first.shape}. Use a larger pad_size.")
         return ArrayType((first.shape[0], len(self._shifts) ** 2, *space), same_dtype(first, second))
 

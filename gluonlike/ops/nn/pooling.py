@@ -8,6 +8,7 @@ from typing import Any, Literal
 from gluonlike.core import effects
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.sizes import least
 from gluonlike.core.types import FLOAT64, Array, ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float
@@ -179,7 +180,7 @@ class Pooling(Op, name="Pooling"):
             layouts.require_image(data, len(self.kernel), self.layout)
         elif self.layout:
             layouts.require_image(data, len(self.layout) - 2, self.layout)
-        if not min(layouts.space_of(data, self.layout), default=0):
+        if not (space := layouts.space_of(data, self.layout)) or not all(space):
             raise ShapeError(f"expects images of at least one pixel, but got shape {data.shape}.")
         channels, space = data.shape[layouts.channel_axis(self.layout)], self._windows(data).space
         return data.with_shape(*layouts.arrange(data.shape[0], channels, space, self.layout))
@@ -207,7 +208,7 @@ class Pooling(Op, name="Pooling"):
             return SumPool(self.kernel, stride, (0,) * rank, space)
         pad = layouts.per_axis("pad", self.pad, rank, least=0)
         slack = [size + 2 * edge - width for size, edge, width in zip(given, pad, self.kernel, strict=True)]
-        if min(slack) < 0:
+        if least(*slack) < 0:
             raise layouts.misfit(self.kernel, data)
         rounded = math.ceil if convention == "full" else math.floor
         space = tuple(rounded(room / step) + 1 for room, step in zip(slack, stride, strict=True))

@@ -8,7 +8,7 @@ import numpy as np
 from gluonlike.core import dispatch
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.sizes import as_float
+from gluonlike.core.sizes import as_float, least
 from gluonlike.core.types import FLOAT64, INT64, ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float
@@ -106,7 +106,7 @@ class BilinearResize(Op, name="_contrib_BilinearResize2D"):
         require_float(data)
         for image in data, *like:
             _require_pixels(image)
-        if min(space := self._space(data, *like)) < 1:
+        if least(*(space := self._space(data, *like))) < 1:
             raise ShapeError(f"cannot resize images of shape {data.shape} to size {space}.")
         return data.with_shape(*data.shape[:2], *space)
 

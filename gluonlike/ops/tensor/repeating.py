@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.sizes import least
 from gluonlike.core.types import Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axes, normalize_axis
@@ -14,7 +15,7 @@ from gluonlike.ops.tensor.shape import Reverse
 
 def _broadcast(data: Operand, shape: Shape) -> Any:
     fits = all(given in (1, wanted) for given, wanted in zip(data.shape[::-1], shape[::-1], strict=False))
-    if not fits or len(shape) < data.ndim or min(shape) < 0:
+    if not fits or len(shape) < data.ndim or least(*shape) < 0:
         raise ShapeError(f"cannot broadcast shape {data.shape} to {shape}.")
     return Broadcast(shape)(data)
 

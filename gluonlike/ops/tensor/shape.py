@@ -9,6 +9,7 @@ from typing import Any
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.sizes import least
 from gluonlike.core.types import Array, ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axes, normalize_axis, same_dtype
@@ -86,7 +87,7 @@ def _decode(codes: Shape, shape: Shape) -> list[int]:
 
 def _fill_in(sizes: list[int], total: int) -> list[int]:
     """`sizes` with -1 replaced so that their product is `total`."""
-    if min(sizes, default=0) < -1:
+    if least(0, *sizes) < -1:
         raise ShapeError(f"{min(sizes)} is not a size")
     if sizes.count(-1) > 1:
         raise ShapeError("only one size can be -1")

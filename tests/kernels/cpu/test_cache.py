@@ -1,7 +1,11 @@
 """Compiled kernels on disk."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
+import gluonlike
 from gluonlike.kernels.cpu.llvm import cache, toolchain
 from gluonlike.kernels.cpu.llvm.target import NEON
 from tests.kernels.support import NEON_GEOMETRY, run_python
@@ -22,7 +26,7 @@ def compilations(folder):
 
 def test_only_what_is_missing_or_damaged_is_compiled_again(tmp_path):
     first = compilations(tmp_path)
-    files = sorted((tmp_path / "kernels").iterdir())
+    files = sorted(set((tmp_path / "kernels").iterdir()) - set(tmp_path.rglob("manifest_*")))
     assert first == len(files) > 2
     assert compilations(tmp_path) == 0
     intact = [file.read_bytes() for file in files]
@@ -30,6 +34,22 @@ def test_only_what_is_missing_or_damaged_is_compiled_again(tmp_path):
     files[1].write_bytes(intact[1][:-9] + bytes([intact[1][-9] ^ 1]) + intact[1][-8:])
     assert compilations(tmp_path) == 2
     assert [file.read_bytes() for file in files] == intact
+
+
+def test_a_warm_start_generates_no_code_until_the_generators_change(tmp_path):
+    package = shutil.copytree(Path(gluonlike.__file__).parent, tmp_path / "copy" / "gluonlike")
+    code = f"""
+        import sys
+        sys.path.insert(0, {str(package.parent)!r})
+        from gluonlike import nd
+        from gluonlike.kernels.cpu.llvm import function
+        result = (nd.ones(40_000) * 3).asnumpy()[0]
+        print(result, any("_generated" in vars(variant) for variant in function.LOADED))
+    """
+    assert [run_python(code, GLUONLIKE_CACHE=tmp_path) for _ in range(2)] == ["3.0 True", "3.0 False"]
+    loops = package / "kernels/cpu/loops.py"
+    loops.write_text(loops.read_text().replace('"multiply": operator.mul', '"multiply": operator.add'))
+    assert run_python(code, GLUONLIKE_CACHE=tmp_path) == "4.0 True"
 
 
 def test_an_unwritable_cache_only_costs_time(tmp_path):

@@ -47,6 +47,18 @@ def check(op, arrays, expected):
 
 
 @for_targets()
+def test_batches_of_products_with_a_vector(target):
+    draw = random.Random(2)
+    for _ in range(100):
+        length, depth = draw_shape(draw, EDGES, 2, limit=10**5)
+        rows, columns = draw.sample([1, length], 2)
+        flip_a, flip_b, batch = draw.random() < 0.5, draw.random() < 0.5, draw.choice([1, 2, 7])
+        a, b = draw_array(draw, (batch, rows, depth)), draw_array(draw, (batch, depth, columns))
+        factors = [x.swapaxes(-1, -2).copy() if flip else x for x, flip in [(a, flip_a), (b, flip_b)]]
+        check(MatMul(flip_a, flip_b), factors, a @ b)
+
+
+@for_targets()
 def test_products(target):
     draw = random.Random(1)
     for _ in range(150):

@@ -29,12 +29,12 @@ def values(array):
     return array.asnumpy().tolist()
 
 
-def test_one_capture_serves_every_shape_unless_one_was_read():
+def test_a_capture_that_read_a_shape_is_made_again_for_a_family_of_them():
     blind, curious = Wrapped(lambda x: x * 2), Wrapped(lambda x: x / x.shape[0])
-    for size in 2, 4, 2:
+    for size in 2, 4, 2, 8, 16:
         assert values(blind(nd.ones(size))) == [2] * size
         assert values(curious(nd.ones(size))) == [1 / size] * size
-    assert (blind._runs, curious._runs) == (1, 2)
+    assert (blind._runs, curious._runs) == (1, 3)  # For size 2, for size 4, and for any.
     assert curious.trace_reasons() == [
         "The shape of argument 0, which the code reads, is (4,) instead of (2,)."
     ]

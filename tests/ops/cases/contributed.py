@@ -17,6 +17,7 @@ CASES = [
     case("_contrib_arange_like", DATA, repeat=0).fails("ArgumentError", "at least 1"),
     case("_contrib_index_array", DATA),
     case("_contrib_index_array", DATA, axes=(1, -3)),
+    case("_contrib_boolean_mask", normal(4, 2), fixed(values(1, 0, 0, 2))),
     case("_contrib_index_copy", normal(4, 2), fixed(values(3, 0)), normal(2, 2)),
     case("_contrib_index_copy", values(1, 2), fixed(values(1, 1)), values(3, 4)).expecting(
         outputs=[[1, 4]], gradients=[[1, 0], [0, 1]]

@@ -48,6 +48,11 @@ def test_multinomial_draws_each_row_by_its_own_probabilities():
         np.testing.assert_allclose(np.exp(logarithm), row[drawn], rtol=1e-6)
 
 
+@pytest.mark.parametrize("classes", [1, 2, 3, 8, 9, 100])
+def test_multinomial_finds_the_one_possible_class_of_each_row(classes):
+    assert nd.sample_multinomial(nd.eye(classes), 5).asnumpy().T.tolist() == [list(range(classes))] * 5
+
+
 def test_multinomial_refuses_a_dtype_that_cannot_number_the_classes():
     with pytest.raises(ArgumentError, match="cannot number 300 classes in uint8"):
         nd.sample_multinomial(nd.ones(300) / 300, dtype="uint8")

@@ -16,9 +16,9 @@ from gluonlike.kernels.cpu.llvm.target import Target
 from gluonlike.support.files import atomic_write, cache_folder
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
-_KERNELS = Path(__file__).parents[2]
-# Read on import, so that it describes the code that this process runs.
-_GENERATORS = [*sorted(_KERNELS.glob("*.py")), *sorted(_KERNELS.glob("cpu/**/*.py"))]
+_PACKAGE = Path(__file__).parents[3]
+# Read on import, so that it describes the code that this process runs. Kernels take formulas from `ops`.
+_GENERATORS = [path for part in ("kernels", "ops") for path in sorted((_PACKAGE / part).rglob("*.py"))]
 _GENERATORS_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _GENERATORS))).hexdigest()
 
 
