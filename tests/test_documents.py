@@ -1,5 +1,6 @@
 """The code in the README and under docs/ really runs, and their links lead somewhere."""
 
+import re
 import textwrap
 from pathlib import Path
 
@@ -70,6 +71,12 @@ def test_the_example_operator_and_kernel_work():
     """
     code = "\n".join([textwrap.dedent(definitions), operator, kernel, textwrap.dedent(use)])
     assert run_python(code) == "[-0.5, 0.0, 1.5]"
+
+
+def test_the_architecture_names_files_that_exist():
+    paths = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text())
+    assert "compiler/plan.py" in paths
+    assert [path for path in paths if not (ROOT / "gluonlike" / path).exists()] == []
 
 
 def test_relative_links_and_anchors_resolve():

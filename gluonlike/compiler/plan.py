@@ -6,6 +6,7 @@ the family, by evaluating what depends on them.
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -118,7 +119,7 @@ class Plan:
     def at(self, family: Family["Plan"], variables: Variables) -> "Plan":
         plan = object.__new__(Plan)
         plan.__dict__ = self.__dict__.copy()
-        plan.output_types, plan._residuals_type = self._types_at(*variables)
+        plan.output_types, plan._residuals_type, plan._seeds = self._types_at(*variables)
         plan._forward, plan._backward, plan._member_of = self._forward.at(variables), {}, (family, variables)
         return plan
 
@@ -187,7 +188,8 @@ class Plan:
         buffer, signature = ArrayType(()), self.signature
         slots = [array.address for array in in_slots([*types, buffer, *self.output_types, buffer, buffer])]
         inputs = [slots[slot] for slot in signature.inputs]
-        inputs += [slots[signature.seeds].plus_bytes(index * INT64.itemsize) for index in range(self._seeds)]
+        sizes = [Value(node).type.nbytes for node in graph.inputs[len(types) :]]
+        inputs += map(slots[signature.seeds].plus_bytes, list(itertools.accumulate(sizes, initial=0))[:-1])
         outputs = [slots[slot] for slot in (*signature.outputs, *signature.updates)]
 
         placed: dict[Value, Address] = {}
@@ -216,7 +218,7 @@ class Plan:
             for old, new in zip(residuals, graph.outputs[count:], strict=True)
         }
         self.saved_slots = _slots_of(self._residuals.values())
-        self._types_at = Template((self.output_types, self._residuals_type)).at
+        self._types_at = Template((self.output_types, self._residuals_type, self._seeds)).at
         self._listing = functools.partial(listing, "forward", graph, lowering.choices)
 
     @collector_paused()

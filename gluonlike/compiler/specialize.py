@@ -44,6 +44,7 @@ class Specialized(NamedTuple):
     graph: Graph
     """Random seeds follow the original inputs, and updates the original outputs."""
     seeds: int
+    """How many random keys those hold."""
     updated: list[int]
     """The inputs that the last outputs replace."""
 
@@ -56,4 +57,5 @@ def specialize(graph: Graph, types: Sequence[ArrayType], ctx: Context) -> Specia
         updated = [position for position, symbol in enumerate(inputs) if symbol._value in trace.updates]
         outputs = [effects.latest(symbol)._value for symbol in (*results, *(inputs[p] for p in updated))]
     variables = [*(symbol._value.node for symbol in inputs), *trace.seeds]
-    return Specialized(Graph(variables, outputs), len(trace.seeds), updated)
+    keys = sum(node.outputs[0].type.size for node in trace.seeds)
+    return Specialized(Graph(variables, outputs), keys, updated)

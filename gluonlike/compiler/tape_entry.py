@@ -78,9 +78,12 @@ class PlanEntry(Entry):
             else tensor._alias(parent)
             for slot, (tensor, parent) in enumerate(zip(self._inputs, self.parents, strict=True))
         ]
-        seeds = self._arrays[self._plan.signature.seeds]
-        operands += [self._kind(seeds[index : index + 1], self._plan.ctx) for index in range(len(seeds))]
-        return replay(self._plan.results, operands, self._kind, self._plan.ctx)
+        graph, seeds = self._plan.results, self._arrays[self._plan.signature.seeds]
+        for node in graph.inputs[len(operands) :]:
+            count = node.outputs[0].type.size
+            operands.append(self._kind(seeds[:count], self._plan.ctx))
+            seeds = seeds[count:]
+        return replay(graph, operands, self._kind, self._plan.ctx)
 
     def release(self) -> None:
         super().release()

@@ -104,8 +104,9 @@ class Trace:
         self.constants[value.node] = operand
         return value
 
-    def seed(self) -> Any:
-        symbol = self.variable(f"seed{len(self.seeds)}", SEED)
+    def seed(self, count: int = 1) -> Any:
+        """The next `count` random keys."""
+        symbol = self.variable(f"seed{len(self.seeds)}", SEED.with_shape(count))
         self.seeds.append(symbol._value.node)
         return symbol
 

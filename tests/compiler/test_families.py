@@ -203,6 +203,52 @@ def test_a_long_foreach_compiles_its_body_once(compilations):
     assert max(len(plan.describe().splitlines()) for plan in compilations) < 40
 
 
+class Noisy(nn.HybridBlock):
+    """Draws before, inside and after a loop, which also updates running statistics."""
+
+    def __init__(self):
+        super().__init__()
+        self.norm = nn.BatchNorm(in_channels=4, momentum=0.5)
+
+    def hybrid_forward(self, F, x):
+        def step(row, total):
+            inner, _ = F.contrib.foreach(lambda line, _: (F.Dropout(line), []), row, [])
+            return F.Dropout(self.norm(row + total)), (total + inner).tanh()
+
+        outputs, total = F.contrib.foreach(step, F.Dropout(x), x[0])
+        return F.Dropout(outputs), self.norm(total)
+
+
+def test_a_foreach_with_effects_compiles_its_body_once_too(compilations):
+    eager, compiled = Noisy(), Noisy()
+    compiled.hybridize()
+    for block in eager, compiled:
+        block.initialize()
+    for length in 3, 5, 9, 140, 2, 17:
+        for got, wanted in zip(*(results(b, [(length, 6, 4)]) for b in (compiled, eager)), strict=True):
+            np.testing.assert_allclose(got, wanted, atol=1e-3 * np.abs(wanted).max())
+        statistics = (block.norm.running_var.data().asnumpy() for block in (compiled, eager))
+        np.testing.assert_allclose(*statistics, rtol=1e-4)
+        if length == 5:
+            compilations.clear()
+    assert compilations == []
+
+
+def test_second_derivatives_see_the_draws_of_a_long_foreach():
+    def function(F, x):
+        return F.Dropout(F.contrib.foreach(lambda row, _: (F.Dropout(row) ** 3, []), x, [])[0])
+
+    def curvature(block):
+        (x := nd.ones((130, 4))).attach_grad()
+        mx.random.seed(0)
+        with autograd.record():
+            (slope,) = autograd.grad(block(x), x, create_graph=True)
+        slope.backward()
+        return x.grad.asnumpy()
+
+    np.testing.assert_array_equal(curvature(Formula(function)), curvature(Formula(function, hybridize=False)))
+
+
 def test_an_export_is_for_the_sizes_of_the_latest_call(tmp_path):
     block = Formula(lambda F, x: x / x.shape[0])
     for size in 2, 3, 4:

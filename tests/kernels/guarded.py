@@ -13,6 +13,7 @@ from tests.ops.harness import VALID, run_hybridized
 
 ON_RANDOM_SHAPES = (
     shapes.test_products,
+    shapes.test_batches_of_products_with_a_vector,
     shapes.test_depthwise_convolutions,
     shapes.test_weight_gradients,
     shapes.test_sums,

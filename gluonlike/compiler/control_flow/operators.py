@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from gluonlike.compiler.control_flow import checks, pure
 from gluonlike.compiler.control_flow.branching import Switch
@@ -15,7 +15,7 @@ from gluonlike.core.graph import Graph, Node
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay
-from gluonlike.core.sizes import is_symbolic
+from gluonlike.core.sizes import is_symbolic, pinned
 from gluonlike.core.state import state
 from gluonlike.core.trace import SEED, Symbolic, Trace
 from gluonlike.core.types import FLOAT32, INT64, ArrayType, DType, Shape
@@ -92,16 +92,15 @@ class Foreach(WithBodies, name="_foreach", in_mxnet=False):
         )
 
     def expand(self, *inputs: Operand) -> Any:
-        """A loop around the compiled body. A short sequence of fixed length is unrolled instead, so that the
-        passes see all of it, as is a body that draws random numbers or updates statistics."""
+        """A scan of the compiled body. Short, fixed lengths are unrolled, for the passes to see."""
         sequences, rest = inputs[: self.sliced], inputs[self.sliced :]
         states, outer = rest[: self.carried], rest[self.carried :]
         length, count = sequences[0].type.shape[0], len(self.body.outputs) - self.carried
         if state.trace is not None and (is_symbolic(length) or length > _MOST_UNROLLED):
-            arguments = tuple(self.argument_types([operand.type for operand in inputs]))
-            if step := _pure_step(self.body, arguments, state.trace.ctx, (state.training, state.recording)):
-                scan = Scan(step, self.sliced, self.carried, length, False, state.trace.ctx)
-                return scan(filled(inputs[0], length, ArrayType((1,), INT64)), *inputs)
+            types = pinned(self.argument_types([operand.type for operand in inputs]))
+            step = _step_of(self, tuple(types), state.trace.ctx, (state.training, state.recording))
+            if all(position >= self.sliced + self.carried for position in step.updated):
+                return self._scanned(state.trace, step, length, inputs)
         history = []
         for time in range(length):
             rows = [row_of(sequence, time) for sequence in sequences]
@@ -115,14 +114,43 @@ class Foreach(WithBodies, name="_foreach", in_mxnet=False):
             stacked = [filled(inputs[0], 0, type) for type in types[:count]]
         return _one_or_list([*stacked, *states])
 
+    def _scanned(self, trace: Trace, step: "_Step", length: int, inputs: Sequence[Operand]) -> Any:
+        # All steps' keys are drawn at once, in the order in which eager steps draw them.
+        keys = [view(trace.seed(length * step.keys), (length, step.keys))] if step.keys else []
+        sliced, carried = len(keys) + self.sliced, self.carried + len(step.updated)
+        scan = Scan(step.graph, sliced, carried, length, False, trace.ctx)
+        # Backward needs the values from before the update.
+        operands = [Duplicate()(inputs[p]) if p in step.updated else inputs[p] for p in step.order]
+        results = as_list(scan(filled(inputs[0], length, ArrayType((1,), INT64)), *keys, *operands))
+        for position, value in zip(step.updated, results[len(self.body.outputs) :], strict=True):
+            effects.assign(inputs[position], value)
+        return _one_or_list(results[: len(self.body.outputs)])
+
+
+class _Step(NamedTuple):
+    """A body without effects: its random keys are one more sequence, and what it updates is carried."""
+
+    graph: Graph
+    keys: int
+    updated: list[int]
+    order: list[int]
+    """The body's inputs, as `graph` takes them after any keys."""
+
 
 @functools.lru_cache(maxsize=pure.CACHE_SIZE)
-def _pure_step(
-    body: Graph, types: tuple[ArrayType, ...], ctx: Context, modes: tuple[bool, bool]
-) -> Graph | None:
-    """The body for arguments of `types` in the current `modes`, unless it has effects."""
-    _, seeds, updated = specialize(body, types, ctx)
-    return None if seeds or updated else pure.build(lambda *given: replay(body, given, Symbolic), types, ctx)
+def _step_of(op: Foreach, types: tuple[ArrayType, ...], ctx: Context, modes: tuple[bool, bool]) -> _Step:
+    """For arguments of `types`, in the current `modes`."""
+    keys, updated = pinned(specialize(op.body, types, ctx)[1:])
+    order = list(dict.fromkeys([*range(op.sliced + op.carried), *updated, *range(len(types))]))
+
+    def step(*given: Any) -> list[Any]:
+        if keys:
+            pure.take_keys_from(given[0])
+        arguments = [given[order.index(position) - len(order)] for position in range(len(order))]
+        return [*replay(op.body, arguments, Symbolic), *(pure.updated(arguments[p]) for p in updated)]
+
+    signature = [SEED.with_shape(keys)] * bool(keys) + [types[position] for position in order]
+    return _Step(pure.build(step, signature, ctx), keys, updated, order)
 
 
 class Dynamic(WithBodies):

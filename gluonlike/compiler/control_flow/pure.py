@@ -20,32 +20,42 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import SEED, Symbolic
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.ops.math.unary import stop_gradient
-from gluonlike.ops.primitives import filled
+from gluonlike.ops.primitives import divide_axis, filled
 
 CACHE_SIZE = 128
 """How many operators are kept, with their plans, for calls outside a compiled graph."""
 
 
 class Draw(Op, name="_draw_key", in_mxnet=False):
-    """From the position of a random stream: its next position, and a key."""
+    """From the position of a random stream: its next position, and `count` keys."""
+
+    count: int = 1
 
     def output_names(self) -> tuple[str, ...]:
-        return ("position", "key")
+        return ("position", "keys")
 
     def infer(self, position: ArrayType) -> list[ArrayType]:
-        return [SEED, SEED]
+        return [SEED, SEED.with_shape(self.count)]
 
     def forward(self, xp: Any, position: Array) -> list[Array]:
-        return [xp.full(1, number, SEED.dtype) for number in rng.advance(int(to_host(position)[0]))]
+        place, keys = int(to_host(position)[0]), xp.empty(self.count, SEED.dtype)
+        for index in range(self.count):
+            place, keys[index] = rng.advance(place)
+        return [xp.full(1, place, SEED.dtype), keys]
 
 
 class _PureTrace(Expansion):
     position: Any = None
     """Of the stream that random operators draw from."""
+    keys: Any = None
+    """If there is no stream: the keys that are left."""
 
-    def seed(self) -> Any:
-        self.position, key = Draw()(self.position)
-        return key
+    def seed(self, count: int = 1) -> Any:
+        if self.keys is None:
+            self.position, drawn = Draw(count)(self.position)
+        else:
+            drawn, self.keys = divide_axis(self.keys, 0, [count, self.keys.type.size - count])
+        return drawn
 
 
 def build(function: Callable[..., Sequence[Any]], types: Sequence[ArrayType], ctx: Context) -> Graph:
@@ -66,6 +76,12 @@ def drawing_from(position: Symbolic) -> Iterator[_PureTrace]:
     assert isinstance(state.trace, _PureTrace)
     state.trace.position = position
     yield state.trace
+
+
+def take_keys_from(keys: Symbolic) -> None:
+    """Within `build`, have random operators use these keys in turn."""
+    assert isinstance(state.trace, _PureTrace)
+    state.trace.keys = keys
 
 
 def updated(argument: Symbolic) -> Any:
