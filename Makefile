@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-arm test-windows test-cuda tutorials bench docs lint clean needs-g++ needs-gpu
+.PHONY: demo test test-downstream test-arm test-windows test-cuda tutorials bench docs lint clean needs-g++ needs-gpu
 
 demo: .venv/has-package
 	$(BIN)/gluonlike train-lm
 
 test: .venv/has-dev-tools
 	$(BIN)/pytest $(IN_PARALLEL)
+
+# The libraries warn of much that has changed in NumPy and pandas.
+test-downstream: .venv-downstream/has-libraries
+	.venv-downstream/bin/pytest $(IN_PARALLEL) -W ignore tests/downstream
 
 # ResNet-18 is the only download. The notebooks then run offline, so that no other host can sway the result.
 tutorials: .venv/has-tutorial-tools
@@ -70,6 +74,11 @@ clean:
 
 .venv/has-tutorial-tools: .venv/has-package
 	$(BIN)/pip install --quiet --editable ".[tutorials]"
+	touch $@
+
+.venv-downstream/has-libraries: setup.cfg tests/downstream/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --editable ".[test]" --requirement tests/downstream/requirements.txt
 	touch $@
 
 # Made afresh, because two builds of CuPy cannot share an environment.
