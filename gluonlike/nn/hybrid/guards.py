@@ -40,19 +40,32 @@ _INSTALLED = sysconfig.get_path("purelib"), sysconfig.get_path("platlib")
 
 
 class Places:
-    """Places that each hold one object, which can all be compared with what they held in one pass."""
+    """Places that each hold one object, and containers, which are all compared with the past in one pass."""
 
     def __init__(self) -> None:
         self._getters: list[Callable[[], object]] = []
         self._values: list[object] = []
+        self._containers: list[Collection[object]] = []
+        self._lengths: list[int] = []
+        self._items: list[object] = []
 
     def add(self, get: Callable[..., object], *arguments: object) -> Any:
         self._getters.append(functools.partial(get, *arguments))
         self._values.append(value := get(*arguments))
         return value
 
+    def add_containers(self, *containers: Collection[object]) -> None:
+        self._containers += containers
+        self._lengths += map(len, containers)
+        self._items += itertools.chain(*containers)
+
     def are_unchanged(self) -> bool:
-        return all(map(operator.is_, map(operator.call, self._getters), self._values))
+        if self._getters and not all(map(operator.is_, map(operator.call, self._getters), self._values)):
+            return False
+        return not self._containers or (
+            list(map(len, self._containers)) == self._lengths
+            and all(map(operator.is_, itertools.chain.from_iterable(self._containers), self._items))
+        )
 
 
 class Guard:
@@ -64,11 +77,8 @@ class Guard:
         self._roots = roots
         self._assignments = changes.assignments
         self._in_blocks, self._elsewhere = Places(), Places()
-        self._containers: list[Collection[object]] = []
         self._probes: list[Callable[[], bool]] = []
         _Walk(self).run(roots)
-        self._lengths = list(map(len, self._containers))
-        self._items = list(itertools.chain.from_iterable(self._containers))
         self.watch({storage: storage.version for storage in storages})
 
     def watch(self, versions: Mapping[Storage, int]) -> None:
@@ -86,12 +96,7 @@ class Guard:
         for storage, version in self._versions.items():
             if storage.version != version or storage.escaped:
                 return False
-        return (
-            self._elsewhere.are_unchanged()
-            and list(map(len, self._containers)) == self._lengths
-            and all(map(operator.is_, itertools.chain.from_iterable(self._containers), self._items))
-            and all(map(operator.call, self._probes))
-        )
+        return self._elsewhere.are_unchanged() and (not self._probes or all(map(operator.call, self._probes)))
 
     def renewed(self) -> "Guard":
         """A guard on the state as it is now."""
@@ -146,12 +151,13 @@ class _Walk:
 
     def _enter(self, label: str, value: Any) -> None:
         if isinstance(value, dict):
-            self._guard._containers += dict.keys(value), dict.values(value)
+            places = self._guard._in_blocks if type(value) is changes.Options else self._guard._elsewhere
+            places.add_containers(dict.keys(value), dict.values(value))
             self._pending.append((f"list({label})", tuple(dict.keys(value))))
             self._enter_items(label, dict.keys(value), dict.values(value))
         elif isinstance(value, (tuple, frozenset, *_SEQUENCES)):
             if isinstance(value, _SEQUENCES):
-                self._guard._containers.append(value)
+                self._guard._elsewhere.add_containers(value)
             self._enter_items(label, itertools.count(), value)
         elif isinstance(value, np.ndarray):
             self._enter_array(label, value)

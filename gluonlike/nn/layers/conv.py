@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from gluonlike.errors import ArgumentError
+from gluonlike.nn.changes import Options
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.layers.activations import optional_activation
 from gluonlike.nn.layers.base import (
@@ -56,16 +57,16 @@ class _Conv(SpatialLayer):
                 f"{self._title()} cannot divide {in_channels or 'its'} input channels and {channels} output "
                 f"channels into {groups} groups."
             )
-        self._kwargs: dict[str, Any] = {
-            "kernel": self._per_axis("kernel_size", kernel_size),
-            "stride": self._per_axis("strides", strides),
-            "dilate": self._per_axis("dilation", dilation),
-            "pad": self._per_axis("padding", padding),
-            "num_filter": channels,
-            "num_group": groups,
-            "no_bias": not use_bias,
-            "layout": layout,
-        }
+        self._kwargs = Options(
+            kernel=self._per_axis("kernel_size", kernel_size),
+            stride=self._per_axis("strides", strides),
+            dilate=self._per_axis("dilation", dilation),
+            pad=self._per_axis("padding", padding),
+            num_filter=channels,
+            num_group=groups,
+            no_bias=not use_bias,
+            layout=layout,
+        )
         whole, divided = self._weight_sides(in_channels, channels)
         shape = [whole, *self._kwargs["kernel"]]
         shape.insert(layout.index("C"), divided // groups)

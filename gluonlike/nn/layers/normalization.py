@@ -5,6 +5,7 @@ from typing import Any
 from gluonlike import distributed
 from gluonlike.core.context import num_gpus
 from gluonlike.core.types import FLOAT16, FLOAT32, DType, as_dtype
+from gluonlike.nn.changes import Options
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.layers.base import positive
@@ -59,13 +60,13 @@ class BatchNorm(_Normalization):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self._kwargs = {
-            "axis": axis,
-            "eps": epsilon,
-            "momentum": momentum,
-            "fix_gamma": not scale,
-            "use_global_stats": use_global_stats,
-        }
+        self._kwargs = Options(
+            axis=axis,
+            eps=epsilon,
+            momentum=momentum,
+            fix_gamma=not scale,
+            use_global_stats=use_global_stats,
+        )
         self.in_channels = in_channels
 
         def vector(name: str, init: InitializerLike, learned: bool) -> Parameter:
@@ -162,7 +163,7 @@ class LayerNorm(_Normalization):
         params: Any = None,
     ) -> None:
         super().__init__(prefix, params)
-        self._kwargs = {"eps": epsilon, "axis": axis, "center": center, "scale": scale}
+        self._kwargs = Options(eps=epsilon, axis=axis, center=center, scale=scale)
         self._axis, self._epsilon = axis, epsilon
         self.gamma = self._vector("gamma", in_channels, gamma_initializer, scale)
         self.beta = self._vector("beta", in_channels, beta_initializer, center)
@@ -190,7 +191,7 @@ class InstanceNorm(_Normalization):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self._kwargs = {"eps": epsilon, "axis": axis, "center": center, "scale": scale}
+        self._kwargs = Options(eps=epsilon, axis=axis, center=center, scale=scale)
         self._axis, self._epsilon = axis, epsilon
         self.gamma = self._vector("gamma", in_channels, gamma_initializer, scale)
         self.beta = self._vector("beta", in_channels, beta_initializer, center)
@@ -225,7 +226,7 @@ class GroupNorm(_Normalization):
     ) -> None:
         super().__init__(prefix, params)
         self._num_groups, self._epsilon = positive(self, "num_groups", num_groups), epsilon
-        self._kwargs = {"eps": epsilon, "num_groups": num_groups, "center": center, "scale": scale}
+        self._kwargs = Options(eps=epsilon, num_groups=num_groups, center=center, scale=scale)
         self.gamma = self._vector("gamma", num_groups, gamma_initializer, scale)
         self.beta = self._vector("beta", num_groups, beta_initializer, center)
 

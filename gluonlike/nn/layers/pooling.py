@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gluonlike.nn.changes import Options
 from gluonlike.nn.layers.base import LAYOUTS_1D, LAYOUTS_2D, LAYOUTS_3D, Sizes, SpatialLayer, with_defaults
 
 
@@ -21,15 +22,15 @@ class _Pooling(SpatialLayer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self._kwargs: dict[str, Any] = {
-            "kernel": self._per_axis("pool_size", pool_size),
-            "stride": self._per_axis("strides", pool_size if strides is None else strides),
-            "pad": self._per_axis("padding", padding),
-            "global_pool": global_pool,
-            "pool_type": pool_type,
-            "layout": self._checked_layout(layout),
-            "pooling_convention": "full" if ceil_mode else "valid",
-        }
+        self._kwargs = Options(
+            kernel=self._per_axis("pool_size", pool_size),
+            stride=self._per_axis("strides", pool_size if strides is None else strides),
+            pad=self._per_axis("padding", padding),
+            global_pool=global_pool,
+            pool_type=pool_type,
+            layout=self._checked_layout(layout),
+            pooling_convention="full" if ceil_mode else "valid",
+        )
         if count_include_pad is not None:
             self._kwargs["count_include_pad"] = count_include_pad
 
