@@ -117,6 +117,27 @@ def test_parent_and_child_compute_after_a_fork_even_while_other_threads_do():
     assert run(code) == "True 2"
 
 
+@needs_fork
+def test_a_fork_waits_for_a_thread_that_is_asking_llvm_about_the_processor():
+    code = """
+        import llvmlite.binding as llvm
+        warnings.simplefilter("ignore", DeprecationWarning)
+        inside, parent = threading.Event(), os.getpid()
+        def linger():
+            if os.getpid() == parent and not inside.is_set():
+                inside.set()
+                time.sleep(0.3)
+        llvm.ffi.register_lock_callback(linger, lambda: None)
+        threading.Thread(target=is_right).start()
+        inside.wait()
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            os._exit(0 if is_right() else 1)
+        print(os.waitpid(child, 0)[1])
+    """
+    assert run(code) == "0"
+
+
 def test_stopping_while_a_worker_starts_leaves_no_second_worker_of_its_number():
     code = """
         from gluonlike.kernels.cpu.thread_pool import shared_pool

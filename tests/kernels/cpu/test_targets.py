@@ -27,7 +27,8 @@ def test_every_kernel_compiles_for_aarch64():
         for case in LARGE:
             run_eagerly(case)
             run_hybridized(case)
-    used = [variant for variant in function.LOADED if variant.target == NEON_GEOMETRY]
+    loaded = (variant for variant in function.LOADED if variant.target == NEON_GEOMETRY)
+    used = {each for variant in loaded for each in variant._with_callees()}
     variants = [variant.function.variant(NEON, **variant.options) for variant in used]
     variants += [scheduler.serve.variant(NEON), scheduler.run_launches.variant(NEON)]
     for variant in variants:

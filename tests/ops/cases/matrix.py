@@ -22,6 +22,7 @@ CASES = [
     case("batch_dot", normal(2, 3, 4), normal(2, 4, 5)),
     case("batch_dot", normal(2, 4, 3), normal(2, 4, 5), transpose_a=True),
     case("batch_dot", normal(2, 2, 3, 4), normal(2, 2, 1, 4), transpose_b=True),
+    case("batch_dot", normal(5, 1, 67), normal(5, 67, 131)).large(),
     case("batch_dot", normal(2, 3, 4), normal(3, 4, 5)).fails("ShapeError", "cannot multiply"),
     case("batch_dot", normal(3, 4), normal(4, 5)).fails("ShapeError", "batches of matrices"),
 ]

@@ -6,8 +6,6 @@ each combination of them is a variant, compiled on first use.
 """
 
 import inspect
-import os
-import threading
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -15,13 +13,9 @@ from llvmlite import ir
 
 from gluonlike.kernels.cpu.llvm import cache, toolchain
 from gluonlike.kernels.cpu.llvm.builder import Builder
-from gluonlike.kernels.cpu.llvm.target import Target, current_target
+from gluonlike.kernels.cpu.llvm.target import LLVM_LOCK, Target, current_target
 from gluonlike.kernels.cpu.llvm.values import I64, POINTER, Int, Pointer, Value, Vector, intrinsic
 from gluonlike.support.locks import cached_property
-
-_lock = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 LOADED: list["Variant"] = []
 """Every variant whose address this process has asked for."""
@@ -68,7 +62,7 @@ class Routine:
     def variant(self, target: Target | None = None, /, **options: Hashable) -> "Variant":
         key = (target or current_target(), *options.items())
         if key not in self._variants:
-            with _lock:
+            with LLVM_LOCK:
                 self._variants.setdefault(key, Variant(self, key[0], options))  # type: ignore[arg-type]
         return self._variants[key]
 
@@ -117,7 +111,7 @@ class Variant:
     @property
     def address(self) -> int:
         if not self._address:
-            with _lock:
+            with LLVM_LOCK:
                 if not self._address:
                     self._address = self._link()
                     LOADED.append(self)

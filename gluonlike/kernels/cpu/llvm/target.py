@@ -4,11 +4,21 @@ import contextlib
 import importlib
 import os
 import platform
+import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import llvmlite.binding as llvm
+
 from gluonlike.core import dispatch
 from gluonlike.errors import ArgumentError
+
+LLVM_LOCK = threading.RLock()
+"""Held around every use of LLVM, and over a fork. A child would wait for ever for llvmlite's own lock."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=LLVM_LOCK.acquire, after_in_parent=LLVM_LOCK.release, after_in_child=LLVM_LOCK.release
+    )
 
 
 class Target(NamedTuple):
@@ -51,13 +61,12 @@ _current: Target | None = None
 
 def host_targets() -> list[Target]:
     """What this machine can run, best first."""
-    import llvmlite.binding as llvm
-
-    triple = llvm.get_process_triple()
-    try:
-        present = llvm.get_host_cpu_features()
-    except RuntimeError:  # LLVM cannot ask every system.
-        present = {"sse2": True}
+    with LLVM_LOCK:
+        triple = llvm.get_process_triple()
+        try:
+            present = llvm.get_host_cpu_features()
+        except RuntimeError:  # LLVM cannot ask every system.
+            present = {"sse2": True}
     if platform.machine().lower() in ("aarch64", "arm64"):
         best, lesser = NEON._replace(triple=triple), []
         # LLVM does not report this one, and `np.show_config` lists only what NumPy has code for.
