@@ -14,7 +14,7 @@ import numpy as np
 
 from gluonlike.compiler import pipeline
 from gluonlike.compiler.debug import TimedProgram, listing
-from gluonlike.compiler.differentiate import dependencies, differentiate
+from gluonlike.compiler.differentiate import Backward, dependencies, differentiate
 from gluonlike.compiler.lower import Lowering, root_of, small_functions_of
 from gluonlike.compiler.specialize import specialize
 from gluonlike.compiler.static_inputs import StaticInputs
@@ -111,10 +111,11 @@ class Plan:
         self._folded: list[tuple[object, Array]] = [(None, None)]  # In a list, for a family to share.
         self._member_of: tuple[Family[Plan], Variables] | None = None
         self._lock = ForkSafeLock()
-        heads = [index for index, sources in enumerate(self.sources) if sources]
-        self._compile_forward(
-            types, differentiate(self._graph, heads, tracked, ctx).residuals if heads else []
-        )
+        heads = tuple(index for index, sources in enumerate(self.sources) if sources)
+        backward = differentiate(self._graph, heads, tracked, ctx) if heads else None
+        self._derivatives = {(heads, tuple(tracked)): backward} if backward else {}
+        """The backward graph that is likely to be asked for, until it is compiled."""
+        self._compile_forward(types, backward.residuals if backward else [])
 
     def at(self, family: Family["Plan"], variables: Variables) -> "Plan":
         plan = object.__new__(Plan)
@@ -155,9 +156,12 @@ class Plan:
     def describe(self) -> str:
         return "\n\n".join([self._listing(), *(backward.listing() for backward in self._backward.values())])
 
+    @collector_paused()
     def _new_backward(self, heads: tuple[int, ...], wanted: tuple[int, ...]) -> BackwardProgram:
         if self._member_of is None:
-            return self._compile_backward(self._graph, self._residuals, heads, wanted)
+            derivative = self._derivatives.pop((heads, wanted), None)
+            derivative = derivative or differentiate(self._graph, heads, wanted, self.ctx)
+            return self._compile_backward(derivative, self._residuals, heads)
         family, variables = self._member_of
         if (heads, wanted) not in (general := family.compiled._backward):
             with contextlib.suppress(Exception):  # Then plain numbers get the last word.
@@ -172,7 +176,8 @@ class Plan:
             zip([*self._graph.inputs, *self._graph.nodes], [*graph.inputs, *graph.nodes], strict=True)
         )
         values = (Value(twins[node], position) for node, position in self._residuals)
-        return self._compile_backward(graph, dict(zip(values, addresses, strict=True)), heads, wanted)
+        derivative = differentiate(graph, heads, wanted, self.ctx)
+        return self._compile_backward(derivative, dict(zip(values, addresses, strict=True)), heads)
 
     def _fold(self, static: StaticInputs, setup: Runnable, arrays: list[Array]) -> Array:
         version, (known, folded) = static.version(), self._folded[0]
@@ -221,11 +226,10 @@ class Plan:
         self._types_at = Template((self.output_types, self._residuals_type, self._seeds)).at
         self._listing = functools.partial(listing, "forward", graph, lowering.choices)
 
-    @collector_paused()
     def _compile_backward(
-        self, forward: Graph, addresses: Mapping[Value, Address], heads: Sequence[int], wanted: Sequence[int]
+        self, derivative: Backward, addresses: Mapping[Value, Address], heads: Sequence[int]
     ) -> BackwardProgram:
-        graph, residuals, reached, by_rows = differentiate(forward, heads, wanted, self.ctx)
+        graph, residuals, reached, by_rows = derivative
         saved = [addresses[value] for value in residuals]
         parts = [value.type for value in graph.outputs[len(reached) :]]
         row_types = {position: parts[2 * index : 2 * index + 2] for index, position in enumerate(by_rows)}

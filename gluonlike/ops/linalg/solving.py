@@ -1,6 +1,7 @@
 """Triangular systems and inverses."""
 
 import importlib
+import math
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from gluonlike.ops.linalg.matrices import (
 from gluonlike.ops.linalg.products import WithTriangle, scaled
 from gluonlike.ops.primitives import Broadcast
 
+_SMALL = 32
+"""Up to this size, a call of BLAS for each matrix of a batch takes longer than its arithmetic."""
 _SINGULAR = DeferredCheck(ArgumentError, "linalg.inverse got a singular matrix, which has no inverse.")
 
 
@@ -40,11 +43,22 @@ class SolveTriangle(Op, name="_solve_triangle", in_mxnet=False):
             return b
         if xp is not np:
             return importlib.import_module("cupyx.scipy.linalg").solve_triangular(a, b, lower=self.lower)
+        if math.prod(a.shape[:-2]) > (size := a.shape[-1]) and size <= _SMALL:
+            return self._substitute(a, b)
         # SciPy's `solve_triangular` refuses a zero on the diagonal, where MXNet and CuPy give infinity.
         solve = importlib.import_module("scipy.linalg").get_blas_funcs("trsm", (a, b))
         solutions = np.empty_like(b)
         for index in np.ndindex(a.shape[:-2]):
             solutions[index] = solve(1, a[index], b[index], lower=self.lower)
+        return solutions
+
+    def _substitute(self, a: Array, b: Array) -> Array:
+        """Forward or back substitution, in all matrices at once."""
+        solutions = np.empty_like(b)
+        for row in range(a.shape[-1])[:: 1 if self.lower else -1]:
+            known = slice(row) if self.lower else slice(row + 1, None)
+            total = np.einsum("...k,...kj->...j", a[..., row, known], solutions[..., known, :])
+            solutions[..., row, :] = (b[..., row, :] - total) / a[..., row, row, None]
         return solutions
 
     def backward(self, grad: Operand, out: Operand, a: Operand, b: Operand) -> Gradients:
