@@ -9,7 +9,7 @@ from gluonlike.core.dispatch import as_list
 from gluonlike.core.operand import Operand
 from gluonlike.core.sizes import is_symbolic
 from gluonlike.core.types import INT64, Shape
-from gluonlike.ops.tensor.masking import Nonzero
+from gluonlike.ops.tensor.masking import MaskIndices, check_mask
 from gluonlike.ops.tensor.subscript import Entries, Entry
 
 
@@ -21,12 +21,13 @@ def parse_key(key: Any, data: Any) -> tuple[Entries, list[Any]]:
     entries: list[Entry] = []
     indices: list[Any] = []
     masks: dict[int, Shape] = {}
+    symbolic_masks: dict[int, Any] = {}
     for item in key if isinstance(key, tuple) else (key,):
         if isinstance(item, Operand) and not is_mask(item):
             arrays = [item]
         elif isinstance(item, Operand) and item._ctx is None:
-            masks[len(entries)] = item.type.shape
-            arrays = as_list(Nonzero(item.ndim)(item))
+            symbolic_masks[len(entries)] = item
+            arrays = [item] * item.ndim  # Replaced below, once its axis is known.
         elif isinstance(item, Operand | list | tuple | range) or (isinstance(item, np.ndarray) and item.ndim):
             values = _values_of(item)
             if values.dtype == bool:
@@ -40,18 +41,19 @@ def parse_key(key: Any, data: Any) -> tuple[Entries, list[Any]]:
     if entries.count("...") > 1:
         raise IndexError("An index can have only one ellipsis.")
     for position, shape in masks.items() if masks and data._is_typed else ():
-        check_mask(shape, data.type.shape, _axis_at(position, entries, data.type.ndim))
+        check_mask(shape, data.shape, _axis_at(position, entries, data.type.ndim))
+    for position, mask in symbolic_masks.items():
+        first, op = (
+            entries[:position].count("array"),
+            MaskIndices(mask.ndim, _axis_at(position, entries, data.ndim)),
+        )
+        indices[first : first + mask.ndim] = as_list(op(mask, data))
     return tuple(entries), indices
 
 
 def is_mask(item: Any) -> bool:
     """Whether this is an array or a symbol that is known to hold booleans."""
     return isinstance(item, Operand) and getattr(item, "_is_typed", True) and item.type.dtype == bool
-
-
-def check_mask(mask: Shape, shape: Shape, axis: int) -> None:
-    if axis < 0 or mask != shape[axis : axis + len(mask)]:
-        raise IndexError(f"A mask of shape {mask} does not fit an array of shape {shape} at axis {axis}.")
 
 
 def _axis_at(position: int, entries: list[Entry], ndim: int) -> int:

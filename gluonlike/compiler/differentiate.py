@@ -1,7 +1,7 @@
 """The backward graph of a specialized graph."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gluonlike.compiler.specialize import Expansion
 from gluonlike.core.context import Context
@@ -32,8 +32,13 @@ def dependencies(graph: Graph) -> dict[Node, int]:
     return masks
 
 
-def differentiate(graph: Graph, heads: Sequence[int], wanted: Sequence[int], ctx: Context) -> Backward:
-    """Gradients of the inputs at `wanted`, given those of the outputs at `heads`."""
+def differentiate(
+    graph: Graph, heads: Sequence[int], wanted: Sequence[int], ctx: Context, dense: bool = False
+) -> Backward:
+    """Gradients of the inputs at `wanted`, given those of the outputs at `heads`.
+
+    With `dense`, none of them is by rows.
+    """
     masks, wanted_mask = dependencies(graph), sum(1 << position for position in wanted)
     sums: dict[Value, GradientSum] = {}
 
@@ -61,7 +66,10 @@ def differentiate(graph: Graph, heads: Sequence[int], wanted: Sequence[int], ctx
             ):
                 if grad is not None:
                     send(value, grad)
-        totals = {p: sums[value].sparse_total() for p in wanted if (value := Value(graph.inputs[p])) in sums}
+        total_of = GradientSum.total if dense else GradientSum.sparse_total
+        totals: dict[int, Any] = {
+            p: total_of(sums[value]) for p in wanted if (value := Value(graph.inputs[p])) in sums
+        }
         by_rows = [position for position, total in totals.items() if isinstance(total, RowGradient)]
         reached = [position for position in totals if position not in by_rows]
         results = [totals[position]._value for position in reached]

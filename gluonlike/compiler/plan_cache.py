@@ -1,12 +1,11 @@
 """A graph's plans: one for the first shapes, one for each family of later ones, and when to compile more."""
 
-import contextlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
 from gluonlike.compiler.plan import Plan
-from gluonlike.core.sizes.families import Families, Family, Shapes
+from gluonlike.core.sizes.families import Families, Family, Shapes, Variables
 from gluonlike.core.types import ArrayType
 from gluonlike.support.lru import LRUCache
 
@@ -29,9 +28,10 @@ class CompileBudget:
         self._credit = FREE_COMPILATIONS
         self._uncompiled_calls: Counter[Hashable] = Counter()
 
-    def earn(self) -> None:
-        """Note that a compilation has served another size."""
-        self._credit = min(self._credit + 1, FREE_COMPILATIONS)
+    def earn(self, family: Family[Any], variables: Variables) -> None:
+        """Note that a compilation has served a call. That pays only if the size was another."""
+        if self._credit < FREE_COMPILATIONS and not family.is_example(variables):
+            self._credit += 1
 
     def allows(self, key: Hashable) -> bool:
         if self._credit > 0:
@@ -72,7 +72,7 @@ class PlanCache:
             self._families[kind] = Families(shapes)
             return plan
         if found := families.find(shapes):
-            self._budget.earn()
+            self._budget.earn(*found)
             return self._evaluate(key, found[0], found[1])
         if not self._budget.allows(key):
             return None
@@ -81,7 +81,7 @@ class PlanCache:
         self.fixed.put(key, plan := compile(types))
         return plan
 
-    def _evaluate(self, key: Hashable, family: Family[Plan], variables: tuple[int, ...]) -> Plan:
+    def _evaluate(self, key: Hashable, family: Family[Plan], variables: Variables) -> Plan:
         if len(self.evaluated) >= PLAN_LIMIT:
             self.evaluated = {}
         plan = self.evaluated[key] = family.compiled.at(family, variables)
@@ -93,9 +93,11 @@ class PlanCache:
         if (family := families.propose(shapes)) is None:
             return None
         # If the fault is the caller's, compiling for the very shapes raises it again, with plain numbers.
-        with contextlib.suppress(Exception):
+        try:
             family.compiled = compile(family.types(types))
-            self._budget.note_pin(family)
-            families.add(family)
-            return family
-        return None
+        except Exception as error:
+            self._budget.obstacle = f"Compiling for symbolic sizes raised {error!r}"
+            return None
+        self._budget.note_pin(family)
+        families.add(family)
+        return family

@@ -217,6 +217,10 @@ class HybridBlock(Block):
     def _infer_missing_shapes(self, call: Call) -> None:
         if any(isinstance(array, Symbolic) and not array._value.node.types for array in arrays_in(call)):
             return
+        if state.trace is not None and state.trace.has_dynamic_shapes:
+            raise TraceError(
+                "A graph cannot infer parameters' shapes from a size that depends on values. Give every size."
+            )
         # An override of `infer_shape` need not take the keywords that the block does.
         accepted = inspect.signature(self.infer_shape).parameters
         takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn, Self
 
 from gluonlike.array.functions import operator_function
-from gluonlike.array.indexing import check_mask, is_mask, parse_key
+from gluonlike.array.indexing import is_mask, parse_key
 from gluonlike.array.methods import ArrayMethods
 from gluonlike.array.mutation import check_same_shape
 from gluonlike.array.ndarray import NDArray, as_numbers
@@ -20,6 +20,7 @@ from gluonlike.core.state import state
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.types import Array, DType
 from gluonlike.errors import ArgumentError, TraceError
+from gluonlike.ops.tensor.masking import check_mask
 from gluonlike.ops.tensor.subscript import Subscript
 
 
@@ -138,7 +139,7 @@ class TracedArray(Symbolic, ArrayMethods):
 
     def _filled_where(self, mask: Any, value: Any) -> Any:
         """This array after `self[mask] = value`, whose shape does not depend on the mask's values."""
-        check_mask(mask.type.shape, self.type.shape, 0)
+        check_mask(mask.shape, self.shape, 0)
         new_axes = (None,) * (self.type.ndim - mask.type.ndim)
         condition = mask.astype(self.type.dtype)[(..., *new_axes)].broadcast_like(self)
         return operator_function("where")(condition, self._assigned((), (), value), self)

@@ -102,7 +102,7 @@ def reached_inputs(graph: Graph, heads: Sequence[int], ctx: Context) -> list[int
     """The inputs that get a gradient from the outputs at `heads`."""
     floats = [position for position, type in enumerate(input_types(graph)) if type.is_float]
     with override(use_kernels=False):
-        return differentiate(graph, heads, floats, ctx).reached
+        return differentiate(graph, heads, floats, ctx, dense=True).reached
 
 
 def pull_back(
@@ -110,7 +110,7 @@ def pull_back(
 ) -> list[Any]:
     """Within `build`, the gradients of the inputs at `wanted`, from those of some outputs by position."""
     assert state.trace is not None
-    backward = differentiate(graph, list(grads), wanted, state.trace.ctx)
+    backward = differentiate(graph, list(grads), wanted, state.trace.ctx, dense=True)
     residuals = replay(Graph(graph.inputs, backward.residuals), arguments, Symbolic)
     results = replay(backward.graph, [*grads.values(), *residuals], Symbolic)
     found = dict(zip(backward.reached, results, strict=True))

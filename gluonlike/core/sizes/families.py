@@ -36,6 +36,12 @@ class Family(Generic[_Compiled]):
         variables = self.variables_of(shapes)
         return variables if self._shapes_at(*variables) == shapes and self.holds(variables) else None
 
+    def is_example(self, variables: Variables) -> bool:
+        """Whether these are the sizes that it was compiled from."""
+        return all(
+            size.example == value for size, value in zip(self.scope.quantities, variables, strict=False)
+        )
+
     def holds(self, variables: Variables) -> bool:
         if self._guards[0] != (revision := self.scope.revision):
             self._guards = revision, guard_function(self.scope)

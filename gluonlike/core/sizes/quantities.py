@@ -90,6 +90,8 @@ class SizeScope:
 
 def _arithmetic(form: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
     def method(self: "Quantity", other: Any) -> Any:
+        if self.scope.is_shown_to_users and isinstance(other, np.generic):  # Its type decides the result's.
+            return _evaluator(form, 2)(*((other, self.pin()) if reflected else (self.pin(), other)))
         if (other := self._operand(other)) is None:
             return NotImplemented
         return self.scope.call(Real, form, *((other, self) if reflected else (self, other)))
@@ -209,9 +211,11 @@ def _exact(function: Callable[[SizeScope, Any, Any], Any], name: str) -> tuple[A
 
     def method(spelling: str, is_reflected: bool) -> Callable[[Any, Any], Any]:
         def apply(self: "Size", other: Any) -> Any:
-            if type(other) is not int and not isinstance(operand := self._operand(other), int):
-                return getattr(Quantity, spelling)(self, other)
-            other = other if type(other) is int else operand
+            if type(other) is not int:
+                is_numpys = self.scope.is_shown_to_users and isinstance(other, np.generic)
+                if is_numpys or not isinstance(operand := self._operand(other), int):
+                    return getattr(Quantity, spelling)(self, other)
+                other = operand
             return function(self.scope, other, self) if is_reflected else function(self.scope, self, other)
 
         return apply

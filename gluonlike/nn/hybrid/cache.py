@@ -117,7 +117,7 @@ class CaptureCache:
         self._unsettled: Guard | None = None
         """While the block runs eagerly because its state keeps changing, the state at the last call."""
         self._dropped: deque[Facts] = deque(maxlen=CAPTURE_LIMIT)
-        self._families: dict[Hashable, Families[None]] = {}
+        self._families: LRUCache[Families[None]] = LRUCache(CAPTURE_LIMIT)
         """For the kinds of call whose code reads shapes. A family's entry has the family in its key."""
         self._budget = CompileBudget(self.reasons.append)
         self.latest: tuple[Call, Shapes | None] | None = None
@@ -172,10 +172,10 @@ class CaptureCache:
             return None
         if entry := self.entries.get((key, shapes := _shapes_of(arrays))):
             return entry
-        if not (found := key in self._families and self._families[key].find(shapes)):
+        if not (found := (families := self._families.get(key)) and families.find(shapes)):
             return None
         if self.latest and self.latest[1] != shapes:
-            self._budget.earn()
+            self._budget.earn(*found)
         return self.entries.get((key, found[0]))
 
     def _entry_for(
@@ -200,7 +200,7 @@ class CaptureCache:
                 self._unsettled = guard
                 return None
             self._unsettled = None
-            if not entry and key in self._families and not self._budget.allows((key, _shapes_of(arrays))):
+            if not entry and self._families.get(key) and not self._budget.allows((key, _shapes_of(arrays))):
                 return None
             return self._add(block, forward, call, key, arrays, guard, is_replacement=entry is not None)
 
@@ -213,8 +213,10 @@ class CaptureCache:
         arrays: list[Any],
         guard: Guard,
         is_replacement: bool,
-    ) -> Entry:
+    ) -> Entry | None:
         capture = Capture(forward, call, block.name, self.reasons.append)
+        if capture.why_eager and not all(each._has_shape for each in block.collect_params().values()):
+            return None  # The eager call gives them their shapes, after which a trace may succeed.
         if not capture.why_eager:
             require_no_carried_state(block, forward, call)
         self._contents = _contents_of(block)
@@ -233,7 +235,7 @@ class CaptureCache:
         else:
             self._record_reason(facts)
         if capture.read_shapes and not capture.why_eager:
-            key, capture = self._widest(block, forward, call, key, arrays, capture, is_pure)
+            key, capture = self._widest(forward, call, key, arrays, capture, guard if is_pure else None)
         entry = Entry(capture, guard, facts, placeholders(call))
         if evicted := self.entries.put(key, entry):
             self._dropped.append(evicted.facts)
@@ -241,19 +243,22 @@ class CaptureCache:
 
     def _widest(
         self,
-        block: Block,
         forward: Forward,
         call: Call,
         key: Hashable,
         arrays: list[Any],
         exact: Capture,
-        is_pure: bool,
+        guard: Guard | None,
     ) -> tuple[Hashable, Capture]:
-        """The key and the capture of a family of shapes if that can be had, and else those of `exact`."""
+        """The key and the capture of a family of shapes if that can be had, and else those of `exact`.
+
+        There is no `guard` if the code changes what it reads.
+        """
         shapes = _shapes_of(arrays)
-        families = self._families.setdefault(key, Families(shapes))
-        if is_pure and (family := families.propose(shapes, is_shown_to_users=True)):
-            general = generalize(block, forward, call, exact, family, self.reasons.append)
+        if (families := self._families.get(key)) is None:
+            self._families.put(key, families := Families(shapes))
+        if guard and (family := families.propose(shapes, is_shown_to_users=True)):
+            general = generalize(forward, call, exact, guard, family, self.reasons.append)
             self._budget.note_pin(family)
             if general:
                 families.add(family)
@@ -276,7 +281,7 @@ class CaptureCache:
             if changed and self.entries:
                 self._why_emptied = f"{changed[0]._title()} was changed or hybridized again."
                 self.entries.clear()
-                self._families = {}
+                self._families.clear()
                 self._dropped.clear()
             self._has_inner_hooks = any(
                 each._forward_hooks or each._forward_pre_hooks for each in contents if each is not block

@@ -8,7 +8,7 @@ from gluonlike.compiler.static_inputs import StaticInputs
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.operand import Operand
-from gluonlike.core.sizes import Quantity, pinned
+from gluonlike.core.sizes import pinned
 from gluonlike.core.sizes.families import Family
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic
@@ -20,9 +20,10 @@ from gluonlike.nn import changes
 from gluonlike.nn.block import Block
 from gluonlike.nn.hooks import OpHook
 from gluonlike.nn.hybrid.cache_key import arrays_hidden_in
+from gluonlike.nn.hybrid.escapes import holds_a_size
+from gluonlike.nn.hybrid.guards import Guard
 from gluonlike.nn.hybrid.tracing import BlockTrace, Call, Forward, SilentTrace, device_of
 from gluonlike.nn.parameter import Parameter, parameter_behind
-from gluonlike.support.collector import collector_paused
 from gluonlike.sym import Symbol
 
 
@@ -111,19 +112,21 @@ def placeholders(call: Call, shapes: Sequence[Shape] | None = None) -> Call:
 
 
 def generalize(
-    block: Block, forward: Forward, call: Call, exact: Capture, family: Family[Any], report: Report
+    forward: Forward, call: Call, exact: Capture, guard: Guard, family: Family[Any], report: Report
 ) -> Capture | None:
     """A capture for all of `family`, if the code does with symbolic sizes what it did in `exact`."""
+    if guard.asks_for_types:
+        family.scope.pinned_by = "code that calls type()"
+        return None
     try:
-        capture = Capture(forward, call, block.name, report, family)
-    except Exception:  # Users' code may refuse a symbolic size in any way.
-        capture = None
-    kept = [size for each in block._walk() for _, size in leaves(vars(each), kind=Quantity)]
-    if kept:
-        # Others may read what the block has noted down, so it is traced for each size.
+        capture = Capture(forward, call, exact.compiled.name, report, family)
+    except Exception as error:  # Users' code may refuse a symbolic size in any way.
+        capture, family.scope.pinned_by = None, f"code that raised {type(error).__name__} for a symbolic one"
+    if holds_a_size([*guard.objects.values(), capture and capture._result]):
+        # Others may read what the code has noted down, so it is traced for each size.
         _trace(forward, call, exact.ctx)
-        family.scope.pinned_by = f"{block._title()}, which keeps it in an attribute"
-    if capture is None or kept:
+        capture, family.scope.pinned_by = None, "code that keeps it after the call"
+    if capture is None:
         return None
     graph = capture.compiled.graph_for([array.type for array in {id(x): x for x in arrays_in(call)}.values()])
     return capture if _outline(graph) == _outline(exact.compiled.graph) else None
@@ -135,7 +138,6 @@ def _outline(value: Any) -> Any:
     return [(node.op.name, *map(_outline, node.op.deconstruct()[1])) for node in value.nodes if node.op]
 
 
-@collector_paused()
 def _trace(forward: Forward, call: Call, ctx: Context) -> tuple[BlockTrace, Any]:
     trace = BlockTrace(ctx)
     try:

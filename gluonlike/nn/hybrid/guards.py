@@ -74,6 +74,10 @@ class Guard:
     def __init__(self, roots: Mapping[str, object], storages: Iterable[Storage] = ()) -> None:
         self.state: dict[str, object] = {}
         """By the expression that leads to it, a token for each value. Equal tokens give equal traces."""
+        self.objects: dict[object, object] = {}
+        """All that the walk reached."""
+        self.asks_for_types = False
+        """Whether the code calls `type`, which alone tells a symbolic size from an int."""
         self._roots = roots
         self._assignments = changes.assignments
         self._in_blocks, self._elsewhere = Places(), Places()
@@ -116,7 +120,7 @@ class Guard:
 class _Walk:
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
-        self._seen: dict[object, object] = {}
+        self._seen = guard.objects
         self._pending: deque[tuple[str, object]] = deque()
         self._objects: list[tuple[str, object, set[str]]] = []
         """Each object that has attributes, and the names that were tried on it."""
@@ -217,6 +221,7 @@ class _Walk:
         if package == "gluonlike":
             return
         self._computes_names |= reads.computes_names
+        self._guard.asks_for_types |= ("type",) in reads.paths
         if reads.computes_names:
             self._named_by_strings |= reads.attributes
         self._pending.append((f"the defaults of {function.__name__}", function.__defaults__))

@@ -173,7 +173,7 @@ class RowStandardize(RowWise, name="_row_standardize", in_mxnet=False):
         rough = x - row_mean(m, x, self.width)
         unit = ScalingFactor().formula(m, m.row_sum(m.abs(rough) * UNIT_SCALE))
         # The second mean takes out the rounding error of the first.
-        deviations = (rough - m.row_sum(rough * (1 / self.width))) / unit
+        deviations = (rough - row_mean(m, rough, self.width)) / unit
         factor = 1 / m.sqrt(m.row_sum(m.square(deviations)) / self.width + self.eps / unit / unit)
         return deviations * factor, factor / unit
 

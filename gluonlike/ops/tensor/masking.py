@@ -4,7 +4,7 @@ from typing import Any
 
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.core.types import INT64, Array, ArrayType, Shape
 from gluonlike.errors import ShapeError
 from gluonlike.ops.checks import normalize_axis
 from gluonlike.ops.primitives import resized
@@ -25,6 +25,25 @@ class Nonzero(Op, name="_nonzero", in_mxnet=False):
 
     def forward(self, xp: Any, data: Array) -> list[Array]:
         return list(xp.nonzero(data))
+
+
+def check_mask(mask: Shape, shape: Shape, axis: int) -> None:
+    if axis < 0 or mask != shape[axis : axis + len(mask)]:
+        raise IndexError(f"A mask of shape {mask} does not fit an array of shape {shape} at axis {axis}.")
+
+
+class MaskIndices(Nonzero, name="_mask_indices", in_mxnet=False):
+    """`Nonzero` of a mask, which must fit `data` from `axis` on."""
+
+    inputs = ("mask", "data")
+    axis: int = 0
+
+    def infer(self, mask: ArrayType, *data: ArrayType) -> list[ArrayType]:
+        check_mask(mask.shape, data[0].shape, self.axis)
+        return super().infer(mask)
+
+    def forward(self, xp: Any, mask: Array, *data: Array) -> list[Array]:
+        return super().forward(xp, mask)
 
 
 class Unique(Op, name="_unique", in_mxnet=False):
