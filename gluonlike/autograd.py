@@ -1,6 +1,7 @@
 """Reverse-mode automatic differentiation: recording, gradients, and functions with a custom gradient."""
 
 import functools
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from gluonlike.array.backward import (
     required_link,
     seeded_heads,
 )
+from gluonlike.array.recorded_graph import recorded_value
 from gluonlike.compiler.control_flow.closure import Closure, is_symbolic, known_types
 from gluonlike.compiler.control_flow.overriding import OverrideGradient, require_first_order, require_fitting
 from gluonlike.core.dispatch import as_list
@@ -132,6 +134,7 @@ __all__ = [
     "Function",
     "backward",
     "detect_anomaly",
+    "get_symbol",
     "grad",
     "is_recording",
     "is_training",
@@ -215,6 +218,20 @@ def mark_variables(
             raise ShapeError(f"A variable of type {array.type} cannot have a gradient of type {buffer.type}.")
         array._link = None if request == "null" else Leaf(buffer, request)
         array._base = None
+
+
+def get_symbol(x: Tensor) -> Any:
+    """The recorded computation of `x` as a symbol, for inputs of the same shapes. Call it before `backward`.
+
+    Arrays with a gradient become the variables `var0`, `var1` and so on, in the order of their first use.
+    Other inputs become `null0` and so on, and one that no gradient reads does so once for each use.
+    """
+    require_array(x, "x")
+    value = recorded_value(
+        required_link(x, "Call attach_grad() on its inputs, and compute it under record().")
+    )
+    # Symbols are a layer above, and bind themselves through this module.
+    return importlib.import_module("gluonlike.sym").Symbol.from_values([value])
 
 
 def grad(

@@ -3,13 +3,23 @@
 import logging
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from gluonlike import nd, sym
 from gluonlike.errors import CheckpointError
 from gluonlike.formats.model_files import ArrayFormat, arrays_path, graph_path, with_kinds, write_model
 from gluonlike.nd.files import host_values
+from gluonlike.support.aliases import lazy_attribute
 from gluonlike.support.files import StrPath
+
+if TYPE_CHECKING:
+    from gluonlike.compat.module.feed_forward import FeedForward as FeedForward
+else:
+
+    def __getattr__(name: str) -> Any:
+        # It builds on modules, which import this file.
+        return lazy_attribute(__name__, name, {"FeedForward": "gluonlike.compat.module.feed_forward"})
+
 
 Arrays: TypeAlias = dict[str, nd.NDArray]
 

@@ -1,4 +1,4 @@
-"""Operators that users write in Python, and the `Custom` operator that calls them. Also `mx.operator`."""
+"""Operators that users write in Python, and the `Custom` operator that calls them."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence

@@ -1,7 +1,7 @@
 """The executor: a compiled graph bound to its argument, gradient and output arrays."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from gluonlike.core.tape import Leaf, link_of
 from gluonlike.core.types import ArrayType
 from gluonlike.errors import ArgumentError, AutogradError, ShapeError
 from gluonlike.symbolic.infer import in_program_order, infer_types, propagate
+from gluonlike.symbolic.monitoring import MonitorCallback
 from gluonlike.symbolic.open_sizes import with_open_sizes_tied
 
 if TYPE_CHECKING:
@@ -53,7 +54,9 @@ class Executor:
         given = {node: array.type for node, array in zip(variables, inputs, strict=True)}
         types = propagate(in_program_order(heads), given, {})
         self.outputs = [_zeros(types[value], ctx) for value in heads]
-        self._compiled = callable_graph(Graph(variables, heads), symbol.name or "executor")
+        self._graph = Graph(variables, heads)
+        self._compiled = callable_graph(self._graph, symbol.name or "executor")
+        self._monitor: MonitorCallback | None = None
         self._has_run = False
         self._recorded: tuple[list[NDArray], list[Leaf]] | None = None
 
@@ -134,6 +137,15 @@ class Executor:
         grads = list(map(self._resized, self.grad_arrays, types))
         return Executor(self._symbol, self._ctx, arrays[:count], grads, self._requests, arrays[count:])
 
+    def set_monitor_callback(
+        self, callback: Callable[[bytes, NDArray], Any] | None, monitor_all: bool = False
+    ) -> None:
+        """Show `callback(name, array)` each operator's results and gradients. The name is bytes.
+
+        `monitor_all` adds the inputs. The graph runs without compiling until the callback is set to None.
+        """
+        self._monitor = MonitorCallback(callback, monitor_all) if callback else None
+
     def debug_str(self) -> str:
         """The optimised graphs that have run so far, with the kernel chosen for each node."""
         return self._compiled.describe() or self._symbol.debug_str()
@@ -145,10 +157,12 @@ class Executor:
         ]
         # Aliases, so that the arrays' own places in a recording stay as they are.
         inputs = [array._alias(leaf) for array, leaf in zip(self.arg_arrays, leaves, strict=True)]
+        inputs += [array._alias() for array in self.aux_arrays]
         with override(training=bool(training), recording=bool(recording), trace=None):
-            results = self._compiled(
-                inputs + [array._alias() for array in self.aux_arrays], NDArray, self._ctx
-            )
+            if self._monitor is None:
+                results = self._compiled(inputs, NDArray, self._ctx)
+            else:
+                results = self._monitor.run(self._graph, inputs, self._ctx)
         return results, [leaf for leaf in leaves if leaf is not None]
 
     def _resized(self, array: NDArray | None, type: ArrayType) -> NDArray | None:
@@ -192,7 +206,13 @@ def backward_from(outputs: Sequence[NDArray], grads: Sequence[NDArray], train_mo
         raise ArgumentError(f"The symbol has {len(outputs)} outputs, but got {len(grads)} gradients.")
     pairs = [pair for pair in itertools.zip_longest(outputs, grads) if link_of(pair[0])]
     if pairs:
-        heads, weights = map(list, zip(*pairs, strict=True))
+        heads = [head for head, _ in pairs]
+        weights = [
+            grad.as_in_context(head.context).astype(head.dtype, copy=False)
+            if isinstance(grad, NDArray)
+            else grad
+            for head, grad in pairs
+        ]
         autograd.backward(heads, weights, retain_graph=True, train_mode=train_mode)
 
 

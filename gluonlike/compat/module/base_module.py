@@ -35,6 +35,7 @@ class BaseModule:
     update: Any
     get_outputs: Any
     update_metric: Any
+    install_monitor: Any
 
     def __init__(self, logger: Any = logging) -> None:
         self.logger = logger
@@ -77,13 +78,13 @@ class BaseModule:
         """
         if num_epoch is None:
             raise ArgumentError("fit needs num_epoch, the number of the epoch at which to stop.")
-        if monitor is not None:
-            raise ArgumentError("fit has no monitor. To see inner values, use symbol.get_internals().")
         eval_metric = metric.create(eval_metric)
         validation_metric = eval_metric if validation_metric is None else metric.create(validation_metric)
         self.bind(
             train_data.provide_data, train_data.provide_label, for_training=True, force_rebind=force_rebind
         )
+        if monitor is not None:
+            self.install_monitor(monitor)
         self.init_params(
             initializer=initializer,
             arg_params=arg_params,
@@ -98,14 +99,14 @@ class BaseModule:
 
         for epoch in range(begin_epoch, num_epoch):
             began = time.perf_counter()
-            self._train_epoch(epoch, train_data, eval_metric, batch_end_callback, sparse_row_id_fn)
+            self._train_epoch(epoch, train_data, eval_metric, batch_end_callback, sparse_row_id_fn, monitor)
             train_metric = eval_metric._for_log() if is_pooled else eval_metric
             for name, value in train_metric.get_global_name_value():
                 log("Epoch[%d] Train-%s=%f", epoch, name, value)
             log("Epoch[%d] Time cost=%.3f", epoch, time.perf_counter() - began)
             arg_params, aux_params = self.get_params()
             self.set_params(arg_params, aux_params)  # Every device gets the mean of the running statistics.
-            _notify(epoch_end_callback, epoch, self.symbol, arg_params, aux_params)
+            notify(epoch_end_callback, epoch, self.symbol, arg_params, aux_params)
             if eval_data is not None:
                 callbacks = {
                     "batch_end_callback": eval_batch_end_callback,
@@ -132,9 +133,9 @@ class BaseModule:
         eval_metric.reset()
         for nbatch, eval_batch in self._predictions(eval_data, num_batch, reset, sparse_row_id_fn):
             self.update_metric(eval_metric, eval_batch.label)
-            _notify(batch_end_callback, BatchEndParam(epoch, nbatch, eval_metric, locals()))
+            notify(batch_end_callback, BatchEndParam(epoch, nbatch, eval_metric, locals()))
             count += 1
-        _notify(score_end_callback, BatchEndParam(epoch, count, eval_metric, locals()))
+        notify(score_end_callback, BatchEndParam(epoch, count, eval_metric, locals()))
         return list(eval_metric.get_name_value())
 
     def iter_predict(
@@ -204,16 +205,27 @@ class BaseModule:
         self.set_params(*read_by_kind(fname))
 
     def _train_epoch(
-        self, epoch: int, train_data: Any, eval_metric: Any, callbacks: Any, sparse_row_id_fn: Any
+        self,
+        epoch: int,
+        train_data: Any,
+        eval_metric: Any,
+        callbacks: Any,
+        sparse_row_id_fn: Any,
+        monitor: Any,
+        first: int = 0,
     ) -> None:
         eval_metric.reset()
         nbatch = -1
-        for nbatch, data_batch in enumerate(train_data):
+        for nbatch, data_batch in enumerate(train_data, first):
+            if monitor is not None:
+                monitor.tic()
             self.prepare(data_batch, sparse_row_id_fn=sparse_row_id_fn)
             self.forward_backward(data_batch)
             self.update()
             self.update_metric(eval_metric, data_batch.label)
-            _notify(callbacks, BatchEndParam(epoch, nbatch, eval_metric, locals()))
+            if monitor is not None:
+                monitor.toc_print()
+            notify(callbacks, BatchEndParam(epoch, nbatch, eval_metric, locals()))
         if nbatch < 0:
             raise ArgumentError(f"train_data has no batches in epoch {epoch}. If it is used up, reset() it.")
 
@@ -229,6 +241,7 @@ class BaseModule:
             yield nbatch, batch
 
 
-def _notify(callbacks: Any, *arguments: Any) -> None:
+def notify(callbacks: Any, *arguments: Any) -> None:
+    """Call a callback, or each of a list."""
     for callback in () if callbacks is None else as_list(callbacks):
         callback(*arguments)

@@ -1,13 +1,21 @@
 """A module with a graph for each kind of batch, such as each length of sequence."""
 
 import logging
+import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
+
+from gluonlike import nd, sym
+from gluonlike.compat import model
 from gluonlike.compat.module.base_module import BaseModule
 from gluonlike.compat.module.module import Module
+from gluonlike.core.naming import NameManager
 from gluonlike.errors import ArgumentError
+from gluonlike.formats.model_files import graph_path, states_path
 from gluonlike.nn.parameter import Contexts
+from gluonlike.support.files import StrPath, save_together
 
 
 def _of_current(name: str) -> Any:
@@ -58,6 +66,81 @@ class BucketingModule(BaseModule):
         self._default = self._current = self._new_module(default_bucket_key)
         self._buckets = {default_bucket_key: self._default}
         self._grad_req: Any = "write"
+        self._monitors: list[Any] = []
+        self._loaded_symbols: dict[Hashable, sym.Symbol] = {}
+
+    @classmethod
+    def load(
+        cls,
+        prefix: StrPath,
+        epoch: int,
+        sym_gen: Any = None,
+        default_bucket_key: Hashable = None,
+        *,
+        load_optimizer_states: bool = False,
+        **kwargs: Any,
+    ) -> Self:
+        """What `save_checkpoint` wrote. `sym_gen` gives the inputs' names, and any other buckets."""
+        stored: Any = nd.load(f"{os.fspath(prefix)}.buckets")
+        keys = [tuple(key) if isinstance(key, list) else key for key in stored[0].asnumpy().tolist()]
+        symbols = {key: sym.load(_graph_path(prefix, key)) for key in keys}
+        module = cls.load_dict(
+            symbols, sym_gen, default_bucket_key, *model.load_params(prefix, epoch), **kwargs
+        )
+        if load_optimizer_states:
+            module._default._states_to_load = states_path(prefix, epoch)
+        return module
+
+    @classmethod
+    def load_dict(
+        cls,
+        sym_dict: Mapping[Hashable, sym.Symbol] | None = None,
+        sym_gen: Any = None,
+        default_bucket_key: Hashable = None,
+        arg_params: Mapping[str, nd.NDArray] | None = None,
+        aux_params: Mapping[str, nd.NDArray] | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """A module with these parameters, and for the buckets in `sym_dict` these graphs."""
+        if sym_gen is None:
+            raise ArgumentError("Loading a BucketingModule needs its sym_gen, which names the inputs.")
+        symbols = dict(sym_dict or {})
+
+        def loaded_or_new(bucket_key: Hashable) -> tuple[Any, Any, Any]:
+            symbol, data_names, label_names = sym_gen(bucket_key)
+            return symbols.get(bucket_key, symbol), data_names, label_names
+
+        module = cls(loaded_or_new, default_bucket_key, **kwargs)
+        module._loaded_symbols = symbols
+        module.set_params(arg_params, aux_params)
+        return module
+
+    def save_checkpoint(
+        self,
+        prefix: StrPath,
+        epoch: int,
+        remove_amp_cast: bool = False,
+        *,
+        save_optimizer_states: bool = False,
+    ) -> None:
+        """Write `prefix-0003.params` for epoch 3, `prefix.buckets`, and a graph for each bucket.
+
+        That is `prefix-KEY-symbol.json`. Keys must be integers, or tuples of them.
+        """
+        symbols = self._loaded_symbols | {key: module.symbol for key, module in self._buckets.items()}
+        is_regular = len({np.shape(np.asarray(key, object)) for key in symbols}) == 1
+        if not is_regular or (keys := np.array(list(symbols))).dtype.kind not in "iu":
+            raise ArgumentError(
+                f"A checkpoint needs bucket keys that are integers or equally long tuples of them, but got "
+                f"{list(symbols)}. To save the parameters alone, call save_params()."
+            )
+        with save_together():
+            model.save_checkpoint(prefix, epoch, None, *self.get_params())
+            for key, symbol in symbols.items():
+                symbol.save(_graph_path(prefix, key), remove_amp_cast)
+            nd.save(f"{os.fspath(prefix)}.buckets", nd.array(keys, dtype="int32"))
+            if save_optimizer_states:
+                self._default.save_optimizer_states(states_path(prefix, epoch))
 
     symbol = _of_current("symbol")
     data_names = _of_current("data_names")
@@ -110,6 +193,8 @@ class BucketingModule(BaseModule):
                 default,
                 self._grad_req,
             )
+            for monitor in self._monitors:
+                module.install_monitor(monitor)
             self._buckets[bucket_key] = module
         self._current = self._buckets[bucket_key]
         self._current.params_initialized = self.params_initialized
@@ -136,8 +221,25 @@ class BucketingModule(BaseModule):
 
     def update(self) -> None:
         """Update the parameters that the latest `backward` reached."""
-        self._default.update()
+        self._current._update_with(self._default._trainer_or_raise())
+
+    def install_monitor(self, mon: Any) -> None:
+        """Have a `Monitor` watch every bucket, the later ones too."""
+        for module in self._buckets.values():
+            module.install_monitor(mon)
+        self._monitors.append(mon)
+
+    @property
+    def _curr_module(self) -> Module:
+        """Programs reach in here for its `_exec_group`."""
+        return self._current
 
     def _new_module(self, bucket_key: Hashable) -> Module:
-        symbol, data_names, label_names = self._sym_gen(bucket_key)
+        with NameManager():  # So that a layer without a name gets the same one in every bucket.
+            symbol, data_names, label_names = self._sym_gen(bucket_key)
         return Module(symbol, data_names, label_names, *self._options)
+
+
+def _graph_path(prefix: StrPath, bucket_key: Hashable) -> str:
+    key = tuple(map(int, bucket_key)) if isinstance(bucket_key, tuple) else bucket_key
+    return graph_path(f"{os.fspath(prefix)}-{key}")

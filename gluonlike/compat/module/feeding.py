@@ -60,9 +60,8 @@ class Feeder:
             if each.name in arrays and each.name in self._network.inputs
         }
 
-    def rest(self, given: Sequence[str]) -> dict[str, Parts]:
-        """The states, and zeros for the labels that are not given."""
-        absent = [name for name in self._network.inputs if name not in given]
+    def stand_ins(self, absent: Sequence[str]) -> dict[str, Parts]:
+        """For inputs that a batch does not give: the states, and zeros for labels."""
         if new := [name for name in absent if name not in self._zeros and name not in self.states]:
             self._make_zeros(new)
         return {name: (self.states if name in self._state_names else self._zeros)[name] for name in absent}

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, Self
 
 from gluonlike import nd, sym
@@ -10,12 +10,12 @@ from gluonlike.compat import model
 from gluonlike.compat.io import DataDesc
 from gluonlike.compat.model import Arrays
 from gluonlike.compat.module.base_module import DEFAULT_INITIALIZER, DEFAULT_OPTIMIZER_PARAMS, BaseModule
+from gluonlike.compat.module.executor_group import ExecutorGroup
 from gluonlike.compat.module.feeding import Feeder, Parts, batch_axis
+from gluonlike.compat.module.labels import head_labels
 from gluonlike.compat.module.network import Network
 from gluonlike.compat.module.optimizing import new_trainer, resume
-from gluonlike.compiler.control_flow.operators import uses
 from gluonlike.core.dispatch import as_list
-from gluonlike.core.graph import Graph
 from gluonlike.core.state import override
 from gluonlike.core.types import Shape
 from gluonlike.errors import ArgumentError, AutogradError, MXNetError
@@ -25,6 +25,7 @@ from gluonlike.nn.symbol_block import is_frozen
 from gluonlike.support.checks import as_strings
 from gluonlike.support.files import StrPath, save_together
 from gluonlike.symbolic.executor import backward_from, gradient_requests
+from gluonlike.symbolic.monitoring import MonitorCallback
 from gluonlike.training import Trainer
 from gluonlike.training import optimizer as optimizers
 
@@ -70,6 +71,8 @@ class Module(BaseModule):
         self._inputs: dict[str, Parts] = {}
         self._outputs: list[Parts] = []
         self._is_recorded = False
+        self._monitors: list[MonitorCallback | None] = [None] * len(self._context)
+        self._group: ExecutorGroup | None = None
 
     @classmethod
     def load(cls, prefix: StrPath, epoch: int, load_optimizer_states: bool = False, **kwargs: Any) -> Self:
@@ -121,7 +124,8 @@ class Module(BaseModule):
 
     @property
     def output_shapes(self) -> list[tuple[str, Shape]]:
-        _, types = self._network.infer(self._bound().types())
+        given = self._bound().types()
+        _, types = self._network_for(given).infer(given)
         return [
             (name, type.shape if type else ()) for name, type in zip(self.output_names, types, strict=True)
         ]
@@ -254,13 +258,15 @@ class Module(BaseModule):
         self._outputs, self._is_recorded = [], False
         with override(recording=False):
             self._inputs = self._feeder.feed(data, labels, self._label_names)
-            inputs = self._inputs | self._feeder.rest(list(self._inputs))
+            network = self._network_for(self._inputs)
+            absent = [name for name in network.inputs if name not in self._inputs]
+            inputs = self._inputs | self._feeder.stand_ins(absent)
         if is_train and self.inputs_need_grad:
             for name in self._data_names:
                 for part in inputs[name]:
                     part.attach_grad()
-        with override(training=is_train, recording=is_train):
-            self._outputs = self._network(inputs)
+        with override(training=is_train, recording=is_train and network is self._network):
+            self._outputs = network(inputs, self._monitors)
         self._is_recorded = is_train
 
     def backward(self, out_grads: Any = None) -> None:
@@ -284,10 +290,16 @@ class Module(BaseModule):
             for part in self._network.divide(grad, axis)
         ]
         backward_from(heads, weights)
+        if self._group:
+            self._group.note_gradients()
 
     def update(self) -> None:
         """Apply the optimizer to the gradients of the latest `backward`."""
-        self._trainer_or_raise().step(1, ignore_stale_grad=True)
+        self._update_with(self._trainer_or_raise())
+
+    def install_monitor(self, mon: Any) -> None:
+        """Have a `Monitor` watch this module."""
+        self._exec_group.install_monitor(mon)
 
     def get_outputs(self, merge_multi_context: bool = True) -> list[Any]:
         """The outputs of the latest `forward`: joined, or else each as a list with one part per context."""
@@ -337,11 +349,22 @@ class Module(BaseModule):
         outputs = dict(zip(self.output_names, self.get_outputs(), strict=True))
         eval_metric.update_dict(dict(zip(names, labels, strict=False)), outputs)
 
+    def _update_with(self, trainer: Trainer) -> None:
+        if self._group:
+            self._group.accept_written_gradients()
+        trainer.step(1, ignore_stale_grad=True)
+        if self._group:
+            self._group.note_gradients()
+
+    def _network_for(self, given: Container[str]) -> Network:
+        """The network, or if labels are not given, one that only predicts."""
+        has_all = all(name in given or name in self._state_names for name in self._network.inputs)
+        return self._network if has_all else self._network.predictor
+
     def _new_network(self, shared: Network | None) -> Network:
         arguments = self._symbol.list_arguments()
-        graph = Graph(self._symbol._variables(), self._symbol._outputs)
         # A loss head's label is an input even if it is not listed, so that it can follow the batch size.
-        labels = [*self._label_names, *(node.name for node, _, role in uses(graph) if role == "label")]
+        labels = [*self._label_names, *head_labels(self._symbol)]
         inputs = dict.fromkeys(
             self._data_names + [name for name in labels if name in arguments] + self._state_names
         )
@@ -354,8 +377,7 @@ class Module(BaseModule):
         return feeder
 
     def _states(self) -> list[Parts]:
-        others = [name for name in self._network.inputs if name not in self._state_names]
-        return list(self._bound().rest(others).values())
+        return list(self._bound().stand_ins(self._state_names).values())
 
     def _merged(self, arrays: list[Parts], axes: Sequence[int], merge: bool) -> list[Any]:
         return list(map(self._network.join, arrays, axes)) if merge else arrays
@@ -375,6 +397,17 @@ class Module(BaseModule):
         if self._trainer is None:
             raise MXNetError("The module has no optimizer. Call init_optimizer() first.")
         return self._trainer
+
+    @property
+    def _exec_group(self) -> ExecutorGroup:
+        """Programs reach in here for the module's own parameters and gradients."""
+        self._bound()
+        self._group = self._group or ExecutorGroup(self)
+        return self._group
+
+    @property
+    def _param_names(self) -> list[str]:
+        return list(self._network.arguments)
 
     @property
     def _optimizer(self) -> optimizers.Optimizer | None:

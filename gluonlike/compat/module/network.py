@@ -1,5 +1,6 @@
 """A symbol as a block with parameters, whose batches are divided among devices."""
 
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from gluonlike import nd, sym
 from gluonlike.compat.io import DataDesc
 from gluonlike.compat.model import Arrays
+from gluonlike.compat.module.labels import without_computed_labels
 from gluonlike.core import rng
 from gluonlike.core.context import Context, cpu
 from gluonlike.core.dispatch import as_list
@@ -16,6 +18,7 @@ from gluonlike.errors import ArgumentError, CheckpointError, ShapeError
 from gluonlike.nn import Parameter, SymbolBlock, checkpoint
 from gluonlike.nn.initializer import InitDesc, Zero, create
 from gluonlike.symbolic.infer import infer_types
+from gluonlike.symbolic.monitoring import MonitorCallback
 
 
 class Network:
@@ -37,6 +40,16 @@ class Network:
         self.auxiliary = set(symbol.list_auxiliary_states())
         self.arguments = [name for name in self.parameters if name not in self.auxiliary]
         self.output_axes = [DataDesc.get_batch_axis(output.attr("__layout__")) for output in symbol]
+
+    @functools.cached_property
+    def predictor(self) -> "Network":
+        """A network with these parameters, without what computes the labels of loss heads. It cannot train."""
+        if (symbol := without_computed_labels(self.symbol)) is self.symbol:
+            return self
+        needed = symbol.list_inputs()
+        return Network(
+            symbol, [name for name in self.inputs if name in needed], self.contexts, self._workloads, self
+        )
 
     def infer(self, inputs: Mapping[str, ArrayType]) -> tuple[dict[str, ArrayType], list[ArrayType | None]]:
         """The types of the variables, as far as they follow from those of some inputs, and of the outputs."""
@@ -111,12 +124,20 @@ class Network:
             return parts[0]
         return nd.concat(*(part.as_in_context(self.contexts[0]) for part in parts), dim=axis)
 
-    def __call__(self, inputs: Mapping[str, Sequence[nd.NDArray]]) -> list[list[nd.NDArray]]:
+    def __call__(
+        self, inputs: Mapping[str, Sequence[nd.NDArray]], monitors: Sequence[MonitorCallback | None]
+    ) -> list[list[nd.NDArray]]:
         """From each input's parts, one per device, each output's parts."""
         results = []
-        for index, ctx in enumerate(self.contexts):
+        for index, (ctx, monitor) in enumerate(zip(self.contexts, monitors, strict=True)):
+            arrays = {name: inputs[name][index] for name in self.inputs}
             with ctx:
-                results.append(as_list(self.block(*(inputs[name][index] for name in self.inputs))))
+                if monitor is None:
+                    results.append(as_list(self.block(*arrays.values())))
+                else:
+                    arrays |= {name: each.data(ctx) for name, each in self.parameters.items()}
+                    graph = self.block._graph
+                    results.append(monitor.run(graph, [arrays[node.name] for node in graph.inputs], ctx))
         return [list(parts) for parts in zip(*results, strict=True)]
 
     def _initialized(self, name: str, initializer: Any, attributes: dict[str, str] | None) -> Any:

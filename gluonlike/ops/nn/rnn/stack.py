@@ -184,6 +184,9 @@ class RNN(StackOptions, name="RNN"):
     def input_names(self) -> tuple[str, ...]:
         return "data", "parameters", *self.state_shapes(0), *["sequence_length"] * self.use_sequence_length
 
+    def output_names(self) -> tuple[str, ...]:
+        return ("output", "state_output", "statecell_output")[: len(super().output_names())]
+
     def parameter_shapes(self, data: ArrayType, *others: ArrayType | None) -> Mapping[str, Shape]:
         self.check(data)
         size = sum(map(math.prod, self.weight_shapes(data.shape[2]).values()))
