@@ -71,7 +71,7 @@ if not TYPE_CHECKING:
         # Lending these names would mix two families of cells that have `LSTMCell` and others in common.
         remedy = (
             ". These are Gluon's cells. For MXNet's symbolic mx.rnn, write "
-            "`from gluonlike.compat import rnn`, or call gluonlike.alias_mxnet() and then `import mxnet as mx`."
+            "`from gluonlike.compat import rnn`, or call alias_mxnet() and then `import mxnet as mx`."
         )
         raise AttributeError(
             f"module {__name__!r} has no attribute {name!r}{remedy * (name in _SYMBOLIC_ONLY)}"

@@ -27,7 +27,12 @@ class MonitorCallback(NamedTuple):
         known = {Value(node): operand for node, operand in zip(graph.inputs, operands, strict=True)}
         for node in graph.nodes:
             assert node.op is not None
-            if inputs := [self._input(node, at, known[value]) for at, value in enumerate(node.inputs)]:
+            inputs = [known[value] for value in node.inputs]
+            for position, array in enumerate(inputs if self.monitor_all else ()):
+                self._show_input(node, position, array)
+            for position in reversed(range(len(inputs))):  # The backward pass then meets them in order.
+                inputs[position] = self._tapped(node, position, inputs[position])
+            if inputs:
                 results = dispatch.as_list(dispatch.apply(node.op, inputs))
             else:
                 results = dispatch.as_list(dispatch.create(node.op, NDArray, ctx))
@@ -40,14 +45,15 @@ class MonitorCallback(NamedTuple):
         with override(recording=False):
             self.callback(name.encode(), array.detach())
 
-    def _input(self, node: Node, position: int, array: NDArray) -> NDArray:
+    def _show_input(self, node: Node, position: int, array: NDArray) -> None:
         assert node.op is not None
-        if self.monitor_all:
-            source, roles = node.inputs[position].node, node.op.input_names()
-            if source.op is None:
-                self.show(source.name, array)
-            is_named = position < len(roles) and not roles[position].startswith("*")
-            self.show(f"{node.name}_{roles[position] if is_named else f'arg{position}'}", array)
+        source, roles = node.inputs[position].node, node.op.input_names()
+        if source.op is None:
+            self.show(source.name, array)
+        is_named = position < len(roles) and not roles[position].startswith("*")
+        self.show(f"{node.name}_{roles[position] if is_named else f'arg{position}'}", array)
+
+    def _tapped(self, node: Node, position: int, array: NDArray) -> NDArray:
         # A tap would make a sparse gradient dense, and with that change what an optimizer updates.
         is_sparse = array._is_sparse or getattr(node.op, "sparse_grad", False)
         if is_sparse or not state.recording or link_of(array) is None:

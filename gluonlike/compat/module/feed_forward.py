@@ -121,7 +121,8 @@ class FeedForward:
             raise ArgumentError("fit needs the model's num_epoch, the number of the epoch at which to stop.")
         train_data, logger = self._iterator(X, y, is_train=True), logger or logging
         if isinstance(eval_data, tuple | list):
-            eval_data = self._iterator(*eval_data, is_train=False)
+            inputs, labels = eval_data
+            eval_data = self._iterator(inputs, labels, is_train=False)
         eval_metric = metric.create(eval_metric)
         module = self._module(train_data, self.ctx, logger=logger, work_load_list=work_load_list)
         module.bind(train_data.provide_data, train_data.provide_label)

@@ -43,7 +43,7 @@ class Network:
 
     @functools.cached_property
     def predictor(self) -> "Network":
-        """A network with these parameters, without what computes the labels of loss heads. It cannot train."""
+        """This network without what computes the labels of loss heads. It cannot train."""
         if (symbol := without_computed_labels(self.symbol)) is self.symbol:
             return self
         needed = symbol.list_inputs()

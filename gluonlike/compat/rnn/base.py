@@ -106,9 +106,9 @@ class BaseRNNCell:
         return _normalize_sequence(length, outputs, layout, merge_outputs)[0], states
 
     def _get_activation(self, inputs: Any, activation: Any, **kwargs: Any) -> Any:
-        if isinstance(activation, str):
-            return sym.Activation(inputs, act_type=activation, **kwargs)
-        return activation(inputs, **kwargs)
+        if callable(activation):
+            return activation(inputs, **kwargs)
+        return sym.Activation(inputs, act_type=activation, **kwargs)
 
     def _names_by_gate(self) -> dict[str, list[str]]:
         prefix, gates = self._prefix, self._gate_names
@@ -130,7 +130,7 @@ def take(arrays: Arrays, name: str) -> nd.NDArray:
 
 
 def _normalize_sequence(
-    length: int | None, inputs: Any, layout: str, merge: bool | None, in_layout: str | None = None
+    length: Any, inputs: Any, layout: str, merge: bool | None, in_layout: str | None = None
 ) -> tuple[Any, int]:
     """A sequence as one symbol, as a list of steps, or for `merge=None` as it is, and its axis of time."""
     if "T" not in layout:

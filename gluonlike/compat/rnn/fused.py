@@ -10,8 +10,9 @@ from gluonlike.compat.rnn.base import BaseRNNCell, RNNParams, _normalize_sequenc
 from gluonlike.compat.rnn.containers import BidirectionalCell, SequentialRNNCell
 from gluonlike.compat.rnn.gated import GATES, GRUCell, LSTMCell, RNNCell
 from gluonlike.compat.rnn.modifiers import DropoutCell
-from gluonlike.errors import ShapeError
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.nn.initializer import FusedRNN
+from gluonlike.ops.nn.rnn.layer import Mode
 
 
 class FusedRNNCell(BaseRNNCell):
@@ -25,7 +26,7 @@ class FusedRNNCell(BaseRNNCell):
         self,
         num_hidden: int,
         num_layers: int = 1,
-        mode: str = "lstm",
+        mode: Mode = "lstm",
         bidirectional: bool = False,
         dropout: float = 0.0,
         get_next_state: bool = False,
@@ -84,10 +85,13 @@ class FusedRNNCell(BaseRNNCell):
     ) -> tuple[Any, list[Any]]:
         self.reset()
         inputs, _ = _normalize_sequence(length, inputs, "TNC", True, in_layout=layout)
+        first = self.begin_state() if begin_state is None else begin_state
+        if len(first) != len(self.state_info):
+            raise ArgumentError(f"The fused cell has {len(self.state_info)} states, but got {len(first)}.")
         rnn = sym.RNN(
             inputs,
             self._parameter,
-            *(self.begin_state() if begin_state is None else begin_state),
+            **dict(zip(("state", "state_cell"), first, strict=False)),
             state_size=self._num_hidden,
             num_layers=self._num_layers,
             bidirectional=self._bidirectional,

@@ -34,7 +34,7 @@ class _GatedCell(BaseRNNCell):
                 f"{type(self).__name__} takes a list of {len(self.state_info)} states, but got {states!r}."
             )
         self._counter += 1
-        step = {"rnn": self._elman_step, "lstm": self._lstm_step, "gru": self._gru_step}[self._kind]
+        step: Any = {"rnn": self._elman_step, "lstm": self._lstm_step, "gru": self._gru_step}[self._kind]
         states = step(f"{self._prefix}t{self._counter}_", inputs, *states)
         return states[0], states
 
@@ -179,7 +179,9 @@ class BaseConvRNNCell(_GatedCell):
         return {"shape": self._state_shape, "__layout__": self._conv_layout}
 
     def _convolve(self, window: dict[str, Any], *inputs: Any, **options: Any) -> Any:
-        return sym.Convolution(*inputs, layout=self._conv_layout, **window, **options)
+        operands = dict(zip(("data", "weight", "bias"), inputs, strict=False))
+        options["layout"] = self._conv_layout
+        return sym.Convolution(**operands, **window, **options)
 
     def _conv_forward(self, inputs: Any, states: Any, name: str) -> tuple[Any, Any]:
         """`_project`, as subclasses that were written for MXNet call it."""

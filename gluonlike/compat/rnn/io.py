@@ -38,7 +38,8 @@ def encode_sentences(
         if word not in words and vocab is not None:
             if unknown_token is None:
                 raise ArgumentError(
-                    f"Sentence {sentence_number} has {word!r}, which the vocabulary lacks. Pass an unknown_token."
+                    f"Sentence {sentence_number} has {word!r}, which the vocabulary lacks. "
+                    "Pass an unknown_token."
                 )
             word = unknown_token
         if word not in words:

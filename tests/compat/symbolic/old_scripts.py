@@ -137,7 +137,7 @@ def penn_treebank(mx, folder, fused):
     module.bind(data.provide_data, data.provide_label)
     module.init_params(mx.init.Xavier())
     seed_params(mx, module, 0.2)
-    module.init_optimizer(optimizer_params={"learning_rate": 0.2, "momentum": 0.5, "wd": 1e-4})
+    module.init_optimizer(optimizer_params={"learning_rate": 0.1, "momentum": 0.5, "wd": 1e-4})
     while len(losses) < 20:
         for batch in data:
             module.forward_backward(batch)
@@ -218,9 +218,9 @@ def executor_group(mx):
     module.forward(batch, is_train=False)
     names = np.array(group.param_names + group.aux_names + [repr([parts[0] is None for parts in grads])])
     results = {"output": module.get_outputs()[0], "mean": group.aux_arrays[0][1]}
-    return as_numpy(results, {n: a[1] for n, a in zip(group.param_names, group.param_arrays)}) | {
-        "names": names
-    }
+    return as_numpy(
+        results, {n: a[1] for n, a in zip(group.param_names, group.param_arrays, strict=True)}
+    ) | {"names": names}
 
 
 def monitored(mx):
