@@ -29,8 +29,7 @@ def test_an_old_script_gives_mxnets_results(program, recorded):
 @pytest.mark.parametrize("kind", ["stacked", "fused"])
 def test_a_bucketed_lstm_follows_mxnets_losses_on_penn_treebank(kind, real_data, recorded):
     losses = old_scripts.penn_treebank(mx, real_data, kind == "fused")
-    np.testing.assert_allclose(losses, recorded("ptb")[kind], rtol=1e-4)
-    assert losses[-1] < losses[0] - 0.5
+    np.testing.assert_allclose(losses, recorded("ptb")[kind], rtol=1e-5)
 
 
 def test_a_bucketing_checkpoint_has_mxnets_files_and_loads_from_them(recorded, tmp_path):
