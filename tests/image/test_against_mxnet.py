@@ -43,9 +43,7 @@ def test_augmenters_and_random_transforms_describe_themselves_as_in_mxnet():
 @pytest.mark.parametrize("name", ["image", "datasets", "transforms"])
 def test_every_name_has_mxnets_parameters_and_defaults(name):
     module = mx.image if name == "image" else getattr(mx.gluon.data.vision, name)
-    expected = {
-        member: listed for member, listed in DESCRIBED["signatures"][name].items() if member != "ImageIter"
-    }
+    expected = DESCRIBED["signatures"][name]
     actual = portable.signatures(module, expected)
     for member in {"copyMakeBorder", "imdecode", "imread", "imresize"} & set(expected):
         # MXNet lists only what they need, and takes the rest as *args.

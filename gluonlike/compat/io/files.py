@@ -1,7 +1,10 @@
 """What the iterators over files share: passes of full batches, and the handling of their options."""
 
+import dataclasses
+import os
 import warnings
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,7 @@ from gluonlike.compat.io.base import DataBatch, DataDesc, WholeBatchIter
 from gluonlike.core.types import Array
 from gluonlike.errors import ArgumentError
 from gluonlike.support.checks import check_count
+from gluonlike.support.files import StrPath
 
 _TUNING = frozenset({"ctx", "device_id", "prefetch_buffer", "shuffle_chunk_size", "silent", "verbose"})
 """Options that steer MXNet's buffers and logging."""
@@ -69,6 +73,11 @@ def _batched(sample: DataDesc, batch_size: int) -> DataDesc:
     return DataDesc(sample.name, (batch_size, *sample.shape), np.dtype(sample.dtype).type)
 
 
+def files_at(path: StrPath) -> list[StrPath]:
+    """A file, or those of a folder in the order of their names."""
+    return [*sorted(Path(path).glob("[!.]*"))] if os.path.isdir(path) else [path]
+
+
 def sample_shape(name: str, shape: Any) -> tuple[int, ...]:
     sizes = tuple(np.atleast_1d(shape).tolist())
     for size in sizes:
@@ -82,6 +91,12 @@ def part_of(count: int, num_parts: int, part_index: int) -> Array:
     if part_index not in range(num_parts):
         raise ArgumentError(f"part_index must be 0 to {num_parts - 1}, but got {part_index!r}.")
     return np.arange(count * part_index // num_parts, count * (part_index + 1) // num_parts)
+
+
+def take_options(kind: Any, options: dict[str, Any]) -> Any:
+    """The dataclass `kind`, from the options that it knows, which are removed."""
+    names = [field.name for field in dataclasses.fields(kind) if field.name in options]
+    return kind(**{name: options.pop(name) for name in names})
 
 
 def warn_of_unknown(iterator: object, options: Mapping[str, Any]) -> None:

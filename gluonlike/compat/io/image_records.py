@@ -9,19 +9,15 @@ import numpy as np
 
 from gluonlike.compat.io.augmentation import Colors, Geometry, Normalization
 from gluonlike.compat.io.base import DataDesc
-from gluonlike.compat.io.files import FileIter, part_of, sample_shape, warn_of_unknown
-from gluonlike.compat.io.tables import numbered_lines
+from gluonlike.compat.io.files import FileIter, part_of, take_options, warn_of_unknown
+from gluonlike.compat.io.packed_images import PackedImages, image_shape
 from gluonlike.core import rng
 from gluonlike.core.types import Array, DType, as_dtype
 from gluonlike.data.workers import BatchFetcher, Prefetcher, ThreadWorker
-from gluonlike.errors import ArgumentError, FormatError, ShapeError
-from gluonlike.formats.images import JPEG, Channels, decode_image
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.formats.params import read_params, write_params
-from gluonlike.formats.recordio import MXRecordIO, unpack
 from gluonlike.support.checks import check_choice, check_count
 from gluonlike.support.files import StrPath
-
-_CHANNELS: dict[int, Channels] = {1: "grey", 3: "color", 4: "stored"}
 
 
 class ImageRecordIter(FileIter):
@@ -63,24 +59,21 @@ class ImageRecordIter(FileIter):
         check_choice("aug_seq", aug_seq, ["aug_default"])
         check_count("label_width", label_width)
         check_count("preprocess_threads", preprocess_threads)
-        shape, dtype = sample_shape("data_shape", data_shape), as_dtype(dtype or "float32")
-        if len(shape) != 3 or shape[0] not in _CHANNELS:
-            raise ShapeError(f"data_shape must be (1, 3 or 4 channels, height, width), but got {shape}.")
-        geometry, colors, normalization = (_take(kind, options) for kind in (Geometry, Colors, Normalization))
+        shape, dtype = image_shape(data_shape), as_dtype(dtype or "float32")
+        geometry, colors, normalization = (
+            take_options(kind, options) for kind in (Geometry, Colors, Normalization)
+        )
         warn_of_unknown(self, options)
         if dtype.kind != "f" and (dtype != np.uint8 or mean_img or normalization != Normalization()):
             raise ArgumentError(
                 f"dtype must be a float, or uint8 with no mean, std or scale, but got {dtype}."
             )
-        file = MXRecordIO(path_imgrec, "r")
-        if not (offsets := file.offsets(path_imgidx or None)):
-            raise FormatError(f"Cannot read records from '{file.uri}': it is empty.")
-        labels = _read_label_list(path_imglist, label_width) if path_imglist else None
-        stored = _StoredImages(file, offsets, labels, label_width, shape, geometry, colors)
-        mean_image = _mean_image(mean_img, stored) if mean_img else None
+        records = PackedImages(path_imgrec, path_imgidx, path_imglist, label_width)
+        stored = _StoredImages(records, label_width, shape, geometry, colors)
+        mean_image = mean_image_in(mean_img, stored) if mean_img else None
         chance = 1 if mirror else 0.5 if rand_mirror else 0
-        self._fetcher = BatchFetcher(stored, _Finishing(normalization, mean_image, chance, dtype))
-        self._samples = part_of(len(offsets), num_parts, part_index)
+        self._fetcher = BatchFetcher(stored, Finishing(normalization, mean_image, chance, dtype))
+        self._samples = part_of(len(records), num_parts, part_index)
         self._shuffler = np.random.default_rng([seed, shuffle_chunk_seed]) if shuffle else None
         self._pass_keys = None if seed_aug is None else np.random.default_rng(seed_aug)
         self._threads, self._prefetch = preprocess_threads, max(prefetch_buffer, preprocess_threads)
@@ -92,7 +85,7 @@ class ImageRecordIter(FileIter):
 
     def _load(self, batches: Array) -> Iterator[tuple[Array, Array]]:
         key = rng.next_key() if self._pass_keys is None else int(self._pass_keys.integers(1 << 63))
-        return _in_threads(self._fetcher, batches, key, self._threads, self._prefetch)
+        return in_threads(self._fetcher, batches, key, self._threads, self._prefetch)
 
 
 class ImageRecordUInt8Iter(ImageRecordIter):
@@ -103,9 +96,7 @@ class ImageRecordUInt8Iter(ImageRecordIter):
         super().__init__(**options)
 
 
-def _in_threads(
-    fetcher: BatchFetcher, batches: Array, key: int, threads: int, prefetch: int
-) -> Iterator[Any]:
+def in_threads(fetcher: BatchFetcher, batches: Array, key: int, threads: int, prefetch: int) -> Iterator[Any]:
     # Not a method: the threads end when the iterator is dropped, which a cycle would put off.
     with rng.own_stream(key):
         prefetcher = Prefetcher(
@@ -114,51 +105,30 @@ def _in_threads(
     yield from prefetcher
 
 
-def _take(kind: Any, options: dict[str, Any]) -> Any:
-    """The dataclass `kind`, from the options that it knows, which are removed."""
-    names = [field.name for field in dataclasses.fields(kind) if field.name in options]
-    return kind(**{name: options.pop(name) for name in names})
-
-
 @dataclasses.dataclass
 class _StoredImages:
     """Pairs of an augmented image, as bytes of `shape`, and its label."""
 
-    file: MXRecordIO
-    offsets: list[int]
-    labels: dict[int, Array] | None
+    records: PackedImages
     label_width: int
     shape: tuple[int, ...]
     geometry: Geometry
     colors: Colors
 
     def __len__(self) -> int:
-        return len(self.offsets)
+        return len(self.records)
 
     def __getitem__(self, number: int) -> tuple[Array, Array]:
-        source = f"record {number:,} of '{self.file.uri}'"
-        record = self.file.read_at(self.offsets[number])
-        try:
-            header, content = unpack(record)
-        except FormatError as error:
-            raise FormatError(f"{error} It is {source}.") from None
-        if self.labels is not None and header.id not in self.labels:
-            raise FormatError(f"path_imglist has no line for the id {header.id}, which {source} has.")
-        label = np.array(header.label if self.labels is None else self.labels[header.id], np.float32)
-        if label.size != self.label_width:
-            raise ShapeError(f"label_width is {self.label_width}, but {source} has {label.size} labels.")
         channels, height, width = self.shape
-        # Unlike MXNet's imdecode, its iterator turns JPEG files upright.
-        image = decode_image(content, source, _CHANNELS[channels], upright=JPEG)
-        if image.shape[2] != channels:
-            raise ShapeError(f"data_shape asks for {channels} channels, but {source} has {image.shape[2]}.")
-        if image.dtype == np.uint16:
-            image = (image >> 8).astype(np.uint8)
+        image, label = self.records.decoded(number, channels)
+        if label.size != self.label_width:
+            source = self.records.source(number)
+            raise ShapeError(f"label_width is {self.label_width}, but {source} has {label.size} labels.")
         return self.colors(self.geometry(image, (width, height))).transpose(2, 0, 1), label.squeeze()
 
 
 @dataclasses.dataclass
-class _Finishing:
+class Finishing:
     """Normalizes, mirrors and stacks images."""
 
     normalization: Normalization
@@ -175,7 +145,8 @@ class _Finishing:
         return batch, np.stack([label for _, label in samples])
 
 
-def _mean_image(path: StrPath, stored: _StoredImages) -> Array:
+def mean_image_in(path: StrPath, stored: Any) -> Array:
+    """The image in the file `path`. If there is none, the mean of the `stored` images is saved there."""
     if not os.path.exists(path):
         total = sum((stored[number][0] for number in range(len(stored))), np.zeros(stored.shape))
         write_params(path, {"mean_img": (total / len(stored)).astype(np.float32)})
@@ -186,21 +157,3 @@ def _mean_image(path: StrPath, stored: _StoredImages) -> Array:
             f"'{os.fspath(path)}' should hold one image of shape {stored.shape}, but has {shapes}."
         )
     return arrays[0].astype(np.float32)
-
-
-def _read_label_list(path: StrPath, width: int) -> dict[int, Array]:
-    """The labels by id, from lines of an id, `width` labels and a file's name."""
-    labels = {}
-    for number, line in numbered_lines(path):
-        if line.isspace():
-            continue
-        key, *values = (cell.strip('"') for cell in line.split()[: width + 1])
-        try:
-            # Spreadsheets quote cells, and write 7.0 for 7.
-            labels[int(key.removesuffix(".0"))] = np.array(values, np.float32).reshape(width)
-        except ValueError:
-            raise FormatError(
-                f"Cannot read labels from '{os.fspath(path)}': line {number:,} should start with an id and "
-                f"{width} labels, separated by tabs, but is {line!r:.60}."
-            ) from None
-    return labels

@@ -2,21 +2,19 @@
 
 import contextlib
 import csv
-import itertools
 import math
 import os
 import re
 from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gluonlike.compat.io.base import DataDesc
-from gluonlike.compat.io.files import FileIter, sample_shape, warn_of_unknown
+from gluonlike.compat.io.files import FileIter, files_at, sample_shape, warn_of_unknown
 from gluonlike.core.types import Array, DType, as_dtype
-from gluonlike.data.text.reading import read_blocks
+from gluonlike.data.text.reading import numbered_lines
 from gluonlike.errors import FormatError
 from gluonlike.support.files import StrPath
 
@@ -68,19 +66,8 @@ class CSVIter(FileIter):
         return zip(map(self._data.__getitem__, batches), map(self._labels.__getitem__, batches), strict=True)
 
 
-def numbered_lines(path: StrPath) -> Iterator[tuple[int, str]]:
-    """The lines of a text file that are not blank. Tabs alone are a row of empty cells."""
-    number, unfinished = 0, ""
-    for block in itertools.chain(read_blocks(path), "\n"):
-        *lines, unfinished = (unfinished + block).split("\n")
-        for line in lines:
-            number += 1
-            if line.strip() or "\t" in line:
-                yield number, line
-
-
 def _read_samples(path: StrPath, shape: tuple[int, ...], dtype: DType) -> Array:
-    files = sorted(Path(path).glob("[!.]*")) if os.path.isdir(path) else [path]
+    files = files_at(path)
     tables = [table for file in files if (table := _read_table(file, math.prod(shape), dtype)) is not None]
     if not tables:
         raise _error(path, "it has no rows")

@@ -28,6 +28,17 @@ def read_blocks(path: StrPath, encoding: str = "utf8") -> Iterator[str]:
     return _cut_between_words(_decode(path, encoding))
 
 
+def numbered_lines(path: StrPath, encoding: str = "utf8") -> Iterator[tuple[int, str]]:
+    """The lines of a text file that are not blank. Tabs alone are a row of empty cells."""
+    number, unfinished = 0, ""
+    for block in itertools.chain(read_blocks(path, encoding), "\n"):
+        *lines, unfinished = (unfinished + block).split("\n")
+        for line in lines:
+            number += 1
+            if line.strip() or "\t" in line:
+                yield number, line
+
+
 def blocks_of(text: str) -> Iterator[str]:
     """Yield the blocks that a file holding `text` would give."""
     stream = io.StringIO(text, newline=None)

@@ -1,0 +1,1 @@
+"""Word vectors, which MXNet has as `contrib.text.embedding`."""
