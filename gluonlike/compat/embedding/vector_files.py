@@ -26,6 +26,9 @@ def read_vectors(path: StrPath, delimiter: str, encoding: str) -> tuple[list[str
         raise _error(path, "it has no vectors")
     sizing_line, _, cells = start[0]
     count, width = 0, _trailing_numbers(cells[1:])
+    if len(start) < 2 or _trailing_numbers(start[1][2][1:]) != width:
+        # Only where the next line agrees is text after the first cell taken for more of the token.
+        width = len(cells) - 1
     is_header = len(start) == len(cells) == 2 and all(cell.isdecimal() for cell in cells)
     if is_header and (len(start[1][2]) > 2 or int(cells[1]) == 1):
         count, width = map(int, start.pop(0)[2])
@@ -58,6 +61,8 @@ def _split_lines(path: StrPath, delimiter: str, encoding: str) -> Iterator[tuple
             cells = line.split(delimiter)
         while cells and not cells[-1].strip():
             cells.pop()
+        if cells and cells[-1].endswith('"'):  # Spreadsheets may quote numbers too.
+            cells[1:] = (cell[1:-1] if _QUOTED.fullmatch(cell) else cell for cell in cells[1:])
         if cells:
             yield number, line, cells
 

@@ -190,11 +190,11 @@ def _heights(augmenter: DetRandomCropAug | DetRandomPadAug, pixels: int) -> Iter
             yield ratio, max(least, 1), most
 
 
-def _range(name: str, given: Any) -> tuple[float, ...]:
+def _range(name: str, given: Any) -> tuple[float, float]:
     ends = tuple(np.array(given, object)) if np.ndim(given) else (given, given)
     if len(ends) != 2 or not 0 <= ends[0] <= ends[1]:
         raise ArgumentError(f"{name} must be a number or (least, most), none negative, but got {given!r}.")
-    return ends
+    return ends[0], ends[1]
 
 
 def _objects(label: Any) -> Array:

@@ -5,7 +5,6 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from gluonlike import image as images
 from gluonlike import nd
 from gluonlike.compat.io.base import DataBatch, DataDesc, WholeBatchIter
 from gluonlike.compat.io.files import part_of, sample_shape
-from gluonlike.compat.io.image_lists import read_image_list
+from gluonlike.compat.io.image_lists import find_listed_file, read_image_list
 from gluonlike.compat.io.packed_images import PackedImages
 from gluonlike.core import rng
 from gluonlike.core.types import Array
@@ -118,9 +117,7 @@ class ImageIter(WholeBatchIter):
 
     def read_image(self, fname: StrPath) -> bytes:
         """The content of a file under `path_root`."""
-        path = Path(self.path_root or "", fname)
-        if not path.exists():  # A list that was made on Windows has backslashes.
-            path = Path(self.path_root or "", os.fspath(fname).replace("\\", "/"))
+        path = find_listed_file(self.path_root or "", os.fspath(fname))
         try:
             return path.read_bytes()
         except OSError as error:

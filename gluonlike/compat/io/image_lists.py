@@ -4,7 +4,9 @@ import csv
 import itertools
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +32,7 @@ def read_image_list(path: StrPath, label_width: int | None = None) -> Iterator[L
     """With `label_width`, only that many labels are read from a line, and it needs no name."""
     is_empty = True
     for number, line in numbered_lines(path):
-        if line.isspace():
+        if line.isspace() or line.lstrip().startswith("#"):
             continue
         try:
             listed = ListedImage(number, *_parse(line.strip(), label_width))
@@ -56,6 +58,15 @@ def labels_by_id(path: StrPath, label_width: int | None = None) -> dict[int, Arr
                 path, f"lines {earlier.line:,} and {listed.line:,} give the id {listed.id} two labels"
             )
     return {key: listed.label for key, listed in first.items()}
+
+
+def find_listed_file(root: StrPath, name: str) -> Path:
+    """The path of `name`, which Windows may have listed with backslashes, and macOS with separate accents."""
+    portable = name.replace("\\", "/")
+    spellings = [name, unicodedata.normalize("NFC", portable), unicodedata.normalize("NFD", portable)]
+    # Through bytes, for a locale that cannot spell the name.
+    paths = [Path(root, os.fsdecode(each.encode(errors="surrogateescape"))) for each in spellings]
+    return next(filter(Path.exists, [Path(root, name), *paths]), paths[0])
 
 
 def _parse(line: str, width: int | None) -> tuple[int, Array, str]:

@@ -82,7 +82,8 @@ def _read_rows(path: StrPath, width: int, option: str, dtype: DType) -> tuple[An
     """The first number of each line, and a SciPy matrix of the entries."""
     from scipy.sparse import csr_matrix
 
-    labels, values = array.array(dtype.char), array.array(dtype.char)
+    labels: array.array[float] = array.array(dtype.char)
+    values: array.array[float] = array.array(dtype.char)
     columns, ends, largest = array.array("q"), array.array("q", [0]), float(np.finfo(dtype).max)
     for file in files_at(path):
         for number, line in numbered_lines(file):

@@ -32,6 +32,7 @@ def as_dict(vectors):
         (gzip.compress(CLEAN.encode(), mtime=0), " "),
         ("  the   5e-1 -1\n  7   2  3", " "),
         ('"the" 0.5 -1\n"7" 2 3\n', " "),
+        ('"the","0.5","-1"\n"7","2","3"\n', ","),
         ("the, 0.5, -1,,\n,,,,\n7, 2, 3,,\n", ","),
         (f"2 2\n{CLEAN}".replace(" ", "\t"), "\t"),
     ],
@@ -66,7 +67,15 @@ def test_a_fault_is_named_with_its_line(line, cause):
         read(f"{CLEAN}{line}\n")
 
 
-@pytest.mark.parametrize(("content", "cause"), [("", "no vectors"), ("a,1,2\n", "line 1 .*elem_delim")])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no vectors"),
+        ("a,1,2\n", "line 1 .*elem_delim"),
+        ("a n/a 1\nb 1 2", "line 1 .*'n/a'"),
+        ("a n/a 1", "'n/a'"),
+    ],
+)
 def test_a_file_without_vectors_is_refused(content, cause):
     with pytest.raises(FormatError, match=cause):
         read(content)

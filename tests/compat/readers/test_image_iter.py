@@ -27,6 +27,7 @@ def listed(content):
     "content",
     [
         CLEAN,
+        "# From a Mac\n" + CLEAN.replace("é", "e\u0301"),
         CLEAN.replace("\n", "\r\n\r\n").encode("utf-16"),
         CLEAN.replace("\t", "  ").encode("utf-8-sig"),
         CLEAN.replace("\n", "\t\t\n\t\t\t\n").replace("/", "\\"),
