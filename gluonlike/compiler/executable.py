@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from gluonlike.compiler.passes.editing import subgraph
 from gluonlike.compiler.plan import Plan
 from gluonlike.compiler.plan_cache import PlanCache
+from gluonlike.compiler.prepared_weights import PreparedWeights, has_weights_to_prepare
 from gluonlike.compiler.static_inputs import StaticInputs
 from gluonlike.compiler.tape_entry import PlanEntry
 from gluonlike.core import profiling
@@ -175,6 +176,30 @@ class SegmentedGraph(CompiledGraph):
         )
 
 
+class PreparedGraph(CompiledGraph):
+    """A graph with imported int8 layers: the rest of it is compiled, and gets their weights ready made."""
+
+    def __init__(
+        self, graph: Graph, name: str, inputs: Iterable[Operand], family: Family[Any] | None, report: Report
+    ) -> None:
+        super().__init__(graph, name, family, report)
+        self._weights = PreparedWeights(graph)
+        self._rest = callable_graph(self._weights.graph, name, inputs, family, report)
+        self.plans = self._rest.plans
+
+    def __call__(
+        self,
+        inputs: Sequence[Tensor],
+        kind: type[Tensor],
+        ctx: Context,
+        rest: StaticInputs = _NO_STATIC_INPUTS,
+    ) -> list[Any]:
+        return self._rest(inputs, kind, ctx, self._weights.extend(inputs, rest, ctx))
+
+    def describe(self) -> str:
+        return self._rest.describe()
+
+
 def callable_graph(
     graph: Graph,
     name: str,
@@ -186,6 +211,8 @@ def callable_graph(
 
     `inputs` are examples of what it will be called on.
     """
+    if any(map(has_weights_to_prepare, graph.nodes)):
+        return PreparedGraph(graph, name, inputs, family, report)
     is_plain = not any(_fits_no_plan(node.op) for node in graph.nodes)
     is_dense = not any(operand._is_sparse for operand in inputs)
     compiled = SegmentedGraph if any(map(_has_dynamic_shape, graph.nodes)) else CompiledGraph

@@ -16,7 +16,7 @@ from gluonlike.core.operand import REGISTRY
 from gluonlike.errors import FormatError, MXNetError
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault, visible_start
 from gluonlike.formats.safetensors import is_safetensors
-from gluonlike.formats.symbol_json import limits, subgraphs
+from gluonlike.formats.symbol_json import limits, quantized, subgraphs
 from gluonlike.formats.symbol_json.variables import (
     HINT_KEYS,
     annotation_key,
@@ -62,7 +62,8 @@ def count_operators(path: StrPath) -> Counter[str]:
 
 def is_known(operator: str) -> bool:
     """Whether a file may use the operator of this name."""
-    return operator in subgraphs.SUBGRAPH_COUNTS or (operator in REGISTRY and REGISTRY[operator].in_mxnet)
+    is_translated = operator in subgraphs.SUBGRAPH_COUNTS or operator in quantized.OPERATORS
+    return is_translated or (operator in REGISTRY and REGISTRY[operator].in_mxnet)
 
 
 @contextlib.contextmanager
@@ -118,17 +119,26 @@ def _check_operators(records: list[_Record]) -> None:
 def _build(outline: _Outline, version: int) -> Graph:
     """The graph, with every variable in the file's order."""
     results: dict[int, list[Value]] = {}
+    translation = quantized.Translation(record.op for record in outline.records)
     for position in _inputs_first(outline.records):
         record = outline.records[position]
         inputs = [_value(results[source], output) for source, output in record.inputs]
         try:
-            results[position] = _node(record, inputs, version).outputs
+            if translation.takes(record.op, inputs):
+                bodies = [_build(subgraph, version) for subgraph in record.subgraphs]
+                texts = {key: text for key, text in record.attributes.items() if _is_for_operator(key)}
+                results[position] = translation.add(record.op, record.name, texts, bodies, inputs)
+            else:
+                translation.require_plain(inputs)
+                results[position] = _node(record, inputs, version).outputs
         except (MXNetError, ValueError, OverflowError) as error:
             raise FormatError(f"at node {record.name!r}, {str(error).removesuffix('.')}") from None
         if not results[position]:
             raise FormatError(f"node {record.name!r} has no outputs")
     variables = [results[at][0].node for at, record in enumerate(outline.records) if record.op == "null"]
-    return Graph(variables, [_value(results[source], output) for source, output in outline.heads])
+    outputs = [_value(results[source], output) for source, output in outline.heads]
+    translation.require_plain(outputs)
+    return Graph(variables, outputs)
 
 
 def _version(document: dict[str, Any]) -> int:
@@ -210,6 +220,10 @@ def _node(record: _Record, inputs: list[Value], version: int) -> Node:
         if value.node.op is None:
             _annotate_input(value.node, op, name, for_inputs, version)
     return Node(op, inputs, record.name, annotations=annotations)
+
+
+def _is_for_operator(key: str) -> bool:
+    return not key.startswith("__") and not key.endswith(HINT_KEYS) and key not in _NOT_ATTRIBUTES
 
 
 def _check_shape(text: str | None) -> None:

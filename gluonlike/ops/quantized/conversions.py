@@ -48,9 +48,13 @@ class Calibrated(Ranged):
         return [ArrayType(data.shape, self._dtype), _BOUND, _BOUND]
 
     @property
-    def _dtype(self) -> DType:
+    def is_unsigned(self) -> bool:
         is_never_negative = self.min_calib_range is not None and self.min_calib_range >= 0
-        return UINT8 if self.out_type == "uint8" or (self.out_type == "auto" and is_never_negative) else INT8
+        return self.out_type == "uint8" or (self.out_type == "auto" and is_never_negative)
+
+    @property
+    def _dtype(self) -> DType:
+        return UINT8 if self.is_unsigned else INT8
 
     def _convert(self, xp: Any, values: Array, extra: float) -> list[Array]:
         if self.min_calib_range is not None:
