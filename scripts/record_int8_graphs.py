@@ -23,6 +23,8 @@ from mxnet.gluon.model_zoo import vision
 
 FOLDER = Path(__file__).parents[1] / "tests" / "quantization" / "recorded"
 IMAGES = np.random.RandomState(0).normal(size=(4, 3, 12, 12)).astype(np.float32)
+LOUD = 4
+"""A factor that takes the images far beyond the calibrated ranges."""
 
 
 def resnet() -> Any:
@@ -91,13 +93,15 @@ def seeded(make: Callable[[], Any]) -> Any:
     return network
 
 
-def batches() -> Any:
-    return mx.io.NDArrayIter(IMAGES, batch_size=len(IMAGES))
+def batches(headroom: float = 1) -> Any:
+    return mx.io.NDArrayIter(IMAGES * headroom, batch_size=len(IMAGES))
 
 
-def by_quantize_net(**options: Any) -> Callable[[Any, str], None]:
+def by_quantize_net(headroom: float = 1, **options: Any) -> Callable[[Any, str], None]:
     def export(network: Any, prefix: str) -> None:
-        quantized = quantization.quantize_net_v2(network, calib_data=batches(), logger=logging, **options)
+        quantized = quantization.quantize_net_v2(
+            network, calib_data=batches(headroom), logger=logging, **options
+        )
         quantized.hybridize()
         quantized(mx.nd.array(IMAGES))
         quantized.export(prefix)
@@ -108,10 +112,17 @@ def by_quantize_net(**options: Any) -> Callable[[Any, str], None]:
 def by_quantize_model(network: Any, prefix: str) -> None:
     """Without the fusions, as for a GPU."""
     network.export(prefix)
-    options: dict[str, Any] = {"calib_mode": "naive", "quantized_dtype": "auto", "quantize_mode": "full", "label_names": None}
+    options: dict[str, Any] = {
+        "calib_mode": "naive",
+        "quantized_dtype": "auto",
+        "quantize_mode": "full",
+        "label_names": None,
+    }
     options["excluded_op_names"] = ["Activation"]
     checkpoint = mx.model.load_checkpoint(prefix, 0)
-    mx.model.save_checkpoint(prefix, 0, *quantization.quantize_model(*checkpoint, calib_data=batches(), **options))
+    mx.model.save_checkpoint(
+        prefix, 0, *quantization.quantize_model(*checkpoint, calib_data=batches(), **options)
+    )
 
 
 def without_running(network: Any, prefix: str) -> None:
@@ -132,8 +143,13 @@ def only_fused(network: Any, prefix: str) -> None:
 
 
 CASES = {
-    "resnet": (resnet, by_quantize_net(calib_mode="naive")),
-    "resnet_channel_wise": (resnet, by_quantize_net(calib_mode="naive", quantize_granularity="channel-wise")),
+    # Where MXNet adds int8 values to get uint8 ones, it cuts the sum off at half of the range.
+    "resnet_cut_off": (resnet, by_quantize_net(calib_mode="naive")),
+    "resnet": (resnet, by_quantize_net(2.2, calib_mode="naive")),
+    "resnet_channel_wise": (
+        resnet,
+        by_quantize_net(2.2, calib_mode="naive", quantize_granularity="channel-wise"),
+    ),
     "resnet_uncalibrated": (resnet, by_quantize_net(calib_mode="none")),
     "resnet_uncalibrated_channel_wise": (resnet, without_running),
     "unfused": (chain, by_quantize_model),
@@ -145,22 +161,27 @@ CASES = {
 
 def record(name: str) -> None:
     make, export = CASES[name]
-    network, images = seeded(make), mx.nd.array(IMAGES)
-    in_float = network(images).asnumpy()
+    network, inputs = seeded(make), {"": mx.nd.array(IMAGES), "_loud": mx.nd.array(IMAGES * LOUD)}
+    results = {f"float{suffix}": network(images).asnumpy() for suffix, images in inputs.items()}
     export(network, str(FOLDER / name))
     graph = FOLDER / f"{name}-symbol.json"
     graph.write_text(json.dumps(json.loads(graph.read_text()), separators=(",", ":")) + "\n")
-    if export is without_running:
-        np.savez_compressed(FOLDER / f"{name}.npz", data=IMAGES, float=in_float)
-        return
     symbol, arguments, states = mx.model.load_checkpoint(str(FOLDER / name), 0)
-    (in_int8,) = symbol.bind(mx.cpu(), {"data": images, **arguments}, aux_states=states).forward()
-    np.savez_compressed(FOLDER / f"{name}.npz", data=IMAGES, float=in_float, mxnet=in_int8.asnumpy())
-    error = np.linalg.norm(in_int8.asnumpy() - in_float) / np.linalg.norm(in_float)
-    print(f"{name}: MXNet is {error:.1%} from its float model")
+    if export is not without_running:
+        for suffix, images in inputs.items():
+            executor = symbol.bind(mx.cpu(), {"data": images, **arguments}, aux_states=states)
+            results[f"mxnet{suffix}"] = executor.forward()[0].asnumpy()
+        error = np.linalg.norm(results["mxnet"] - results["float"]) / np.linalg.norm(results["float"])
+        print(f"{name}: MXNet is {error:.1%} from its float model")
+    names = {"arguments": symbol.list_arguments(), "states": symbol.list_auxiliary_states()}
+    np.savez_compressed(
+        FOLDER / f"{name}.npz", data=IMAGES, outputs=symbol.list_outputs(), **names, **results
+    )
 
 
 if __name__ == "__main__":
-    os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"  # Or binding fuses away the layers that are to be calibrated.
+    os.environ["MXNET_SUBGRAPH_BACKEND"] = (
+        "NONE"  # Or binding fuses away the layers that are to be calibrated.
+    )
     for case in CASES:
         record(case)

@@ -15,7 +15,7 @@ from gluonlike.core.types import FLOAT32, DType, Shape
 from gluonlike.kernels.expression import formula_for, functions_in, needs_whole_rows, sums_columns
 from gluonlike.ops.elementwise import Elementwise
 from gluonlike.ops.primitives import Fill, Join, Narrow
-from gluonlike.ops.quantized.primitives import Encode
+from gluonlike.ops.quantized.primitives import ConvolveInt8, Encode
 from gluonlike.ops.synthetic import Fused
 
 _MOST_NODES = 64
@@ -64,6 +64,7 @@ def fuse_loops(graph: Graph, dtypes: Collection[DType] = (FLOAT32,)) -> Graph:
         if (domain := _domain_of(node, dtypes, domains)) is not None:
             domains[node] = domain
     edges = _fusible_edges(domains)
+    edges -= _ends_of_int8_epilogues(domains, edges)
     replacements: dict[Value, Value] = {}
     for group in _groups(domains, edges, _stages(graph, edges, used_by)):
         members = set(group)
@@ -157,6 +158,26 @@ def _fusible_edges(domains: Mapping[Node, Shape]) -> Edges:
     return {
         (n, user) for user, domain in domains.items() for n, _ in user.inputs if streamed.get(n) == domain
     }
+
+
+def _ends_of_int8_epilogues(domains: Mapping[Node, Shape], edges: Edges) -> Edges:
+    """The edges out of a convolution's codes that lead on to a reduction or to another convolution's loop.
+
+    No epilogue can hold those too, and storing the codes is cheaper than storing the sums.
+    """
+    if not any(isinstance(node.op, Encode) for node in domains):
+        return set()
+    behind: dict[Node, set[Node]] = {}
+    for node in domains:
+        sources = [source for source, _ in node.inputs]
+        behind[node] = {source for source in sources if isinstance(source.op, ConvolveInt8)}
+        behind[node].update(*(behind[source] for source in sources if (source, node) in edges))
+    ahead = {node: set(products) for node, products in behind.items()}
+    for source, user in sorted(edges, key=lambda edge: -edge[1].serial):
+        if needs_whole_rows(user.op) or sums_columns(user.op, [value.type for value in user.inputs]):
+            ahead[user].add(user)
+        ahead[source] |= ahead[user]
+    return {(n, user) for n, user in edges if isinstance(n.op, Encode) and set() < behind[n] < ahead[user]}
 
 
 def _stages(graph: Graph, edges: Edges, used_by: Mapping[Value, Sequence[Node | None]]) -> dict[Node, int]:

@@ -7,6 +7,7 @@ from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.op import Op
 from gluonlike.errors import FormatError
 from gluonlike.ops.math.matrix import FullyConnected
+from gluonlike.ops.nn import layouts
 from gluonlike.ops.nn.convolution import Convolution
 from gluonlike.ops.nn.normalization import BatchNorm
 
@@ -63,7 +64,7 @@ class Fusion(NamedTuple):
             raise FormatError(f"its subgraph has {len(variables)} variables, but it has {len(inputs)} inputs")
         outer = dict.fromkeys(used, inputs[0]) | dict(zip(variables, inputs, strict=False))
         norm, statistics = None, []
-        if later and isinstance(later[0].op, BatchNorm) and isinstance(layer.op, Convolution):
+        if later and isinstance(later[0].op, BatchNorm):
             norm, statistics = later[0].op, [outer[value] for value in later.pop(0).inputs[1:]]
         assert layer.op is not None
         steps = [(node.op, [outer.get(value) for value in node.inputs]) for node in later if node.op]
@@ -101,7 +102,17 @@ def _chain(bodies: Sequence[Graph]) -> list[Node]:
         or not isinstance(nodes[0].op, Convolution | FullyConnected)
         or computed[1:] != [[Value(node)] for node in nodes[:-1]]
         or bodies[0].outputs != [Value(nodes[-1])]
-        or any(isinstance(node.op, BatchNorm) and not node.inputs[0].node.op for node in nodes)
     ):
-        raise FormatError("it needs one subgraph that holds a convolution or a dense layer and a chain after it")
+        raise FormatError(
+            "it needs one subgraph that holds a convolution or a dense layer and a chain after it"
+        )
+    for node in nodes:
+        if isinstance(node.op, BatchNorm) and not _can_fold(node.op, node.inputs[0].node.op):
+            raise FormatError("its BatchNorm does not follow a convolution along the axis of the filters")
     return nodes
+
+
+def _can_fold(norm: BatchNorm, layer: Op | None) -> bool:
+    if not isinstance(layer, Convolution):
+        return False
+    return norm.axis % (len(layer.kernel) + 2) == layouts.channel_axis(layer.layout)

@@ -27,7 +27,9 @@ from gluonlike.ops.quantized.layers import SIGNED, Int8Pooling
 from gluonlike.ops.quantized.primitives import SMALLEST_SCALE, UINT8_MAX, Decode, Encode
 from gluonlike.ops.tensor.lookup import Embedding
 
-_FUSED = [f"_sg_{library}_{layer}" for library in ("mkldnn", "onednn") for layer in ("conv", "fully_connected")]
+_FUSED = [
+    f"_sg_{library}_{layer}" for library in ("mkldnn", "onednn") for layer in ("conv", "fully_connected")
+]
 _FLOAT_FORMS = {
     "_contrib_quantized_act": "Activation",
     "_contrib_quantized_batch_norm": "BatchNorm",
@@ -62,7 +64,9 @@ class _Quantized(NamedTuple):
         return {"scale": max(scale, SMALLEST_SCALE), "zero_point": zero_point}
 
     def with_codes(self, codes: Value) -> "_Quantized":
-        return self._replace(codes=codes, floats=_call(Decode(**self.coding), [codes], f"{codes.node.name}_values"))
+        return self._replace(
+            codes=codes, floats=_call(Decode(**self.coding), [codes], f"{codes.node.name}_values")
+        )
 
 
 class Translation:
@@ -82,12 +86,17 @@ class Translation:
         for node, _ in values:
             if node in self._placeholders:
                 raise FormatError(
-                    f"it uses the raw codes or the range of the quantized node {node.name!r}, which gluonlike "
-                    "stores in another form. Put a dequantize after that node"
+                    f"it uses the raw codes or the range of the quantized node {node.name!r}, which "
+                    "gluonlike stores in another form. Put a dequantize after that node"
                 )
 
     def add(
-        self, operator: str, name: str, texts: Mapping[str, str], bodies: Sequence[Graph], inputs: Sequence[Value]
+        self,
+        operator: str,
+        name: str,
+        texts: Mapping[str, str],
+        bodies: Sequence[Graph],
+        inputs: Sequence[Value],
     ) -> list[Value]:
         """The values that later nodes get for the outputs of this one."""
         if operator == QuantizeV2.name:
@@ -123,6 +132,8 @@ class Translation:
         op.check_input_count(len(inputs))
         self.require_plain(inputs)
         source = _Quantized(inputs[0], _is_never_negative(inputs[0].node.op))
+        if op.min_calib_range is None:  # A layer would take bytes for codes, and MXNet for their values.
+            source = source._replace(floats=_call(Cast(FLOAT32), inputs, f"{name}_floats"))
         node = Node(op, inputs, name)  # It stays for any reader that is not translated.
         self._known[Value(node)] = _converted(source, op, f"{name}_codes")
         return node.outputs
@@ -136,7 +147,9 @@ class Translation:
         return _Quantized(_call(Dequantize(), [codes, *ends], f"{codes.node.name}_values"), False)
 
     def _fused(self, fusion: Fusion, name: str) -> _Quantized:
-        result = self._layer(fusion.layer, fusion.operands, fusion.ranges, name, fusion.norm, fusion.statistics)
+        result = self._layer(
+            fusion.layer, fusion.operands, fusion.ranges, name, fusion.norm, fusion.statistics
+        )
         others = {value: self._addend(value, fusion) for value in fusion.addends}
         floats = fusion.after_layer(result, others, name)
         return _Quantized(floats, _is_never_negative(floats.node.op))
@@ -166,7 +179,9 @@ class Translation:
         else:
             weights = [self._known[value].floats if value in self._known else value for value in weights]
         self.require_plain([*weights, *statistics])
-        kind: type[Op] = imported.ImportedConvolution if isinstance(layer, Convolution) else imported.ImportedDense
+        kind: type[Op] = (
+            imported.ImportedConvolution if isinstance(layer, Convolution) else imported.ImportedDense
+        )
         kind = imported.ImportedConvolutionBatchNorm if norm else kind
         given = layer.attributes | (norm.attributes if norm else {})
         attributes = {key: value for key, value in given.items() if key in kind.fields}
@@ -193,7 +208,8 @@ class Translation:
             op = BatchNorm(**op.attributes | {"use_global_stats": True})
             return _Quantized(_call(op, [parts[0].floats, *operands[1:]], f"{name}_float"), False)
         result = _Quantized(
-            _call(op, [part.floats for part in parts], f"{name}_float"), all(part.is_unsigned for part in parts)
+            _call(op, [part.floats for part in parts], f"{name}_float"),
+            all(part.is_unsigned for part in parts),
         )
         if op.name.startswith("elemwise"):
             return result
@@ -283,7 +299,11 @@ def _in_int8(value: Value) -> Value:
 def _named(value: Value, name: str) -> Value:
     """The same value from a node called `name`, which decides what an output of the graph is called."""
     op = value.node.op
-    return _call(op, value.node.inputs, name) if isinstance(op, Decode) else _call(operator_named("_copy"), [value], name)
+    return (
+        _call(op, value.node.inputs, name)
+        if isinstance(op, Decode)
+        else _call(operator_named("_copy"), [value], name)
+    )
 
 
 def _call(op: Op, inputs: Sequence[Value], name: str) -> Value:

@@ -20,7 +20,7 @@ from gluonlike.ops.quantized.primitives import SMALLEST_SCALE, UINT8_MAX, Encode
 STORED_STEPS = 127
 """The code that stands for the end of the range, in parameters that MXNet stored in int8."""
 _WEIGHT_STEPS = 127.5
-"""The same, where MXNet rounds float weights as it runs. Following it gives the same rounding errors."""
+"""The same, where MXNet rounds float weights as it runs."""
 _MOST_COLORS = 4
 _NORMALIZATION = BatchNorm.inputs[1:]
 

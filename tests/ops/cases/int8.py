@@ -83,6 +83,18 @@ def recurrent(mode, gates, units):
     )
 
 
+def imported_convolution(data, weight, bias, *statistics):
+    """Each filter's largest weight is 127.5 steps, of which a positive one loses the half."""
+    steps = np.abs(weight).max((1, 2, 3), keepdims=True) / np.float32(127.5)
+    (result,) = convolved(128, pad=1)(data, np.rint(weight / steps).clip(max=127), steps.ravel() * 0.02, bias)
+    if not statistics:
+        return [result]
+    gamma, beta, mean, variance = (vector[:, None, None] for vector in statistics)
+    return [gamma * (result - mean) / np.sqrt(variance + 1e-3) + beta]
+
+
+FLOAT_FILTERS = codes(2, 3, 4, 5), fixed(normal(4, 3, 3, 3)), fixed(normal(4))
+IMPORTED = {"kernel": (3, 3), "num_filter": 4, "pad": (1, 1), "scale": 0.02, "zero_point": 128}
 CORNERS = values([[[0, 9], [200, 255]]]).astype("uint8")
 
 SMALL = [
@@ -130,6 +142,28 @@ SMALL = [
         "ArgumentError", "'max' or 'avg'"
     ),
     recurrent("rnn_tanh", 1, 4).expecting(outputs=elman),
+    case("_imported_int8_convolution", *FLOAT_FILTERS, **IMPORTED).expecting(outputs=imported_convolution),
+    case(
+        "_imported_int8_convolution_batch_norm",
+        *FLOAT_FILTERS,
+        *[fixed(normal(4))] * 3,
+        fixed(between(0.5, 2, 4)),
+        fix_gamma=False,
+        **IMPORTED,
+    ).expecting(outputs=imported_convolution),
+    case(
+        "_imported_int8_dense",
+        codes(2, 6),
+        weights(4, 6),
+        weights(4),
+        *(fixed(values(end)) for end in (-2, 1, -1, 3)),
+        num_hidden=4,
+        int8_weights=True,
+        scale=0.01,
+    ).expecting(outputs=lambda x, w, bias, *_: [x * 0.01 @ (w.T * (2 / 127)) + bias * (3 / 127)]),
+    case("_imported_int8_dense", codes(2, 6), weights(4, 6), num_hidden=4, no_bias=True).fails(
+        "DTypeError", "expects weight in float32"
+    ),
 ]
 
 LARGE = [
