@@ -6,7 +6,7 @@ import numpy as np
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import FLOAT16, FLOAT32, FLOAT64, Array, ArrayType, DType
+from gluonlike.core.types import FLOAT16, FLOAT32, FLOAT64, Array, ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError
 
 StorageType = Literal["default", "row_sparse", "csr"]
@@ -30,6 +30,9 @@ class Cast(Op, name="Cast", aliases=["cast"]):
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         return cast(grad, data.type.dtype)
+
+    def before_permuting(self, axes: Shape) -> Op:
+        return self
 
 
 class FloatCast(Op, name="amp_cast"):
