@@ -119,6 +119,7 @@ def test_any_text_for_an_attribute_gives_a_graph_or_a_format_error():
     for name, op in sorted(REGISTRY.items()):
         for field in op.fields if op.in_mxnet and name == op.name else ():
             attributes = {each: "1" for each in op.fields if each not in op.defaults}
-            attributes[field] = generator.choice(TEXTS)
-            outcomes.add(is_read(graph(node(name, attrs=attributes, inputs=[[0, 0]] * len(op.inputs)))))
+            for text in generator.choice(TEXTS), "9" * 12:  # Any field may count something.
+                attributes[field] = text
+                outcomes.add(is_read(graph(node(name, attrs=attributes, inputs=[[0, 0]] * len(op.inputs)))))
     assert outcomes == {True, False}

@@ -11,7 +11,7 @@ MAX_NESTING = 32
 MAX_COUNTED = 250_000
 """The sum over all nodes of the attributes that count inputs, outputs or layers."""
 
-_COUNTS = ("num_args", "num_arrays", "num_layers", "num_outputs", "num_weights", "sections")
+_COUNTS = ("num_args", "num_arrays", "num_layers", "num_outputs", "num_tensors", "num_weights", "sections")
 
 
 def check_length(length: int) -> None:
