@@ -19,6 +19,7 @@ from gluonlike.core.operand import REGISTRY, Operand
 from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic
+from gluonlike.core.types import as_dtype
 from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.ops.tensor.assignment import Duplicate
 
@@ -38,6 +39,8 @@ def bind(op_class: type[Op], positional: Sequence[Any], named: dict[str, Any]) -
     for name, value in given.items():
         if not isinstance(value, Operand):
             raise _not_an_array(op_class, name, value)
+    if named and not op_class.fields:
+        _require_no_effect(op_class, given, named)
     op = operator_with(op_class, named)
     wanted = op.input_names()
     if len(given) == len(wanted) <= len(positional):
@@ -46,6 +49,16 @@ def bind(op_class: type[Op], positional: Sequence[Any], named: dict[str, Any]) -
     if unused := [name for name in given if name not in wanted]:
         raise ArgumentError(f"{op!r} takes the inputs ({', '.join(wanted)}), but also got {unused[0]}.")
     return op, [given.get(name) for name in wanted]
+
+
+def _require_no_effect(op_class: type[Op], inputs: Mapping[str, Any], named: Mapping[str, Any]) -> None:
+    """An operator without options ignores keywords, as in MXNet, unless they ask for another result."""
+    for name, value in named.items():
+        if isinstance(value, Operand):
+            raise ArgumentError(f"{op_class.name} has no input {name!r}. It has {', '.join(op_class.inputs)}.")
+    dtypes = [value.type.dtype for value in inputs.values() if value._is_typed]
+    if named.get("dtype") is not None and dtypes and as_dtype(named["dtype"]) not in dtypes:
+        raise ArgumentError(f"{op_class.name} has no option 'dtype'. Convert its result with astype().")
 
 
 def _name_arguments(

@@ -4,20 +4,25 @@ The alias is a folder on the module search path. `multiprocessing` hands that pa
 need no setting up, however they are started.
 """
 
+import importlib
 import sys
 from importlib.machinery import ModuleSpec
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
+from gluonlike.compat.reexports import expose_imports
+from gluonlike.core.context import Context
 from gluonlike.errors import MXNetError
 from gluonlike.support.aliases import ModuleAliases
 
 MXNET_VERSION = "1.9.1"
 STANDIN_FOLDER = Path(__file__).with_name("standin")
 
-WITHHELD = frozenset({"rnn"})
-"""Top-level names that mean something else in MXNet."""
+_ELSEWHERE = {"mxnet.rnn": "gluonlike.compat.rnn"}
+"""Paths that mean something else in gluonlike, whose `rnn` is MXNet's `gluon.rnn`."""
 
 _NUMPY_REMEDY = "Use the arrays of mxnet.nd."
 _REMEDIES = {
@@ -25,7 +30,6 @@ _REMEDIES = {
     "npx": _NUMPY_REMEDY,
     "numpy": _NUMPY_REMEDY,
     "numpy_extension": _NUMPY_REMEDY,
-    "rnn": "Use the cells of mxnet.gluon.rnn, which work on symbols too.",
 }
 
 _OLD_NUMPY_NAMES = {
@@ -55,22 +59,40 @@ class MXNetPaths(ModuleAliases):
     """Finds `mxnet.a.b` as `gluonlike.a.b`."""
 
     def __init__(self) -> None:
-        super().__init__({"mxnet": "gluonlike"})
+        super().__init__({"mxnet": "gluonlike"} | _ELSEWHERE)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if not name.startswith("mxnet."):
             return None
-        spec = None if name.split(".")[1] in WITHHELD else super().find_spec(name)
-        if spec is None:
-            # Without a `name`, or `from mxnet import x` would put Python's own message in its place.
-            raise ModuleNotFoundError(lacking(name))
-        return spec
+        if spec := super().find_spec(name):
+            return spec
+        # `pydoc.locate` needs the `name`. With it, `from mxnet import np` would lose the remedy.
+        raise ModuleNotFoundError(lacking(name), name=None if name.split(".")[1] in _REMEDIES else name)
+
+    def exec_module(self, placeholder: ModuleType) -> None:
+        super().exec_module(placeholder)
+        expose_imports()
 
 
-def restore_old_numpy_names() -> None:
-    """Bring back `np.float` and its like. MXNet ran only where they existed, so its programs use them."""
+def stand_in() -> None:
+    """Set the process up for MXNet's programs."""
+    MXNetPaths().install()
+    # GluonTS saves a context by the name of its class, and loads it under no other.
+    Context.__module__ = "mxnet.context"
+    importlib.import_module(Context.__module__)
+    # MXNet ran only where `np.float` and its like existed, so its programs use them.
     for name, value in _OLD_NUMPY_NAMES.items():
         vars(np).setdefault(name, value)
+
+
+def top_level(name: str) -> Any:
+    """The value of `mxnet.<name>`."""
+    path, package = f"mxnet.{name}", sys.modules["gluonlike"]
+    if path in _ELSEWHERE or isinstance(getattr(package, name, None), ModuleType) and name[0] != "_":
+        return importlib.import_module(path)
+    if not hasattr(package, name):
+        raise AttributeError(lacking(path))
+    return getattr(package, name)
 
 
 def lacking(path: str) -> str:

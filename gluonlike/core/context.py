@@ -83,10 +83,15 @@ class Context:
         _scopes.stack.pop()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Context, (self.device_type, self.device_id)
+        # Not by the class, whose name under the `mxnet` alias would need the alias to load.
+        return _unpickled, (self.device_type, self.device_id)
 
     def __repr__(self) -> str:
         return f"{self.device_type}({self.device_id})"
+
+
+def _unpickled(device_type: str, device_id: int) -> Context:
+    return Context(device_type, device_id)
 
 
 def cpu(device_id: int = 0) -> Context:

@@ -37,6 +37,10 @@ class Node:
         self.serial = next(_serials)
         """Sorting by this gives the order of the program, in which inputs precede their users."""
 
+    def move_to_end(self) -> None:
+        """Come after every other node in the order of the program."""
+        self.serial = next(_serials)
+
     @property
     def outputs(self) -> list["Value"]:
         """Every result, the hidden ones included if the types are known."""

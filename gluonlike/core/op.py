@@ -76,6 +76,11 @@ class Op:
     @classmethod
     def from_attributes(cls, given: Mapping[str, Any]) -> Self:
         """Build from a user's keywords or a graph file's strings, checking names and types."""
+        if cls.in_mxnet and not cls.fields:
+            # MXNet ignores whatever these get, and saves it in graphs. `np.round` passes its `decimals`.
+            if given.get("decimals") not in (None, 0, "0"):
+                raise ArgumentError(f"{cls.name} has no option 'decimals'. Scale the array before and after.")
+            return cls()
         annotations, values = cls.annotations(), {}
         for field, value in given.items():
             if field not in annotations:

@@ -11,7 +11,8 @@ from gluonlike.core.graph import Node, Value, ancestors
 from gluonlike.core.trace import Trace
 from gluonlike.core.types import DTYPE_CODES, FLOAT32, INT32, INT64, ArrayType, DType, Shape, as_dtype
 from gluonlike.errors import ArgumentError, DTypeError, MXNetError, ShapeError
-from gluonlike.symbolic.open_sizes import Axis, alike_inputs, keeps_shape, size_source, with_open_sizes_tied
+from gluonlike.symbolic.open_sizes import size_sources, with_open_sizes_tied
+from gluonlike.symbolic.partial_shapes import TRIALS, UNKNOWN, alike_inputs, keeps_shape, merged_shapes
 
 Report: TypeAlias = tuple[Any, Any, Any]
 """One list each for the arguments, the outputs and the auxiliary states."""
@@ -113,10 +114,6 @@ def _result_dtypes(op: Any, inputs: Sequence[DType]) -> list[DType]:
     return [like_input if asked is None else asked] * len(op.output_names())
 
 
-_TRIAL_SIZES = (480, 960)
-"""Stand-ins for an unknown size, which most splits and strides divide."""
-
-
 def declared_shape(variable: Node) -> Shape | None:
     """The shape that a variable was given."""
     text = variable.annotations.get("__shape__", "None")
@@ -138,8 +135,9 @@ def infer_shapes(outputs: Sequence[Value], given: Mapping[str, Any]) -> dict[Val
     usual = next((dtype for dtype in declared if dtype is not None and dtype.kind == "f"), FLOAT32)
     problem = _Inference(outputs, given, {}, usual)
     whole = {value: type.shape for value, type in problem.solve(problem.shapes).items()}
-    stated = {Value(node): shape for node, shape in problem.shapes.items()}
-    return stated | problem.partial_shapes(whole) | whole
+    if all(Value(node) in whole for node in problem.shapes):
+        return whole
+    return problem.merged(whole) | problem.partial_shapes(whole) | whole
 
 
 def propagate(
@@ -169,7 +167,7 @@ class _Inference:
         self, outputs: Sequence[Value], shapes: Mapping[str, Any], dtypes: Mapping[str, Any], usual: DType
     ) -> None:
         tied = with_open_sizes_tied(outputs)
-        self._nodes = in_program_order(tied)
+        self._nodes, self._untied = in_program_order(tied), in_program_order(outputs)
         variables = [node for node in self._nodes if node.op is None]
         self._reported = dict(zip(outputs, tied, strict=True)) | {
             Value(node): Value(node) for node in variables
@@ -203,6 +201,11 @@ class _Inference:
                 raise ShapeError(f"Variable {node.name!r} has shape {shape}, but the graph needs {needed}.")
         return {value: known[tied] for value, tied in self._reported.items() if tied in known}
 
+    def merged(self, whole: Mapping[Value, Shape]) -> dict[Value, Shape]:
+        """What follows for each value from the variables' whole and partial shapes."""
+        variables = {node: whole[Value(node)] for node in self._dtypes if Value(node) in whole}
+        return merged_shapes(self._untied, self.shapes | variables)
+
     def partial_shapes(self, whole: Mapping[Value, Shape]) -> dict[Value, Shape]:
         """The sizes that stay the same whatever the unknown sizes of the data are."""
         data = {node.inputs[0].node for node in self._nodes if node.inputs}
@@ -216,7 +219,7 @@ class _Inference:
                 self.solve(
                     self.shapes | {node: tuple(n or trial for n in shape) for node, shape in unknown.items()}
                 )
-                for trial in _TRIAL_SIZES
+                for trial in (each[UNKNOWN] for each in TRIALS)
             )
         except MXNetError:  # The graph needs other sizes there.
             return {}
@@ -239,20 +242,24 @@ class _Inference:
                 )
                 wanted |= dict.fromkeys(alike, shape) if shape else {}
         found: dict[Node, Shape] = {}
-        for node in self._dtypes:
-            if Value(node) not in known:
-                shape = (
-                    self._completed(node, stated[node], known) if node in stated else wanted.get(Value(node))
-                )
-                found |= {node: shape} if shape and all(shape) else {}
+        lacking = [node for node in self._dtypes if Value(node) not in known]
+        shapes = {value: type.shape for value, type in known.items()}
+        if any(node in stated for node in lacking):
+            shapes = self.merged(shapes)
+        for node in lacking:
+            shape = self._completed(node, stated[node], shapes) if node in stated else wanted.get(Value(node))
+            found |= {node: shape} if shape and all(shape) else {}
         return found
 
-    def _completed(self, variable: Node, shape: Shape, known: Mapping[Value, ArrayType]) -> Shape:
+    def _completed(self, variable: Node, shape: Shape, shapes: Mapping[Value, Shape]) -> Shape:
         sizes = list(shape)
-        for position in (position for position, size in enumerate(shape) if size == 0):
-            source, axis = size_source(self._nodes, variable, Axis(position, len(shape))) or (None, 0)
-            if source is not None and source in known and -known[source].ndim <= axis < known[source].ndim:
-                sizes[position] = known[source].shape[axis]
+        for position in (position for position, size in enumerate(shape) if size == UNKNOWN):
+            told = [
+                shapes[value][axis]
+                for value, axis, _ in size_sources(self._untied, variable, shape, position)
+                if value in shapes and -len(shapes[value]) <= axis < len(shapes[value])
+            ]
+            sizes[position] = max(told, default=UNKNOWN)  # A smaller one broadcasts, or is unknown.
         return tuple(sizes)
 
 

@@ -4,103 +4,131 @@ MXNet finds them by inferring shapes backwards. Here the axis is followed forwar
 a value that must have the same size and that can be computed first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gluonlike.core.graph import Node, Value, ancestors
 from gluonlike.core.naming import Hint
-from gluonlike.core.op import Op
-from gluonlike.ops.elementwise import Elementwise
+from gluonlike.core.types import Shape
 from gluonlike.ops.math.binary import Binary, SameShape
 from gluonlike.ops.tensor.creation import Zeros
 from gluonlike.ops.tensor.repeating import BroadcastLike
-
-_KEEPS_SHAPE = frozenset(
-    {
-        *("Activation", "LeakyReLU", "hard_sigmoid", "softmax", "log_softmax", "Dropout"),
-        *("BatchNorm", "LayerNorm", "InstanceNorm", "GroupNorm", "L2Normalization"),
-        *("Cast", "amp_cast", "BlockGrad", "_copy", "zeros_like", "ones_like"),
-    }
-)
+from gluonlike.symbolic.partial_shapes import FOLLOWED, UNKNOWN, alike_inputs, result_shapes
 
 
-class Axis(NamedTuple):
-    """An axis of an array with `rank` axes."""
+class SizeSource(NamedTuple):
+    """An axis of a value, whose size the followed axis must have."""
 
-    position: int
-    rank: int
-
-
-def keeps_shape(op: Op) -> bool:
-    """Whether the result is shaped like the first input, whatever the others are."""
-    return op.name in _KEEPS_SHAPE or (isinstance(op, Elementwise) and len(op.input_names()) == 1)
+    value: Value
+    axis: int
+    may_broadcast: bool = False
+    """Whether a size of 1 there says nothing, as that of a bias."""
 
 
-def alike_inputs(node: Node) -> Sequence[Value]:
-    """The inputs that have the shape of the result, unless they broadcast."""
-    assert node.op is not None
-    if isinstance(node.op, Binary) or node.op.name == "add_n":
-        return node.inputs
-    return node.inputs[1:] if node.op.name == "where" else ()
+class AxisFollower:
+    """Follows one axis of `start` through the nodes that it is shown, inputs before their users."""
+
+    def __init__(self, start: Node, shape: Shape, axis: int) -> None:
+        self.start, self.axis = start, axis
+        self.dependents = {start: None}
+        """In the order in which they were shown."""
+        self.was_appended = False
+        """Whether something was concatenated along the axis, which makes sense of an empty one."""
+        self._shapes = {Value(start): (*shape[:axis], FOLLOWED, *shape[axis + 1 :])}
+
+    def visit(self, node: Node) -> list[SizeSource]:
+        """The inputs of `node` that tell the size, and do not depend on `start`."""
+        if node.op is None or not any(value.node in self.dependents for value in node.inputs):
+            return []
+        self.dependents[node] = None
+        results = result_shapes(node.op, [self._shape_of(value) for value in node.inputs])
+        self._shapes.update(zip(node.outputs, results, strict=False))
+        sources = []
+        for value in node.inputs:
+            if FOLLOWED in (shape := self._shapes.get(value, ())):
+                sources += self._meet(node, value, shape)
+        return [source for source in sources if source.value.node not in self.dependents]
+
+    def _shape_of(self, value: Value) -> Shape | None:
+        is_typed = value.node not in self.dependents and value.node.types
+        return value.type.shape if is_typed else self._shapes.get(value)
+
+    def _meet(self, node: Node, followed: Value, shape: Shape) -> list[SizeSource]:
+        """Also notes the result's shape, as far as it follows from this input alone."""
+        op: Any = node.op
+        axis, peers, result = shape.index(FOLLOWED), node.inputs, list(shape)
+        if op.name == "Concat" and op.dim % len(shape) == axis:
+            self.was_appended = True
+            return []
+        if op.name == "Concat":
+            result[op.dim % len(shape)] = UNKNOWN
+        elif op.name == "stack":
+            result.insert(op.axis % (len(shape) + 1), len(peers))
+        elif op.name == "where":
+            # The condition may hold only one value for each row.
+            if followed == peers[0] and len(shape) == 1:
+                return [SizeSource(value, 0) for value in peers[1:]]
+            peers = (*peers[1:], peers[0]) if axis == 0 else peers[1:]
+        elif followed not in alike_inputs(node):
+            return []
+        if FOLLOWED not in self._shapes.get(Value(node), ()):
+            self._shapes[Value(node)] = tuple(result)
+        if isinstance(op, Binary) and not isinstance(op, SameShape):  # Broadcasting aligns the last axes.
+            return [SizeSource(value, axis - len(shape), may_broadcast=True) for value in peers]
+        return [SizeSource(value, axis) for value in peers]
 
 
-def size_source(nodes: Sequence[Node], start: Node, axis: Axis) -> tuple[Value, int] | None:
-    """A value that does not depend on `start`, and its axis whose size `start` must have on `axis`.
-
-    `nodes` lists inputs before their users.
-    """
-    dependent, axes, fallback = {start}, {Value(start): axis}, None
+def size_sources(nodes: Iterable[Node], start: Node, shape: Shape, axis: int) -> list[SizeSource]:
+    """What tells the size of `start` on `axis`, the surest first. `nodes` lists inputs before their users."""
+    follower, sources = AxisFollower(start, shape, axis), []
     for node in nodes:
-        if node.op is None or not any(value.node in dependent for value in node.inputs):
-            continue
-        dependent.add(node)
-        followed = next((value for value in node.inputs if value in axes), None)
-        if followed is None:
-            continue
-        here = axes[followed]
-        peers = _peers(node, here)
-        if followed in peers:
-            source = next((value for value in peers if value.node not in dependent), None)
-            if source and isinstance(node.op, Binary) and not isinstance(node.op, SameShape):
-                # It may be a bias, so anything stricter comes first. Broadcasting aligns the last axes.
-                fallback = fallback or (source, here.position - here.rank)
-            elif source:
-                return source, here.position
-            if node.op.name != "stack":
-                axes[Value(node)] = here
-        elif followed == node.inputs[0] and (after := _axis_after(node.op, here)):
-            axes.update(dict.fromkeys(node.outputs[:1] if keeps_shape(node.op) else node.outputs, after))
-    return fallback
+        sources += follower.visit(node)
+    return sorted(sources, key=lambda source: source.may_broadcast)
+
+
+def open_axes(node: Node) -> list[int]:
+    """The axes on which a constant has a size of 0."""
+    shape = node.op.shape if isinstance(node.op, Zeros) else ()
+    return [axis for axis, size in enumerate(shape) if size == 0]
 
 
 def with_open_sizes_tied(outputs: Sequence[Value]) -> list[Value]:
     """The same graph, in which each constant with a size of 0 gets that size from the data, if it can."""
-    if not any(_open_axes(node) for node in ancestors(value.node for value in outputs)):
+    if not any(open_axes(node) for node in ancestors(value.node for value in outputs)):
         return list(outputs)
     outputs = _copied(outputs)
     for node in ancestors(value.node for value in outputs):
-        if _open_axes(node):
-            _tie(node, ancestors(value.node for value in outputs))
+        if axes := open_axes(node):
+            nodes = ancestors(value.node for value in outputs)
+            found = {axis: source for axis in axes if (source := _best_source(nodes, node, axis))}
+            if len(found) == len(axes):
+                tie(node, found)
     return _copied(outputs)  # The constants now follow their sources, so the program needs a new order.
 
 
-def _open_axes(node: Node) -> list[Axis]:
-    shape = node.op.shape if isinstance(node.op, Zeros) else ()
-    return [Axis(position, len(shape)) for position, size in enumerate(shape) if size == 0]
-
-
-def _tie(constant: Node, nodes: Sequence[Node]) -> None:
+def tie(constant: Node, sources: Mapping[int, SizeSource]) -> list[Node]:
+    """Make `constant` repeat a single row along these axes. Returns the new nodes that lead up to it."""
     op: Any = constant.op
-    axes = _open_axes(constant)
-    sources = [found for axis in axes if (found := size_source(nodes, constant, axis))]
-    if len(sources) < len(axes):
-        return
-    single = type(op)(**op.attributes | {"shape": tuple(size or 1 for size in op.shape)})
-    node = Node(single, name=Hint(f"{constant.name}_single"))
-    for axis, (source, source_axis) in zip(axes, sources, strict=True):
-        repeat = BroadcastLike((axis.position,), (source_axis,))
-        node = Node(repeat, [Value(node), source], Hint(f"{constant.name}_repeated"))
-    constant.op, constant.inputs = node.op, node.inputs
+    shape = tuple(1 if axis in sources else size for axis, size in enumerate(op.shape))
+    nodes = [Node(type(op)(**op.attributes | {"shape": shape}), name=Hint(f"{constant.name}_single"))]
+    for axis, source in sources.items():
+        repeat = BroadcastLike((axis,), (source.axis,))
+        nodes.append(Node(repeat, [Value(nodes[-1]), source.value], Hint(f"{constant.name}_repeated")))
+    constant.op, constant.inputs = nodes[-1].op, nodes[-1].inputs
+    return nodes[:-1]
+
+
+def _best_source(nodes: Sequence[Node], constant: Node, axis: int) -> SizeSource | None:
+    op: Any = constant.op
+    follower, fallback = AxisFollower(constant, op.shape, axis), None
+    for node in nodes:
+        for source in follower.visit(node):
+            if open_axes(source.value.node):  # It knows no more than this one.
+                continue
+            if not source.may_broadcast:
+                return source
+            fallback = fallback or source
+    return fallback
 
 
 def _copied(outputs: Sequence[Value]) -> list[Value]:
@@ -110,26 +138,3 @@ def _copied(outputs: Sequence[Value]) -> list[Value]:
         inputs = [Value(copies[value.node], value.position) for value in node.inputs]
         copies[node] = Node(node.op, inputs, node.name, annotations=node.annotations) if node.op else node
     return [Value(copies[value.node], value.position) for value in outputs]
-
-
-def _peers(node: Node, axis: Axis) -> Sequence[Value]:
-    """The inputs that have one size on this axis."""
-    op: Any = node.op
-    if op.name == "stack" or (op.name == "Concat" and op.dim % axis.rank != axis.position):
-        return node.inputs
-    return alike_inputs(node)
-
-
-def _axis_after(op: Any, axis: Axis) -> Axis | None:
-    """Where an axis of the first input is in the results, if it keeps its size."""
-    match op.name:
-        case "FullyConnected" if op.flatten:
-            return Axis(0, 2) if axis.position == 0 else None
-        case "FullyConnected":
-            return axis if axis.position < axis.rank - 1 else None
-        case "Convolution" | "Deconvolution" | "Pooling":
-            return axis if axis.position == 0 else None
-        case "SliceChannel" | "slice_axis" if (cut := op.axis % axis.rank) != axis.position:
-            squeezed = getattr(op, "squeeze_axis", False)
-            return Axis(axis.position - (cut < axis.position), axis.rank - 1) if squeezed else axis
-    return axis if keeps_shape(op) else None
