@@ -11,7 +11,7 @@ from gluonlike.compiler.control_flow.operators import uses
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.naming import NameManager
 from gluonlike.core.replay import replay
-from gluonlike.core.tree import _flatten, _regroup, arrays_in, map_arrays
+from gluonlike.core.tree import _flatten, _regroup, arrays_in, flatten, map_arrays
 from gluonlike.errors import ArgumentError
 from gluonlike.nn import initializer
 from gluonlike.nn.hybrid.export import Recording, record
@@ -128,8 +128,11 @@ class SymbolBlock(HybridBlock):
 
     @_out_format.setter
     def _out_format(self, nesting: Any) -> None:
-        symbols = [Symbol.from_values([value]) for value in _values_in(self._outputs)]
-        self._outputs = _regroup(symbols, nesting)
+        symbols = (Symbol.from_values([value]) for value in _values_in(self._outputs))
+        marks, _ = flatten(nesting, int)
+        # The graph has no output where the block returned None, which is marked -1.
+        flat = [None if mark < 0 else next(symbols) for mark in marks for _ in range(max(mark, 1))]
+        self._outputs = _regroup(flat, nesting)
         self._clear_cached_op()
 
     def _record(self, example: Call) -> Recording:

@@ -56,6 +56,24 @@ WORKING = [
     "import mxnet.gluon.model_zoo.vision.alexnet; assert callable(mxnet.gluon.model_zoo.vision.alexnet)",
     "from mxnet import autograd, base, context, engine, gluon, init, nd, runtime, test_utils, util",
     "import mxnet as mx; assert not hasattr(mx, 'missing') and 'nd' in dir(mx)",
+    "import mxnet, gluonlike.compat.rnn as old; assert mxnet.rnn is old is not mxnet.gluon.rnn",
+    "from mxnet.rnn.rnn_cell import LSTMCell; import mxnet; assert LSTMCell is mxnet.rnn.LSTMCell",
+    "import mxnet; assert mxnet.initializer.NDArray is mxnet.nd.NDArray",
+    "from mxnet.metric import ndarray, numpy; import mxnet; assert ndarray is mxnet.nd and numpy.pi > 3",
+    "from mxnet.gluon.data.dataloader import nd, context; assert nd.ones(1).context is context.cpu()",
+    "import mxnet; assert type(mxnet.cpu()).__module__ == 'mxnet.context'",
+    "import mxnet, pickle; assert b'mxnet' not in pickle.dumps([mxnet.cpu(), mxnet.nd.ones(1)])",
+    "import mxnet, pickle; assert pickle.loads(pickle.dumps(mxnet.cpu(1))) is mxnet.cpu(1)",
+    "import mxnet, pydoc; assert pydoc.locate('mxnet.nd.array') is mxnet.nd.array",
+    "import mxnet, pydoc; assert pydoc.locate('mxnet.context.Context') is mxnet.Context",
+    "import mxnet, pydoc; assert pydoc.locate('mxnet.cpu') is mxnet.cpu and not pydoc.locate('mxnet.no')",
+    """
+import importlib
+from gluonlike.compat.reexports import _IMPORTED
+for path in _IMPORTED:
+    module = importlib.import_module(f"mxnet.{path}")
+    assert all(getattr(module, name) is not None for name in module.__getattr__.paths)
+""",
 ]
 FAILING = {
     "from mxnet.contrib import amp; amp.convert_model": "AttributeError: gluonlike has no amp.convert_model",
@@ -63,8 +81,8 @@ FAILING = {
     "import mxnet.gluon.nn.missing": "ModuleNotFoundError: gluonlike .* has no 'mxnet.gluon.nn.missing'",
     "from mxnet import np": "ModuleNotFoundError: gluonlike .* has no 'mxnet.np'. Use the arrays of mxnet.nd",
     "import mxnet; mxnet.npx": "AttributeError: gluonlike .* has no 'mxnet.npx'",
-    "import mxnet; mxnet.rnn": "AttributeError: .* Use the cells of mxnet.gluon.rnn",
-    "import mxnet.rnn.rnn_cell": "ModuleNotFoundError: .* Use the cells of mxnet.gluon.rnn",
+    "from mxnet import missing": "ImportError: cannot import name 'missing' from 'mxnet' .*gluonlike",
+    "from mxnet.metric import missing": "ImportError: cannot import name 'missing' from 'gluonlike",
     "from mxnet.gluon.nn import Missing": "ImportError: cannot import name 'Missing' from 'gluonlike.nn'",
     "from mxnet.gluon.nn.basic_layers import Missing": "ImportError: .* 'Missing' from 'gluonlike",
 }

@@ -14,7 +14,7 @@ from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axis, refuse_mask, require_shape, same_dtype
 from gluonlike.ops.math.casting import cast, largest_exact_integer
 from gluonlike.ops.math.selection import Keep, Select
-from gluonlike.ops.primitives import Narrow, resized, view
+from gluonlike.ops.primitives import Narrow, resized, filled, view
 from gluonlike.ops.tensor.creation import new_type, positions
 from gluonlike.ops.tensor.gather import (
     ResolveIndices,
@@ -31,7 +31,7 @@ class Embedding(Op, name="Embedding"):
     """The row of `weight` for each id in `data`. The padding -1 reads row 0, and other ids outside fail.
 
     `dtype` is that of a weight which declares none. With `sparse_grad`, a row-sparse gradient is
-    computed from the rows in use alone.
+    computed from the rows in use alone. A table of one row tells no ids apart, so any id reads it.
     """
 
     inputs = ("data", "weight")
@@ -53,6 +53,8 @@ class Embedding(Op, name="Embedding"):
         return weight.with_shape(*data.shape, self.output_dim)
 
     def expand(self, data: Operand, weight: Operand) -> Any:
+        if self.input_dim == 1:  # This is how GluonTS, by default, ignores a data set's categories.
+            data = filled(data, 0)
         rows = TakeRows(self.sparse_grad)(weight, view(data, (data.size,)))
         return view(rows, (*data.shape, self.output_dim))
 
