@@ -29,6 +29,9 @@ def main() -> None:
         # MXNet cannot hybridize the four Seq2Seq estimators, whose graphs leave an input unused.
         loss, gradients = models.loss_and_gradients(name, hybridize=False)
         recorded |= {f"{name}/loss": loss, f"{name}/gradients": gradients}
+    for name, options in models.DEEPAR_VARIANTS.items():
+        loss, gradients = models.loss_and_gradients("DeepAREstimator", hybridize=False, **options())
+        recorded |= {f"{name}/loss": loss, f"{name}/gradients": gradients}
     with tempfile.TemporaryDirectory() as saved:
         for name, (kinds, options) in models.SAVED.items():
             models.seed()
@@ -36,7 +39,9 @@ def main() -> None:
             forecasts = models.forecasts(predictor, name)
             # MXNet draws other random numbers, so only the distribution of its samples can be compared.
             is_sampled = options is models.SAMPLED
-            recorded[f"{name}/forecasts"] = np.quantile(forecasts, models.LEVELS, 1) if is_sampled else forecasts
+            recorded[f"{name}/forecasts"] = (
+                np.quantile(forecasts, models.LEVELS, 1) if is_sampled else forecasts
+            )
             for kind in kinds:
                 if kind == "symbol":
                     predictor = predictor.as_symbol_block_predictor(dataset=models.dataset(name))

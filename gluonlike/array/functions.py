@@ -55,7 +55,9 @@ def _require_no_effect(op_class: type[Op], inputs: Mapping[str, Any], named: Map
     """An operator without options ignores keywords, as in MXNet, unless they ask for another result."""
     for name, value in named.items():
         if isinstance(value, Operand):
-            raise ArgumentError(f"{op_class.name} has no input {name!r}. It has {', '.join(op_class.inputs)}.")
+            raise ArgumentError(
+                f"{op_class.name} has no input {name!r}. It has {', '.join(op_class.inputs)}."
+            )
     dtypes = [value.type.dtype for value in inputs.values() if value._is_typed]
     if named.get("dtype") is not None and dtypes and as_dtype(named["dtype"]) not in dtypes:
         raise ArgumentError(f"{op_class.name} has no option 'dtype'. Convert its result with astype().")

@@ -88,7 +88,7 @@ def stand_in() -> None:
 def top_level(name: str) -> Any:
     """The value of `mxnet.<name>`."""
     path, package = f"mxnet.{name}", sys.modules["gluonlike"]
-    if path in _ELSEWHERE or isinstance(getattr(package, name, None), ModuleType) and name[0] != "_":
+    if path in _ELSEWHERE or (isinstance(getattr(package, name, None), ModuleType) and name[0] != "_"):
         return importlib.import_module(path)
     if not hasattr(package, name):
         raise AttributeError(lacking(path))

@@ -86,7 +86,9 @@ def _merged(node: Node, shapes: Sequence[Shape]) -> Shape:
 
 def _tried(op: Op, shapes: Sequence[Shape | None], trial: Mapping[int, int]) -> Sequence[ArrayType]:
     types: list[Any] = [
-        None if shape is None else ArrayType(tuple(size if size > 0 else trial[size] for size in shape), FLOAT32)
+        None
+        if shape is None
+        else ArrayType(tuple(size if size > 0 else trial[size] for size in shape), FLOAT32)
         for shape in shapes
     ]
     if None in types:

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from gluonlike import autograd, nd, nn, sym
+from gluonlike import Trainer, autograd, nd, nn, sym
 from gluonlike.errors import ArgumentError
 
 
@@ -61,3 +61,42 @@ def test_an_imported_block_gets_back_the_none_among_its_outputs():
     block._out_format = [[0], -1, 0]
     (first,), nothing, second = block(nd.zeros(1))
     assert (first.asscalar(), nothing, second.asscalar()) == (1, None, 2)
+
+
+@pytest.mark.parametrize("name", ["normal", "uniform", "gamma", "negative_binomial"])
+def test_a_missing_parameter_gives_missing_samples(name):
+    first, second = nd.array([np.nan, 1, 1]), nd.array([1, np.nan, 1])
+    samples = getattr(nd, f"sample_{name}")(first, second, shape=2)
+    assert np.isnan(samples.asnumpy()).tolist() == [[True, True], [True, True], [False, False]]
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_a_parameter_that_only_lends_its_shape_is_not_stale(hybridize):
+    class Scaled(nn.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.scale = self.params.get("scale", shape=(1,), init="ones")
+            self.unused = self.params.get("unused", shape=(1,), init="ones")
+
+        def hybrid_forward(self, F, x, scale, unused):
+            return x * scale + F.ones_like(unused * 2) + F.zeros_like(unused)
+
+    block = Scaled()
+    block.initialize()
+    block.hybridize(hybridize)
+    with autograd.record():
+        y = block(nd.array([3]))
+    y.backward()
+    Trainer(block.collect_params(), "sgd", {"learning_rate": 1}).step(1)
+    assert [each.asscalar() for each in (y, block.scale.data(), block.unused.data())] == [4, -2, 1]
+
+
+def test_such_a_constant_can_be_written_while_recording():
+    x = nd.array([1, 2])
+    x.attach_grad()
+    with autograd.record():
+        y = nd.zeros_like(x)
+        y[0] = 3 * x[1]
+        y += x
+    y.backward()
+    assert (y.asnumpy().tolist(), x.grad.asnumpy().tolist()) == ([7, 2], [1, 4])

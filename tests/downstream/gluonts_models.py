@@ -10,10 +10,12 @@ import pandas as pd
 from gluonts import mx as ts
 from gluonts.core.component import validated
 from gluonts.dataset.common import ListDataset
+from gluonts.mx import distribution as laws
 from gluonts.mx.block.decoder import ForkingMLPDecoder
 from gluonts.mx.block.encoder import MLPEncoder, RNNEncoder, Seq2SeqEncoder
 from gluonts.mx.block.quantile_output import QuantileOutput
 from gluonts.mx.block.rnn import RNN
+from gluonts.mx.distribution.box_cox_transform import InverseBoxCoxTransformOutput
 from gluonts.mx.model.canonical._estimator import CanonicalEstimator, MLPForecasterEstimator
 from gluonts.mx.model.seq2seq._forking_estimator import ForkingSeq2SeqEstimator
 from gluonts.mx.model.seq2seq._seq2seq_estimator import CNN2QRForecaster, MLP2QRForecaster
@@ -25,7 +27,13 @@ CELLS = {"num_layers": 1, "num_cells": 4}
 SAMPLES = {"num_parallel_samples": 5}
 EMBEDDING = {"cardinality": [SERIES], "embedding_dimension": 2}
 # With any other context length, GluonTS cannot join the inputs of this decoder.
-DECODER = {**DAILY, **EMBEDDING, "context_length": HORIZON, "decoder_mlp_layer": [4], "decoder_mlp_static_dim": 3}
+DECODER = {
+    **DAILY,
+    **EMBEDDING,
+    "context_length": HORIZON,
+    "decoder_mlp_layer": [4],
+    "decoder_mlp_static_dim": 3,
+}
 STACKS = {
     "num_stacks": 3,
     "stack_types": ["G", "T", "S"],
@@ -194,6 +202,25 @@ SAVED = {
 WITH_FIXED_LOSS = sorted(ESTIMATORS.keys() - {"DeepVARHierarchicalEstimator", "NBEATSEnsembleEstimator"})
 """The first of those left out draws samples for its loss, and the second has no network of its own."""
 
+_DISTRIBUTIONS = {
+    "binned": lambda: laws.BinnedOutput(mx.nd.arange(8)),
+    "box-cox": lambda: laws.TransformedDistributionOutput(
+        laws.GaussianOutput(), [InverseBoxCoxTransformOutput(lb_obs=-1e-5)]
+    ),
+    "gamma": laws.GammaOutput,
+    "missing-values": lambda: laws.NanMixtureOutput(laws.GaussianOutput()),
+    "negative-binomial": laws.NegativeBinomialOutput,
+    "piecewise-linear": lambda: laws.PiecewiseLinearOutput(3),
+}
+DEEPAR_VARIANTS = {
+    **{
+        key: lambda make=make: {"num_layers": 1, "distr_output": make()}
+        for key, make in _DISTRIBUTIONS.items()
+    },
+    "imputing": lambda: {"num_layers": 1, "impute_missing_values": True},
+    "variational-zoneout": lambda: {"dropoutcell_type": "VariationalZoneoutCell", "cell_type": "gru"},
+}
+
 
 def seed(value=0):
     np.random.seed(value)
@@ -201,7 +228,7 @@ def seed(value=0):
 
 
 def dataset(name):
-    """Three noisy weekly waves, of which the first is the sum of the others, in the form that suits `name`."""
+    """Three noisy weekly waves, of which the first is the sum of the others, as `name` takes them."""
     random = np.random.RandomState(0)
     waves = 3 + np.sin(np.arange(LENGTH) * 2 * np.pi / 7 + np.arange(SERIES)[:, None])
     waves += 0.2 * random.randn(SERIES, LENGTH)
@@ -226,7 +253,9 @@ def is_hybridizable(name):
 
 def estimator(name, callbacks=None, **changes):
     hybridize = is_hybridizable(name)
-    trainer = ts.Trainer(ctx=mx.cpu(), epochs=1, num_batches_per_epoch=3, hybridize=hybridize, callbacks=callbacks)
+    trainer = ts.Trainer(
+        ctx=mx.cpu(), epochs=1, num_batches_per_epoch=3, hybridize=hybridize, callbacks=callbacks
+    )
     kind = DeepTPPWithFrequency if name == "DeepTPPEstimator" else ESTIMATORS[name]
     made = kind(trainer=trainer, **OPTIONS[ESTIMATORS[name]]() | changes)
     if isinstance(made, ts.Seq2SeqEstimator):
@@ -244,7 +273,7 @@ def forecasts(predictor, name, **options):
 
 
 def loss_and_gradients(name, hybridize, **changes):
-    """The first batch's loss and each gradient's norm, without dropout, for weights that follow from a seed."""
+    """The first batch's loss and each gradient's norm, without dropout, for seeded weights."""
     has_dropout = "dropout_rate" in inspect.signature(ESTIMATORS[name].__init__).parameters
     made = estimator(name, **changes | ({"dropout_rate": 0.0} if has_dropout else {}))
     data = made.create_transformation().apply(dataset(name))

@@ -59,6 +59,13 @@ def reloaded(predictor, path):
     return Predictor.deserialize(path)
 
 
+def assert_as_recorded(key, loss, gradients):
+    assert np.isfinite(loss).all()
+    assert np.isfinite(gradients).all()
+    np.testing.assert_allclose(loss, MXNET[f"{key}/loss"], rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(gradients, MXNET[f"{key}/gradients"], rtol=1e-3, atol=1e-5)
+
+
 def test_every_estimator_is_listed():
     found = set()
     for module in pkgutil.walk_packages(gluonts.mx.model.__path__, "gluonts.mx.model."):
@@ -79,21 +86,31 @@ def test_an_estimator_trains_and_its_saved_predictors_give_the_same_forecasts(na
 
     expected = models.forecasts(predictor, name)
     assert len(expected) == len(models.dataset(name))
-    assert np.isfinite(expected).all() and np.ptp(expected) > 0
+    assert np.isfinite(expected).all()
+    assert np.ptp(expected) > 0
     if name not in WITHOUT_SAVED_REPRESENTATION:
-        np.testing.assert_array_equal(models.forecasts(reloaded(predictor, tmp_path / "repr"), name), expected)
+        np.testing.assert_array_equal(
+            models.forecasts(reloaded(predictor, tmp_path / "repr"), name), expected
+        )
     if name not in WITHOUT_SYMBOL_PREDICTOR:
-        graph = reloaded(predictor.as_symbol_block_predictor(dataset=models.dataset(name)), tmp_path / "symbol")
+        graph = reloaded(
+            predictor.as_symbol_block_predictor(dataset=models.dataset(name)), tmp_path / "symbol"
+        )
         assert isinstance(graph, SymbolBlockPredictor)
         np.testing.assert_allclose(models.forecasts(graph, name), expected, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", models.WITH_FIXED_LOSS)
 def test_the_loss_and_gradients_are_mxnets(name):
-    loss, gradients = models.loss_and_gradients(name, models.is_hybridizable(name))
-    assert np.isfinite(loss).all() and np.isfinite(gradients).all()
-    np.testing.assert_allclose(loss, MXNET[f"{name}/loss"], rtol=1e-4, atol=1e-5)
-    np.testing.assert_allclose(gradients, MXNET[f"{name}/gradients"], rtol=1e-3, atol=1e-5)
+    assert_as_recorded(name, *models.loss_and_gradients(name, models.is_hybridizable(name)))
+
+
+@pytest.mark.parametrize("variant", models.DEEPAR_VARIANTS)
+def test_deepar_has_mxnets_loss_and_trains_with_other_options(variant):
+    name, options = "DeepAREstimator", models.DEEPAR_VARIANTS[variant]
+    assert_as_recorded(variant, *models.loss_and_gradients(name, True, **options()))
+    predictor = models.estimator(name, **options()).train(models.dataset(name), models.dataset(name))
+    assert np.nanstd(models.forecasts(predictor, name)) > 0
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from gluonlike.core.types import Array
 from gluonlike.ops.elementwise import Elementwise
 from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, Permute, ViewAs
 from gluonlike.ops.synthetic import Constant, HashableArray, Unstack
+from gluonlike.ops.tensor.creation import Anchored
 
 _LARGEST_CONSTANT = 1 << 16
 """Every plan holds its own constants, so larger values are computed on each call instead."""
@@ -37,6 +38,8 @@ def fold_constants(graph: Graph) -> Graph:
     def fold(node: Node) -> Sequence[Value] | None:
         op, sources = node.op, [value.node.op for value in node.inputs]
         assert op is not None
+        if isinstance(op, Anchored):  # The plan has already noted what its outputs depend on.
+            return node.inputs[:1]
         if isinstance(op, Fill | Constant) or not all(
             isinstance(source, Fill | Constant) for source in sources
         ):

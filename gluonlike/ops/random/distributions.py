@@ -1,5 +1,6 @@
 """The table of distributions. Each row gives `_sample_NAME`, `_random_NAME` and `_random_NAME_like`."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -113,12 +114,16 @@ class SeededSamples(Seeded, name="_seeded_samples", in_mxnet=False):
 
     def forward(self, xp: Any, seed: Array, *parameters: Array) -> Array:
         row, wide = DISTRIBUTIONS[self.distribution], [array.astype(FLOAT64) for array in parameters]
+        # NaN marks a missing value, and passes through as it does in arithmetic.
+        is_missing = functools.reduce(xp.logical_or, map(xp.isnan, wide))
+        wide = [xp.where(is_missing, 1.0, array) for array in wide]
         is_valid = row.is_in_domain(*wide)
         for array in wide:
             is_valid = xp.isfinite(array) & is_valid
         text = f"sample_{self.distribution} expects finite parameters with {row.domain}."
         DeferredCheck(ArgumentError, text).unless(is_valid.all())
-        return row.draw(xp, generator(xp, seed), ArrayType(self.shape, self.dtype), *wide)
+        samples = row.draw(xp, generator(xp, seed), ArrayType(self.shape, self.dtype), *wide)
+        return xp.where(is_missing, math.nan, samples)
 
 
 class FromArrays(Op):

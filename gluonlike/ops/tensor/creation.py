@@ -135,6 +135,21 @@ class Eye(Source, name="_eye"):
         return xp.eye(self.N, self.M or self.N, self.k, self.dtype)
 
 
+class Anchored(Op, name="_anchored", in_mxnet=False):
+    """`constant`, recorded as a result of `data`, so that a trainer takes its zero gradient as computed."""
+
+    inputs = ("constant", "data")
+
+    def infer(self, constant: ArrayType, data: ArrayType) -> ArrayType:
+        return constant
+
+    def view_offset(self, constant: ArrayType, data: ArrayType) -> int:
+        return 0
+
+    def for_export(self, constant: Operand, data: Operand) -> Any:
+        return constant
+
+
 class _Like(Op):
     dtype: DType | None = None
 
@@ -144,19 +159,22 @@ class _Like(Op):
             raise DTypeError(f"keeps its input's {data.dtype}, but got dtype={self.dtype}. Cast the result.")
         return data
 
+    def _filled(self, data: Operand, value: float) -> Any:
+        return Anchored()(filled(data, value), data) if state.recording else filled(data, value)
+
 
 class ZerosLike(_Like, name="zeros_like"):
     """Zeros in the shape and element type of `data`."""
 
     def expand(self, data: Operand) -> Any:
-        return filled(data, 0)
+        return self._filled(data, 0)
 
 
 class OnesLike(_Like, name="ones_like"):
     """Ones in the shape and element type of `data`."""
 
     def expand(self, data: Operand) -> Any:
-        return filled(data, 1)
+        return self._filled(data, 1)
 
 
 class ShapeArray(Op, name="shape_array"):

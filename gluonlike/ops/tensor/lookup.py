@@ -14,7 +14,7 @@ from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axis, refuse_mask, require_shape, same_dtype
 from gluonlike.ops.math.casting import cast, largest_exact_integer
 from gluonlike.ops.math.selection import Keep, Select
-from gluonlike.ops.primitives import Narrow, resized, filled, view
+from gluonlike.ops.primitives import Narrow, filled, resized, view
 from gluonlike.ops.tensor.creation import new_type, positions
 from gluonlike.ops.tensor.gather import (
     ResolveIndices,
