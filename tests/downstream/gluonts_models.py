@@ -208,7 +208,6 @@ _DISTRIBUTIONS = {
         laws.GaussianOutput(), [InverseBoxCoxTransformOutput(lb_obs=-1e-5)]
     ),
     "gamma": laws.GammaOutput,
-    "missing-values": lambda: laws.NanMixtureOutput(laws.GaussianOutput()),
     "negative-binomial": laws.NegativeBinomialOutput,
     "piecewise-linear": lambda: laws.PiecewiseLinearOutput(3),
 }

@@ -109,8 +109,10 @@ def test_the_loss_and_gradients_are_mxnets(name):
 def test_deepar_has_mxnets_loss_and_trains_with_other_options(variant):
     name, options = "DeepAREstimator", models.DEEPAR_VARIANTS[variant]
     assert_as_recorded(variant, *models.loss_and_gradients(name, True, **options()))
+    models.seed()
     predictor = models.estimator(name, **options()).train(models.dataset(name), models.dataset(name))
-    assert np.nanstd(models.forecasts(predictor, name)) > 0
+    # Single samples of a barely trained Box-Cox transform may be infinite.
+    assert 0 < np.median(models.forecasts(predictor, name)) < 20
 
 
 @pytest.mark.parametrize(
