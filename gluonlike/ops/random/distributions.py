@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -115,7 +116,7 @@ class SeededSamples(Seeded, name="_seeded_samples", in_mxnet=False):
     def forward(self, xp: Any, seed: Array, *parameters: Array) -> Array:
         row, wide = DISTRIBUTIONS[self.distribution], [array.astype(FLOAT64) for array in parameters]
         # NaN marks a missing value, and passes through as it does in arithmetic.
-        is_missing = functools.reduce(xp.logical_or, map(xp.isnan, wide))
+        is_missing = functools.reduce(operator.or_, map(xp.isnan, wide))
         wide = [xp.where(is_missing, 1.0, array) for array in wide]
         is_valid = row.is_in_domain(*wide)
         for array in wide:
