@@ -30,16 +30,32 @@ def image_range(batch: int) -> Range:
     return Range(-math.inf, batch - 1, DeferredCheck(ArgumentError, text, sizes=(batch,)))
 
 
-def _image_numbers(xp: Any, rois: Array, batch: int) -> tuple[Array, Array]:
+def image_numbers(xp: Any, rois: Array, batch: int) -> tuple[Array, Array]:
     """Each region's image, which is 0 where there is none, and whether there is one."""
     image_range(batch).check(rois[:, 0])
     exists = (rois[:, 0] > -1) & (rois[:, 0] < batch)
     return xp.where(exists, rois[:, 0], 0).astype(INT64), exists
 
 
-def _scaled_corners(xp: Any, rois: Array, scale: float) -> Array:
+def scaled_corners(xp: Any, rois: Array, scale: float) -> Array:
     """Corners in pixels. NaN counts as the lowest."""
     return xp.fmin(xp.fmax(widened(rois[:, 1:]) * scale, -FARTHEST), FARTHEST)
+
+
+def rounded_corners(xp: Any, rois: Array, scale: float) -> Array:
+    """Corners in whole pixels. Halves round outward."""
+    corners = scaled_corners(xp, rois, scale)
+    return xp.trunc(corners) + xp.trunc(2 * (corners - xp.trunc(corners)))
+
+
+def require_regions(data: ArrayType, rois: ArrayType, scale: float) -> None:
+    require_floats(data, rois)
+    layouts.require_image(data, 2)
+    if not data.size:
+        raise ShapeError(f"expects images of at least one pixel, but got shape {data.shape}.")
+    require_axes("rois", rois, "regions", 5)
+    if not scale >= 0:
+        raise ArgumentError(f"expects a spatial_scale of 0 or more, but got {scale}.")
 
 
 class AtRegionMaxima(Op):
@@ -61,9 +77,8 @@ class AtRegionMaxima(Op):
         batch, height, width, channels = data.shape
         best_first = xp.argsort(-xp.fmax(data, -xp.inf).reshape(batch, -1, channels), 1, kind="stable")
         ranks = xp.argsort(best_first, 1).astype(INT32).reshape(data.shape)
-        images, exists = (column[:, None, None] for column in _image_numbers(xp, rois, batch))
-        corners = _scaled_corners(xp, rois, self.scale)
-        corners = xp.trunc(corners) + xp.trunc(2 * (corners - xp.trunc(corners)))  # Halves round outward.
+        images, exists = (column[:, None, None] for column in image_numbers(xp, rois, batch))
+        corners = rounded_corners(xp, rois, self.scale)
         top, bottom = (edge[:, :, None] for edge in _bin_edges(xp, corners[:, 1::2], self.bins[0], height))
         left, right = (edge[:, None] for edge in _bin_edges(xp, corners[:, 0::2], self.bins[1], width))
         best = xp.zeros((len(rois), *self.bins, channels), INT32)
@@ -145,7 +160,7 @@ class RegionMaxGather(AtRegionMaxima, name="_region_max_gather", in_mxnet=False)
 _ELEMENTS_AT_ONCE = 1 << 24
 
 
-def _skipping_zero_weights(xp: Any, product: Callable[[Array], Array], values: Array) -> Array:
+def skipping_zero_weights(xp: Any, product: Callable[[Array], Array], values: Array) -> Array:
     """`product(values)` for weights of 0 or more, where NaN and infinity pass only through positive ones."""
     is_finite = xp.isfinite(values)
     if xp is np and is_finite.all():  # Checking on a GPU would force a synchronization.
@@ -184,8 +199,8 @@ class SampledBins(Op):
     def _weights(self, xp: Any, rois: Array, images: Shape) -> Iterator[tuple[slice, Array, Array]]:
         """Some regions at a time, with their bins' weights for all images' rows, and for the columns."""
         batch, height, width, channels = images
-        corners = _scaled_corners(xp, rois, self.scale) - (0.5 if self.aligned else 0)
-        numbers, exists = _image_numbers(xp, rois, batch)
+        corners = scaled_corners(xp, rois, self.scale) - (0.5 if self.aligned else 0)
+        numbers, exists = image_numbers(xp, rois, batch)
         is_own = ((numbers[:, None] == xp.arange(batch)) & exists[:, None])[:, None, :, None]
         rows, columns = (
             self._along_axis(xp, corners[:, 1 - axis :: 2], self.bins[axis], size)
@@ -237,7 +252,7 @@ class RegionAverage(SampledBins, name="_region_average", in_mxnet=False):
                 pooled[some] = columns @ (rows @ lines).reshape(-1, self.bins[0], width, channels)
             return pooled
 
-        return _skipping_zero_weights(xp, average, widened(data).reshape(batch * height, width * channels))
+        return skipping_zero_weights(xp, average, widened(data).reshape(batch * height, width * channels))
 
     def backward(self, grad: Operand, out: Operand, data: Operand, rois: Operand) -> Gradients:
         return lambda: RegionAverageGradient(*self.settings, data.shape)(grad, rois), None
@@ -261,7 +276,7 @@ class RegionAverageGradient(SampledBins, name="_region_average_gradient", in_mxn
                 lines += rows.T @ (columns.swapaxes(2, 3) @ pooled[some]).reshape(-1, width * channels)
             return lines
 
-        return _skipping_zero_weights(xp, spread, widened(grad))
+        return skipping_zero_weights(xp, spread, widened(grad))
 
     def backward(self, grad: Operand, out: Operand, pooled: Operand, rois: Operand) -> Gradients:
         return lambda: RegionAverage(*self.settings)(grad, rois), None
@@ -273,17 +288,11 @@ class RegionPooling(Op):
     spatial_scale: float
 
     def infer(self, data: ArrayType, rois: ArrayType) -> ArrayType:
-        require_floats(data, rois)
-        layouts.require_image(data, 2)
-        if not data.size:
-            raise ShapeError(f"expects images of at least one pixel, but got shape {data.shape}.")
-        require_axes("rois", rois, "regions", 5)
+        require_regions(data, rois, self.spatial_scale)
         if len(self.pooled_size) != 2 or min(self.pooled_size) < 1:
             raise ArgumentError(
                 f"expects pooled_size to be 2 sizes of 1 or more, but got {self.pooled_size}."
             )
-        if not self.spatial_scale >= 0:
-            raise ArgumentError(f"expects a spatial_scale of 0 or more, but got {self.spatial_scale}.")
         return data.with_shape(rois.shape[0], data.shape[1], *self.pooled_size)
 
 

@@ -284,4 +284,27 @@ REGIONS = [
     ),
 ]
 
-CASES = [*SUPPRESSION, *BOXES, *MULTIBOX, *PROPOSALS, *REGIONS]
+
+def score_maps(channels, rois, pooled_size=2, spatial_scale=1, dtype="float32", **options):
+    data = normal(2, channels, 7, 9).astype(dtype)
+    return pool("_contrib_PSROIPooling", data, rois, pooled_size, spatial_scale, output_dim=2, **options)
+
+
+POSITION_SENSITIVE = [
+    score_maps(8, regions(9, 2, 8)),
+    score_maps(18, regions(9, 2, 32), 3, 0.25),
+    score_maps(8, ODD_REGIONS),
+    score_maps(8, regions(5, 2, 16), 5, 0.5, group_size=2),
+    score_maps(18, regions(5, 2, 8), 2, group_size=3),
+    score_maps(11, regions(5, 2, 8)),  # The last three channels are not read.
+    score_maps(2, regions(4, 2, 8).astype("float64"), 1, dtype="float64"),
+    # For all the rest, MXNet reads stray memory.
+    score_maps(8, fixed(values([-1, 0, 0, 5, 5]))).expecting(
+        outputs=[np.zeros((1, 2, 2, 2))], gradients=[np.zeros((2, 8, 7, 9))]
+    ),
+    score_maps(8, fixed(values([2, 0, 0, 5, 5]))).fails("ArgumentError", "beyond the batch of 2"),
+    score_maps(7, regions(2, 2, 8)).fails("ShapeError", "= 8 channels"),
+    score_maps(8, regions(2, 2, 8), 0).fails("ArgumentError", "of 1 or more"),
+]
+
+CASES = [*SUPPRESSION, *BOXES, *MULTIBOX, *PROPOSALS, *REGIONS, *POSITION_SENSITIVE]
