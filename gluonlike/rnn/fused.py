@@ -12,6 +12,9 @@ from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.layers.base import positive
 from gluonlike.ops.nn.rnn.layer import Mode
 from gluonlike.ops.nn.rnn.stack import RecurrentStack, StackOptions
+from gluonlike.rnn.containers import BidirectionalCell, HybridSequentialRNNCell
+from gluonlike.rnn.dense_cells import GRUCell, LSTMCell, LSTMPCell, RNNCell
+from gluonlike.rnn.modifiers import DropoutCell
 from gluonlike.rnn.states import StateInfo, check_states, peek_shape, with_batch_of
 
 _KINDS = ("i2h_weight", "h2h_weight", "i2h_bias", "h2h_bias", "h2r_weight")
@@ -105,6 +108,32 @@ class FusedLayer(HybridBlock):
         if self._layout == "NTC":
             outputs = F.swapaxes(outputs, dim1=0, dim2=1)
         return outputs if states is None else (outputs, final_states)
+
+    def _unfuse(self) -> HybridSequentialRNNCell:
+        """A stack of cells that shares this layer's parameters, for running one step at a time."""
+        if "lstm_state_clip_min" in self._options:
+            raise ArgumentError(f"{self._title()} clips its state, which no cell does, so it cannot unfuse.")
+        stack = HybridSequentialRNNCell(prefix=self.prefix, params=self.params)
+        with stack.name_scope():
+            for layer in range(self._num_layers):
+                if layer and self._dropout:
+                    stack.add(DropoutCell(self._dropout))
+                cell = self._cell(f"l{layer}_")
+                if self._stack.bidirectional:
+                    cell = BidirectionalCell(cell, self._cell(f"r{layer}_"))
+                stack.add(cell)
+        return stack
+
+    def _cell(self, prefix: str) -> Any:
+        weight = self._reg_params[f"{prefix}i2h_weight"]
+        # A shared parameter has its initializer already.
+        options: dict[str, Any] = {"i2h_bias_initializer": None, "h2h_bias_initializer": None}
+        options |= {"prefix": prefix, "input_size": weight.shape[1]}
+        if projection_size := self._options.get("projection_size"):
+            return LSTMPCell(self._hidden_size, projection_size, **options)
+        if self._mode.startswith("rnn_"):
+            return RNNCell(self._hidden_size, self._mode.removeprefix("rnn_"), **options)
+        return (LSTMCell if self._mode == "lstm" else GRUCell)(self._hidden_size, **options)
 
     @property
     def _stack(self) -> StackOptions:
