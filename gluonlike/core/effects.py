@@ -22,13 +22,13 @@ def is_recording() -> bool:
     return state.recording
 
 
-def draw_seed(like: Any = None) -> Any:
-    """A fresh random key as an int64 array of one element, beside `like` if the operator has an input."""
+def draw_seed(like: Any = None, count: int = 1) -> Any:
+    """`count` fresh random keys as an int64 array, beside `like` if the operator has an input."""
     if state.trace is not None:
-        return state.trace.seed()
+        return state.trace.seed(count)
     kind, ctx = (state.array_class, current_context()) if like is None else (type(like), like._ctx)
-    key = np.array([rng.next_key()], SEED.dtype)
-    return kind(key if ctx.is_host else to_device(key, ctx), ctx, SEED)
+    keys = np.array([rng.next_key() for _ in range(count)], SEED.dtype)
+    return kind(keys if ctx.is_host else to_device(keys, ctx), ctx, SEED.with_shape(count))
 
 
 def latest(operand: Any) -> Any:
@@ -42,6 +42,6 @@ def latest(operand: Any) -> Any:
 def assign(target: Any, value: Any) -> None:
     """Replace the contents of an auxiliary input. No gradient flows through this."""
     if state.trace is not None:
-        state.trace.updates[target._value] = value._value
+        state.trace.assign(target, value)
     else:
         target._write(value._array)

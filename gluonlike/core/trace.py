@@ -110,6 +110,10 @@ class Trace:
         self.seeds.append(symbol._value.node)
         return symbol
 
+    def assign(self, target: Any, value: Any) -> None:
+        """Replace the contents of the input `target`."""
+        self.updates[target._value] = value._value
+
     def apply(self, op: "Op", inputs: Sequence[Operand], name: str | None = None) -> Any:
         values = [self.value_of(operand) for operand in inputs]
         return self.results(self.add(op, values, self.name_for(op, name)))

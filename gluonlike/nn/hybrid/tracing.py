@@ -15,6 +15,8 @@ from gluonlike.core.types import ArrayType, DType
 from gluonlike.errors import DeferredInitializationError, TraceError
 from gluonlike.nn.parameter import parameter_behind
 from gluonlike.nn.remedies import point_at_user_code
+from gluonlike.ops.deferred_effects import AssignState, DrawSeed
+from gluonlike.ops.nn.dropout import Dropout
 from gluonlike.sym import Symbol
 
 
@@ -26,6 +28,10 @@ class Call(NamedTuple):
 
 
 Forward: TypeAlias = Callable[[tuple[Any, ...], dict[str, Any]], Any]
+
+
+_SAMPLERS = ("_random_", "_sample_", "_shuffle")
+"""The starts of the names of operators that draw alike in every mode. They stay whole, as a file needs."""
 
 
 class BlockTrace(Trace):
@@ -41,12 +47,20 @@ class BlockTrace(Trace):
         if (state.training, state.recording) == self._modes:
             return super().apply(op, inputs, name)
         # The graph runs in the modes of the call, so what an inner `autograd` scope does is spelled out.
-        if op.is_composite:
+        if isinstance(op, Dropout) and (state.training or op.mode == "always"):
+            op = Dropout(op.p, "always", op.axes)
+        elif op.is_composite and not op.name.startswith(_SAMPLERS):
             return self._expand(op, inputs)
         if self._modes[1] and not state.recording:
             stop = operator_named("BlockGrad")
             inputs = [Trace.apply(self, stop, [operand]) for operand in inputs]
         return super().apply(op, inputs, name)
+
+    def seed(self, count: int = 1) -> Any:
+        return super().apply(DrawSeed(count), ())
+
+    def assign(self, target: Any, value: Any) -> None:
+        super().apply(AssignState(), [target, super().apply(operator_named("BlockGrad"), [value])])
 
     def name_for(self, op: Op, name: str | None) -> str:
         return automatic_name(op, name)
@@ -92,13 +106,7 @@ class BlockTrace(Trace):
         symbols = [Symbol(value) for value in values]
         op.result_types([symbol.type for symbol in symbols])
         self.read_shapes = True  # An expansion holds literal shapes.
-        results = op.expand(*symbols)
-        if self.seeds or self.updates:
-            raise TraceError(
-                f"A graph cannot run {op.name} inside an autograd scope of its own. Open the scope outside "
-                "the block, or for dropout while predicting write nd.Dropout(x, mode='always')."
-            )
-        return results
+        return op.expand(*symbols)
 
     def _give_shapes_to_parameters(self) -> None:
         for source, node in self.externals.items():
