@@ -172,6 +172,7 @@ class NDArray(ArrayProtocols, ArrayMethods):
             if xp.may_share_memory(values, self._array):
                 values = values.copy()
             key = native_key(entries, [self._native(index) for index in indices])
+            self._storage.preserve()
             gather.write(xp, self._array, key, values)
         self._storage.mark_written()
 

@@ -19,10 +19,12 @@ class PlanEntry(Entry):
     ) -> None:
         super().__init__(inputs, outputs)
         self._plan, self._name, self._kind = plan, name, type(outputs[0])
-        self._inputs, self._arrays = inputs, arrays
+        self._inputs, self._arrays = list(inputs), arrays
         self._versions: dict[int, tuple[Storage, int]] = {}
+        self._kept = [tensor._storage.keep() for tensor in inputs]
+        for slot in plan.updated:  # Or every step would copy the running statistics.
+            self._kept[slot] = None
         for slot, tensor in enumerate(inputs):
-            tensor._storage.saved = True
             self._versions[slot] = tensor._storage, tensor._storage.version
         for slot, tensor, sources in zip(plan.signature.outputs, outputs, plan.sources, strict=True):
             if not sources:
@@ -41,6 +43,7 @@ class PlanEntry(Entry):
     def pullback(
         self, grads: Sequence[Any], wanted: Sequence[bool], destinations: Sequence[Tensor | None]
     ) -> list[Any]:
+        self._recover_parameters()
         heads = tuple([index for index, grad in enumerate(grads) if grad is not None])
         backward = self._plan.backward(
             heads, tuple([position for position, needed in enumerate(wanted) if needed])
@@ -72,6 +75,7 @@ class PlanEntry(Entry):
         return results
 
     def recompute(self) -> list[Tensor]:
+        self._recover_parameters()
         operands = [
             Unavailable(tensor.type, overwritten(self._name, tensor.shape))
             if self._was_overwritten(slot)
@@ -87,7 +91,14 @@ class PlanEntry(Entry):
 
     def release(self) -> None:
         super().release()
-        self._inputs, self._arrays, self._versions = (), [], {}
+        self._inputs, self._arrays, self._versions, self._kept = [], [], {}, []
+
+    def _recover_parameters(self) -> None:
+        """For each that was written to since, take the values that this call used."""
+        for slot, kept in enumerate(self._kept):
+            if kept is not None and (used := self._inputs[slot]._as_kept(kept)) is not None:
+                self._inputs[slot], self._arrays[slot], self._kept[slot] = used, used._array, None
+                del self._versions[slot]
 
     def _restore(self, slot: int) -> None:
         """Compute an overwritten output again. It may share memory with a saved value only when compiled."""

@@ -47,17 +47,18 @@ class Unavailable(Operand):
 class Saved:
     """A value kept for the backward pass."""
 
-    __slots__ = ("tensor", "version")
+    __slots__ = ("kept", "tensor", "version")
 
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor._alias()  # Without its link, which would form a cycle through the entry.
         self.version = tensor._storage.version
-        tensor._storage.saved = True
+        self.kept = tensor._storage.keep()
 
     def restore(self, user: str, link: "Link | None" = None) -> Tensor | Unavailable:
-        if self.tensor._storage.version != self.version:
+        is_intact = self.tensor._storage.version == self.version
+        if (tensor := self.tensor if is_intact else self.tensor._as_kept(self.kept)) is None:
             return Unavailable(self.tensor.type, overwritten(user, self.tensor.shape))
-        return self.tensor if link is None else self.tensor._alias(link)
+        return tensor if link is None else tensor._alias(link)
 
 
 def overwritten(user: str, shape: Shape) -> str:

@@ -1,5 +1,6 @@
 """Arrays that hold values."""
 
+import weakref
 from typing import TYPE_CHECKING, Any, Self
 
 from gluonlike.core.context import Context
@@ -15,6 +16,12 @@ watched_changes = [0]
 """Counts the changes to all watched storage. While it stands still, none needs to be looked at."""
 
 
+class Kept:
+    """What recordings hold of one version of a parameter: a `copy`, once a write has replaced it."""
+
+    copy: Array | None = None
+
+
 class Storage:
     """What all views of one piece of memory share."""
 
@@ -27,11 +34,28 @@ class Storage:
     watched = False
     derived: dict[Any, Array] | None = None
     """Arrays computed from the current contents, such as packed weights."""
+    parameter: Array | None = None
+    """All of this memory, if it is a parameter's. A forward pass may write to those that it has used."""
+    _kept: "weakref.ref[Kept] | None" = None
+
+    def keep(self) -> Kept | None:
+        """Note a use that backward may read. While the result lives, `preserve` copies a parameter to it."""
+        self.saved = True
+        if self.parameter is None:
+            return None
+        if (kept := self._kept and self._kept()) is None:
+            self._kept = weakref.ref(kept := Kept())
+        return kept
+
+    def preserve(self) -> None:
+        """Call this before a write. It copies nothing once backward has freed the recordings."""
+        if self.parameter is not None and (kept := self._kept and self._kept()) and kept.copy is None:
+            kept.copy = self.parameter.copy()
 
     def mark_written(self) -> None:
         """Call this after the write: until it ends, another thread may cache what it makes of a mixture."""
         self.version += 1
-        self.derived = None
+        self.derived = self._kept = None
         watched_changes[0] += self.watched
 
     def cache(self) -> dict[Any, Array]:
@@ -94,6 +118,13 @@ class Tensor(Operand):
         alias._link, alias._offset = link, self._offset
         return alias
 
+    def _as_kept(self, kept: Kept | None) -> Self | None:
+        """This array as it was before it was overwritten, if that was preserved."""
+        if kept is None or kept.copy is None:
+            return None
+        values = kept.copy.reshape(-1)[self._offset : self._offset + self.type.size]
+        return self.__class__(values.reshape(self.type.shape), self._ctx, self.type)
+
     def _read(self) -> Array:
         """The values on the host, for Python to compute with. A trace then depends on them."""
         if state.trace is not None:
@@ -103,8 +134,10 @@ class Tensor(Operand):
     def _write(self, values: Array) -> None:
         """Overwrite the contents with a number or an array on the same device, unseen by the tape."""
         if self._ctx.is_host:
+            self._storage.preserve()
             self._array[...] = values
         else:
             with activated(self._ctx):
+                self._storage.preserve()
                 self._array[...] = values
         self._storage.mark_written()

@@ -53,6 +53,11 @@ def _new_array(values: Array, ctx: Context, dtype: DType) -> NDArray:
     return NDArray(array_on(np.array(values, dtype, order="C"), cpu(), ctx), ctx)
 
 
+def _mark_as_parameters(arrays: Sequence[NDArray]) -> None:
+    for array in arrays:
+        array._storage.parameter = array._array
+
+
 DEFAULT_INITIALIZER = initializer.Uniform()
 
 _initializing = ForkSafeLock()
@@ -221,7 +226,7 @@ class Parameter:
         return [array._ctx for array in self._arrays()]
 
     def set_data(self, data: Any) -> None:
-        """Write `data` into the copy on every device."""
+        """Write `data` into the copy on every device. A pending backward pass keeps the values it used."""
         if self._deferred_init:
             self._load_init(data, None, cast_dtype=True)
             return
@@ -371,6 +376,7 @@ class Parameter:
     def _adopt(self, arrays: list[NDArray], is_new: bool = False) -> None:
         if is_new and self._share_values:
             self._share_values(arrays)
+        _mark_as_parameters(arrays)
         self._ctx_list = [array._ctx for array in arrays]
         self._grad = self._attach_gradients(arrays)
         # In this order, other threads never find a parameter that is half ready.
@@ -441,6 +447,7 @@ class Parameter:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
+        _mark_as_parameters(self._data or ())
         for array, gradient in zip(self._data or (), self._grad or (), strict=False):
             if not (isinstance(array._link, Leaf) and array._link.grad is gradient):
                 array._link = Leaf(gradient, self._grad_req)
