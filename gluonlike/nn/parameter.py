@@ -23,6 +23,7 @@ from gluonlike.errors import (
     DTypeError,
     MXNetError,
     ShapeError,
+    TraceError,
     UninitializedError,
 )
 from gluonlike.formats.sparse import check_stype
@@ -227,6 +228,11 @@ class Parameter:
 
     def set_data(self, data: Any) -> None:
         """Write `data` into the copy on every device. A pending backward pass keeps the values it used."""
+        if isinstance(data, Symbol):
+            raise TraceError(
+                f"A graph cannot set the data of parameter {self.name!r}. Return the new value and call "
+                "set_data outside, or hybridize only the children of the block that calls it."
+            )
         if self._deferred_init:
             self._load_init(data, None, cast_dtype=True)
             return

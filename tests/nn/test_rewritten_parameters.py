@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from gluonlike import autograd, nd, nn
+from gluonlike.errors import TraceError
 from gluonlike.training import Trainer
 
 WEIGHT, U = np.array([[1.0, 2, 3], [4, 5, 7]]), np.array([[0.6, -0.8]])
@@ -80,6 +81,18 @@ def test_a_gradient_penalty_sees_the_values_that_were_used(net):
         penalty = (autograd.grad(y, x, create_graph=True)[0] * nd.array(X)).sum()  # y is linear in x.
     penalty.backward()
     np.testing.assert_allclose(net.weight.grad().asnumpy(), weight_gradient(U), rtol=1e-4)
+
+
+def test_set_data_inside_a_graph_is_refused_with_a_remedy():
+    class Iterating(Scaled):
+        def hybrid_forward(self, F, x, weight, u):
+            self.u.set_data(u * 2)
+            return x
+
+    net = Iterating()
+    net.hybridize()
+    with pytest.raises(TraceError, match="call set_data outside"):
+        net(nd.array(X))
 
 
 @pytest.mark.parametrize("hybridized", [False, True])

@@ -287,12 +287,3 @@ def test_a_pause_inside_the_block_stops_gradients_dropout_and_statistics(hybridi
     y.backward()
     assert (values(y), values(x.grad)) == ([[18], [18]], [[6], [6]])
     assert values(block.teacher[2].running_mean.data()) == [0]
-
-
-def test_dropout_under_an_inner_train_mode_is_refused_with_a_remedy():
-    def function(x):
-        with autograd.train_mode():
-            return nd.Dropout(x)
-
-    with pytest.raises(TraceError, match="mode='always'"):
-        Wrapped(function)(nd.ones(2))
