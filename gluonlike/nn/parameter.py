@@ -109,7 +109,6 @@ class Parameter:
         self._trainer: Any = None
         self._var: Symbol | None = None
         self._shape: Shape | None = None
-        self._has_shape = False
         if shape is not None:
             self.shape = shape
         self._grad_req: GradReq = "null"
@@ -126,7 +125,6 @@ class Parameter:
     @shape.setter
     def shape(self, shape: Any) -> None:
         self._shape = self._merged_shape(shape)
-        self._has_shape = 0 not in self._shape
 
     @property
     def dtype(self) -> DType:
@@ -179,6 +177,9 @@ class Parameter:
             changes.note()
         elif name in ("init", "lr_mult", "wd_mult", "_grad_req"):  # The variable describes these.
             self._var = None
+        elif name == "_shape":  # Pruning code, such as GluonCV's, assigns to it directly.
+            super().__setattr__(name, None if value is None else tuple(value))
+            self._has_shape: bool = value is not None and 0 not in value
 
     def data(self, ctx: Context | None = None) -> NDArray:
         """The copy on `ctx`, by default the only one or that on the current device.

@@ -88,7 +88,7 @@ def train(task):
 
 
 def check_life_cycle(make_task, exports=True, draws_alike=True):
-    """A parameter that draws when it is read does so before a graph runs, so in another order than eagerly."""
+    """A parameter that draws when read does so before a graph runs, so in another order than eagerly."""
     seed()
     task = make_task()
     net = task.net

@@ -246,6 +246,7 @@ TASKS = {
     "se_resnet": partial(classifier, "se_resnet18_v1", 4, 3, 64, 64),
     "mobilenetv3": partial(classifier, "mobilenetv3_small", 4, 3, 64, 64),
     "shufflenet": partial(classifier, "shufflenet_v2", 2, 3, 224, 224),
+    "pruned_resnet": partial(classifier, "resnet18_v1b_0.89", 4, 3, 64, 64),
     "ssd": single_shot,
     "yolo": yolo3,
     "centernet": partial(centernet, "center_net_resnet18_v1b_voc"),

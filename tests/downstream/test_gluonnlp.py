@@ -22,7 +22,8 @@ from tests.downstream.life_cycle import (
     train,
 )
 
-WORDS = ["the", "quick", "brown", "fox", "jumps", "over", "a", "lazy", "dog", "and", "then", "the", "dog", "sleeps", "while", "a", "fox", "runs", "away"]
+TEXT = "the quick brown fox jumps over a lazy dog and then the dog sleeps while a fox runs away"
+WORDS = TEXT.split()
 VOCAB = nlp.Vocab(nlp.data.count_tokens(WORDS))
 SIZE = len(VOCAB)
 cross_entropy = gluon.loss.SoftmaxCrossEntropyLoss()
@@ -188,7 +189,8 @@ def test_weight_drop_draws_a_new_mask_at_each_hybridized_step():
     for _ in range(2):
         task.backpropagate()
         dropped.append(task.net.encoder[0].l0_h2h_weight.grad().asnumpy() == 0)
-    assert 0.4 < dropped[0].mean() < 0.6 and 0.4 < (dropped[0] == dropped[1]).mean() < 0.6
+    assert 0.4 < dropped[0].mean() < 0.6
+    assert 0.4 < (dropped[0] == dropped[1]).mean() < 0.6
 
 
 def test_a_big_rnn_trains_with_sparse_weights_and_predicts_with_dense_ones():

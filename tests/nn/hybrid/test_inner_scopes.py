@@ -82,4 +82,5 @@ def test_an_export_keeps_drawing(tmp_path):
     net.export(tmp_path / "net")
     loaded = nn.SymbolBlock.imports(tmp_path / "net-symbol.json", ["data"])
     first, second = loaded(x).asnumpy(), loaded(x).asnumpy()
-    assert set(first.ravel()) == {1, 3} and not np.array_equal(first, second)
+    assert set(first.ravel()) == {1, 3}
+    assert not np.array_equal(first, second)
