@@ -43,13 +43,15 @@ class Storage:
         self.saved = True
         if self.parameter is None:
             return None
-        if (kept := self._kept and self._kept()) is None:
+        if self._kept is None or (kept := self._kept()) is None:
             self._kept = weakref.ref(kept := Kept())
         return kept
 
     def preserve(self) -> None:
         """Call this before a write. It copies nothing once backward has freed the recordings."""
-        if self.parameter is not None and (kept := self._kept and self._kept()) and kept.copy is None:
+        if self.parameter is None or self._kept is None:
+            return
+        if (kept := self._kept()) and kept.copy is None:
             kept.copy = self.parameter.copy()
 
     def mark_written(self) -> None:
