@@ -23,6 +23,7 @@ from gluonlike.errors import (
     DTypeError,
     MXNetError,
     ShapeError,
+    TraceError,
     UninitializedError,
 )
 from gluonlike.formats.sparse import check_stype
@@ -51,6 +52,11 @@ def to_numpy(data: Any) -> Array:
 
 def _new_array(values: Array, ctx: Context, dtype: DType) -> NDArray:
     return NDArray(array_on(np.array(values, dtype, order="C"), cpu(), ctx), ctx)
+
+
+def _mark_as_parameters(arrays: Sequence[NDArray]) -> None:
+    for array in arrays:
+        array._storage.parameter = array._array
 
 
 DEFAULT_INITIALIZER = initializer.Uniform()
@@ -103,7 +109,6 @@ class Parameter:
         self._trainer: Any = None
         self._var: Symbol | None = None
         self._shape: Shape | None = None
-        self._has_shape = False
         if shape is not None:
             self.shape = shape
         self._grad_req: GradReq = "null"
@@ -120,7 +125,6 @@ class Parameter:
     @shape.setter
     def shape(self, shape: Any) -> None:
         self._shape = self._merged_shape(shape)
-        self._has_shape = 0 not in self._shape
 
     @property
     def dtype(self) -> DType:
@@ -173,6 +177,9 @@ class Parameter:
             changes.note()
         elif name in ("init", "lr_mult", "wd_mult", "_grad_req"):  # The variable describes these.
             self._var = None
+        elif name == "_shape":  # Pruning code, such as GluonCV's, assigns to it directly.
+            super().__setattr__(name, None if value is None else tuple(value))
+            self._has_shape: bool = value is not None and 0 not in value
 
     def data(self, ctx: Context | None = None) -> NDArray:
         """The copy on `ctx`, by default the only one or that on the current device.
@@ -221,7 +228,12 @@ class Parameter:
         return [array._ctx for array in self._arrays()]
 
     def set_data(self, data: Any) -> None:
-        """Write `data` into the copy on every device."""
+        """Write `data` into the copy on every device. A pending backward pass keeps the values it used."""
+        if isinstance(data, Symbol):
+            raise TraceError(
+                f"A graph cannot set the data of parameter {self.name!r}. Return the new value and call "
+                "set_data outside, or hybridize only the children of the block that calls it."
+            )
         if self._deferred_init:
             self._load_init(data, None, cast_dtype=True)
             return
@@ -371,6 +383,7 @@ class Parameter:
     def _adopt(self, arrays: list[NDArray], is_new: bool = False) -> None:
         if is_new and self._share_values:
             self._share_values(arrays)
+        _mark_as_parameters(arrays)
         self._ctx_list = [array._ctx for array in arrays]
         self._grad = self._attach_gradients(arrays)
         # In this order, other threads never find a parameter that is half ready.
@@ -441,6 +454,7 @@ class Parameter:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
+        _mark_as_parameters(self._data or ())
         for array, gradient in zip(self._data or (), self._grad or (), strict=False):
             if not (isinstance(array._link, Leaf) and array._link.grad is gradient):
                 array._link = Leaf(gradient, self._grad_req)
