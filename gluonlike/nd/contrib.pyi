@@ -107,6 +107,14 @@ def MultiProposal(cls_prob: _NDArray | None = None, bbox_pred: _NDArray | None =
     `threshold`. If too few survive, they repeat.
     """
 
+def PSROIPooling(data: _NDArray | None = None, rois: _NDArray | None = None, spatial_scale: float = ..., output_dim: int = ..., pooled_size: int = ..., group_size: int | None = 0, out: _t.Any = None, name: str | None = None) -> _NDArray:
+    """The mean of each bin of each region: (regions, output_dim, pooled_size, pooled_size).
+
+    A region is also cut into `group_size` groups each way, by default one per bin. In group g, the result's
+    channel c reads channel `c * group_size ** 2 + g`. Corners are rounded before they are scaled.
+    A bin takes every pixel that it touches, and is 0 if it lies outside the image.
+    """
+
 def Proposal(cls_prob: _NDArray | None = None, bbox_pred: _NDArray | None = None, im_info: _NDArray | None = None, rpn_pre_nms_top_n: int | None = 6000, rpn_post_nms_top_n: int | None = 300, threshold: float | None = 0.7, rpn_min_size: int | None = 16, scales: float | _abc.Sequence[float] | None = (4.0, 8.0, 16.0, 32.0), ratios: float | _abc.Sequence[float] | None = (0.5, 1.0, 2.0), feature_stride: int | None = 16, output_score: bool | None = False, iou_loss: bool | None = False, out: _t.Any = None, name: str | None = None) -> _t.Any:
     """`MultiProposal` for a batch of one image."""
 

@@ -26,7 +26,7 @@ def Embedding(data: _NDArray | None = None, weight: _NDArray | None = None, inpu
     """The row of `weight` for each id in `data`. The padding -1 reads row 0, and other ids outside fail.
 
     `dtype` is that of a weight which declares none. With `sparse_grad`, a row-sparse gradient is
-    computed from the rows in use alone.
+    computed from the rows in use alone. A table of one row tells no ids apart, so any id reads it.
     """
 
 def FullyConnected(data: _NDArray | None = None, weight: _NDArray | None = None, bias: _NDArray | None = None, num_hidden: int = ..., no_bias: bool | None = False, flatten: bool | None = True, out: _t.Any = None, name: str | None = None) -> _NDArray:

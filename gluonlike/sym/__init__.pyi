@@ -145,7 +145,7 @@ def Embedding(data: _Symbol | None = None, weight: _Symbol | None = None, input_
     """The row of `weight` for each id in `data`. The padding -1 reads row 0, and other ids outside fail.
 
     `dtype` is that of a weight which declares none. With `sparse_grad`, a row-sparse gradient is
-    computed from the rows in use alone.
+    computed from the rows in use alone. A table of one row tells no ids apart, so any id reads it.
     """
 
 def Flatten(data: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:

@@ -229,6 +229,14 @@ def _contrib_MultiProposal(cls_prob: _Symbol | None = None, bbox_pred: _Symbol |
     `threshold`. If too few survive, they repeat.
     """
 
+def _contrib_PSROIPooling(data: _Symbol | None = None, rois: _Symbol | None = None, spatial_scale: float = ..., output_dim: int = ..., pooled_size: int = ..., group_size: int | None = 0, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
+    """The mean of each bin of each region: (regions, output_dim, pooled_size, pooled_size).
+
+    A region is also cut into `group_size` groups each way, by default one per bin. In group g, the result's
+    channel c reads channel `c * group_size ** 2 + g`. Corners are rounded before they are scaled.
+    A bin takes every pixel that it touches, and is 0 if it lies outside the image.
+    """
+
 def _contrib_Proposal(cls_prob: _Symbol | None = None, bbox_pred: _Symbol | None = None, im_info: _Symbol | None = None, rpn_pre_nms_top_n: int | None = 6000, rpn_post_nms_top_n: int | None = 300, threshold: float | None = 0.7, rpn_min_size: int | None = 16, scales: float | _abc.Sequence[float] | None = (4.0, 8.0, 16.0, 32.0), ratios: float | _abc.Sequence[float] | None = (0.5, 1.0, 2.0), feature_stride: int | None = 16, output_score: bool | None = False, iou_loss: bool | None = False, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _t.Any:
     """`MultiProposal` for a batch of one image."""
 
@@ -498,6 +506,15 @@ def _image_resize(data: _Symbol | None = None, size: int | _abc.Sequence[int] | 
 
 def _image_to_tensor(data: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """`data / 255` in float32, from shape ([batch,] height, width, channels) to one with channels first."""
+
+def _imported_int8_convolution(*data: _Symbol, no_bias: bool | None = False, int8_weights: bool | None = False, scale: float | None = 1.0, zero_point: int | None = 0, kernel: int | _abc.Sequence[int] = ..., stride: int | _abc.Sequence[int] | None = (), dilate: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), num_filter: int = ..., num_group: int | None = 1, layout: _t.Literal['NCW', 'NCHW', 'NCDHW', 'NWC', 'NHWC', 'NDHWC'] | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
+    """`Convolution` in int8, for uint8 `data` that stands for `(data - zero_point) * scale`."""
+
+def _imported_int8_convolution_batch_norm(*data: _Symbol, no_bias: bool | None = False, int8_weights: bool | None = False, scale: float | None = 1.0, zero_point: int | None = 0, kernel: int | _abc.Sequence[int] = ..., stride: int | _abc.Sequence[int] | None = (), dilate: int | _abc.Sequence[int] | None = (), pad: int | _abc.Sequence[int] | None = (), num_filter: int = ..., num_group: int | None = 1, layout: _t.Literal['NCW', 'NCHW', 'NCDHW', 'NWC', 'NHWC', 'NDHWC'] | None = None, eps: float | None = 0.001, fix_gamma: bool | None = True, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
+    """`_imported_int8_convolution`, with a `BatchNorm` by the moving statistics folded in."""
+
+def _imported_int8_dense(*data: _Symbol, no_bias: bool | None = False, int8_weights: bool | None = False, scale: float | None = 1.0, zero_point: int | None = 0, num_hidden: int = ..., flatten: bool | None = True, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
+    """`FullyConnected` in int8, for uint8 `data` that stands for `(data - zero_point) * scale`."""
 
 def _lesser(lhs: _Symbol | None = None, rhs: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """1 where `lhs < rhs`, and 0 elsewhere."""

@@ -18,6 +18,7 @@ from gluonlike.nn.remedies import point_at_user_code
 from gluonlike.ops.deferred_effects import AssignState, DrawSeed
 from gluonlike.ops.nn.dropout import Dropout
 from gluonlike.sym import Symbol
+from gluonlike.symbolic.open_trace import OpenSizeTrace
 
 
 class Call(NamedTuple):
@@ -34,7 +35,7 @@ _SAMPLERS = ("_random_", "_sample_", "_shuffle")
 """The starts of the names of operators that draw alike in every mode. They stay whole, as a file needs."""
 
 
-class BlockTrace(Trace):
+class BlockTrace(OpenSizeTrace):
     """A trace whose nodes have MXNet's names, and which learns the shapes that parameters lack."""
 
     def __init__(self, ctx: Context) -> None:
