@@ -26,8 +26,9 @@ test-arm:
 	PYTHON=$(PYTHON) scripts/test_arm.sh $(ARM_TESTS)
 
 # The tests that run as Windows code under Wine: files, loaders and commands.
-WINDOWS_TESTS ?= tests/formats tests/data tests/cli tests/core tests/support tests/compat/io tests/robustness/test_writes.py \
-	tests/robustness/test_damaged_states.py tests/nn/test_checkpoint.py tests/nn/hybrid/test_export.py
+WINDOWS_TESTS ?= tests/formats tests/data tests/cli tests/core tests/support tests/compat/io \
+	tests/compat/readers tests/robustness/test_writes.py tests/robustness/test_damaged_states.py \
+	tests/nn/test_checkpoint.py tests/nn/hybrid/test_export.py
 
 test-windows:
 	PYTHON=$(PYTHON) scripts/test_windows.sh $(WINDOWS_TESTS)
