@@ -208,11 +208,12 @@ def convolve_patches(
         weights = filters + (panel.first_column * points + point * panel.padded_columns) * depth
         tiles = (count + MAX_HEIGHT - 1) // MAX_HEIGHT
         step = (panel.padded_columns + tiles - 1) // tiles
+        remaining = panel.columns_onward * points - point * panel.padded_columns
         for tile in k.range(0, tiles):
             low, high = share(count, tile, tiles)
             lines = transformed + (point * plane + low * pitch), row_offsets, row_offsets
             into = sums + (point * sums_plane + low * sums_pitch)
-            ahead = weights + depth * (panel.padded_columns + tile * step)
+            ahead = weights + depth * (panel.padded_columns + tile * step).at_most(remaining - step)
             sizes = high - low, panel.width, depth
             gemm_microkernel(
                 k, *sizes, *lines, weights, into, 0, ahead, step, gathers=False, arithmetic=arithmetic

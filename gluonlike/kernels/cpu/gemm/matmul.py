@@ -133,6 +133,8 @@ def gemm_task(
         tiles = (height + MAX_HEIGHT - 1) // MAX_HEIGHT
         step = (panel.padded_columns + tiles - 1) // tiles
         shortest, taller = height // tiles, height % tiles
+        in_memory = panel.columns_onward if right == "packed" else panel.padded_columns
+        remaining = (in_memory * gates - gate * panel.padded_columns) * depth
         if starts is not None:
             first = starts + (panel.first_column * gates + gate * panel.padded_columns)
             for column in k.range(0, panel.padded_columns, k.lanes):
@@ -157,8 +159,9 @@ def gemm_task(
                 with k.when(start + length >= depth):
                     prefetch_operands(block + top, block + bottom, panel, gate)
                 sizes, into = (bottom - top, panel.width, length), totals + top * sums_stride
-                # Between them, the tiles prefetch the weights that come next.
-                ahead = part + length * (panel.padded_columns + tile * step)
+                # Between them, the tiles prefetch the weights that come next, up to the end of B.
+                onward = (start + length) * panel.padded_columns + length * tile * step
+                ahead = weights + onward.at_most(remaining - length * step)
                 resume = 1 if has_start else start
                 gemm_microkernel(
                     k, *sizes, *lines, part, into, resume, ahead, step, gathers=gathers, arithmetic=arithmetic

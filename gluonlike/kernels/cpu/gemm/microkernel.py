@@ -120,7 +120,8 @@ def gemm_microkernel(
     """`sums = A @ panel`, or `+=` if `resume`, for `height` rows of A and a panel `width` vectors wide.
 
     A row of A is contiguous unless the variant `gathers`. Rows of `sums` are `max_width` vectors apart.
-    Meanwhile, memory from `ahead` on is prefetched.
+    Meanwhile, memory from `ahead` on is prefetched. It should be in use: each prefetch of an untouched page
+    walks the page tables, which in a virtual machine can double the time of a small GEMM.
     """
     a, panel, ahead = a.of(arithmetic.left), panel.of(arithmetic.right), ahead.of(arithmetic.right)
     for rows in k.cases(height, MAX_HEIGHT):

@@ -12,7 +12,7 @@ from gluonlike.kernels.cpu.llvm.values import Int, Pointer
 from gluonlike.kernels.program import ProgramBuilder
 
 LOOKAHEAD = 16
-"""The micro-kernel prefetches the row this far on, so tables have that many spare entries, of any value."""
+"""The micro-kernel prefetches the row this far on, so tables have that many spare entries."""
 _AXES = 4
 
 
@@ -85,3 +85,5 @@ def fill_offsets(k: Builder, table: Pointer, start: Int, rest: Arguments) -> Non
                 walk(axis + 1, offset + index * stride)
 
     walk(0, start)
+    for spare in k.range(position.value, position.value + LOOKAHEAD):
+        table.word(spare).store_int(start)

@@ -99,6 +99,8 @@ class Panel:
         self.width = end - first
         self.padded_columns = self.width * k.lanes
         self.first_column = first * k.lanes
+        self.columns_onward = (vectors - first) * k.lanes
+        """The padded columns of this panel and all later ones."""
         self.columns = (columns - self.first_column).at_most(self.padded_columns)
 
 
@@ -141,7 +143,9 @@ def pack_rows(
             )
             for column, mask in k.short_spans(0, panel.columns):
                 if order == "rows":
-                    (line + (gates * columns * _PREFETCHED_ROWS + column)).prefetch()
+                    (
+                        line + (gates * columns * (depth - 1 - row).at_most(_PREFETCHED_ROWS) + column)
+                    ).prefetch()
                 k.store(rows + (row * width + column), k.load(line + column, mask))
 
 
