@@ -142,7 +142,10 @@ class Plan:
             seeds = self.backend.upload(np.array(keys, INT64)) if keys else _NOTHING
         arrays.append(seeds)
         arrays += map(self.backend.allocate, self.output_types)
-        arrays.append(self.backend.allocate(self._residuals_type) if self._has_residuals else _NOTHING)
+        varies = self._member_of is not None  # A block of just this size may never be wanted again.
+        arrays.append(
+            self.backend.allocate(self._residuals_type, varies) if self._has_residuals else _NOTHING
+        )
         arrays.append(self._fold(static, self._setup, arrays) if self._setup and static else _NOTHING)
         self._forward.run(arrays.copy(), inputs)
         return arrays

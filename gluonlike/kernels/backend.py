@@ -105,8 +105,8 @@ class Backend(ABC):
     def link(self, builder: ProgramBuilder, reuse_buffers: bool = True) -> Runnable: ...
 
     @abstractmethod
-    def allocate(self, type: ArrayType) -> Array:
-        """An uninitialized array on the active device."""
+    def allocate(self, type: ArrayType, briefly: bool = False) -> Array:
+        """An uninitialized array on the active device. One needed `briefly` may take a larger block."""
 
     @abstractmethod
     def upload(self, values: Array) -> Array: ...

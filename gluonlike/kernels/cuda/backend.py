@@ -27,7 +27,7 @@ class CudaBackend(Backend):
     def link(self, builder: ProgramBuilder, reuse_buffers: bool = True) -> DeviceProgram:
         return DeviceProgram(builder, reuse_buffers)
 
-    def allocate(self, type: ArrayType) -> Array:
+    def allocate(self, type: ArrayType, briefly: bool = False) -> Array:
         return cupy().empty(*type)
 
     def upload(self, values: Array) -> Array:
