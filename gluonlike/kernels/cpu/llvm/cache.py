@@ -6,7 +6,8 @@ to the keys of its objects, for as long as the code that generates IR stays the 
 
 import contextlib
 import hashlib
-from collections.abc import Callable, Hashable, Mapping
+import os
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from pathlib import Path
 
 import llvmlite
@@ -16,15 +17,25 @@ from gluonlike.kernels.cpu.llvm.target import Target
 from gluonlike.support.files import atomic_write, cache_folder
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
-_PACKAGE = Path(__file__).parents[3]
-# Read on import, so that it describes the code that this process runs. Kernels take formulas from `ops`.
-_GENERATORS = [path for part in ("kernels", "ops") for path in sorted((_PACKAGE / part).rglob("*.py"))]
-_GENERATORS_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _GENERATORS))).hexdigest()
+
+
+def _generators() -> Iterator[bytes]:
+    """The source of all that generates IR. Kernels take formulas from `ops`."""
+    for part in "kernels", "ops":
+        for folder, _, names in sorted(os.walk(Path(__file__).parents[3] / part)):
+            for name in sorted(name for name in names if name.endswith(".py")):
+                with open(os.path.join(folder, name), "rb", buffering=0) as file:
+                    yield file.read()
+
+
+# Read on import, so that it describes the code that this process runs.
+_GENERATORS_DIGEST = hashlib.sha256(b"".join(_generators())).hexdigest()
+_HAS_SOURCE = hashlib.sha256().hexdigest() != _GENERATORS_DIGEST
 
 
 def manifest_key(emit: Callable[..., None], target: Target, options: Mapping[str, Hashable]) -> str | None:
     """None for a function from outside the package, whose changes could not be noticed."""
-    if not _GENERATORS or not emit.__module__.startswith("gluonlike.kernels.cpu."):
+    if not _HAS_SOURCE or not emit.__module__.startswith("gluonlike.kernels.cpu."):
         return None
     versions = _GENERATORS_DIGEST, llvmlite.__version__, llvm_version_info
     recipe = repr((emit.__module__, emit.__qualname__, target, options, versions))
