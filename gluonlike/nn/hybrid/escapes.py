@@ -6,6 +6,7 @@ from types import CodeType, FunctionType, ModuleType
 
 from gluonlike.core.sizes import Quantity
 from gluonlike.nn.block import Block
+from gluonlike.nn.hybrid.guards import package_of
 
 
 def holds_a_size(roots: Iterable[object]) -> bool:
@@ -22,14 +23,14 @@ def holds_a_size(roots: Iterable[object]) -> bool:
 
 def _parts_of(value: object) -> Iterable[object]:
     if isinstance(value, FunctionType):
-        if (value.__module__ or "").startswith("gluonlike."):
+        if package_of(value) == "gluonlike":
             return ()
         named = map(value.__globals__.get, _names_in(value.__code__))
         return [value.__closure__, value.__defaults__, value.__kwdefaults__, vars(value), *named]
     if isinstance(value, ModuleType | type):
         # Only their plain data, or the search would cover the whole program.
         return [each for each in vars(value).values() if isinstance(each, Quantity | tuple)]
-    is_ours = type(value).__module__.startswith("gluonlike.") and not isinstance(value, Block | dict | tuple)
+    is_ours = package_of(type(value)) == "gluonlike" and not isinstance(value, Block | dict | tuple)
     return () if is_ours else gc.get_referents(value)
 
 

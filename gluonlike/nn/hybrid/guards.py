@@ -145,7 +145,7 @@ class _Walk:
             state[label] = type(value), repr(value)  # The text tells -0.0 from 0.0, and NaN equals itself.
         elif isinstance(value, Operand):
             state[label] = Identity(value) if isinstance(value, Tensor) else _SYMBOL
-        elif value is not _ABSENT:
+        elif value is not _ABSENT and value is not sys.modules:  # That would lead to the whole program.
             is_new = id(value) not in self._seen
             self._seen[id(value)] = value
             is_container = isinstance(value, (tuple, frozenset, dict, np.ndarray, MethodType, *_SEQUENCES))
@@ -213,7 +213,7 @@ class _Walk:
         self._guard._probes.append(lambda: position() == known)
 
     def _enter_function(self, function: FunctionType) -> None:
-        package = _package_of(function)
+        package = package_of(function)
         if package in _OPAQUE:
             return
         reads = reads_of(function.__code__)
@@ -239,13 +239,13 @@ class _Walk:
                 variable += f".{attributes[0]}"
                 value = vars(value).get(attributes.pop(0), _ABSENT)
             is_code = isinstance(value, FunctionType | type)
-            if not is_code or not _is_library(value) or _package_of(value) == package:
+            if not is_code or not _is_library(value) or package_of(value) == package:
                 self._pending.append((variable, value))
 
     def _visit_attributes(self, label: str, target: Any, tried: set[str]) -> None:
         own = {} if isinstance(target, type) else getattr(target, "__dict__", {})
         classes = _classes_with_code(target if isinstance(target, type) else type(target))
-        is_ours = _package_of(type(target)) == "gluonlike"
+        is_ours = package_of(type(target)) == "gluonlike"
         names = self._names | own.keys() if self._computes_names and not is_ours else self._names
         is_block = isinstance(target, Block)
         places = self._guard._in_blocks if is_block else self._guard._elsewhere
@@ -269,7 +269,7 @@ class _Walk:
     def _visit_member(self, owner: type, name: str) -> None:
         self._seen[owner, name] = None
         member = vars(owner)[name]
-        if _package_of(owner) != "gluonlike":
+        if package_of(owner) != "gluonlike":
             self._guard._elsewhere.add(vars(owner).get, name)
         self._pending.append((f"{owner.__name__}.{name}", member))
 
@@ -278,13 +278,14 @@ _OPAQUE = (sys.stdlib_module_names | {"numpy"}) - {"__main__"}
 """Packages whose code is not read."""
 
 
-def _package_of(thing: object) -> str:
+def package_of(thing: object) -> str:
     name = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", None)
-    return (name or "").partition(".")[0]
+    package = name.partition(".")[0] if isinstance(name, str) else ""  # In Cython it can be a descriptor.
+    return "gluonlike" if package == "mxnet" else package
 
 
 def _is_library(thing: object) -> bool:
-    package = _package_of(thing)
+    package = package_of(thing)
     path = getattr(sys.modules.get(package), "__file__", None) or ""
     return package in _OPAQUE or package == "gluonlike" or path.startswith(_INSTALLED)
 
@@ -292,8 +293,8 @@ def _is_library(thing: object) -> bool:
 def _has_own_state(value: object) -> bool:
     """Whether its attributes may be settings. Those of gluonlike's own objects, blocks apart, are not."""
     if isinstance(value, ModuleType | type):
-        return _package_of(value) not in _OPAQUE and _package_of(value) != "gluonlike"
-    if _package_of(type(value)) == "gluonlike":
+        return package_of(value) not in _OPAQUE and package_of(value) != "gluonlike"
+    if package_of(type(value)) == "gluonlike":
         return isinstance(value, Block)
     return bool(hasattr(value, "__dict__") or hasattr(type(value), "__slots__"))
 
@@ -303,8 +304,8 @@ def _classes_with_code(kind: type) -> Iterable[type]:
     """Its classes, less the standard library's and gluonlike's machinery."""
 
     def is_read(owner: type) -> bool:
-        if _package_of(owner) != "gluonlike":
-            return _package_of(owner) not in _OPAQUE
+        if package_of(owner) != "gluonlike":
+            return package_of(owner) not in _OPAQUE
         return issubclass(owner, Block) and owner.__name__ not in ("Block", "HybridBlock")
 
     return tuple(filter(is_read, kind.__mro__))

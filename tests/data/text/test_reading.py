@@ -103,7 +103,7 @@ def test_the_content_and_not_the_name_tells_the_compression(tmp_path, monkeypatc
     assert list(CorpusDataset(name)) == SAMPLES
 
 
-@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs paths for pipes")
+@pytest.mark.skipif(os.name != "posix", reason="needs paths for pipes")
 @pytest.mark.parametrize("variant", ["clean", "gzip", "xz"])
 def test_a_pipe_is_read_once(variant):
     source, sink = os.pipe()

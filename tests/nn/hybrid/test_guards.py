@@ -10,6 +10,7 @@ import pytest
 
 from gluonlike import autograd, nd, nn, rnn
 from gluonlike.nn.hybrid.cache import RETRACE_LIMIT
+from tests.kernels.support import run_python
 
 SCALE = 1
 settings = ModuleType("settings")
@@ -116,6 +117,26 @@ def test_a_block_that_is_no_child_is_followed_too():
     assert one(net) == -0.5
     outside._alpha = 0.25
     assert one(net) == -0.25
+
+
+def test_an_object_whose_module_is_no_string_is_followed_too():
+    settings = type("Settings", (), {"__module__": property(), "scale": 2})()
+    net = nn.HybridLambda(lambda F, x: x * settings.scale * x.shape[0])
+    net.hybridize()
+    assert [net(nd.ones(size))[0].asscalar() for size in (2, 3, 4)] == [4, 6, 8]
+    settings.scale = 3
+    assert net(nd.ones(4))[0].asscalar() == 12
+
+
+def test_the_walk_does_not_enter_the_alias_or_every_module():
+    code = """
+        import sys, gluonlike
+        gluonlike.alias_mxnet()
+        import mxnet as mx
+        from gluonlike.nn.hybrid.guards import Guard
+        print(len(Guard({"f": lambda name, table=sys.modules: getattr(mx, name)}).state))
+    """
+    assert int(run_python(code)) < 10
 
 
 def test_the_options_of_a_built_in_layer_can_be_edited_in_place():
