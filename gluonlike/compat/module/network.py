@@ -1,6 +1,5 @@
 """A symbol as a block with parameters, whose batches are divided among devices."""
 
-import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,6 +16,7 @@ from gluonlike.core.types import ArrayType
 from gluonlike.errors import ArgumentError, CheckpointError, ShapeError
 from gluonlike.nn import Parameter, SymbolBlock, checkpoint
 from gluonlike.nn.initializer import InitDesc, Zero, create
+from gluonlike.support.locks import cached_property
 from gluonlike.symbolic.infer import infer_types
 from gluonlike.symbolic.monitoring import MonitorCallback
 
@@ -41,7 +41,7 @@ class Network:
         self.arguments = [name for name in self.parameters if name not in self.auxiliary]
         self.output_axes = [DataDesc.get_batch_axis(output.attr("__layout__")) for output in symbol]
 
-    @functools.cached_property
+    @cached_property
     def predictor(self) -> "Network":
         """This network without what computes the labels of loss heads. It cannot train."""
         if (symbol := without_computed_labels(self.symbol)) is self.symbol:
