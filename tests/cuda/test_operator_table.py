@@ -6,6 +6,7 @@ import pytest
 
 from gluonlike import autograd, errors, nd
 from gluonlike.core import context, rng
+from gluonlike.core.operand import REGISTRY
 from gluonlike.core.state import override
 from tests.ops import harness
 from tests.ops.case import evaluate
@@ -46,7 +47,7 @@ def test_matches_the_cpu(case, way, gpu):
     assert_matches_cpu(case, results)
 
 
-@for_each(SMALL)
+@for_each([case for case in SMALL if not REGISTRY[case.op].has_dynamic_shape])
 def test_never_waits_even_on_a_gpu_that_is_not_current(case, way, machine, monkeypatch):
     devices = []
     monkeypatch.setattr(nd.NDArray, "asnumpy", lambda array: devices.append(array.context))

@@ -75,6 +75,11 @@ def unique(ar):
     return compute(np.unique, ar)
 
 
+def nonzero(a):
+    machine.synchronisations += 1
+    return tuple(wrap(axis, [a]) for axis in np.nonzero(*unwrap([a], [])))
+
+
 def flatnonzero(a):
     machine.synchronisations += 1
     return compute(np.flatnonzero, a)
