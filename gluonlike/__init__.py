@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from gluonlike import image as image
     from gluonlike import nd as nd
     from gluonlike import nn as nn
+    from gluonlike import np as np
+    from gluonlike import npx as npx
     from gluonlike import profiler as profiler
     from gluonlike import random as random
     from gluonlike import rnn as rnn
@@ -84,6 +86,8 @@ _MODULES = {
     "gluonlike.nn.activations": "gluonlike.nn.layers.activations",
     "gluonlike.nn.basic_layers": "gluonlike.nn.layers.basic",
     "gluonlike.nn.conv_layers": "gluonlike.nn.layers.conv",
+    "gluonlike.numpy": "gluonlike.np",
+    "gluonlike.numpy_extension": "gluonlike.npx",
     "gluonlike.operator": "gluonlike.compat.operator",
     "gluonlike.optimizer": "gluonlike.training.optimizer",
     "gluonlike.recordio": "gluonlike.formats.recordio",
@@ -107,9 +111,20 @@ _MEMBERS = {
     "cpu_pinned": "gluonlike.core.context",
     "current_context": "gluonlike.core.context",
     "gpu": "gluonlike.core.context",
-    "is_np_array": "gluonlike.compat.util",
-    "is_np_shape": "gluonlike.compat.util",
     "save_together": "gluonlike.support.files",
+    **dict.fromkeys(
+        [
+            "is_np_array",
+            "is_np_shape",
+            "np_array",
+            "np_shape",
+            "set_np_shape",
+            "use_np",
+            "use_np_array",
+            "use_np_shape",
+        ],
+        "gluonlike.core.numpy_switch",
+    ),
 }
 """Top-level names, and the modules that define them."""
 
@@ -128,5 +143,7 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     aliases = (path.split(".")[1] for path in _MODULES if path.count(".") == 1)
-    real = "autograd base contrib data distributed errors gluon image nd nn profiler random rnn runtime sym"
-    return sorted({"__version__", "visualization", *real.split(), *aliases, *_MEMBERS})
+    real = (
+        "autograd base contrib data distributed errors gluon image nd nn np npx profiler random rnn runtime"
+    )
+    return sorted({"__version__", "sym", "visualization", *real.split(), *aliases, *_MEMBERS})

@@ -19,6 +19,7 @@ from gluonlike.compiler.control_flow.closure import Closure, is_symbolic, known_
 from gluonlike.compiler.control_flow.overriding import OverrideGradient, require_first_order, require_fitting
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.graph import Node, ancestors
+from gluonlike.core.numpy_mode import all_as_numpy, all_as_plain, in_class_of
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import Entry, GradReq, Leaf, OperatorEntry, any_tracked, link_of
@@ -61,7 +62,7 @@ class Function:
         self._recorded = True
         with override(recording=False):
             results = self.forward(*inputs)
-        outputs = [result._alias() for result in as_list(results)]
+        outputs = [in_class_of(result, result._alias()) for result in as_list(results)]
         _FunctionEntry(self, inputs, outputs)
         return outputs[0] if isinstance(results, Tensor) else type(results)(outputs)
 
@@ -79,7 +80,9 @@ class Function:
                 raise TraceError(f"A graph cannot run {node.op.name} in {name}.forward. Apply it outside.")
 
         def rule(*grads: Any) -> list[Any]:
-            gradients = _counted(name, self.backward(*(grad.copy() for grad in grads)), len(inputs))
+            gradients = _counted(
+                name, self.backward(*(in_class_of(outputs[0], grad.copy()) for grad in grads)), len(inputs)
+            )
             return [
                 ZerosLike()(given) if gradient is None else gradient
                 for gradient, given in zip(gradients, inputs, strict=True)
@@ -88,7 +91,7 @@ class Function:
         closure = Closure(outputs[0])
         closure.add(rule, known_types(outputs))
         make = functools.partial(OverrideGradient, results=len(outputs), title=name)
-        outputs = closure.apply(make, [*outputs, *inputs], None)
+        outputs = [in_class_of(outputs[0], each) for each in closure.apply(make, [*outputs, *inputs], None)]
         return outputs[0] if isinstance(results, Operand) else type(results)(outputs)
 
 
@@ -97,6 +100,7 @@ class _FunctionEntry(Entry):
         super().__init__(inputs, outputs)
         self._function: Any = function
         self._input_types = [tensor.type for tensor in inputs]
+        self._is_numpy = outputs[0]._is_numpy
 
     def title(self) -> str:
         return type(self._function).__name__
@@ -112,7 +116,11 @@ class _FunctionEntry(Entry):
             filled(like, 0, type) if grad is None else grad * 1
             for grad, type in zip(grads, self.output_types, strict=True)
         ]
-        results = _counted(name, self._function.backward(*given), len(wanted))
+        results = _counted(
+            name,
+            all_as_plain(self._function.backward(*(all_as_numpy(given) if self._is_numpy else given))),
+            len(wanted),
+        )
         for result, expected, needed in zip(results, self._input_types, wanted, strict=True):
             if needed and result is not None:
                 require_fitting(name, result, expected)
@@ -265,4 +273,4 @@ def grad(
         for variable, result in zip(as_list(variables), results, strict=True):
             if link_of(result) is None:  # A constant gradient has a derivative too: zero.
                 OperatorEntry(operator_named("BlockGrad"), [variable], [result])
-    return results
+    return list(map(in_class_of, as_list(variables), results))

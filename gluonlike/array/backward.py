@@ -9,6 +9,7 @@ from gluonlike.array.mutation import beside
 from gluonlike.core.anomaly import check_gradients, has_nan
 from gluonlike.core.devices import activated
 from gluonlike.core.dispatch import as_list
+from gluonlike.core.numpy_mode import as_plain
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import Entry, GradReq, Leaf, Link, OperatorEntry, link_of
 from gluonlike.core.tensor import Tensor
@@ -234,7 +235,7 @@ def _head_gradient(head: Tensor, weight: Any) -> Any:
         raise DTypeError(f"A head of {head.type.dtype} cannot take a gradient of {weight.type.dtype}.")
     weight = weight.tostype("default") if weight._is_sparse else weight
     weight._storage.saved = True  # It may be some variable's `grad`, which must then not be written early.
-    return view(beside(weight, head._ctx), head.shape)
+    return view(beside(as_plain(weight), head._ctx), head.shape)
 
 
 def _deliver(leaf: Leaf, grad: Tensor | None) -> None:

@@ -217,7 +217,7 @@ def operator_function(spelling: str, kind: type = Operand, title: str = "") -> F
 
 
 def _spellings() -> list[str]:
-    return [spelling for spelling, op_class in REGISTRY.items() if op_class.in_mxnet]
+    return [spelling for spelling, op_class in REGISTRY.items() if op_class.in_nd]
 
 
 def _without_options(op_class: type[Op]) -> Op | None:
@@ -258,7 +258,7 @@ def apply_bound(
     """Apply an operator whose arguments are bound. An input that was not given is None."""
     for operand in inputs:
         if operand is not None:
-            kind = type(operand)
+            kind = operand._plain_class
             break
     if state.trace is None and issubclass(kind, Symbolic):
         results = compose(op, inputs, kind, name, annotations)

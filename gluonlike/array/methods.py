@@ -11,10 +11,12 @@ from gluonlike.array.indexing import parse_key
 from gluonlike.array.mutation import protect
 from gluonlike.core import dispatch
 from gluonlike.core.context import Context
+from gluonlike.core.numpy_mode import as_numpy, as_plain
 from gluonlike.core.op import Op
 from gluonlike.core.operand import REGISTRY, Operand
 from gluonlike.core.types import INT64, Array, DType, as_dtype
 from gluonlike.errors import ArgumentError
+from gluonlike.ops.numpy.products import Matmul
 from gluonlike.ops.primitives import ViewAs
 from gluonlike.ops.tensor.assignment import Assign, Duplicate
 from gluonlike.ops.tensor.subscript import Entries, Gather, Subscript, select
@@ -228,9 +230,15 @@ class ArrayMethods(Fluent):
         """A view through which no gradient flows."""
         return self._viewed(REGISTRY["BlockGrad"]())
 
-    def as_nd_ndarray(self) -> Self:
-        """The array itself."""
-        return self
+    def as_nd_ndarray(self) -> Any:
+        """The same memory and history, as an array of `nd`."""
+        return as_plain(self)
+
+    def as_np_ndarray(self) -> Any:
+        """The same memory and history, as an array of `np`."""
+        if self._is_sparse:
+            raise ArgumentError(f"np arrays are dense, but this is {self.stype}. Call tostype('default').")
+        return as_numpy(self)
 
     def tostype(self, stype: str) -> Any:
         """A copy with this storage type."""
@@ -248,13 +256,19 @@ class ArrayMethods(Fluent):
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, key: Any) -> Any:
-        entries, indices = parse_key(key, self)
-        if indices:
-            return Gather(entries)(self, *self._index_operands(indices))
-        return self._viewed(Subscript(entries))
+        return self._selected(*parse_key(key, self))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         raise NotImplementedError
+
+    def __matmul__(self, other: Any) -> Any:
+        """NumPy's matrix product. That of two vectors has shape (1,)."""
+        if not isinstance(other, Operand):
+            return self._refuse(other)
+        if self._is_sparse or other._is_sparse:
+            return operator_function("dot")(self, other)
+        product = Matmul()(self, other)
+        return product.reshape(1) if product._is_typed and not product.ndim else product
 
     __iadd__ = _in_place(Operand.__add__, saves_operands=False)
     __isub__ = _in_place(Operand.__sub__, saves_operands=False)
@@ -271,6 +285,11 @@ class ArrayMethods(Fluent):
         if result._ctx is None:
             result._derive_from(self, op)
         return result
+
+    def _selected(self, entries: Entries, indices: Sequence[Any]) -> Any:
+        if indices:
+            return Gather(entries)(self, *self._index_operands(indices))
+        return self._viewed(Subscript(entries))
 
     def _assigned(self, entries: Entries, indices: Sequence[Any], value: Any) -> Any:
         """What this array would be after `self[key] = value`."""

@@ -95,7 +95,8 @@ class _Transfer(Entry):
 
 def transfer(source: AnyTensor, ctx: Context) -> AnyTensor:
     """A copy of `source` on `ctx`."""
-    return record_transfer(source, type(source)(to_device(source._array, ctx), ctx, source.type))
+    copy: AnyTensor = source._plain_class(to_device(source._array, ctx), ctx, source.type)
+    return record_transfer(source, copy)
 
 
 def record_transfer(source: Tensor, copy: AnyTensor) -> AnyTensor:

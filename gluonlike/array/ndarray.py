@@ -52,6 +52,14 @@ class NDArray(ArrayProtocols, ArrayMethods):
             raise ShapeError(f"Only an array of one element is a scalar, but this has shape {self.shape}.")
         return self._read().flat[0]
 
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        return self.asscalar().item()
+
+    def tolist(self) -> Any:
+        """The elements as Python numbers in nested lists."""
+        return self._read().tolist()
+
     def wait_to_read(self) -> None:
         """Wait until the values are computed. On the host they always are."""
         if not self._ctx.is_host:
@@ -65,7 +73,7 @@ class NDArray(ArrayProtocols, ArrayMethods):
         if grad_req not in ("write", "add", "null"):
             raise ArgumentError(f"grad_req must be 'write', 'add' or 'null', but got {grad_req!r}.")
         if stype in (None, "default"):
-            grad = type(self)(empty(self.type, self._ctx), self._ctx, self.type)
+            grad = self._plain_class(empty(self.type, self._ctx), self._ctx, self.type)
             grad._write(0)
         else:
             grad = sparse_class(stype)._zeros(self.type, self._ctx)

@@ -24,14 +24,6 @@ STANDIN_FOLDER = Path(__file__).with_name("standin")
 _ELSEWHERE = {"mxnet.rnn": "gluonlike.compat.rnn"}
 """Paths that mean something else in gluonlike, whose `rnn` is MXNet's `gluon.rnn`."""
 
-_NUMPY_REMEDY = "Use the arrays of mxnet.nd."
-_REMEDIES = {
-    "np": _NUMPY_REMEDY,
-    "npx": _NUMPY_REMEDY,
-    "numpy": _NUMPY_REMEDY,
-    "numpy_extension": _NUMPY_REMEDY,
-}
-
 _OLD_NUMPY_NAMES = {
     **{kind.__name__: kind for kind in (complex, float, int, object, str)},
     "Inf": np.inf,
@@ -66,8 +58,7 @@ class MXNetPaths(ModuleAliases):
             return None
         if spec := super().find_spec(name):
             return spec
-        # `pydoc.locate` needs the `name`. With it, `from mxnet import np` would lose the remedy.
-        raise ModuleNotFoundError(lacking(name), name=None if name.split(".")[1] in _REMEDIES else name)
+        raise ModuleNotFoundError(lacking(name), name=name)
 
     def exec_module(self, placeholder: ModuleType) -> None:
         super().exec_module(placeholder)
@@ -97,5 +88,4 @@ def top_level(name: str) -> Any:
 
 def lacking(path: str) -> str:
     """The message for a dotted path that leads nowhere."""
-    remedy = _REMEDIES.get(path.split(".")[1], "")
-    return f"gluonlike stands in for MXNet here, and has no {path!r}. {remedy}".rstrip()
+    return f"gluonlike stands in for MXNet here, and has no {path!r}."

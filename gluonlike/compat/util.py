@@ -1,55 +1,23 @@
-"""The names of `mxnet.util`. Its NumPy modes can be asked about and turned off, but not turned on."""
+"""The names of `mxnet.util`."""
 
-import contextlib
 import os
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from typing import TypeVar
 
-from gluonlike.core.context import Context, array_namespace, gpu_memory_info, num_gpus
-from gluonlike.errors import ArgumentError, MXNetError
+from gluonlike.core.context import get_cuda_compute_capability as get_cuda_compute_capability
+from gluonlike.core.context import gpu_memory_info, num_gpus
+from gluonlike.core.numpy_switch import is_np_array as is_np_array
+from gluonlike.core.numpy_switch import is_np_shape as is_np_shape
+from gluonlike.core.numpy_switch import np_array as np_array
+from gluonlike.core.numpy_switch import np_shape as np_shape
+from gluonlike.core.numpy_switch import reset_np as reset_np
+from gluonlike.core.numpy_switch import set_np as set_np
+from gluonlike.core.numpy_switch import set_np_shape as set_np_shape
+from gluonlike.core.numpy_switch import use_np as use_np
+from gluonlike.core.numpy_switch import use_np_array as use_np_array
+from gluonlike.core.numpy_switch import use_np_shape as use_np_shape
 
 _Definition = TypeVar("_Definition")
-
-
-def is_np_array() -> bool:
-    """Whether blocks work on `mx.np` arrays: never."""
-    return False
-
-
-def is_np_shape() -> bool:
-    """Whether -1 and not 0 marks an unknown size: never."""
-    return False
-
-
-def set_np(shape: bool = True, array: bool = True) -> None:
-    if shape or array:
-        _refuse_numpy_mode()
-
-
-def reset_np() -> None:
-    set_np(shape=False, array=False)
-
-
-def set_np_shape(active: bool) -> bool:
-    set_np(shape=active, array=False)
-    return is_np_shape()
-
-
-def np_shape(active: bool = True) -> contextlib.AbstractContextManager[None]:
-    set_np(shape=active, array=False)
-    return contextlib.nullcontext()
-
-
-def np_array(active: bool = True) -> contextlib.AbstractContextManager[None]:
-    set_np(shape=False, array=active)
-    return contextlib.nullcontext()
-
-
-def use_np(func: Any) -> NoReturn:
-    _refuse_numpy_mode()
-
-
-use_np_shape = use_np_array = use_np
 
 
 def get_gpu_count() -> int:
@@ -59,13 +27,6 @@ def get_gpu_count() -> int:
 def get_gpu_memory(gpu_dev_id: int) -> tuple[int, int]:
     """The free and the total bytes of a GPU."""
     return gpu_memory_info(gpu_dev_id)
-
-
-def get_cuda_compute_capability(ctx: Context) -> int:
-    """A GPU's architecture, such as 90 for version 9.0."""
-    if ctx.is_host:
-        raise ArgumentError(f"Only a GPU has a compute capability, but got {ctx}.")
-    return int(array_namespace(ctx).cuda.Device(ctx.device_id).compute_capability)
 
 
 def getenv(name: str) -> str | None:
@@ -89,7 +50,3 @@ def set_module(module: str | None) -> Callable[[_Definition], _Definition]:
         return definition
 
     return decorate
-
-
-def _refuse_numpy_mode() -> NoReturn:
-    raise MXNetError("gluonlike has no NumPy mode and no mx.np arrays. Use the arrays of mx.nd.")

@@ -9,6 +9,7 @@ from gluonlike.compiler.passes.cleanup import fold_constants, merge_duplicates, 
 from gluonlike.compiler.passes.epilogues import fuse_epilogues
 from gluonlike.compiler.passes.fusion import fuse_loops, push_slices
 from gluonlike.compiler.passes.layouts import propagate_layouts
+from gluonlike.compiler.passes.numpy_values import lift_scalars, skip_booleans
 from gluonlike.compiler.passes.padding import absorb_padding
 from gluonlike.core.graph import Graph
 from gluonlike.core.state import override, state
@@ -17,7 +18,14 @@ from gluonlike.kernels.backend import Backend
 
 Pass = Callable[[Graph], Graph]
 
-BEFORE_DIFFERENTIATION: Sequence[Pass] = (propagate_layouts, fold_constants, merge_duplicates, batch_products)
+BEFORE_DIFFERENTIATION: Sequence[Pass] = (
+    skip_booleans,
+    lift_scalars,
+    propagate_layouts,
+    fold_constants,
+    merge_duplicates,
+    batch_products,
+)
 AFTER_DIFFERENTIATION: Sequence[Pass] = (
     simplify_views,
     fold_constants,

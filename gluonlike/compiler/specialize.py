@@ -10,9 +10,11 @@ from gluonlike.core.graph import Graph
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.replay import replay
+from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic, Trace
 from gluonlike.core.types import ArrayType
 from gluonlike.errors import TraceError
+from gluonlike.ops.synthetic import Constant, HashableArray
 
 
 class Expansion(Trace):
@@ -27,6 +29,7 @@ class Expansion(Trace):
                 f"The shape of {op.name}'s result depends on values, so it cannot be inside control flow or "
                 "an autograd.Function. Select before or after it, or use nd.where."
             )
+        inputs = [self._constant(each) if isinstance(each, Tensor) else each for each in inputs]
         outer = self.origin
         self.origin = (name or "") if outer is None else outer
         try:
@@ -38,6 +41,10 @@ class Expansion(Trace):
             return super().apply(op, inputs, self.origin)
         finally:
             self.origin = outer
+
+    def _constant(self, array: Tensor) -> Any:
+        """For an array that an expansion made from its attributes."""
+        return super().apply(Constant(HashableArray(array._read())), (), self.origin)
 
 
 class Specialized(NamedTuple):

@@ -139,3 +139,10 @@ def array_namespace(ctx: Context) -> Any:
     if not isinstance(ctx, Context):
         raise ArgumentError(f"Expected a context such as cpu(), but got {ctx!r}.")
     return np if ctx.is_host else cupy_for(ctx.device_id)
+
+
+def get_cuda_compute_capability(ctx: Context) -> int:
+    """A GPU's architecture, such as 90 for version 9.0."""
+    if ctx.is_host:
+        raise ArgumentError(f"Only a GPU has a compute capability, but got {ctx}.")
+    return int(array_namespace(ctx).cuda.Device(ctx.device_id).compute_capability)

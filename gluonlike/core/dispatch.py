@@ -11,6 +11,7 @@ from gluonlike.core import profiling
 from gluonlike.core.anomaly import checked
 from gluonlike.core.context import Context, array_namespace, current_context
 from gluonlike.core.devices import activated
+from gluonlike.core.numpy_mode import as_plain
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import OperatorEntry, any_tracked
@@ -110,7 +111,7 @@ def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
             kind = type(operand).__name__
             raise DTypeError(f"{op.name} expects arrays, but got {kind}. Convert it with nd.array().")
         if operand._ctx is None:
-            return compose(op, inputs, type(operand), name)  # type: ignore[arg-type]
+            return compose(op, inputs, operand._plain_class, name)
         if operand._is_sparse:
             return _apply_sparse(op, inputs)
         key += operand.type, operand._ctx
@@ -146,7 +147,7 @@ def create(op: "Op", kind: type[Operand], ctx: Context | None = None, name: str 
 
 def create_like(op: "Op", like: Any) -> Any:
     """`create`, with the class and device of `like`."""
-    return create(op, type(like), like._ctx)
+    return create(op, like._plain_class, like._ctx)
 
 
 def infer_by_expanding(op: "Op", types: Sequence[ArrayType]) -> list[ArrayType]:
@@ -177,7 +178,7 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
     kernel = find_kernel(op, input_types, ctx)
     runner = kernel.runner(op, input_types, ctx) if kernel else None
     if runner is None and op.is_composite:
-        return _timed(lambda inputs: op.expand(*inputs), op, input_types)
+        return _timed(lambda inputs: op.expand(*map(as_plain, inputs)), op, input_types)
     if op.has_dynamic_shape:
         return _on_device(_timed(_sized_by_values(op, xp, types), op, input_types, ["reference"]), ctx)
     visible = len(types) - op.hidden_outputs
@@ -186,7 +187,7 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
         arrays = (
             runner(inputs) if runner else run_reference(op, xp, [tensor._array for tensor in inputs], types)
         )
-        kind = type(inputs[0])
+        kind = inputs[0]._plain_class
         if len(types) == 1:
             outputs = [kind(arrays[0], ctx, types[0])]
         else:
@@ -223,7 +224,7 @@ def _sized_by_values(op: "Op", xp: Any, bounds: Sequence[ArrayType]) -> _Call:
 
     def call(inputs: Sequence[Tensor]) -> Any:
         arrays = op.forward(xp, *(tensor._array for tensor in inputs))
-        kind, ctx = type(inputs[0]), inputs[0]._ctx
+        kind, ctx = inputs[0]._plain_class, inputs[0]._ctx
         results = [kind(xp.ascontiguousarray(a, t.dtype), ctx) for a, t in zip(arrays, bounds, strict=True)]
         return results[0] if len(results) == 1 else results
 

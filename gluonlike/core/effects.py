@@ -26,7 +26,7 @@ def draw_seed(like: Any = None, count: int = 1) -> Any:
     """`count` fresh random keys as an int64 array, beside `like` if the operator has an input."""
     if state.trace is not None:
         return state.trace.seed(count)
-    kind, ctx = (state.array_class, current_context()) if like is None else (type(like), like._ctx)
+    kind, ctx = (state.array_class, current_context()) if like is None else (like._plain_class, like._ctx)
     keys = np.array([rng.next_key() for _ in range(count)], SEED.dtype)
     return kind(keys if ctx.is_host else to_device(keys, ctx), ctx, SEED.with_shape(count))
 

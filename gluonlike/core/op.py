@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import importlib
 import inspect
 import typing
 from collections.abc import Mapping, Sequence
@@ -46,6 +47,8 @@ class Op:
     """Whether a size of the results depends on values. `infer` then gives its upper bound."""
     in_mxnet: ClassVar[bool] = True
     """Whether MXNet has this operator. If not, users get no function for it and export uses `for_export`."""
+    in_nd: ClassVar[bool] = True
+    """Whether `nd` and `sym` have a function for it. The operators of MXNet's NumPy mode get none."""
 
     fields: ClassVar[tuple[str, ...]] = ()
     defaults: ClassVar[dict[str, Any]] = {}
@@ -62,6 +65,7 @@ class Op:
         cls.is_composite = cls.expand is not Op.expand
         if name is not None:
             cls.name, cls.aliases, cls.in_mxnet = name, tuple(aliases), in_mxnet
+            cls.in_nd = in_mxnet and not all(map(is_numpy_operator, (name, *aliases)))
             for spelling in name, *aliases:
                 if REGISTRY.setdefault(spelling, cls) is not cls:
                     raise ValueError(f"Two operators are called {spelling}.")
@@ -209,7 +213,24 @@ class Op:
 
 
 def _rebuild(name: str, values: Sequence[Any]) -> Op:
-    return REGISTRY[name](*values)
+    return operator_class(name)(*values)  # type: ignore[misc]
+
+
+def is_numpy_operator(name: str) -> bool:
+    return name.startswith(("_np_", "_npi_", "_npx_"))
+
+
+def operator_class(name: str) -> type[Op] | None:
+    """The operator that a file calls `name`. Most of those of NumPy mode lie above, and load on demand."""
+    if is_numpy_operator(name):
+        importlib.import_module("gluonlike.npx.graph_operators")
+    return REGISTRY.get(name)
+
+
+def numpy_operator(name: str, **attributes: Any) -> Op:
+    """For `for_export`: an operator of MXNet's NumPy mode."""
+    operator_class(name)
+    return REGISTRY[name].from_attributes(attributes)
 
 
 def _differs(value: Any, default: Any) -> bool:

@@ -3,7 +3,7 @@
 import functools
 import numbers
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -25,16 +25,21 @@ def operator_named(name: str, *attributes: Any) -> "Op":
     return REGISTRY[name](*attributes)
 
 
+def scalar_operator(name: str, number: Any) -> "Op":
+    """The operator `name` with a Python, NumPy or symbolic number as its attribute."""
+    if type(number) is not float and not (type(number) is int and abs(number) > 2**53):
+        number = as_float(number)
+    # The cache would take -0.0 for 0.0.
+    return (operator_named if number else operator_named.__wrapped__)(name, number)
+
+
 def _arithmetic(with_array: str, with_scalar: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
     def method(self: "Operand", other: Any) -> Any:
         if isinstance(other, Operand):
             return operator_named(with_array)(*((other, self) if reflected else (self, other)))
-        if type(other) is not float:
-            if not isinstance(other, int | numbers.Real | np.bool_):
-                return self._refuse(other)
-            other = other if type(other) is int and abs(other) > 2**53 else as_float(other)
-        # The cache would take -0.0 for 0.0.
-        return (operator_named if other else operator_named.__wrapped__)(with_scalar, other)(self)
+        if type(other) is not float and not isinstance(other, int | numbers.Real | np.bool_):
+            return self._refuse(other)
+        return scalar_operator(with_scalar, other)(self)
 
     return method
 
@@ -46,6 +51,13 @@ class Operand:
     type: ArrayType
     _ctx: Context | None
     _is_sparse = False
+    _is_numpy: ClassVar[bool] = False
+    _plain_class: ClassVar[Any]
+    """The class of operators' results: this one, or for `np` arrays that of `nd`. See `numpy_mode`."""
+
+    def __init_subclass__(cls) -> None:
+        if not cls._is_numpy:
+            cls._plain_class = cls
 
     @property
     def shape(self) -> Shape:
@@ -67,6 +79,10 @@ class Operand:
     def _stored_as(self, stype: str) -> Any:
         """The same values with this storage type. In a graph, all values are dense."""
         return self
+
+    def _as_class(self, kind: Any) -> Any:
+        """The very same values and history, as an instance of `kind`."""
+        raise NotImplementedError
 
     def _refuse(self, other: object) -> Any:
         if isinstance(other, np.ndarray | list | tuple):

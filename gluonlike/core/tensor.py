@@ -74,7 +74,7 @@ class Storage:
 
 
 class Tensor(Operand):
-    """A C-contiguous array on a device. An operator's results have the class of its first input."""
+    """A C-contiguous array on a device. An operator's results have its first input's plain class."""
 
     __slots__ = (
         "__weakref__",
@@ -108,7 +108,7 @@ class Tensor(Operand):
         array = self._array
         if offset or type.size != array.size:
             array = array.reshape(-1)[offset : offset + type.size]
-        view = self.__class__(array.reshape(type.shape), self._ctx, type, self._storage)
+        view: Self = self._plain_class(array.reshape(type.shape), self._ctx, type, self._storage)
         view._base = base = self if self._base is None else self._base
         view._offset = self._offset + offset
         view._rewrites = base._rewrites
@@ -116,16 +116,23 @@ class Tensor(Operand):
 
     def _alias(self, link: "Link | None" = None) -> Self:
         """The same memory, at another place on the tape or at none."""
-        alias = self.__class__(self._array, self._ctx, self.type, self._storage)
+        alias: Self = self._plain_class(self._array, self._ctx, self.type, self._storage)
         alias._link, alias._offset = link, self._offset
         return alias
+
+    def _as_class(self, kind: Any) -> Any:
+        twin = kind(self._array, self._ctx, self.type, self._storage)
+        twin._link, twin._offset, twin._rewrites = self._link, self._offset, self._rewrites
+        twin._base = self if self._base is None else self._base
+        return twin
 
     def _as_kept(self, kept: Kept | None) -> Self | None:
         """This array as it was before it was overwritten, if that was preserved."""
         if kept is None or kept.copy is None:
             return None
         values = kept.copy.reshape(-1)[self._offset : self._offset + self.type.size]
-        return self.__class__(values.reshape(self.type.shape), self._ctx, self.type)
+        earlier: Self = self._plain_class(values.reshape(self.type.shape), self._ctx, self.type)
+        return earlier
 
     def _read(self) -> Array:
         """The values on the host, for Python to compute with. A trace then depends on them."""

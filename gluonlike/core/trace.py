@@ -46,6 +46,12 @@ class Symbolic(Operand):
     def size(self) -> int:
         return ArrayType(self.shape).size
 
+    def _as_class(self, kind: Any) -> Any:
+        return kind(self._value)
+
+    def _derive_from(self, source: Any, op: "Op") -> None:
+        """Note that `op` made this symbol from `source`. Only those that users can write to care."""
+
 
 class Trace:
     """While entered, operators add typed nodes here instead of computing."""

@@ -14,7 +14,7 @@ Array: TypeAlias = Any
 
 FLOAT16, FLOAT32, FLOAT64 = np.dtype("float16"), np.dtype("float32"), np.dtype("float64")
 INT32, INT64 = np.dtype("int32"), np.dtype("int64")
-INT8, UINT8 = np.dtype("int8"), np.dtype("uint8")
+INT8, UINT8, BOOL = np.dtype("int8"), np.dtype("uint8"), np.dtype("bool")
 
 DTYPE_CODES: dict[DType, int] = {
     np.dtype(name): code

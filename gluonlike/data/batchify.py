@@ -1,6 +1,6 @@
 """Functions that turn a list of samples into a batch, for `DataLoader(batchify_fn=...)`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,18 +8,26 @@ import numpy as np
 from gluonlike import nd
 from gluonlike.array.ndarray import as_numbers
 from gluonlike.core.context import Context
+from gluonlike.core.numpy_mode import as_numpy, for_caller, mode
 from gluonlike.core.types import Array, as_dtype
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.support.checks import check_count
 
 
 def default_batchify_fn(data: Sequence[Any]) -> Any:
-    """Stack samples along a new first axis. Tuples are stacked field by field, and give a list.
+    """Stack samples along a new first axis. Tuples and dicts are stacked field by field.
 
-    NumPy's dtypes are kept, so Python's ints become int64 and its floats float64.
+    Tuples give a list. NumPy's dtypes are kept, so Python's ints become int64 and its floats float64.
     """
     if isinstance(data[0], nd.NDArray):
-        return nd.stack(*data)
+        return as_numpy(nd.stack(*data)) if mode.array or data[0]._is_numpy else nd.stack(*data)
+    if isinstance(data[0], Mapping):
+        for sample in data:
+            if not isinstance(sample, Mapping) or sample.keys() != data[0].keys():
+                raise ShapeError(
+                    f"Cannot batch the samples: the first has the keys {list(data[0])}, but not all do."
+                )
+        return {key: default_batchify_fn([sample[key] for sample in data]) for key in data[0]}
     if isinstance(data[0], tuple):
         if any(not isinstance(sample, tuple) or len(sample) != len(data[0]) for sample in data):
             raise ShapeError(
@@ -37,7 +45,7 @@ def default_batchify_fn(data: Sequence[Any]) -> Any:
             f"Cannot batch samples such as {data[0]!r:.60}: they are not numbers. "
             "Convert them with Dataset.transform, or pass a batchify_fn."
         )
-    return nd.array(batch, dtype=batch.dtype)
+    return for_caller(nd.array(batch, dtype=batch.dtype))
 
 
 class Stack:
@@ -86,7 +94,7 @@ class Pad:
         for row, sample in zip(batch, samples, strict=True):
             row[tuple(map(slice, sample.shape))] = sample
         padded = nd.array(batch, dtype=dtype)
-        return (padded, nd.array(lengths, dtype="int32")) if self._ret_length else padded
+        return for_caller((padded, nd.array(lengths, dtype="int32")) if self._ret_length else padded)
 
     def _lengths(self, samples: list[Array]) -> list[int]:
         first, axis = samples[0].shape, self._axis

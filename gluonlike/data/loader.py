@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from gluonlike.core.context import cpu_pinned
+from gluonlike.core.numpy_mode import mode
 from gluonlike.data.batchify import default_batchify_fn as default_batchify_fn
 from gluonlike.data.batchify import moved_to
 from gluonlike.data.sampler import BatchSampler, Indexable, RandomSampler, SequentialSampler, SizedIterable
@@ -107,7 +108,7 @@ class DataLoader:
         return iter(begun or self._start_pass())
 
     def _start_pass(self) -> Prefetcher:
-        fetcher = BatchFetcher(self._dataset, self._batchify_fn)
+        fetcher = BatchFetcher(self._dataset, self._batchify_fn, mode.shape, mode.array)
         kind = ThreadWorker if self._thread_pool else ProcessWorker
         return Prefetcher(
             fetcher, self._batch_sampler, kind, self._num_workers, self._prefetch, self._timeout

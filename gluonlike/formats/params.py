@@ -15,6 +15,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from gluonlike.core.numpy_mode import mode
 from gluonlike.core.types import Array, Shape
 from gluonlike.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from gluonlike.formats import npz
@@ -58,7 +59,8 @@ def parse_params(content: bytes, name: str) -> list[Array] | dict[str, Array]:
 def write_params(path: StrPath, arrays: Sequence[Array] | Mapping[str, Array]) -> None:
     """Write a list or a dict of arrays that MXNet can load. If that fails, the old file stays whole.
 
-    The format has no scalars, so an array of shape () is stored with shape (1,).
+    Under `np_shape()` the records are of version 3, which MXNet reads in NumPy mode alone. Version 2 has
+    no scalars, so there an array of shape () is stored with shape (1,).
     """
     labelled = storable(arrays)
     names = [name.encode() for name in arrays] if isinstance(arrays, Mapping) else []
@@ -68,7 +70,9 @@ def write_params(path: StrPath, arrays: Sequence[Array] | Mapping[str, Array]) -
             if isinstance(array, SparseValues):
                 _write_sparse(file, array)
             else:
-                _write_array(file, np.atleast_1d(array))
+                _write_array(
+                    file, *((array, _VERSION_3) if mode.shape else (np.atleast_1d(array), _VERSION_2))
+                )
         file.write(struct.pack("<Q", len(names)))
         for name in names:
             file.write(struct.pack("<Q", len(name)) + name)
@@ -118,8 +122,8 @@ def _write_sparse(file: BinaryIO, array: SparseValues) -> None:
         file.write(_as_stored(part).reshape(-1).data)
 
 
-def _write_array(file: BinaryIO, array: Array) -> None:
-    file.write(struct.pack("<Ii", _VERSION_2, _DENSE) + _packed(array.shape))
+def _write_array(file: BinaryIO, array: Array, version: int) -> None:
+    file.write(struct.pack("<Ii", version, _DENSE) + _packed(array.shape))
     file.write(struct.pack("<iii", _CPU, 0, _DTYPE_NAMES.index(array.dtype.name)))
     file.write(array.reshape(-1).data)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from gluonlike import nd
 from gluonlike.core import rng
+from gluonlike.core.numpy_mode import is_library_code, nd_code, users_code
 from gluonlike.image import geometry
 from gluonlike.image.color import as_float, beside, color_normalize, mix_channels, require_rgb
 from gluonlike.image.geometry import Size
@@ -21,6 +22,10 @@ _GREY = 0.21, 0.72, 0.07
 
 class Augmenter:
     """Base of augmenters. A subclass defines `__call__`, and passes on the settings that `dumps` shows."""
+
+    def __init_subclass__(cls) -> None:
+        if is_library_code(cls) and "__call__" in vars(cls):
+            cls.__call__ = nd_code(cls.__call__)  # type: ignore[method-assign]
 
     def __init__(self, **kwargs: Any) -> None:
         self._kwargs = {
@@ -53,7 +58,7 @@ class SequentialAug(_Group):
 
     def __call__(self, src: Any) -> Any:
         for member in self.ts:
-            src = member(src)
+            src = users_code(member.__call__)(src)
         return src
 
 
@@ -62,7 +67,7 @@ class RandomOrderAug(_Group):
 
     def __call__(self, src: Any) -> Any:
         for index in rng.numpy_generator().permutation(len(self.ts)):
-            src = self.ts[index](src)
+            src = users_code(self.ts[index].__call__)(src)
         return src
 
 

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from gluonlike import nd
+from gluonlike.core.numpy_mode import nd_code
 from gluonlike.errors import ShapeError
 
 
+@nd_code
 def color_normalize(src: Any, mean: Any, std: Any = None) -> Any:
     """`(src - mean) / std`, where either may be None, a number, or an array of one for each channel."""
     src = as_float(src)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from gluonlike.array.functions import operator_function
 from gluonlike.array.ndarray import NDArray
 from gluonlike.core import rng
+from gluonlike.core.numpy_mode import nd_code
 from gluonlike.core.operand import Operand
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.ops.image.geometry import with_short_side
@@ -20,7 +21,7 @@ Cropped: TypeAlias = tuple[Any, tuple[int, int, int, int]]
 _BY_DIRECTION, _AT_RANDOM = 9, 10
 _CROP_ATTEMPTS = 10
 
-copyMakeBorder = operator_function("_cvcopyMakeBorder", NDArray, "copyMakeBorder")
+copyMakeBorder = nd_code(operator_function("_cvcopyMakeBorder", NDArray, "copyMakeBorder"))
 
 
 def _get_interp_method(interp: int, sizes: Sequence[int] = ()) -> int:
@@ -36,6 +37,7 @@ def _get_interp_method(interp: int, sizes: Sequence[int] = ()) -> int:
     return interp
 
 
+@nd_code
 def imresize(src: Any, w: int, h: int, interp: int = 1, out: NDArray | None = None) -> Any:
     """The image at `w` by `h` pixels, as OpenCV resizes it.
 
@@ -47,6 +49,7 @@ def imresize(src: Any, w: int, h: int, interp: int = 1, out: NDArray | None = No
     return operator_function("_cvimresize", NDArray)(src, w, h, method, out=out)
 
 
+@nd_code
 def resize_short(src: Any, size: int, interp: int = 2) -> Any:
     """The image scaled so that its shorter side is `size`."""
     return imresize(src, *with_short_side(_size_of(src), size), interp)
@@ -64,6 +67,7 @@ def scale_down(src_size: Size, size: Size) -> tuple[int, int]:
     return int(width), int(height)
 
 
+@nd_code
 def fixed_crop(src: Any, x0: int, y0: int, w: int, h: int, size: Size | None = None, interp: int = 2) -> Any:
     """The `w` by `h` pixels from column `x0` and row `y0` on, as far as the image goes, resized to `size`."""
     width, height = _size_of(src)
@@ -77,17 +81,20 @@ def fixed_crop(src: Any, x0: int, y0: int, w: int, h: int, size: Size | None = N
     )
 
 
+@nd_code
 def center_crop(src: Any, size: Size, interp: int = 2) -> Cropped:
     """The middle of the image. If it is too small, the largest part of that shape is enlarged to `size`."""
     (width, height), (w, h) = _size_of(src), _fitting(src, size)
     return _crop(src, (width - w) // 2, (height - h) // 2, w, h, size, interp)
 
 
+@nd_code
 def random_crop(src: Any, size: Size, interp: int = 2) -> Cropped:
     """Like `center_crop`, at a random place."""
     return _crop_anywhere(src, *_fitting(src, size), size, interp)
 
 
+@nd_code
 def random_size_crop(
     src: Any,
     size: Size,

@@ -9,6 +9,7 @@ import numpy as np
 from gluonlike.array.mutation import deliver
 from gluonlike.array.ndarray import NDArray
 from gluonlike.core.context import cpu
+from gluonlike.core.numpy_mode import nd_code
 from gluonlike.core.types import INT32
 from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.formats.images import Channels, decode_as_shown, decode_image
@@ -19,6 +20,7 @@ _IGNORE_ORIENTATION = 128
 _CHANNELS: dict[int, Channels] = {-1: "stored", 0: "grey", 1: "color"}
 
 
+@nd_code
 def imread(
     filename: StrPath,
     flag: int = 1,
@@ -37,6 +39,7 @@ def imread(
     return image if out is None else deliver(image, out)
 
 
+@nd_code
 def imdecode(
     buf: Any, flag: int = 1, to_rgb: bool = True, out: NDArray | None = None, *, as_shown: bool = False
 ) -> Any:

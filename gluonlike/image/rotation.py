@@ -6,11 +6,13 @@ from typing import Any
 
 from gluonlike import nd
 from gluonlike.core import rng
+from gluonlike.core.numpy_mode import nd_code
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.ops.math.casting import accumulating
 from gluonlike.ops.nn.warping import interpolate
 
 
+@nd_code
 def imrotate(src: Any, rotation_degrees: Any, zoom_in: bool = False, zoom_out: bool = False) -> Any:
     """An image of shape (channels, height, width), or a batch, turned counter-clockwise about its centre.
 
@@ -39,6 +41,7 @@ def imrotate(src: Any, rotation_degrees: Any, zoom_in: bool = False, zoom_out: b
     return rotated.reshape(src.shape).astype(src.dtype, copy=False)
 
 
+@nd_code
 def random_rotate(
     src: Any, angle_limits: Sequence[float], zoom_in: bool = False, zoom_out: bool = False
 ) -> Any:

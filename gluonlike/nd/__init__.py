@@ -1,5 +1,8 @@
 """Arrays, and a function for each operator."""
 
+from importlib import import_module as _import_module
+from types import ModuleType as _ModuleType
+
 from gluonlike.array.arithmetic import (
     add,
     concatenate,
@@ -104,3 +107,10 @@ globals().update(_operators)
 __all__.extend(_operators)
 
 _alias_submodules(__name__, "ndarray", "op", "utils")
+
+
+def __getattr__(name: str) -> _ModuleType:
+    """`F.np` and `F.npx`, which lie above this package and load on demand."""
+    if name not in ("np", "npx"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return globals().setdefault(name, _import_module(f"gluonlike.{name}"))

@@ -59,6 +59,7 @@ from gluonlike.array.dlpack import to_dlpack_for_read as to_dlpack_for_read
 from gluonlike.array.dlpack import to_dlpack_for_write as to_dlpack_for_write
 from gluonlike.array.arithmetic import true_divide as true_divide
 from gluonlike.nd.creation import zeros as zeros
+from gluonlike import np as np, npx as npx
 
 def Activation(data: _NDArray | None = None, act_type: _t.Literal['relu', 'sigmoid', 'softrelu', 'softsign', 'tanh'] = ..., out: _t.Any = None, name: str | None = None) -> _NDArray:
     """The function that `act_type` names. "softrelu" is `log(1 + exp(x))`."""

@@ -6,6 +6,15 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
+from gluonlike.core.numpy_mode import (
+    call_as_nd,
+    call_as_numpy,
+    has_numpy,
+    is_library_code,
+    mode,
+    nd_code,
+    users_code,
+)
 from gluonlike.core.state import override, state
 from gluonlike.core.tree import leaves
 from gluonlike.errors import ArgumentError, MXNetError
@@ -24,6 +33,8 @@ from gluonlike.support.files import StrPath, atomic_write, save_together
 from gluonlike.support.messages import first_few
 
 _ABSENT = object()
+_TAKING_ARRAYS = ("forward", "hybrid_forward", "begin_state", "unroll")
+"""The methods of the library's layers that users call, or reach with `super()`."""
 
 
 class Block:
@@ -35,6 +46,16 @@ class Block:
     _revision = 0
     """Changes whenever a graph captured from this block may have gone out of date."""
     _in_summary = True
+    _is_users = False
+    """Whether code from outside the library computes the outputs. In NumPy mode that gets `np` arrays."""
+
+    def __init_subclass__(cls, passes_arrays_on: bool = False, **kwargs: Any) -> None:
+        """A library class is written for `nd` arrays, unless it only `passes_arrays_on`."""
+        super().__init_subclass__(**kwargs)
+        if is_library_code(cls) and not passes_arrays_on:
+            for name in vars(cls).keys() & _TAKING_ARRAYS:
+                setattr(cls, name, nd_code(vars(cls)[name]))
+        cls._is_users = not all(is_library_code(getattr(cls, name, Block)) for name in _TAKING_ARRAYS[:2])
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         if not isinstance(prefix, str | None):
@@ -75,20 +96,21 @@ class Block:
         hooked = (self._forward_pre_hooks or self._forward_hooks) and not isinstance(state.trace, SilentTrace)
         if hooked:
             for hook in list(self._forward_pre_hooks.values()):
-                hook(self, args)
+                users_code(hook)(self, args)
+        call = self._call_across_modes if mode.array or mode.is_suspended or has_numpy(args) else self._call
         try:
             if state.detects_anomalies:
                 with override(block=self._title()):
-                    result = self._call(args, kwargs)
+                    result = call(args, kwargs)
             else:
-                result = self._call(args, kwargs)
+                result = call(args, kwargs)
         except MXNetError as error:
             add_remedy(error, self._title(), self._reg_params, (args, kwargs))
             name_block(error, self._title())
             raise
         if hooked:
             for hook in list(self._forward_hooks.values()):
-                hook(self, args, result)
+                users_code(hook)(self, args, result)
         return result
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -233,6 +255,10 @@ class Block:
             return self.forward(*args, **kwargs)
         with self.name_scope():
             return self.forward(*args, **kwargs)
+
+    def _call_across_modes(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        across = call_as_numpy if self._is_users else call_as_nd
+        return across(lambda *args, **kwargs: self._call(args, kwargs), args, kwargs)
 
     def _alias(self) -> str:
         """The word from which the automatic prefix is made."""

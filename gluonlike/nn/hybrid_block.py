@@ -6,6 +6,7 @@ from typing import Any
 
 from gluonlike import nd, sym
 from gluonlike.core.context import current_context
+from gluonlike.core.numpy_mode import call_as_nd, call_as_numpy, mode, mode_scope
 from gluonlike.core.state import override, state
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.tree import _flatten, arrays_in
@@ -15,12 +16,12 @@ from gluonlike.nn.block import Block
 from gluonlike.nn.hooks import OpHook
 from gluonlike.nn.hybrid.cache import CaptureCache
 from gluonlike.nn.hybrid.export import Recording, export, record
-from gluonlike.nn.hybrid.tracing import BlockTrace, Call, Composition, SilentTrace, device_of
+from gluonlike.nn.hybrid.tracing import BlockTrace, Call, Composition, Forward, SilentTrace, device_of
 from gluonlike.nn.parameter_dict import ParameterDict
 from gluonlike.support.files import StrPath
 
 
-class HybridBlock(Block):
+class HybridBlock(Block, passes_arrays_on=True):
     """A block that `hybridize()` turns into a compiled graph with the same results.
 
     A subclass defines one of:
@@ -49,7 +50,7 @@ class HybridBlock(Block):
         if not self._has_hybrid_forward:
             raise NotImplementedError(f"{type(self).__name__} must define forward() or hybrid_forward().")
         if self._active and state.trace is None:
-            return self._captures.call(self, self._interpret, args, kwargs, self._op_hook)
+            return self._run_compiled(args, kwargs)
         return self._interpret(args, kwargs)
 
     def hybrid_forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -145,7 +146,8 @@ class HybridBlock(Block):
         """
         if self._captures.example is None:
             raise MXNetError(f"To export {self._title()}, first call hybridize() and run it on a batch.")
-        return export(self._record(self._captures.example), path, epoch, format)
+        with mode_scope(shape=mode.shape or self._captures.is_for_numpy):
+            return export(self._record(self._captures.example), path, epoch, format)
 
     def trace_reasons(self) -> list[str]:
         """For each time that this block was traced after the first, a sentence on why."""
@@ -172,17 +174,34 @@ class HybridBlock(Block):
         if (call := self._captures.example) is None:
             return None
         with override(recording=False, training=False):
-            return _flatten(BlockTrace(current_context()).run(self._interpret, call), "output")[1]
+            return _flatten(BlockTrace(current_context()).run(self._as_last_called, call), "output")[1]
+
+    @property
+    def _as_last_called(self) -> Forward:
+        return self._interpret_for_numpy if self._captures.is_for_numpy else self._interpret
 
     def _record(self, example: Call) -> Recording:
-        return record(self._interpret, example)
+        return record(self._as_last_called, example)
 
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._has_hybrid_forward:
             return self.forward(*args, **kwargs)
         if self._active and state.trace is None:
-            return self._captures.call(self, self._interpret, args, kwargs, self._op_hook)
+            return self._run_compiled(args, kwargs)
         return self._interpret(args, kwargs)
+
+    def _run_compiled(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if mode.array:  # Captures take and give `nd` arrays.
+            return call_as_nd(lambda *args, **kwargs: self._run_compiled(args, kwargs), args, kwargs)
+        self._captures.is_for_numpy = is_for_numpy = mode.is_suspended
+        forward = self._interpret_for_numpy if is_for_numpy else self._interpret
+        return self._captures.call(self, forward, args, kwargs, self._op_hook)
+
+    def _interpret_for_numpy(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """`_interpret` on `nd` arrays or symbols, which users' code sees as those of `np`."""
+        across = call_as_numpy if self._is_users else call_as_nd
+        with mode_scope(shape=False, array=False, is_suspended=True):
+            return across(lambda *args, **kwargs: self._interpret(args, kwargs), args, kwargs)
 
     def _interpret(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run the user's code, once the parameters have their shapes."""

@@ -10,7 +10,7 @@ import numpy.typing as _npt
 
 from gluonlike.core.context import Context as _Context
 from gluonlike.array.ndarray import NDArray as _NDArray
-from gluonlike import nd as _nd
+from gluonlike import nd as _nd, np as _np, npx as _npx
 
 class Namespace:
     """`nd` or `sym`. Annotate `F` with this in `hybrid_forward`, and editors complete `F.`."""
@@ -1361,3 +1361,6 @@ class Namespace:
     @staticmethod
     def zeros_like(data: _NDArray | None = None, dtype: _npt.DTypeLike | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
         """Zeros in the shape and element type of `data`."""
+
+    np = _np
+    npx = _npx

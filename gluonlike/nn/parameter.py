@@ -1,5 +1,6 @@
 """Parameters: the arrays that a model owns, with a copy on each of its devices."""
 
+import functools
 import numbers
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, cast
@@ -12,6 +13,7 @@ from gluonlike.core import devices, rng
 from gluonlike.core.context import Context, array_namespace, cpu, current_context
 from gluonlike.core.devices import array_on
 from gluonlike.core.graph import Node, Value
+from gluonlike.core.numpy_mode import as_numpy, as_plain, for_caller, is_library_code, mode, users_code
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import GradReq, Leaf
 from gluonlike.core.types import DTYPE_CODES, Array, ArrayType, DType, Shape, as_dtype
@@ -117,10 +119,10 @@ class Parameter:
 
     @property
     def shape(self) -> Any:
-        """The shape, with 0 for each unknown size, or None. Assigning can only fill in unknown sizes."""
+        """The shape, or None. An unknown size is 0, or -1 in NumPy mode. Assigning only fills those in."""
         if not self._has_shape and state.trace is not None:
             state.trace.read_unknown_shape = True
-        return self._shape
+        return tuple(size or -1 for size in self._shape) if mode.shape and self._shape else self._shape
 
     @shape.setter
     def shape(self, shape: Any) -> None:
@@ -186,15 +188,18 @@ class Parameter:
 
         While a block is being traced, the symbol that stands for it.
         """
+        array: Any
         if state.trace is not None:
             # An override's own work is in the trace by now, and must not be done again at each call.
             overridden = getattr(self.data, "__func__", None) is not Parameter.data
-            return cast(NDArray, self._traced(StoredValues(self) if overridden else self))
-        try:
-            return self._data[self._ctx_map[ctx]]  # type: ignore[index]
-        except KeyError:
-            index = self._index_of(ctx)
-            return self._arrays()[index]
+            array = self._traced(StoredValues(self) if overridden else self)
+        else:
+            try:
+                array = self._data[self._ctx_map[ctx]]  # type: ignore[index]
+            except KeyError:
+                index = self._index_of(ctx)
+                array = self._arrays()[index]
+        return cast(NDArray, as_numpy(array) if mode.array else array)
 
     def grad(self, ctx: Context | None = None) -> NDArray:
         """The gradient on `ctx`."""
@@ -202,7 +207,7 @@ class Parameter:
 
     def list_data(self) -> list[NDArray]:
         """The copy on each device, in the order of `list_ctx`."""
-        return list(self._arrays())
+        return cast(list[NDArray], for_caller(list(self._arrays())))
 
     def row_sparse_data(self, row_id: NDArray) -> RowSparseNDArray:
         """A copy of the rows that `row_id` names, on its device. Gradients reach the parameter through it."""
@@ -219,7 +224,7 @@ class Parameter:
         self._arrays()
         if self._grad is None:
             raise AutogradError(f"Parameter {self.name!r} has no gradient, because its grad_req is 'null'.")
-        return list(self._grad)
+        return cast(list[NDArray], for_caller(list(self._grad)))
 
     def list_ctx(self) -> list[Context]:
         """The devices that hold this parameter, or will once its shape is known."""
@@ -268,7 +273,7 @@ class Parameter:
 
     def var(self) -> Symbol:
         """The symbol that stands for this parameter."""
-        return self._free_variable() if state.trace is None else self._traced(self)
+        return cast(Symbol, for_caller(self._free_variable() if state.trace is None else self._traced(self)))
 
     @property
     def _has_values(self) -> bool:
@@ -371,8 +376,12 @@ class Parameter:
         with rng.initializing(), override(trace=None, recording=False):
             # On the host, so that a seed gives the same weights on every device.
             with cpu():
-                array = nd.zeros(self._shape, contexts[0] if contexts[0].is_host else cpu(), self._dtype)
-                general(InitDesc(self.name, {"__init__": own}, general), array)
+                ctx = contexts[0] if contexts[0].is_host else cpu()
+                array = NDArray(devices.zeros(ArrayType(self._shape or (), self._dtype), ctx), ctx)
+                is_own = is_library_code(type(own)) and is_library_code(type(general))
+                fill = general if is_own else users_code(functools.partial(general))
+                with_axes = array if array.ndim else array.reshape(1)  # Initializers assign to `[:]`.
+                fill(InitDesc(self.name, {"__init__": own}, general), with_axes)
             self._adopt([array.as_in_context(ctx) for ctx in contexts], is_new=True)
 
     def _init_impl(self, data: Any, ctx_list: Sequence[Context]) -> None:
@@ -468,7 +477,7 @@ class Constant(Parameter):
 
     def __init__(self, name: str, value: Any) -> None:
         with override(trace=None):
-            self.value = value if isinstance(value, NDArray) else nd.array(value)
+            self.value = as_plain(value) if isinstance(value, NDArray) else nd.array(value)
         shape, dtype = self.value.type
         super().__init__(
             name, "null", shape, dtype, init=initializer.Constant(self.value), differentiable=False

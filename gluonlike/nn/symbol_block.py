@@ -136,7 +136,7 @@ class SymbolBlock(HybridBlock):
         self._clear_cached_op()
 
     def _record(self, example: Call) -> Recording:
-        return record(self._interpret, example, self._input_names)
+        return record(self._as_last_called, example, self._input_names)
 
     def _inputs_in(self, args: tuple[Any, ...]) -> list[Any]:
         inputs = list(arrays_in(args))

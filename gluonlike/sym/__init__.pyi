@@ -52,6 +52,7 @@ from gluonlike.array.arithmetic import subtract as subtract
 from gluonlike.array.arithmetic import true_divide as true_divide
 from gluonlike.sym.creation import var as var
 from gluonlike.sym.creation import zeros as zeros
+from gluonlike import np as np, npx as npx
 
 def Activation(data: _Symbol | None = None, act_type: _t.Literal['relu', 'sigmoid', 'softrelu', 'softsign', 'tanh'] = ..., name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """The function that `act_type` names. "softrelu" is `log(1 + exp(x))`."""

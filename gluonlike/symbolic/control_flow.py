@@ -10,6 +10,7 @@ from gluonlike.compiler.control_flow.closure import Closure, is_symbolic, known_
 from gluonlike.compiler.control_flow.operators import Cond, Foreach, WhileLoop, row_of, stack_rows
 from gluonlike.core import dispatch, rng
 from gluonlike.core.naming import Hint
+from gluonlike.core.numpy_mode import nd_code, users_code
 from gluonlike.core.operand import Operand
 from gluonlike.core.trace import Trace
 from gluonlike.core.tree import Structure, flatten, unflatten
@@ -20,6 +21,7 @@ from gluonlike.ops.tensor.creation import Full
 from gluonlike.symbolic.symbol import Symbol
 
 
+@nd_code
 def foreach(body: Callable[..., Any], data: Any, init_states: Any, name: str = "foreach") -> tuple[Any, Any]:
     """Run `outputs, states = body(data[t], states)` along the first axis of `data`.
 
@@ -32,7 +34,9 @@ def foreach(body: Callable[..., Any], data: Any, init_states: Any, name: str = "
         raise ArgumentError("foreach needs at least one array of data.")
     sliced = len(sequences)
     step = _Step(
-        lambda *arrays: body(unflatten(arrays[:sliced], data_form), unflatten(arrays[sliced:], state_form)),
+        lambda *arrays: users_code(body)(
+            unflatten(arrays[:sliced], data_form), unflatten(arrays[sliced:], state_form)
+        ),
         state_form,
         len(states),
     )
@@ -50,6 +54,7 @@ def foreach(body: Callable[..., Any], data: Any, init_states: Any, name: str = "
     return step.arranged([*step.stacked(length, sequences[0], [*rows, *known_types(states)]), *states])
 
 
+@nd_code
 def while_loop(
     cond: Callable[..., Any],
     func: Callable[..., Any],
@@ -68,9 +73,11 @@ def while_loop(
         raise ArgumentError("while_loop needs at least one array in loop_vars.")
 
     def test(*arrays: Any) -> Any:
-        return cond(*dispatch.as_list(unflatten(arrays, form)))
+        return users_code(cond)(*dispatch.as_list(unflatten(arrays, form)))
 
-    step = _Step(lambda *arrays: func(*dispatch.as_list(unflatten(arrays, form))), form, len(states))
+    step = _Step(
+        lambda *arrays: users_code(func)(*dispatch.as_list(unflatten(arrays, form))), form, len(states)
+    )
     if is_symbolic(states):
         closure = Closure(states[0])
         closure.add(lambda *arrays: [_as_flag(test(*arrays), arrays[0])], known_types(states))
@@ -84,6 +91,7 @@ def while_loop(
     return step.arranged([*step.stacked(limit, states[0], known_types(states)), *states])
 
 
+@nd_code
 def cond(pred: Any, then_func: Callable[[], Any], else_func: Callable[[], Any], name: str = "cond") -> Any:
     """`then_func()` if the one element of `pred` is not zero, and otherwise `else_func()`.
 
@@ -93,7 +101,7 @@ def cond(pred: Any, then_func: Callable[[], Any], else_func: Callable[[], Any], 
     forms: list[Structure] = []
 
     def run(branch: Callable[[], Any]) -> list[Any]:
-        results, form = _flattened(branch(), "The result of a branch of cond")
+        results, form = _flattened(users_code(branch)(), "The result of a branch of cond")
         forms.append(form)
         return results
 

@@ -120,14 +120,19 @@ class TracedArray(Symbolic, ArrayMethods):
             self._take(self._assigned(*parse_key(key, self), value))
 
     __bool__ = _untraceable("branch on it with `if`, `while`, `and`, `or` or `not`", _BRANCH)
-    __float__ = __int__ = __index__ = asscalar = _untraceable("turn it into a Python number", _NUMBER)
-    __array__ = asnumpy = _untraceable("turn it into a NumPy array", _NUMPY)
+    __float__ = __int__ = __index__ = asscalar = item = _untraceable("turn it into a Python number", _NUMBER)
+    __array__ = asnumpy = tolist = _untraceable("turn it into a NumPy array", _NUMPY)
     attach_grad = backward = _untraceable("differentiate it on the spot", _GRADIENT)
     grad = property(_untraceable("read its gradient", _GRADIENT))
 
     @property
     def _is_typed(self) -> bool:
         return self._value.node.types is not None
+
+    def _as_class(self, kind: Any) -> Any:
+        twin = object.__new__(kind)
+        twin.__dict__ = self.__dict__  # A write to either is seen by both.
+        return twin
 
     def _derive_from(self, source: ArrayMethods, op: Op) -> None:
         """Note that `op` made this symbol from `source`, eagerly perhaps as a view."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from gluonlike.core.numpy_mode import nd_code
 from gluonlike.core.state import override, state
 from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.nn import Parameter, ParameterDict
@@ -65,6 +66,7 @@ class Trainer:
         """Use `lr` from the next step on."""
         self._optimizer.set_learning_rate(lr)
 
+    @nd_code
     def step(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """Sum the gradients over contexts and ranks, divide them by `batch_size` and update the parameters.
 
@@ -81,11 +83,13 @@ class Trainer:
             for slot in slots:
                 slot.finish()
 
+    @nd_code
     def allreduce_grads(self) -> None:
         """The first half of `step`: give every context the sum of the gradients."""
         self._require_own_updates("allreduce_grads")
         self._exchange.sum_gradients(self._slots_to_update(ignore_stale_grad=True))
 
+    @nd_code
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of `step`, for when gradients are changed after `allreduce_grads`."""
         self._require_own_updates("update")
@@ -95,6 +99,7 @@ class Trainer:
             slot.require_equal_gradients()
         self._update(slots)
 
+    @nd_code
     def get_states(self) -> dict[str, Any]:
         """A copy of all that the trainer remembers, as plain data and NumPy arrays."""
         self._require_own_updates("get_states")
@@ -103,6 +108,7 @@ class Trainer:
             states["loss_scaler"] = dataclasses.asdict(self._amp_loss_scaler)
         return states
 
+    @nd_code
     def set_states(self, states: Mapping[str, Any]) -> None:
         """Continue from `get_states`. If they belong to another model or optimizer, nothing changes."""
         self._require_own_updates("set_states")
@@ -120,6 +126,7 @@ class Trainer:
         else:
             STATES_FILE.write(fname, self.get_states())
 
+    @nd_code
     def load_states(self, fname: StrPath) -> None:
         """Continue exactly from `save_states`. The saved learning rate and options replace the present.
 

@@ -13,6 +13,7 @@ from gluonlike.array.sparse import stored_values
 from gluonlike.compiler.in_place import update_in_place
 from gluonlike.core.context import Context, cpu
 from gluonlike.core.devices import activated, array_on
+from gluonlike.core.numpy_mode import mode, nd_code
 from gluonlike.core.state import override
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.nd import NDArray
@@ -29,6 +30,7 @@ __all__ = ["check_sha1", "clip_global_norm", "download", "replace_file", "split_
 _RESCALE = Rescale()
 
 
+@nd_code
 def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite: bool = True) -> Any:
     """Scale `arrays` in place so that their joint 2-norm is at most `max_norm`, and return it as it was.
 
@@ -55,12 +57,17 @@ def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite:
         warnings.warn("The global norm is nan or inf, so the clipped arrays are undefined.", stacklevel=2)
     factor = max_norm / (norm + 1e-8)
     if not factor >= 1:
-        distinct = {id(array): array for array in arrays}.values()
+        distinct = _distinct(arrays)
         update_in_place(_RESCALE, [(array,) for array in distinct], [(factor,)] * len(distinct))
     dtype = np.promote_types(arrays[0].dtype, np.float32)
     if norm > float(np.finfo(dtype).max):
         dtype = np.dtype(np.float64)
     return dtype.type(norm) if check_isfinite else nd.array([norm], arrays[0].context, dtype)
+
+
+def _distinct(arrays: Sequence[NDArray]) -> list[NDArray]:
+    """One for each piece of memory."""
+    return list({(array._storage, array._offset, array.size): array for array in arrays}.values())
 
 
 def _clip_without_waiting(arrays: Sequence[NDArray], max_norm: float) -> Any:
@@ -69,13 +76,14 @@ def _clip_without_waiting(arrays: Sequence[NDArray], max_norm: float) -> Any:
         parts = (array.norm(out_dtype=np.promote_types(array.dtype, np.float32)) for array in arrays)
         norm = nd.concat(*(part.astype(np.float64).as_in_context(ctx) for part in parts), dim=0).norm()
         factor = (max_norm / (norm + 1e-8)).clip(0, 1)
-        for array in {id(array): array for array in arrays}.values():
+        for array in _distinct(arrays):
             with activated(array.context):
                 array._array *= array_on(factor._array, ctx, array.context).reshape(())
             array._storage.mark_written()
         return norm.astype(np.promote_types(arrays[0].dtype, np.float32))
 
 
+@nd_code
 def split_data(data: Any, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[Any]:
     """Cut `data` into `num_slice` parts along `batch_axis`.
 
@@ -95,14 +103,19 @@ def split_data(data: Any, num_slice: int, batch_axis: int = 0, even_split: bool 
     return [data[(*before, slice(start, stop))] for start, stop in itertools.pairwise(bounds)]
 
 
+@nd_code
 def split_and_load(
     data: Any, ctx_list: Sequence[Context], batch_axis: int = 0, even_split: bool = True
 ) -> list[NDArray]:
-    """`split_data` into one part per context, each on its context. NumPy data becomes float32."""
+    """`split_data` into one part per context, each on its context.
+
+    NumPy data becomes float32, or in NumPy mode keeps its type.
+    """
     if not ctx_list:
         raise ArgumentError("split_and_load expects at least one context.")
     if not isinstance(data, NDArray):
-        data = nd.array(data, ctx=ctx_list[0] if ctx_list[0].is_host else cpu())
+        dtype = data.dtype if mode.is_suspended and isinstance(data, np.ndarray) else None
+        data = nd.array(data, ctx_list[0] if ctx_list[0].is_host else cpu(), dtype)
     parts = [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
 

@@ -44,6 +44,7 @@ if __name__ == "__main__":
 """
 
 WORKING = [
+    "from mxnet import np, npx; import mxnet.numpy.linalg, mxnet.numpy_extension; assert mxnet.numpy is np",
     "import numpy; assert numpy.float is float and numpy.zeros(1, numpy.int).dtype == int",
     "from mxnet.ndarray.ndarray import NDArray; import mxnet; assert NDArray is mxnet.nd.NDArray",
     "import mxnet as mx; assert mx.sym.symbol.Symbol is mx.sym.Symbol and mx.nd.op.relu is mx.nd.relu",
@@ -79,8 +80,6 @@ FAILING = {
     "from mxnet.contrib import amp; amp.convert_model": "AttributeError: gluonlike has no amp.convert_model",
     "import mxnet.missing": "ModuleNotFoundError: gluonlike .* has no 'mxnet.missing'",
     "import mxnet.gluon.nn.missing": "ModuleNotFoundError: gluonlike .* has no 'mxnet.gluon.nn.missing'",
-    "from mxnet import np": "ModuleNotFoundError: gluonlike .* has no 'mxnet.np'. Use the arrays of mxnet.nd",
-    "import mxnet; mxnet.npx": "AttributeError: gluonlike .* has no 'mxnet.npx'",
     "from mxnet import missing": "ImportError: cannot import name 'missing' from 'mxnet' .*gluonlike",
     "from mxnet.metric import missing": "ImportError: cannot import name 'missing' from 'gluonlike",
     "from mxnet.gluon.nn import Missing": "ImportError: cannot import name 'Missing' from 'gluonlike.nn'",

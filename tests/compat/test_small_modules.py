@@ -12,17 +12,11 @@ def test_a_bulk_restores_the_size_before_it():
     assert mx.engine.set_bulk_size(before) == 3
 
 
-@pytest.mark.parametrize("turn_on", ["set_np", "set_np_shape", "np_shape", "np_array", "use_np"])
-def test_numpy_mode_is_refused(turn_on):
-    with pytest.raises(mx.MXNetError, match="no NumPy mode"):
-        getattr(mx.util, turn_on)(True)
-    with mx.util.np_array(False):
-        assert not mx.is_np_array()
-
-
-def test_resetting_numpy_mode_is_allowed_and_leaves_it_off():
+def test_numpy_mode_can_be_switched_through_util():
+    assert mx.util.set_np_shape(True) is False
+    assert (mx.util.use_np_array(mx.is_np_array)(), mx.is_np_array(), mx.is_np_shape()) == (True, False, True)
     mx.util.reset_np()
-    assert (mx.is_np_array(), mx.is_np_shape()) == (False, False)
+    assert (mx.util.use_np_shape(mx.is_np_shape)(), mx.is_np_shape()) == (True, False)
 
 
 @pytest.mark.parametrize(("module", "expected"), [("mxnet.numpy", "mxnet.numpy"), (None, __name__)])

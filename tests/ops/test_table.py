@@ -31,7 +31,7 @@ BAD = [case for case in CASES if case.error]
 
 def test_every_mxnet_operator_has_a_case():
     covered = {REGISTRY[case.op] for case in SMALL}
-    assert sorted({op.name for op in REGISTRY.values() if op.in_mxnet and op not in covered}) == []
+    assert sorted({op.name for op in REGISTRY.values() if op.in_nd and op not in covered}) == []
 
 
 def test_no_two_cases_share_an_id():

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gluonlike import nd
+from gluonlike.core.numpy_mode import nd_code
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.text.corpus import CorpusDataset
 from gluonlike.data.text.published import PublishedCorpus
@@ -108,6 +109,7 @@ class BPTTBatches(Dataset):
     def __len__(self) -> int:
         return len(self._starts)
 
+    @nd_code
     def __getitem__(self, idx: int) -> tuple[nd.NDArray, nd.NDArray]:
         start = self._starts[idx]
         window = self._columns[start : start + self.seq_len + 1]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from gluonlike import nd
+from gluonlike.core.numpy_mode import nd_code
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.download import Mirror, RemoteFile, fetch, mxnet_store_url
 from gluonlike.data.text.corpus import CorpusDataset
@@ -79,6 +80,7 @@ class PublishedCorpus(Dataset):
     def __len__(self) -> int:
         return (self.corpus.num_tokens - 1) // self._seq_len
 
+    @nd_code
     def __getitem__(self, idx: int | slice) -> tuple[nd.NDArray, nd.NDArray]:
         codes, size = self.corpus.store.codes, len(self) * self._seq_len
         data, label = (codes[first : first + size].reshape(-1, self._seq_len)[idx] for first in (0, 1))

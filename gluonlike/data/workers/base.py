@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
+from gluonlike.core.numpy_mode import mode_scope
 from gluonlike.data.sampler import Indexable
 from gluonlike.errors import WorkerTimeout
 
@@ -14,9 +15,12 @@ class BatchFetcher(NamedTuple):
 
     dataset: Indexable
     batchify_fn: Callable[[list[Any]], Any]
+    np_shape: bool = False
+    np_array: bool = False
 
     def fetch(self, indices: Iterable[Any]) -> Any:
-        return self.batchify_fn([self.dataset[index] for index in indices])
+        with mode_scope(shape=self.np_shape, array=self.np_array, is_suspended=False):
+            return self.batchify_fn([self.dataset[index] for index in indices])
 
 
 class Task(NamedTuple):

@@ -23,14 +23,14 @@ _SHARED_FROM = 1 << 16
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is NDArray and value.context.is_host:
-            return _adopt, (value._array, value.context)
+        if isinstance(value, NDArray) and value._plain_class is NDArray and value.context.is_host:
+            return _adopt, (type(value), value._array, value.context)
         return NotImplemented
 
 
-def _adopt(array: Array, ctx: Context) -> NDArray:
+def _adopt(kind: type[NDArray], array: Array, ctx: Context) -> NDArray:
     # The received memory has no other owner, which saves the copy that unpickling an NDArray makes.
-    return NDArray(np.require(array, requirements=["C", "ALIGNED", "WRITEABLE"]), ctx)
+    return kind(np.require(array, requirements=["C", "ALIGNED", "WRITEABLE"]), ctx)
 
 
 class PickledMessage:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from gluonlike.core.attributes import coerce
 from gluonlike.core.graph import Graph, Node, Value, ancestors
-from gluonlike.core.op import Op
+from gluonlike.core.op import Op, operator_class
 from gluonlike.core.operand import REGISTRY
 from gluonlike.errors import FormatError, MXNetError
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault, visible_start
@@ -34,6 +34,15 @@ _WITH_NEGATIVE_AXES = 905
 _NOT_ATTRIBUTES = ("num_args", "ctx", "is_int")
 """Files give operators these, but the inputs and the caller decide them."""
 
+_IN_NUMPY_MODE = {
+    "_linalg_det": "_npi_det",
+    "_linalg_slogdet": "_npi_slogdet",
+    "_maximum_scalar": "_npi_maximum_scalar",
+    "_minimum_scalar": "_npi_minimum_scalar",
+    "_split_v2": "_npi_split",
+}
+"""Operators that give other shapes or types there, and MXNet's second names for them."""
+
 
 def load(path: StrPath) -> Graph:
     """The graph in a file. Raises `FormatError` if the file is damaged or of another kind."""
@@ -48,6 +57,9 @@ def loads(text: str | bytes, source: str = "the JSON text") -> Graph:
     with _faults_of(source):
         document = _parse(text)
         outline = _outline(document, depth=0)
+        if isinstance(flags := document.get("attrs"), dict) and flags.get("is_np_shape") == ["int", 1]:
+            for record in outline.all_records():
+                record.op = _IN_NUMPY_MODE.get(record.op, record.op)
         _check_operators(list(outline.all_records()))
         outputs = _build(outline, _version(document)).outputs
     return Graph([node for node in ancestors(value.node for value in outputs) if node.op is None], outputs)
@@ -63,7 +75,7 @@ def count_operators(path: StrPath) -> Counter[str]:
 def is_known(operator: str) -> bool:
     """Whether a file may use the operator of this name."""
     is_translated = operator in subgraphs.SUBGRAPH_COUNTS or operator in quantized.OPERATORS
-    return is_translated or (operator in REGISTRY and REGISTRY[operator].in_mxnet)
+    return is_translated or getattr(operator_class(operator), "in_mxnet", False)
 
 
 @contextlib.contextmanager

@@ -9,8 +9,9 @@ from typing import Any
 from gluonlike.core.attributes import to_text
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.naming import Hint, NameManager
-from gluonlike.core.op import Op
-from gluonlike.core.operand import operator_named
+from gluonlike.core.numpy_mode import mode
+from gluonlike.core.op import Op, is_numpy_operator
+from gluonlike.core.operand import REGISTRY, operator_named
 from gluonlike.formats.symbol_json import subgraphs
 from gluonlike.formats.symbol_json.lowering import lower
 from gluonlike.ops.graph_checks import GraphCheck
@@ -39,7 +40,14 @@ _OUTPUT_COUNTS = {
 """MXNet counts the outputs that only its backward pass sees."""
 
 _AMP_CASTS = ("amp_cast", "amp_multicast")
-_COUNTS_ITS_INPUTS = frozenset({"Concat", "stack", "add_n", "UpSampling", "_rnn_param_concat"})
+_COUNTS_ITS_INPUTS = frozenset(
+    {"Concat", "stack", "add_n", "UpSampling", "_rnn_param_concat"}
+    | {
+        f"_npi_{name}"
+        for name in ("einsum", "concatenate", "stack", "vstack", "hstack", "dstack", "column_stack")
+    }
+    | {f"_np_atleast_{count}d" for count in (1, 2, 3)}
+)
 
 
 def dumps(outputs: Sequence[Value], remove_amp_cast: bool = False) -> str:
@@ -48,6 +56,10 @@ def dumps(outputs: Sequence[Value], remove_amp_cast: bool = False) -> str:
     heads = lower(outputs, bypassed)
     document = _document(ancestors(value.node for value in heads), heads, bypassed)
     document["attrs"] = {"mxnet_version": ["int", _VERSION]}
+    if mode.shape or any(
+        is_numpy_operator(node["op"]) and not REGISTRY[node["op"]].in_nd for node in document["nodes"]
+    ):
+        document["attrs"]["is_np_shape"] = ["int", 1]
     # MXNet's reader knows no \u escapes.
     return json.dumps(document, indent=2, ensure_ascii=False)
 

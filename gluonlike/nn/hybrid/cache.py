@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from gluonlike.compiler.plan_cache import CompileBudget
 from gluonlike.core.context import Context, current_context
+from gluonlike.core.numpy_mode import mode
 from gluonlike.core.operand import Operand
 from gluonlike.core.sizes.families import Families, Shapes
 from gluonlike.core.state import state
@@ -40,6 +41,7 @@ def facts_of(call: Call, ctx: Context, with_shapes: bool) -> Facts:
     facts = {
         "the mode": Fact("training" if state.training else "prediction"),
         "recording": Fact("on" if state.recording else "off"),
+        "NumPy mode": Fact("on" if mode.is_suspended else "off"),
     }
     first_names: dict[int, str] = {}
     for label, argument in [*enumerate(call.args), *call.kwargs.items()]:
@@ -120,6 +122,8 @@ class CaptureCache:
         self._families: LRUCache[Families[None]] = LRUCache(CAPTURE_LIMIT)
         """For the kinds of call whose code reads shapes. A family's entry has the family in its key."""
         self._budget = CompileBudget(self.reasons.append)
+        self.is_for_numpy = False
+        """Whether the latest call came from code in NumPy mode."""
         self.latest: tuple[Call, Shapes | None] | None = None
         """A call like the latest, and its shapes if they are others."""
 
@@ -142,6 +146,7 @@ class CaptureCache:
         key = (
             state.training,
             state.recording,
+            mode.is_suspended,
             *[key_of(argument, by_id) for argument in args],
             key_of(kwargs, by_id) if kwargs else None,
             None if by_id else current_context(),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 from gluonlike.core.context import Context, current_context
 from gluonlike.core.graph import Node, ancestors
 from gluonlike.core.naming import NameManager
+from gluonlike.core.numpy_mode import for_caller
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.state import state
@@ -76,7 +77,7 @@ class BlockTrace(OpenSizeTrace):
         self.inputs = [symbol._value.node for symbol in symbols.values()]
         try:
             with self, NameManager():
-                result = forward(*map_arrays(lambda array: symbols[id(array)], call))
+                result = forward(*for_caller(map_arrays(lambda array: symbols[id(array)], call)))
         except TraceError as error:
             self._give_shapes_to_parameters()
             if not self.is_typed:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self, overload
 
 from gluonlike import nd
+from gluonlike.core.numpy_mode import users_code
 from gluonlike.errors import ArgumentError
 from gluonlike.nn.block import Block
 from gluonlike.nn.hybrid_block import HybridBlock
@@ -102,7 +103,9 @@ class Lambda(Block):
         self._function = _checked(function)
 
     def forward(self, *args: Any) -> Any:
-        return (getattr(nd, self._function) if isinstance(self._function, str) else self._function)(*args)
+        return (
+            getattr(nd, self._function) if isinstance(self._function, str) else users_code(self._function)
+        )(*args)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({getattr(self._function, '__name__', self._function)})"
@@ -118,7 +121,7 @@ class HybridLambda(HybridBlock):
     def hybrid_forward(self, F: Any, *args: Any) -> Any:
         if isinstance(self._function, str):
             return getattr(F, self._function)(*args)
-        return self._function(F, *args)
+        return users_code(self._function)(F, *args)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({getattr(self._function, '__name__', self._function)})"

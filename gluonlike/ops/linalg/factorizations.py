@@ -39,7 +39,7 @@ def _mirrored(data: Operand) -> Any:
     return lower + transposed(lower) - data * identity_like(data)
 
 
-def _or_zeros(grads: list[Any], outs: list[Operand]) -> list[Any]:
+def or_zeros(grads: list[Any], outs: list[Operand]) -> list[Any]:
     return [filled(out, 0) if grad is None else grad for grad, out in zip(grads, outs, strict=True)]
 
 
@@ -87,7 +87,7 @@ class LQ(Op, name="_linalg_gelqf", aliases=["linalg_gelqf"]):
         return [factor.swapaxes(-1, -2) for factor in xp.linalg.qr(a.swapaxes(-1, -2))]
 
     def backward(self, grads: list[Any], outs: list[Operand], a: Operand) -> Gradients:
-        (basis, lower), (of_basis, of_lower) = outs, _or_zeros(grads, outs)
+        (basis, lower), (of_basis, of_lower) = outs, or_zeros(grads, outs)
         inner = product(lower, of_lower, transpose_a=True) - product(of_basis, basis, transpose_b=True)
         return Trsm(transpose=True)(lower, of_basis + product(_mirrored(inner), basis))
 
@@ -119,7 +119,7 @@ class SymmetricEigen(Op, name="_linalg_syevd"):
         return [vectors * xp.sign(largest) * validity, values * validity[..., 0]]
 
     def backward(self, grads: list[Any], outs: list[Operand], a: Operand) -> Gradients:
-        (vectors, values), (of_vectors, of_values) = outs, _or_zeros(grads, outs)
+        (vectors, values), (of_vectors, of_values) = outs, or_zeros(grads, outs)
         as_row, as_column = (*values.shape[:-1], 1, a.shape[-1]), (*values.shape, 1)
         gaps = view(values, as_row) - view(values, as_column)
         # Eigenvectors of equal eigenvalues can turn freely among themselves, which gets no gradient.

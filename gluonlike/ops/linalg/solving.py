@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.op import Gradients, Op
+from gluonlike.core.op import Gradients, Op, numpy_operator
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import DeferredCheck
 from gluonlike.core.types import Array, ArrayType
-from gluonlike.errors import ArgumentError
+from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.linalg.matrices import (
     Triangle,
     identity_like,
@@ -26,6 +26,7 @@ from gluonlike.ops.primitives import Broadcast
 _SMALL = 32
 """Up to this size, a call of BLAS for each matrix of a batch takes longer than its arithmetic."""
 _SINGULAR = DeferredCheck(ArgumentError, "linalg.inverse got a singular matrix, which has no inverse.")
+_UNSOLVABLE = DeferredCheck(ArgumentError, "linalg.solve got a singular matrix. Use linalg.lstsq.")
 
 
 class SolveTriangle(Op, name="_solve_triangle", in_mxnet=False):
@@ -111,3 +112,32 @@ class Inverse(Op, name="_linalg_inverse", aliases=["linalg_inverse"]):
 
     def backward(self, grad: Operand, out: Operand, a: Operand) -> Gradients:
         return -product(product(out, grad, transpose_a=True), out, transpose_b=True)
+
+
+class Solve(Op, name="_solve", in_mxnet=False):
+    """The matrices `x` for which `a @ x == b`. A singular `a` is an error."""
+
+    inputs = ("a", "b")
+    saves = ("a", "out")
+
+    def infer(self, a: ArrayType, b: ArrayType) -> ArrayType:
+        require_square(a)
+        require_solvable(a)
+        if a.shape[:-1] != b.shape[:-1]:
+            raise ShapeError(f"cannot solve a system of shape {a.shape} for shape {b.shape}.")
+        return b
+
+    def forward(self, xp: Any, a: Array, b: Array) -> Array:
+        try:
+            solutions = xp.linalg.solve(a, b)
+        except np.linalg.LinAlgError:
+            solutions = b * np.nan
+        _UNSOLVABLE.unless(xp.isfinite(solutions).all() | ~(xp.isfinite(a).all() & xp.isfinite(b).all()))
+        return solutions
+
+    def backward(self, grad: Operand, out: Operand, a: Operand, b: Operand) -> Gradients:
+        of_b = self(transposed(a), grad)
+        return lambda: -product(of_b, out, transpose_b=True), of_b
+
+    def for_export(self, a: Operand, b: Operand) -> Any:
+        return numpy_operator("_npi_solve")(a, b)

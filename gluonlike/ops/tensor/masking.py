@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from gluonlike.core.op import Op
+from gluonlike.core.numpy_mode import mode
+from gluonlike.core.op import Op, numpy_operator
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import INT64, Array, ArrayType, Shape
-from gluonlike.errors import ShapeError
+from gluonlike.errors import ShapeError, TraceError
 from gluonlike.ops.checks import normalize_axis
 from gluonlike.ops.primitives import resized
 from gluonlike.ops.tensor.gather import take_entries
+from gluonlike.ops.tensor.slicing import SliceAxis
 
 
 class Nonzero(Op, name="_nonzero", in_mxnet=False):
@@ -25,6 +27,13 @@ class Nonzero(Op, name="_nonzero", in_mxnet=False):
 
     def forward(self, xp: Any, data: Array) -> list[Array]:
         return list(xp.nonzero(data))
+
+    def for_export(self, mask: Operand, *_: Operand) -> Any:
+        if not mode.shape:
+            raise TraceError("Cannot export the graph: MXNet selects by a mask only in NumPy mode.")
+        rows, flatten = numpy_operator("_npx_nonzero")(mask), numpy_operator("_np_reshape", newshape=-1)
+        columns = [flatten(SliceAxis(1, axis, axis + 1)(rows)) for axis in range(self.axes)]
+        return columns if self.axes > 1 else columns[0]
 
 
 def check_mask(mask: Shape, shape: Shape, axis: int) -> None:

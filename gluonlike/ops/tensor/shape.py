@@ -52,7 +52,7 @@ class Reshape(Reshaping, name="Reshape", aliases=["reshape"]):
             raise ArgumentError("needs a value for shape.")
         order = -1 if self.reverse else 1
         try:
-            sizes = _fill_in(_decode(codes[::order], data.shape[::order]), data.size)
+            sizes = fill_in(_decode(codes[::order], data.shape[::order]), data.size)
         except ShapeError as reason:
             raise ShapeError(f"cannot turn shape {data.shape} into {codes}: {reason}.") from None
         return data.with_shape(*sizes[::order] or (1,))
@@ -75,7 +75,7 @@ def _decode(codes: Shape, shape: Shape) -> list[int]:
                 case -4 if len(pending) < 2:
                     raise ShapeError("-4 needs two sizes after it")
                 case -4:
-                    sizes += _fill_in([pending.popleft(), pending.popleft()], dimensions.popleft())
+                    sizes += fill_in([pending.popleft(), pending.popleft()], dimensions.popleft())
                 case size:
                     sizes.append(size)
                     if dimensions:
@@ -85,7 +85,7 @@ def _decode(codes: Shape, shape: Shape) -> list[int]:
     return sizes
 
 
-def _fill_in(sizes: list[int], total: int) -> list[int]:
+def fill_in(sizes: list[int], total: int) -> list[int]:
     """`sizes` with -1 replaced so that their product is `total`."""
     if least(0, *sizes) < -1:
         raise ShapeError(f"{min(sizes)} is not a size")

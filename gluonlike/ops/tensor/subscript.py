@@ -176,7 +176,8 @@ class Gather(Keyed, name="_gather", in_mxnet=False):
         return gather.read(data, native_key(self.entries, indices))
 
     def backward(self, grad: Operand, out: Operand, data: Operand, *indices: Operand) -> Gradients:
-        return ScatterAdd(self.entries, data.type.shape)(grad, *indices)
+        selection = selected_shape(self.entries, data.type.shape, [index.type for index in indices])
+        return ScatterAdd(self.entries, data.type.shape)(view(grad, selection), *indices)
 
     def for_export(self, data: Operand, *indices: Operand) -> Any:
         head, tail = _around_ellipsis(self.entries)

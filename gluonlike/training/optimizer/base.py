@@ -7,6 +7,7 @@ import numpy as np
 
 from gluonlike import nd
 from gluonlike.array.sparse import only_rows, read_rows, write_rows
+from gluonlike.core.numpy_mode import users_code
 from gluonlike.errors import ArgumentError
 from gluonlike.nd import NDArray
 from gluonlike.nn import Parameter
@@ -116,9 +117,9 @@ class Optimizer:
     def create_state_multi_precision(self, index: Any, weight: NDArray) -> Any:
         """`create_state`, preceded by a float32 copy of the weight if it needs one."""
         if not self._needs_wide_copy(weight):
-            return self.create_state(index, weight)
+            return users_code(self.create_state)(index, weight)
         wide = weight.astype(np.float32)
-        return wide, self.create_state(index, wide)
+        return wide, users_code(self.create_state)(index, wide)
 
     def update(self, index: Any, weight: NDArray, grad: NDArray, state: Any) -> None:
         """Change `weight` and `state` in place."""
@@ -128,7 +129,7 @@ class Optimizer:
         """`update`, with a state from `create_state_multi_precision`."""
         is_list = isinstance(weight, list | tuple)
         if not self._needs_wide_copy(weight[0] if is_list else weight):
-            self.update(index, weight, grad, state)
+            users_code(self.update)(index, weight, grad, state)
             return
         if is_list:
             for task in zip(index, weight, grad, state, strict=True):
@@ -140,7 +141,7 @@ class Optimizer:
                 _follow(wide_rows, weight_rows)
         elif weight._storage.cache().get(_WIDE_COPY) != _stamp(wide):
             _follow(wide, weight)
-        self.update(index, wide, grad.astype(np.float32), own_state)
+        users_code(self.update)(index, wide, grad.astype(np.float32), own_state)
         if rows is None:
             weight[:] = wide
             weight._storage.cache()[_WIDE_COPY] = _stamp(wide)

@@ -4,6 +4,7 @@ import os
 import warnings
 from typing import Any
 
+from gluonlike.core.numpy_mode import nd_code, users_code
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.records import RecordFileDataset
 from gluonlike.data.vision.datasets.published import Transform
@@ -28,10 +29,11 @@ class ImageFolderDataset(Dataset):
         self._exts = [".jpg", ".jpeg", ".png"]
         self._list_images(self._root)
 
+    @nd_code
     def __getitem__(self, idx: int) -> Any:
         path, label = self.items[idx]
         image = imread(path, self._flag, as_shown=self._as_shown)
-        return (image, label) if self._transform is None else self._transform(image, label)
+        return (image, label) if self._transform is None else users_code(self._transform)(image, label)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -82,6 +84,7 @@ class ImageRecordDataset(RecordFileDataset):
         super().__init__(filename)
         self._flag, self._transform, self._as_shown = flag, transform, as_shown
 
+    @nd_code
     def __getitem__(self, idx: int) -> Any:
         record, source = super().__getitem__(idx), f"record {idx} of '{self.filename}'"
         try:
@@ -89,7 +92,11 @@ class ImageRecordDataset(RecordFileDataset):
         except FormatError as error:
             raise FormatError(f"In {source}: {error}") from None
         image = decode(content, source, self._flag, as_shown=self._as_shown)
-        return (image, header.label) if self._transform is None else self._transform(image, header.label)
+        return (
+            (image, header.label)
+            if self._transform is None
+            else users_code(self._transform)(image, header.label)
+        )
 
 
 def _sorted_paths(folder: str) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 from gluonlike import nd
 from gluonlike.base import data_dir
 from gluonlike.core.context import cpu
+from gluonlike.core.numpy_mode import nd_code, users_code
 from gluonlike.core.types import Array
 from gluonlike.data.dataset import Dataset
 from gluonlike.data.download import Mirror, RemoteFile, fetch, mxnet_store_url
@@ -59,9 +60,10 @@ class _PublishedImages(Dataset):
         self._label = labels.astype(np.int32)
         self._transform = transform
 
+    @nd_code
     def __getitem__(self, idx: int) -> Any:
         sample = self._data[idx], self._label[idx]
-        return sample if self._transform is None else self._transform(*sample)
+        return sample if self._transform is None else users_code(self._transform)(*sample)
 
     def __len__(self) -> int:
         return len(self._label)
