@@ -80,6 +80,7 @@ clean:
 .venv-downstream/has-libraries: setup.cfg tests/downstream/requirements.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --editable ".[test]" --requirement tests/downstream/requirements.txt
+	$(@D)/bin/pip install --quiet --no-deps d2l==1.0.3  # It pins the NumPy of its day.
 	touch $@
 
 # Made afresh, because two builds of CuPy cannot share an environment.
