@@ -8,6 +8,7 @@ from benchmarks.detection_models import RegionPooling, Ssd, Suppression
 from benchmarks.image_models import Classifier, Generator
 from benchmarks.models import LanguageModel, Model, Perceptron, Recurrent, UnrolledCell
 from benchmarks.quantized_models import Generation, Quantized
+from benchmarks.transformer_models import Gpt
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,12 @@ WORKLOADS = {
     "ragged-train": Workload(
         Tagging(vocabulary=10_000, width=128, layers=2, tags=20, batch=16, shortest=10, longest=160),
         FasterThanPeers(1.5),
+    ),
+    "gpt-train": Workload(
+        Gpt(vocabulary=8000, width=256, heads=4, layers=4, steps=256, batch=8), FasterThanPeers(2.3)
+    ),
+    "gpt-long": Workload(
+        Gpt(vocabulary=8000, width=128, heads=4, layers=2, steps=2048, batch=1), FasterThanPeers(1.3)
     ),
     "resnet50-infer": Workload(
         Classifier(name="resnet50_v1", size=(224, 224), batch=1, inference=True), FasterThanPeers(1)

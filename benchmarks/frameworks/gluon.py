@@ -8,11 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import changing_models, detection_models, image_models, models, quantized_models
+from benchmarks import (
+    changing_models,
+    detection_models,
+    image_models,
+    models,
+    quantized_models,
+    transformer_models,
+)
 from benchmarks.architectures import CLASSES, COLORS
 from benchmarks.frameworks import Step, arrays
 from benchmarks.frameworks.gluon_layers import (
     DecoderLayer,
+    Gpt,
     MeanLoss,
     NextWord,
     PeepholeCell,
@@ -180,6 +188,13 @@ def decoding(model: changing_models.Decoding) -> Step:
         return output
 
     return step
+
+
+@build.register
+def gpt(model: transformer_models.Gpt) -> Step:
+    tokens = arrays.tokens(model.batch, model.steps, vocabulary=model.vocabulary)
+    labels = arrays.labels(tokens.size, classes=model.vocabulary)
+    return training(Gpt(model), gluon.loss.SoftmaxCrossEntropyLoss(), tokens, labels, "adam")
 
 
 @build.register

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from benchmarks import layers, quantized_models
+from benchmarks import layers, quantized_models, transformer_models
 from benchmarks.frameworks.gluon_package import gluon, nn, rnn
 
 
@@ -61,6 +61,52 @@ class DecoderLayer(gluon.HybridBlock):
         weights = F.softmax(F.batch_dot(query, keys, transpose_b=True) * self.head_width**-0.5)
         x = x + self.mix(F.batch_dot(weights, values).reshape((1, -1)))
         return x + self.contract(self.expand(self.before_mlp(x))), keys, values
+
+
+class CausalLayer(gluon.HybridBlock):
+    """A Transformer layer over (batch, steps, width), with attention written by hand."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads, self.head_width = heads, width // heads
+        self.before_attention = nn.LayerNorm(in_channels=width)
+        self.project = nn.Dense(3 * width, flatten=False, in_units=width)
+        self.mix = nn.Dense(width, flatten=False, in_units=width)
+        self.before_mlp = nn.LayerNorm(in_channels=width)
+        self.expand = nn.Dense(4 * width, flatten=False, in_units=width)
+        self.activation = nn.GELU()
+        self.contract = nn.Dense(width, flatten=False, in_units=4 * width)
+
+    def hybrid_forward(self, F: Any, x: Any, mask: Any) -> Any:
+        query, key, value = (
+            part.reshape((0, 0, self.heads, -1)).transpose((0, 2, 1, 3)).reshape((-3, 0, 0))
+            for part in F.split(self.project(self.before_attention(x)), num_outputs=3, axis=2)
+        )
+        scores = F.batch_dot(query, key, transpose_b=True) * self.head_width**-0.5
+        mixed = F.batch_dot(F.softmax(F.broadcast_add(scores, mask)), value)
+        mixed = mixed.reshape((-4, -1, self.heads, 0, 0)).transpose((0, 2, 1, 3)).reshape((0, 0, -3))
+        x = x + self.mix(mixed)
+        return x + self.contract(self.activation(self.expand(self.before_mlp(x))))
+
+
+class Gpt(gluon.HybridBlock):
+    def __init__(self, model: transformer_models.Gpt) -> None:
+        super().__init__()
+        self.steps = model.steps
+        self.positions = self.params.get("positions", shape=(1, model.steps, model.width))
+        self.embedding = nn.Embedding(model.vocabulary, model.width)
+        self.layers = nn.HybridSequential()
+        self.layers.add(*(CausalLayer(model.width, model.heads) for _ in range(model.layers)))
+        self.norm = nn.LayerNorm(in_channels=model.width)
+        self.decoder = nn.Dense(model.vocabulary, in_units=model.width)
+
+    def hybrid_forward(self, F: Any, tokens: Any, positions: Any) -> Any:
+        steps = F.arange(self.steps)
+        mask = F.broadcast_lesser(steps.reshape((1, -1, 1)), steps.reshape((1, 1, -1))) * -1e9
+        x = F.broadcast_add(self.embedding(tokens), positions)
+        for layer in self.layers:
+            x = layer(x, mask)
+        return self.decoder(self.norm(x).reshape((-3, 0)))
 
 
 class PeepholeCell(rnn.HybridRecurrentCell):

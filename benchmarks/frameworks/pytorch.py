@@ -12,10 +12,10 @@ import torch
 import torch._dynamo
 import torch._inductor.config
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, mse_loss, scaled_dot_product_attention
+from torch.nn.functional import cross_entropy, gelu, mse_loss, scaled_dot_product_attention
 from torch.optim import SGD, Adam, Optimizer
 
-from benchmarks import changing_models, image_models, models
+from benchmarks import changing_models, image_models, models, transformer_models
 from benchmarks.architectures import CLASSES
 from benchmarks.frameworks import Step, arrays
 from benchmarks.frameworks.pytorch_layers import DEVICE, channels_last, channels_last_network
@@ -96,6 +96,29 @@ class DecoderLayer(nn.Module):
         keys, values = torch.cat([keys, key], 2), torch.cat([values, value], 2)
         x = x + self.mix(scaled_dot_product_attention(query, keys, values).view(1, -1))
         return x + self.contract(self.expand(self.before_mlp(x)).relu_()), keys, values
+
+
+class CausalLayer(DecoderLayer):
+    """The same weights over (batch, steps, width), with GELU."""
+
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        heads = self.project(self.before_attention(x)).unflatten(2, (3, self.heads, -1))
+        mixed = scaled_dot_product_attention(*heads.permute(2, 0, 3, 1, 4).unbind(), is_causal=True)
+        x = x + self.mix(mixed.transpose(1, 2).flatten(2))
+        return x + self.contract(gelu(self.expand(self.before_mlp(x))))
+
+
+class Gpt(nn.Module):
+    def __init__(self, model: transformer_models.Gpt) -> None:
+        super().__init__()
+        self.positions = nn.Parameter(torch.empty(1, model.steps, model.width))
+        self.embedding = nn.Embedding(model.vocabulary, model.width)
+        self.layers = nn.Sequential(*(CausalLayer(model.width, model.heads) for _ in range(model.layers)))
+        self.norm = nn.LayerNorm(model.width)
+        self.decoder = nn.Linear(model.width, model.vocabulary)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.decoder(self.norm(self.layers(self.embedding(tokens) + self.positions)).flatten(0, 1))
 
 
 def initialize(network: nn.Module) -> None:
@@ -226,6 +249,13 @@ def decoding(model: changing_models.Decoding) -> Step:
         return output
 
     return step
+
+
+@build.register
+def gpt(model: transformer_models.Gpt) -> Step:
+    tokens = arrays.tokens(model.batch, model.steps, vocabulary=model.vocabulary)
+    labels = arrays.labels(tokens.size, classes=model.vocabulary)
+    return training(Gpt(model), cross_entropy, tokens, labels, "adam")
 
 
 @build.register

@@ -20,6 +20,8 @@ SMALLER: dict[str, dict[str, Any]] = {
     "cell-train": {"width": 64},
     "peephole-train": {"width": 64},
     "ragged-train": {"vocabulary": 100, "width": 8, "layers": 1, "batch": 2, "longest": 80},
+    "gpt-train": {"vocabulary": 100, "width": 32, "steps": 64, "batch": 2},
+    "gpt-long": {"vocabulary": 100, "width": 32, "steps": 256},
     "resnet18-train": {"size": (64, 64), "batch": 2},
     "deconv-train": {"widths": (64, 32, 16, 8), "batch": 8},
 }
