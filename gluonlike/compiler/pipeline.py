@@ -4,12 +4,15 @@ import functools
 import os
 from collections.abc import Callable, Sequence
 
+from gluonlike.compiler.passes.attention import fuse_attention
 from gluonlike.compiler.passes.batching import batch_products, gather_sums
 from gluonlike.compiler.passes.cleanup import fold_constants, merge_duplicates, simplify_views
 from gluonlike.compiler.passes.epilogues import fuse_epilogues
 from gluonlike.compiler.passes.fusion import fuse_loops, push_slices
+from gluonlike.compiler.passes.head_layouts import absorb_head_layouts
 from gluonlike.compiler.passes.layouts import propagate_layouts
 from gluonlike.compiler.passes.padding import absorb_padding
+from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph
 from gluonlike.core.state import override, state
 from gluonlike.errors import ArgumentError
@@ -17,6 +20,8 @@ from gluonlike.kernels.backend import Backend
 
 Pass = Callable[[Graph], Graph]
 
+FOR_ATTENTION = fuse_attention, absorb_head_layouts
+"""These run first, while masks are still expressions and heads are permuted as they were written."""
 BEFORE_DIFFERENTIATION: Sequence[Pass] = (propagate_layouts, fold_constants, merge_duplicates, batch_products)
 AFTER_DIFFERENTIATION: Sequence[Pass] = (
     simplify_views,
@@ -31,10 +36,17 @@ AFTER_DIFFERENTIATION: Sequence[Pass] = (
 FOR_KERNELS: Sequence[Pass] = (fuse_loops, fuse_epilogues)
 
 PASS_NAMES = (
+    *(each.__name__ for each in FOR_ATTENTION),
     *dict.fromkeys(each.__name__ for each in (*BEFORE_DIFFERENTIATION, *AFTER_DIFFERENTIATION, *FOR_KERNELS)),
     "fold_parameters",
     "reuse_buffers",
 )
+
+
+def early_passes(ctx: Context) -> Sequence[Pass]:
+    """All that run before differentiation, on this device."""
+    bound = (functools.update_wrapper(functools.partial(each, ctx=ctx), each) for each in FOR_ATTENTION)
+    return (*bound, *BEFORE_DIFFERENTIATION)
 
 
 def kernel_passes(backend: Backend) -> Sequence[Pass]:

@@ -101,7 +101,7 @@ class Plan:
         self.sources = [[p for p in tracked if mask >> p & 1] for mask in self.input_masks]
         """For each output, the tracked inputs that it depends on."""
         self.output_types = [value.type for value in specialized.outputs]
-        self._graph = pipeline.run_passes(specialized, pipeline.BEFORE_DIFFERENTIATION, self._skipped)
+        self._graph = pipeline.run_passes(specialized, pipeline.early_passes(ctx), self._skipped)
         self._backward: dict[tuple[tuple[int, ...], tuple[int, ...]], BackwardProgram] = {}
         # Weights that are being trained change before any cache could pay.
         self._is_prediction = not any(self.sources)

@@ -6,6 +6,7 @@ from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.layers import activations as activations
 from gluonlike.nn.layers import basic, conv
 from gluonlike.nn.layers.activations import ELU, GELU, SELU, Activation, LeakyReLU, PReLU, Swish
+from gluonlike.nn.layers.attention import MultiHeadAttention, scaled_dot_product_attention
 from gluonlike.nn.layers.basic import Dense, Dropout, Embedding, Flatten
 from gluonlike.nn.layers.containers import (
     Concurrent,
@@ -24,6 +25,7 @@ from gluonlike.nn.layers.normalization import (
     GroupNorm,
     InstanceNorm,
     LayerNorm,
+    RMSNorm,
     SyncBatchNorm,
 )
 from gluonlike.nn.layers.pixel import PixelShuffle1D, PixelShuffle2D, PixelShuffle3D, ReflectionPad2D
@@ -91,18 +93,21 @@ __all__ = [
     "MaxPool2D",
     "MaxPool3D",
     "ModulatedDeformableConvolution",
+    "MultiHeadAttention",
     "PReLU",
     "Parameter",
     "ParameterDict",
     "PixelShuffle1D",
     "PixelShuffle2D",
     "PixelShuffle3D",
+    "RMSNorm",
     "ReflectionPad2D",
     "Sequential",
     "Swish",
     "SymbolBlock",
     "SyncBatchNorm",
     "UninitializedError",
+    "scaled_dot_product_attention",
 ]
 
 basic_layers, conv_layers = basic, conv  # MXNet's names for these modules.

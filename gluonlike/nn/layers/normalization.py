@@ -5,11 +5,13 @@ from typing import Any
 from gluonlike import distributed
 from gluonlike.core.context import num_gpus
 from gluonlike.core.types import FLOAT16, FLOAT32, DType, as_dtype
+from gluonlike.errors import ArgumentError
 from gluonlike.nn.changes import Options
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.initializer import InitializerLike
 from gluonlike.nn.layers.base import positive
 from gluonlike.nn.parameter import Parameter
+from gluonlike.ops.nn import rms_norm
 
 
 class _Normalization(HybridBlock):
@@ -170,6 +172,31 @@ class LayerNorm(_Normalization):
 
     def hybrid_forward(self, F: Any, x: Any, gamma: Any, beta: Any) -> Any:
         return F.LayerNorm(x, gamma, beta, axis=self._axis, eps=self._epsilon)
+
+
+class RMSNorm(_Normalization):
+    """`gamma * x / sqrt(mean(x ** 2) + epsilon)`, along the last axis (Zhang and Sennrich, 2019).
+
+    The shape stays the same. `gamma` is (in_channels,), and is learned if `scale` is set. An `in_channels` of
+    0 is inferred.
+    """
+
+    def __init__(
+        self,
+        epsilon: float = 1e-6,
+        scale: bool = True,
+        gamma_initializer: InitializerLike = "ones",
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if not epsilon >= 0:
+            raise ArgumentError(f"{self._title()} expects an epsilon of zero or more, but got {epsilon}.")
+        self._kwargs = Options(eps=epsilon, scale=scale)
+        self.gamma = self._vector("gamma", in_channels, gamma_initializer, scale)
+
+    def hybrid_forward(self, F: Any, x: Any, gamma: Any) -> Any:
+        return rms_norm.RMSNorm(float(self._kwargs["eps"]))(x, gamma)
 
 
 class InstanceNorm(_Normalization):

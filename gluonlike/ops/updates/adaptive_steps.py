@@ -148,6 +148,18 @@ class AdamWStep(_TwoMoments, name="_adamw_step", in_mxnet=False):
         return tuple(m.where(usable, new, old) for new, old in pairs)
 
 
+class DecoupledAdamStep(_TwoMoments, name="_decoupled_adam_step", in_mxnet=False):
+    """The `AdamW` optimizer's. Unlike MXNet's operator above, it corrects the moments' bias."""
+
+    inputs = ("weight", "grad", "mean", "variance", *_NUMBERS, "correction1", "correction2")
+
+    def formula(self, m: Math, weight: Number, grad: Number, *rest: Number) -> Any:
+        mean, variance, lr, wd, rescale, correction1, correction2 = rest
+        mean, variance = self.moments(self.clipped(m, grad * rescale), mean, variance)
+        direction = mean / (correction1 * (m.sqrt(variance / correction2) + self.epsilon))
+        return weight - lr * (direction + wd * weight), mean, variance
+
+
 class LambDirection(_TwoMoments, name="_lamb_direction", in_mxnet=False):
     """Replaces the gradient by the direction in which LAMB moves, and leaves the weight."""
 

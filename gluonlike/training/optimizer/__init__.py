@@ -3,7 +3,7 @@
 from gluonlike import nd as _nd
 from gluonlike.support.aliases import alias_submodules as _alias_submodules
 from gluonlike.training.optimizer import contrib
-from gluonlike.training.optimizer.adam import FTML, Adam, Adamax, Nadam
+from gluonlike.training.optimizer.adam import FTML, Adam, Adamax, AdamW, Nadam
 from gluonlike.training.optimizer.adaptive import AdaDelta, AdaGrad, Ftrl, RMSProp
 from gluonlike.training.optimizer.base import Optimizer, create, register
 from gluonlike.training.optimizer.layerwise import LAMB, LARS, LBSGD
@@ -24,6 +24,7 @@ __all__ = [
     "AdaDelta",
     "AdaGrad",
     "Adam",
+    "AdamW",
     "Adamax",
     "Ftrl",
     "NDabs",

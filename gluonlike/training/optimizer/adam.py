@@ -8,7 +8,13 @@ from gluonlike.compiler.in_place import update_in_place
 from gluonlike.errors import ArgumentError
 from gluonlike.nd import NDArray
 from gluonlike.ops.updates import AdamStep, GradientStep
-from gluonlike.ops.updates.adaptive_steps import AdamaxStep, FTMLStep, NadamStep, bias_corrections
+from gluonlike.ops.updates.adaptive_steps import (
+    AdamaxStep,
+    DecoupledAdamStep,
+    FTMLStep,
+    NadamStep,
+    bias_corrections,
+)
 from gluonlike.training.defaults import Default
 from gluonlike.training.optimizer.base import Task, register
 from gluonlike.training.optimizer.fused import FusedOptimizer, step_operator, zeros_like
@@ -61,6 +67,45 @@ class Adam(FusedOptimizer):
             )
         step = step_operator(AdamStep, self.clip_gradient, beta1=beta1, beta2=beta2, epsilon=self.epsilon)
         update_in_place(step, groups, numbers)
+
+
+@register
+class AdamW(FusedOptimizer):
+    """Adam with decoupled weight decay (Loshchilov and Hutter, 2019). At a weight's update t:
+
+        d = clip(rescale_grad * grad)
+        mean = beta1 * mean + (1 - beta1) * d
+        variance = beta2 * variance + (1 - beta2) * d**2
+        weight -= lr * (mean / (1 - beta1**t) / (sqrt(variance / (1 - beta2**t)) + epsilon) + wd * weight)
+
+    As for every optimizer, `wd` is 0 unless it is given.
+    """
+
+    _default_learning_rate = Default(0.001)
+
+    def __init__(
+        self,
+        learning_rate: float | None = _default_learning_rate,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        **kwargs: Any,
+    ) -> None:
+        self._require_fractions(beta1=beta1, beta2=beta2)
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return zeros_like(weight, 2)
+
+    def _step(self) -> GradientStep:
+        return step_operator(
+            DecoupledAdamStep, self.clip_gradient, beta1=self.beta1, beta2=self.beta2, epsilon=self.epsilon
+        )
+
+    def _numbers(self, index: Any, rate: float, decay: float) -> Sequence[float]:
+        corrections = bias_corrections(self.beta1, self.beta2, self._index_update_count[index])
+        return rate, decay, self.rescale_grad, *corrections
 
 
 @register
