@@ -13,7 +13,7 @@ from gluonlike.kernels.cpu.attention.tiles import (
     is_supported,
     multiply,
     own_buffer,
-    per_thread,
+    workspace,
     tile_size,
     transposed_stride,
     weight_of,
@@ -155,10 +155,10 @@ def bind_attention_gradient(
     for sources, result in (given, out), (outputs, grad):
         for layout, array in zip(heads, [*(sources[each.source] for each in heads[:3]), result], strict=True):
             arguments += Matrix.arguments(program, layout, array)
-    arguments += per_thread(program, keys * width, keys * value_width, width * transposed_stride(keys))
-    arguments += per_thread(program, width * size, value_width * size, value_width * size, width * size)
+    arguments += workspace(program, items, keys * width, keys * value_width, width * transposed_stride(keys))
+    arguments += workspace(program, items, width * size, value_width * size, value_width * size, width * size)
     for padded in (ceil_div(each, size) * size for each in (width, value_width)):
-        arguments += per_thread(program, padded * size, padded * keys)
-    masking, for_masks = Masking.bind(program, op.attention, given, target)
+        arguments += workspace(program, items, padded * size, padded * keys)
+    masking, for_masks = Masking.bind(program, op.attention, given, items)
     work = items * queries * keys * (3 * width + 2 * value_width) / (2 * target.lanes)
     program.launch(attend_backward.variant(masking=masking), *arguments, *for_masks, tasks=items, work=work)

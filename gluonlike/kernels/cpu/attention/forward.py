@@ -19,7 +19,7 @@ from gluonlike.kernels.cpu.attention.tiles import (
     is_supported,
     multiply,
     own_buffer,
-    per_thread,
+    workspace,
     tile_size,
     transposed_stride,
     weight_of,
@@ -157,11 +157,12 @@ def bind_attention(
     (items, queries, width), (_, keys, value_width) = op.heads[0].shape, op.heads[2].shape
     size, work = block_size(target), items * queries * keys * (width + value_width) / (2 * target.lanes)
     shares = least(ceil_div(queries, size), ceil_div(tasks_for(work, _TASKS_PER_THREAD), items))
+    tasks = items * shares
     arguments: list[Argument] = [queries, keys, width, value_width, shares]
     arguments += (array.address for array in residuals)
     for layout, array in zip(op.heads, [*(inputs[each.source] for each in op.heads[:3]), out], strict=True):
         arguments += Matrix.arguments(program, layout, array)
-    arguments += per_thread(program, keys * width, value_width * transposed_stride(keys))
-    arguments += per_thread(program, width * size, keys * size, value_width * size)
-    masking, for_masks = Masking.bind(program, op, inputs, target)
-    program.launch(attend.variant(masking=masking), *arguments, *for_masks, tasks=items * shares, work=work)
+    arguments += workspace(program, tasks, keys * width, value_width * transposed_stride(keys))
+    arguments += workspace(program, tasks, width * size, keys * size, value_width * size)
+    masking, for_masks = Masking.bind(program, op, inputs, tasks)
+    program.launch(attend.variant(masking=masking), *arguments, *for_masks, tasks=tasks, work=work)

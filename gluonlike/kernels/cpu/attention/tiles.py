@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from gluonlike.core.sizes import if_less, least
 from gluonlike.core.types import FLOAT32, ArrayType
 from gluonlike.kernels.backend import Backend
 from gluonlike.kernels.cpu.gemm.microkernel import MAX_HEIGHT, gemm_microkernel, max_width
 from gluonlike.kernels.cpu.gemm.offsets import Grid
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, routine
-from gluonlike.kernels.cpu.llvm.target import Target
+from gluonlike.kernels.cpu.llvm.target import Target, current_target
 from gluonlike.kernels.cpu.llvm.values import Bool, Int, Pointer, Vector
 from gluonlike.kernels.cpu.loops import evaluate as emit
 from gluonlike.kernels.cpu.thread_pool import thread_count
@@ -45,15 +46,18 @@ def is_supported(op: FusedAttention, types: Sequence[ArrayType], backend: Backen
     return types[0].dtype == FLOAT32 and max(batch_axes) <= _MOST_BATCH_AXES and op.heads[0].shape[1] != 1
 
 
-def per_thread(program: ProgramBuilder, *sizes: int) -> list[Argument]:
-    """The arguments for buffers of so many floats that each thread has to itself."""
-    padded = (ceil_div(size, _CACHE_LINE_FLOATS) * _CACHE_LINE_FLOATS for size in sizes)
-    return [each for size in padded for each in (program.scratch(thread_count() * size), size)]
+def workspace(program: ProgramBuilder, tasks: int, *sizes: int) -> list[Argument]:
+    """The arguments for buffers of so many floats: one for each thread, or each task if those are fewer."""
+    arguments: list[Argument] = []
+    for size in (ceil_div(size, _CACHE_LINE_FLOATS) * _CACHE_LINE_FLOATS for size in sizes):
+        by_task = if_less(tasks, thread_count(), size, 0)
+        arguments += program.scratch(least(tasks, thread_count()) * size), by_task, size - by_task
+    return arguments
 
 
 def own_buffer(k: Builder, rest: Arguments) -> Pointer:
-    """One of those from `per_thread`."""
-    return rest.pointer() + k.thread * rest.integer()
+    """One of those from `workspace`."""
+    return rest.pointer() + k.task * rest.integer() + k.thread * rest.integer()
 
 
 def transposed_stride(keys: Any) -> Any:
@@ -172,7 +176,7 @@ class Masking(NamedTuple):
 
     @classmethod
     def bind(
-        cls, program: ProgramBuilder, op: FusedAttention, inputs: Sequence[View], target: Target
+        cls, program: ProgramBuilder, op: FusedAttention, inputs: Sequence[View], tasks: int
     ) -> tuple["Masking", list[Argument]]:
         """With the arguments that `Masks` reads."""
         trees = op.logits, op.weights, linear_part(op.logits)
@@ -185,7 +189,7 @@ class Masking(NamedTuple):
         for layout, array, (by_query, _) in zip(op.masks, inputs[op.sources :], varies, strict=False):
             strides = array.reshape(*layout.shape).strides_in((*layout.batch, *layout.shape[-2:]))
             arguments += array.address, Grid(layout.batch, strides[:-2]).table(program), layout.shape[-1]
-            arguments += per_thread(program, layout.shape[-1] * block_size(target)) if by_query else []
+            arguments += workspace(program, tasks, layout.shape[-1] * block_size(current_target())) if by_query else []
         if op.dropout:
             drop = SeededDropout(op.dropout)
             arguments += inputs[-1].address, drop.threshold, drop.scale
