@@ -13,7 +13,7 @@ from gluonlike.compiler.passes.editing import call, new_node, substitute
 from gluonlike.compiler.passes.head_layouts import Axis, are_same, has_kernel, plain_view_offset, regroup
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Node, Value
-from gluonlike.core.types import FLOAT32, Shape
+from gluonlike.core.types import FLOAT32, DType, Shape
 from gluonlike.kernels.expression import formula_for
 from gluonlike.ops.elementwise import Elementwise
 from gluonlike.ops.math import binary
@@ -51,8 +51,13 @@ def fuse_attention(graph: Graph, ctx: Context) -> Graph:
     if not any(isinstance(node.op, RowSoftmax) for node in graph.nodes):
         return graph
     uses = Counter([*graph.outputs, *(value for node in graph.nodes for value in _read_by(node))])
-    fused = ((node, _match(node, uses)) for node in graph.nodes if _is_product(node))
-    return substitute(graph, {Value(old): Value(new) for old, new in fused if new and has_kernel(new, ctx)})
+    replacements: dict[Value, Value] = {}
+    for node in graph.nodes:
+        if _is_product(node) and (fused := _match(node, uses)) and has_kernel(fused, ctx):
+            replacements[Value(node)] = _cast(Value(fused), Value(node).type.dtype)
+        elif isinstance(node.op, Cast) and node.op.dtype == FLOAT32 and node.inputs[0] in replacements:
+            replacements[Value(node)] = _in_float32(replacements[node.inputs[0]])
+    return substitute(graph, replacements)
 
 
 def _read_by(node: Node) -> Sequence[Value]:
@@ -61,7 +66,21 @@ def _read_by(node: Node) -> Sequence[Value]:
 
 
 def _is_product(node: Node) -> bool:
-    return isinstance(node.op, MatMul) and not node.op.has_bias and Value(node).type.dtype == FLOAT32
+    return isinstance(node.op, MatMul) and not node.op.has_bias and _fits_float32(Value(node))
+
+
+def _fits_float32(value: Value) -> bool:
+    return value.type.is_float and value.type.dtype.itemsize <= FLOAT32.itemsize
+
+
+def _cast(value: Value, dtype: DType) -> Value:
+    return value if value.type.dtype == dtype else call(Cast(dtype), value)
+
+
+def _in_float32(value: Value) -> Value:
+    """Mixed precision puts casts around each product. The kernel computes in float32, and needs none."""
+    is_narrowed = isinstance(value.node.op, Cast) and value.node.inputs[0].type.dtype == FLOAT32
+    return value.node.inputs[0] if is_narrowed else _cast(value, FLOAT32)
 
 
 def _match(last: Node, uses: Mapping[Value, int]) -> Node | None:
@@ -81,10 +100,11 @@ def _match(last: Node, uses: Mapping[Value, int]) -> Node | None:
     for factor in first.inputs:
         while (op := factor.node.op) and op.name in ("_mul_scalar", "_div_scalar"):
             factor, logits = factor.node.inputs[0], Call(op, (logits,))
-        factors.append(factor)
+        factors.append(_in_float32(factor))
     flips = first.op.transpose_a, not first.op.transpose_b, last.op.transpose_b
     matrices = [
-        _transposed(x) if flip else x for x, flip in zip([*factors, last.inputs[1]], flips, strict=True)
+        _transposed(x) if flip else x
+        for x, flip in zip([*factors, _in_float32(last.inputs[1])], flips, strict=True)
     ]
     op = FusedAttention.of(
         [each.type.shape for each in matrices],
@@ -115,7 +135,11 @@ def _trace(
         return None
     if is_start(node):
         return node, []
-    for place in inputs_of(node) if plain_view_offset(node) is None else (0,):
+    if plain_view_offset(node) is not None or (isinstance(node.op, Cast) and _fits_float32(node.inputs[0])):
+        places: Sequence[int] = (0,)
+    else:  # In 16 bits, a mask of -1e9 would be another number.
+        places = inputs_of(node) if value.type.dtype == FLOAT32 else ()
+    for place in places:
         is_whole = _has_same_matrices(node.inputs[place], value)
         if is_whole and (found := _trace(node.inputs[place], is_start, inputs_of, uses, steps - 1)):
             return found[0], [*found[1], (node, place)]
@@ -197,7 +221,8 @@ class _Masks:
         return self._leaf(value, digits)
 
     def _leaf(self, value: Value, digits: list[Axis]) -> int:
-        axes, remaining = [], self._count
+        axes: list[tuple[int, int]] = []
+        remaining = self._count
         for size, stride in digits:
             axes += (1, remaining // (size * stride)), (size, size)
             remaining = stride
@@ -208,7 +233,7 @@ class _Masks:
         layout = MaskLayout(shape, tuple(whole for _, whole in axes))
         if (value, layout) not in self._numbers:
             self._numbers[value, layout] = len(self.values)
-            self.values.append(value if value.type.dtype == FLOAT32 else call(Cast(FLOAT32), value))
+            self.values.append(_cast(value, FLOAT32))
             self.layouts.append(layout)
         return self._numbers[value, layout]
 

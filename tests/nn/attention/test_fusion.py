@@ -161,6 +161,23 @@ def test_memory_is_linear_in_the_length(block):
     assert 3000 * 3 * UNITS * 4 < peak < 3000 * 3000 * 4 / 2
 
 
+def test_casts_around_the_products_are_left_out():
+    class MixedPrecision:
+        def __getattr__(self, name):
+            return getattr(mx.sym, name)
+
+        def batch_dot(self, *factors, **options):
+            return mx.sym.batch_dot(*(each.astype("float16") for each in factors), **options).astype(
+                "float32"
+            )
+
+    block, shapes = Formula(lambda F, x: by_hand.added_causal_mask(MixedPrecision(), x)), [(2, 9, 3 * UNITS)]
+    expected = results(Formula(by_hand.added_causal_mask, hybridize=False), shapes)
+    for actual, wanted in zip(results(block, shapes), expected, strict=True):
+        np.testing.assert_allclose(actual, wanted, atol=1e-5)
+    assert set(count(block)) <= {"fused_attention", "constant"}
+
+
 def test_second_derivatives():
     def curvature(function, dtype):
         x = nd.array(np.random.RandomState(0).randn(2, 70, 8), dtype=dtype)

@@ -13,11 +13,11 @@ from gluonlike.kernels.cpu.attention.tiles import (
     is_supported,
     multiply,
     own_buffer,
-    workspace,
     tile_size,
     transposed_stride,
     weight_of,
     whole_tiles,
+    workspace,
 )
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel

@@ -19,11 +19,11 @@ from gluonlike.kernels.cpu.attention.tiles import (
     is_supported,
     multiply,
     own_buffer,
-    workspace,
     tile_size,
     transposed_stride,
     weight_of,
     whole_tiles,
+    workspace,
 )
 from gluonlike.kernels.cpu.gemm.microkernel import MAX_HEIGHT
 from gluonlike.kernels.cpu.llvm import vector_math

@@ -189,7 +189,9 @@ class Masking(NamedTuple):
         for layout, array, (by_query, _) in zip(op.masks, inputs[op.sources :], varies, strict=False):
             strides = array.reshape(*layout.shape).strides_in((*layout.batch, *layout.shape[-2:]))
             arguments += array.address, Grid(layout.batch, strides[:-2]).table(program), layout.shape[-1]
-            arguments += workspace(program, tasks, layout.shape[-1] * block_size(current_target())) if by_query else []
+            arguments += (
+                workspace(program, tasks, layout.shape[-1] * block_size(current_target())) if by_query else []
+            )
         if op.dropout:
             drop = SeededDropout(op.dropout)
             arguments += inputs[-1].address, drop.threshold, drop.scale
