@@ -35,6 +35,11 @@ def padded(F, x, weight):
     return F.Convolution(image, F.BlockGrad(weight), kernel=(3, 3), stride=(2, 1), num_filter=4, no_bias=True)
 
 
+def attention(F, x):
+    heads = x.swapaxes(0, 1)
+    return F.batch_dot(F.softmax(F.batch_dot(heads, heads, transpose_b=True)), heads)
+
+
 def loops(block):
     return len(steps(block))
 
@@ -45,6 +50,8 @@ def products(title):
 
 # The function and its shapes, a measure of the graph, and its value with and without the pass.
 JOBS = {
+    "fuse_attention": (attention, [(5, 2, 3)], products("forward"), 0, 2),
+    "absorb_head_layouts": (attention, [(5, 2, 3)], lambda b: count(b)["permute"], 0, 1),
     "propagate_layouts": (lambda F, x: x.T.tanh().T, [(3, 4)], lambda b: count(b)["permute"], 0, 2),
     "merge_duplicates": (lambda F, x: x.exp() + x.exp(), [(3, 4)], lambda b: count(b)["exp"], 1, 2),
     "fold_constants": (lambda F, x: x * F.arange(4).sqrt(), [(3, 4)], lambda b: count(b)["sqrt"], 0, 1),
