@@ -12,7 +12,7 @@ from gluonlike.core import rng
 from gluonlike.image import geometry
 from gluonlike.image.color import as_float, beside, color_normalize, mix_channels, require_rgb
 from gluonlike.image.geometry import Size
-from gluonlike.ops.image.color import LUMA
+from gluonlike.ops.image.recoloring import LUMA
 
 _TO_YIQ = np.array([LUMA, [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
 _FROM_YIQ = np.array([[1.0, 0.956, 0.621], [1.0, -0.272, -0.647], [1.0, -1.107, 1.705]])

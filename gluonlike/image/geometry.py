@@ -5,12 +5,12 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from gluonlike.array.functions import operator_function
+from gluonlike.array.functions import operator_function, operator_with
 from gluonlike.array.ndarray import NDArray
 from gluonlike.core import rng
 from gluonlike.core.operand import Operand
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.ops.image.geometry import with_short_side
+from gluonlike.ops.image.geometry import ResizedCrop, ResizeTo, with_short_side
 from gluonlike.ops.image.interpolation import Method
 
 Size: TypeAlias = Sequence[int]
@@ -67,14 +67,17 @@ def scale_down(src_size: Size, size: Size) -> tuple[int, int]:
 def fixed_crop(src: Any, x0: int, y0: int, w: int, h: int, size: Size | None = None, interp: int = 2) -> Any:
     """The `w` by `h` pixels from column `x0` and row `y0` on, as far as the image goes, resized to `size`."""
     width, height = _size_of(src)
-    if not (range(width)[x0 : x0 + w] and range(height)[y0 : y0 + h]):
+    columns, rows = range(width)[x0 : x0 + w], range(height)[y0 : y0 + h]
+    if not (columns and rows):
         raise ShapeError(
             f"An image {width} wide and {height} high has nothing in the {w} by {h} pixels at x={x0}, y={y0}."
         )
-    part = operator_function("slice", NDArray)(src, begin=(y0, x0), end=(y0 + h, x0 + w))
-    return (
-        part if size is None or _checked(size) == _size_of(part) else imresize(part, size[0], size[1], interp)
-    )
+    if size is None or _checked(size) == (len(columns), len(rows)):
+        return operator_function("slice", NDArray)(src, begin=(y0, x0), end=(y0 + h, x0 + w))
+    method = _get_interp_method(interp, (len(rows), len(columns), size[1], size[0]))
+    resize: Any = operator_with(ResizeTo, {"w": size[0], "h": size[1], "interp": method})
+    box = columns.start, rows.start, len(columns), len(rows)
+    return ResizedCrop(box, (resize.w, resize.h), resize.interp)(src)
 
 
 def center_crop(src: Any, size: Size, interp: int = 2) -> Cropped:

@@ -25,7 +25,8 @@ REDUCTIONS = ("row_sum", "row_max")
 FUNCTIONS = frozenset(
     """input constant column row_sum row_max where add subtract multiply divide negative square abs sqrt
     copysign sign maximum minimum at_least at_most exp expm1 log log1p sigmoid tanh isnan less less_equal
-    greater greater_equal equal not_equal logical_and logical_or logical_not logical_xor""".split()  # noqa: SIM905
+    greater greater_equal equal not_equal logical_and logical_or logical_not logical_xor
+    floor ceil trunc log2 log10 power erf sin cos""".split()  # noqa: SIM905
 )
 """What a code generator must be able to emit. A formula that uses anything else runs as the reference."""
 

@@ -80,6 +80,8 @@ class _Source:
 
     def expression(self, value: Any) -> str | None:
         """Python code for `value`, or None if it is the same for all sizes."""
+        if type(value) is int:  # The commonest by far.
+            return None
         if isinstance(value, Quantity):
             self._assign(value)
             return f"n{value.number}"

@@ -26,6 +26,8 @@ _TEMPLATES = {
     "log1p": "log1pf({})",
     "sigmoid": "1.0f / (1.0f + expf(-{}))",
     "tanh": "tanhf({})",
+    **{name: name + "f({})" for name in ("floor", "ceil", "trunc", "log2", "log10", "erf", "sin", "cos")},
+    "power": "powf({}, {})",
     "isnan": "{0} != {0}",
     "less": "{} < {}",
     "less_equal": "{} <= {}",

@@ -26,8 +26,9 @@ class ChannelValues(Op, name="_channel_values", in_mxnet=False):
         return xp.asarray(np.array(self.values, self.dtype))
 
 
-def per_channel(values: Sequence[float], like: Operand) -> Any:
-    return dispatch.create_like(ChannelValues(tuple(values), like.type.dtype), like)
+def per_channel(values: Sequence[float], like: Operand, dtype: DType | None = None) -> Any:
+    dtype = like.type.dtype if dtype is None else dtype
+    return dispatch.create_like(ChannelValues(tuple(values), dtype), like)
 
 
 def require_image(data: ArrayType, or_batch: bool = False) -> None:

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core import dispatch, effects
-from gluonlike.core.op import Op
+from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.image.common import require_image
-from gluonlike.ops.image.interpolation import Method, Resample, saturated
+from gluonlike.ops.image.interpolation import Method, Resample, ResampleTransposed, saturated
 from gluonlike.ops.math.casting import cast
 from gluonlike.ops.math.selection import Select
-from gluonlike.ops.primitives import Join, Narrow, filled
+from gluonlike.ops.primitives import Join, Narrow, Widen, filled
 from gluonlike.ops.random.sampling import SeededUniform
 from gluonlike.ops.tensor.gather import take_entries
 from gluonlike.ops.tensor.shape import Reverse
@@ -66,16 +66,42 @@ class Crop(Op, name="_image_crop"):
     width: int
     height: int
 
-    def expand(self, data: Operand) -> Any:
-        require_image(data.type, or_batch=True)
+    def infer(self, data: ArrayType) -> ArrayType:
+        require_image(data, or_batch=True)
         rows, columns = data.shape[-3:-1]
         if not (0 <= self.x < self.x + self.width <= columns and 0 <= self.y < self.y + self.height <= rows):
             raise ShapeError(
                 f"cannot take {self.width} by {self.height} pixels at x={self.x}, y={self.y} "
                 f"from an image {columns} wide and {rows} high."
             )
+        return data.with_shape(*data.shape[:-3], self.height, self.width, data.shape[-1])
+
+    def expand(self, data: Operand) -> Any:
         band = Narrow(data.ndim - 3, self.y, self.height)(data)
         return Narrow(data.ndim - 2, self.x, self.width)(band)
+
+
+class ResizedCrop(Op, name="_resized_crop", in_mxnet=False):
+    """`Crop` to `box`, which is x, y, width and height, and then `Resize` to `size`, without a copy between."""
+
+    box: Shape
+    size: Shape
+    interp: int
+
+    @property
+    def resampling(self) -> Resample:
+        return Resample(self.size[1], self.size[0], self.interp)
+
+    def infer(self, data: ArrayType) -> ArrayType:
+        return self.resampling.infer(Crop(*self.box).infer(data))
+
+    def expand(self, data: Operand) -> Any:
+        return Resize(self.size, interp=self.interp)(Crop(*self.box)(data))
+
+    def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
+        x, y, width, height = self.box
+        part = ResampleTransposed(height, width, self.interp)(grad)
+        return Widen(data.ndim - 3, y, data.shape[-3])(Widen(data.ndim - 2, x, data.shape[-2])(part))
 
 
 class FlipLeftRight(Op, name="_image_flip_left_right"):
@@ -94,18 +120,35 @@ class FlipTopBottom(Op, name="_image_flip_top_bottom"):
         return Reverse((data.ndim - 3,))(data)
 
 
+class FlipIfNegative(Op, name="_flip_if_negative", in_mxnet=False):
+    """One image, with axis 0 or 1 reversed if `sign`, which is one float32, is below zero."""
+
+    inputs = ("data", "sign")
+    saves = ("sign",)
+    axis: int
+
+    def infer(self, data: ArrayType, sign: ArrayType) -> ArrayType:
+        return data
+
+    def expand(self, data: Operand, sign: Operand) -> Any:
+        return Select()(cast(sign < 0, data.type.dtype), Reverse((self.axis,))(data), data)
+
+    def backward(self, grad: Operand, out: Operand, data: Operand, sign: Operand) -> Gradients:
+        return self(grad, sign), None
+
+
 class RandomFlipLeftRight(Op, name="_image_random_flip_left_right"):
     """`flip_left_right` of one image, half of the time."""
 
     def expand(self, data: Operand) -> Any:
-        return _half_of_the_time(FlipLeftRight(), data)
+        return _flip_half_of_the_time(data, 1)
 
 
 class RandomFlipTopBottom(Op, name="_image_random_flip_top_bottom"):
     """`flip_top_bottom` of one image, half of the time."""
 
     def expand(self, data: Operand) -> Any:
-        return _half_of_the_time(FlipTopBottom(), data)
+        return _flip_half_of_the_time(data, 0)
 
 
 class BorderSources(Op, name="_border_sources", in_mxnet=False):
@@ -170,7 +213,6 @@ def with_short_side(space: Shape, size: int) -> tuple[int, int]:
     return size * space[0] // min(space), size * space[1] // min(space)
 
 
-def _half_of_the_time(change: Op, data: Operand) -> Any:
+def _flip_half_of_the_time(data: Operand, axis: int) -> Any:
     require_image(data.type)
-    heads = SeededUniform((1,), FLOAT32, 0.0, 1.0)(effects.draw_seed(data)) < 0.5
-    return Select()(cast(heads, data.type.dtype), change(data), data)
+    return FlipIfNegative(axis)(data, SeededUniform((1,), FLOAT32, -1.0, 1.0)(effects.draw_seed(data)))

@@ -11,9 +11,9 @@ import numpy as np
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import FLOAT32, Array, ArrayType
+from gluonlike.core.types import FLOAT32, UINT8, Array, ArrayType, DType
 
-_WEIGHT_BITS = 11
+WEIGHT_BITS = 11
 """For uint8 images, weights are rounded to this many binary places."""
 
 
@@ -58,7 +58,7 @@ class Taps(NamedTuple):
     def in_type(self, dtype: Any) -> "Taps":
         """With weights of `dtype`. Integers hold them in fixed point."""
         is_fixed = np.dtype(dtype).kind == "i"
-        weights = np.rint(self.weights * 2**_WEIGHT_BITS) if is_fixed else self.weights
+        weights = np.rint(self.weights * 2**WEIGHT_BITS) if is_fixed else self.weights
         return Taps(self.sources, weights.astype(dtype))
 
     def transposed(self, given: int) -> "Taps":
@@ -82,14 +82,20 @@ class Resample(Op, name="_resample_image", in_mxnet=False):
     def view_offset(self, data: ArrayType) -> int | None:
         return 0 if self.infer(data) == data else None
 
+    def is_fixed_point(self, dtype: DType, height: int, width: int) -> bool:
+        """Whether OpenCV computes in integers for images of this type and size."""
+        if dtype != UINT8 or self.method == Method.NEAREST:
+            return False
+        given = height, width
+        averages = is_average(self.method, given, (self.height, self.width))
+        return not averages or given == (2 * self.height, 2 * self.width)
+
     def forward(self, xp: Any, data: Array) -> Array:
         height, width = data.shape[-3:-1]
         rows, columns = taps_for(self.method, (height, width), (self.height, self.width))
         if self.method == Method.NEAREST:
             return xp.take(xp.take(data, xp.asarray(rows.sources[0]), -3), xp.asarray(columns.sources[0]), -2)
-        is_average = _is_average(self.method, (height, width), (self.height, self.width))
-        is_halving = (height, width) == (2 * self.height, 2 * self.width)
-        if data.dtype == np.uint8 and (is_halving or not is_average):
+        if self.is_fixed_point(data.dtype, height, width):
             return _in_fixed_point(xp, data, rows.in_type(np.int32), columns.in_type(np.int32))
         dtype = np.promote_types(data.dtype, FLOAT32)
         result = columns.in_type(dtype).apply(xp, rows.in_type(dtype).apply(xp, data, -3), -2)
@@ -118,22 +124,28 @@ def saturated(xp: Any, values: Array, dtype: Any) -> Array:
 
 def taps_for(method: int, given: tuple[int, int], wanted: tuple[int, int]) -> tuple[Taps, Taps]:
     """The taps of the rows and of the columns, between two sizes (height, width)."""
-    if _is_average(method, given, wanted):
-        return _averaging(given[0], wanted[0]), _averaging(given[1], wanted[1])
-    return (
-        _interpolating(method, given[0], wanted[0], merge_edges=False),
-        _interpolating(method, given[1], wanted[1], merge_edges=True),
-    )
+    averages = is_average(method, given, wanted)
+    return axis_taps(method, averages, 0, given[0], wanted[0]), axis_taps(method, averages, 1, given[1], wanted[1])
 
 
-def _is_average(method: int, given: tuple[int, int], wanted: tuple[int, int]) -> bool:
+def axis_taps(method: int, averages: bool, axis: int, given: int, wanted: int) -> Taps:
+    """Those of the rows (axis 0) or of the columns (axis 1)."""
+    return _averaging(given, wanted) if averages else _interpolating(method, given, wanted, merge_edges=axis == 1)
+
+
+def radius_of(method: int) -> int:
+    """How many pixels on each side an interpolation reads."""
+    return {Method.CUBIC.value: 2, Method.LANCZOS.value: 4}.get(method, 1)
+
+
+def is_average(method: int, given: tuple[int, int], wanted: tuple[int, int]) -> bool:
     return method == Method.AREA and given[0] >= wanted[0] and given[1] >= wanted[1]
 
 
 def _in_fixed_point(xp: Any, data: Array, rows: Taps, columns: Taps) -> Array:
     if len(rows.sources) > 2:
         total = columns.apply(xp, rows.apply(xp, data, -3), -2)
-        return saturated(xp, (total + (1 << 2 * _WEIGHT_BITS - 1)) >> 2 * _WEIGHT_BITS, data.dtype)
+        return saturated(xp, (total + (1 << 2 * WEIGHT_BITS - 1)) >> 2 * WEIGHT_BITS, data.dtype)
     # With two taps, OpenCV drops low bits at these very steps. Doing the same gives its exact pixels.
     wide = columns.apply(xp, data, -2) >> 4
     upper, lower = (Taps(rows.sources[[t]], rows.weights[[t]]).apply(xp, wide, -3) >> 16 for t in (0, 1))
@@ -162,7 +174,7 @@ def _interpolating(method: int, given: int, wanted: int, merge_edges: bool) -> T
         below, share = starts, np.where(overhang > 0, overhang % 1, 0)
     else:
         below, share = np.divmod(((steps + 0.5) * (1 / zoom) - 0.5).astype(FLOAT32), 1)
-    radius = {Method.CUBIC: 2, Method.LANCZOS: 4}.get(Method(method), 1)
+    radius = radius_of(method)
     if radius == 1 and merge_edges:
         share = np.where((below < 0) | (below >= given - 1), np.round(share), share)
     offsets = np.arange(1 - radius, radius + 1)[:, None]

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from gluonlike.core.op import Op
+from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import FLOAT32
+from gluonlike.core.types import FLOAT32, ArrayType
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.image.common import per_channel, require_image
@@ -19,6 +19,9 @@ class ToTensor(Op, name="_image_to_tensor"):
         require_image(data.type, or_batch=True)
         return cast(move_axis(data, data.ndim - 1, data.ndim - 3), FLOAT32) / 255
 
+    def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
+        return move_axis(cast(grad / 255, data.type.dtype), data.ndim - 3, data.ndim - 1)
+
 
 class Normalize(Op, name="_image_normalize"):
     """`(data - mean) / std` for shape ([batch,] channels, height, width). Either may vary by channel."""
@@ -26,8 +29,8 @@ class Normalize(Op, name="_image_normalize"):
     mean: tuple[float, ...] = (0.0,)
     std: tuple[float, ...] = (1.0,)
 
-    def expand(self, data: Operand) -> Any:
-        require_float(data.type)
+    def infer(self, data: ArrayType) -> ArrayType:
+        require_float(data)
         if data.ndim not in (3, 4):
             raise ShapeError(f"expects shape ([batch,] channels, height, width), but got {data.shape}.")
         for name, values in ("mean", self.mean), ("std", self.std):
@@ -38,4 +41,10 @@ class Normalize(Op, name="_image_normalize"):
                 )
         if 0 in self.std:
             raise ArgumentError(f"cannot divide by std={self.std}.")
+        return data
+
+    def expand(self, data: Operand) -> Any:
         return (data - per_channel(self.mean, data)) / per_channel(self.std, data)
+
+    def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
+        return grad / per_channel(self.std, grad)

@@ -18,7 +18,9 @@ EVERYWHERE = np.concatenate(
     ]
 )
 ELEMENTARY = {name: getattr(np, name) for name in ["exp", "expm1", "log", "log1p", "tanh", "sqrt"]}
-ELEMENTARY["sigmoid"] = scipy.special.expit
+ELEMENTARY |= {name: getattr(np, name) for name in ["log2", "log10", "sin", "cos"]}
+ELEMENTARY |= {"sigmoid": scipy.special.expit, "erf": scipy.special.erf}
+ROUNDING = ["floor", "ceil", "trunc"]
 UNARY = ["negative", "square", "abs", "sign", "isnan", "logical_not"]
 BINARY = ["add", "subtract", "multiply", "divide", "copysign", "maximum", "minimum", "equal", "not_equal"]
 BINARY += ["less", "less_equal", "greater", "greater_equal", "logical_and", "logical_or", "logical_xor"]
@@ -34,13 +36,41 @@ def quiet_numpy():
 @pytest.mark.parametrize("name", ELEMENTARY)
 def test_elementary_functions_are_within_four_ulp_everywhere(target, name):
     actual = run_formula(lambda m, x: getattr(m, name)(x), EVERYWHERE)
-    exact = ELEMENTARY[name](EVERYWHERE.astype(np.float64))
+    assert_within_four_ulp(actual, ELEMENTARY[name](EVERYWHERE.astype(np.float64)), EVERYWHERE)
+
+
+def assert_within_four_ulp(actual, exact, arguments):
     rounded = exact.astype(np.float32)
     finite = np.isfinite(rounded)
     np.testing.assert_array_equal(actual[~finite], rounded[~finite])
     errors = np.abs(actual - exact)[finite] / np.spacing(np.abs(rounded[finite]))
-    assert errors.max() <= 4, f"at {EVERYWHERE[finite][errors.argmax()]}"
-    np.testing.assert_array_equal(np.signbit(actual[finite]), np.signbit(rounded[finite]))
+    assert errors.max() <= 4, f"at {arguments[finite][errors.argmax()]}"
+    is_number = ~np.isnan(rounded)
+    np.testing.assert_array_equal(np.signbit(actual[is_number]), np.signbit(rounded[is_number]))
+
+
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_sines_keep_their_digits_beside_their_zeros(name):
+    x = (np.concatenate([np.arange(1, 50_000), 3.0 ** np.arange(10, 80)]) * (np.pi / 2)).astype(np.float32)
+    actual = run_formula(lambda m, x: getattr(m, name)(x), x)
+    assert_within_four_ulp(actual, ELEMENTARY[name](x.astype(np.float64)), x)
+
+
+@for_targets(host_targets())
+def test_powers_are_within_four_ulp_and_follow_the_special_cases_of_c(target):
+    bases = np.concatenate([EVERYWHERE[::997], SPECIAL, np.float32(1 + np.arange(-9, 9) * 2.0**-23)])
+    exponents = np.concatenate([np.arange(-40, 40, 0.75), [2**24 - 1, 2**24, 7e8, -1e8, 1e-3], SPECIAL])
+    x, y = (grid.ravel() for grid in np.meshgrid(bases, np.float32(exponents)))
+    actual = run_formula(lambda m, x, y: m.power(x, y), x, y)
+    assert_within_four_ulp(actual, np.power(x.astype(np.float64), y), np.stack([x, y], 1))
+
+
+@for_targets(host_targets())
+@pytest.mark.parametrize("name", ROUNDING)
+def test_rounding_is_exact_everywhere(target, name):
+    actual, expected = run_formula(lambda m, x: getattr(m, name)(x), EVERYWHERE), getattr(np, name)(EVERYWHERE)
+    np.testing.assert_array_equal(actual, expected)
+    np.testing.assert_array_equal(np.signbit(actual[expected == 0]), np.signbit(expected[expected == 0]))
 
 
 @pytest.mark.parametrize("name", UNARY + BINARY)
@@ -75,7 +105,7 @@ def test_structural_functions_ignore_the_lanes_beyond_a_row(name, columns):
 
 
 def test_every_function_of_an_expression_is_tested_here():
-    assert {*ELEMENTARY, *UNARY, *BINARY, *STRUCTURAL} == FUNCTIONS
+    assert {*ELEMENTARY, *ROUNDING, "power", *UNARY, *BINARY, *STRUCTURAL} == FUNCTIONS
 
 
 def test_a_bound_of_nan_gives_nan():

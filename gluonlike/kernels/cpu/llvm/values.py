@@ -155,8 +155,9 @@ class Vector(Value):
 
     def call(self, name: str, *others: "Vector | float") -> "Vector":
         """One of LLVM's elementwise intrinsics, such as "sqrt"."""
+        kind = f"v{self.lanes}{self.ir.type.element.intrinsic_name}"
         arguments = [self.ir, *(self.lift(other).ir for other in others)]
-        return self.wrap(intrinsic(self.code, f"llvm.{name}.v{self.lanes}f32", self.ir.type, *arguments))
+        return self.wrap(intrinsic(self.code, f"llvm.{name}.{kind}", self.ir.type, *arguments))
 
     def multiply_add(self, factor: "Vector | float", addend: "Vector | float") -> "Vector":
         return self.call("fmuladd", factor, addend)
@@ -167,6 +168,15 @@ class Vector(Value):
             self.code.shuffle_vector(self.ir, other.ir, ir.VectorType(I32, len(picks))(list(picks)))
         )
 
+    @staticmethod
+    def gathered(vectors: Sequence["Vector"], picks: Sequence[int]) -> "Vector":
+        """`shuffle` for any number of vectors."""
+        result, lanes = vectors[0], vectors[0].lanes
+        for number, vector in enumerate(vectors):
+            own = (lanes + pick % lanes if pick // lanes == number else at for at, pick in enumerate(picks))
+            result = result.shuffle(vector, list(own))
+        return result
+
     def fold(self, combine: Callable[["Vector", "Vector"], "Vector"]) -> "Vector":
         """All lanes combined, in every lane."""
         result, distance = self, self.lanes
@@ -176,6 +186,18 @@ class Vector(Value):
 
     def reinterpret(self) -> Bits:
         return Bits(self.code, self.code.bitcast(self.ir, ir.VectorType(I32, self.lanes)))
+
+    def to_bits(self) -> Bits:
+        """Each lane, truncated. It must be in range."""
+        return Bits(self.code, self.code.fptosi(self.ir, ir.VectorType(I32, self.lanes)))
+
+    def to_double(self) -> "Vector":
+        """The lanes in float64, which can be computed with, but not stored or reinterpreted."""
+        return self.wrap(self.code.fpext(self.ir, ir.VectorType(F64, self.lanes)))
+
+    def to_single(self) -> "Vector":
+        """The reverse of `to_double`."""
+        return self.wrap(self.code.fptrunc(self.ir, ir.VectorType(F32, self.lanes)))
 
     def to_int(self) -> Int:
         """The first lane, truncated and held within range. NaN gives 0."""

@@ -1,16 +1,21 @@
 """Elementary functions of float32 vectors: accurate to a few ulp, and right for NaN, infinities and -0."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from gluonlike.kernels.cpu.llvm.values import Bits, Vector
 
-__all__ = ["exp", "expm1", "log", "log1p", "maximum", "minimum", "sigmoid", "sign", "tanh"]
+__all__ = """ceil cos erf exp expm1 floor log log10 log1p log2 maximum minimum power sigmoid sign sin tanh
+trunc""".split()  # noqa: SIM905
 
 _LN2_HIGH = 0.693359375  # Has so few bits that its product with an exponent is exact.
 _LN2_LOW = math.log(2) - _LN2_HIGH
 _ROUNDER = 1.5 * 2**23  # Adding this leaves the nearest integer in the low bits.
 _ONE_BITS = 0x3F800000
+_TURNS_PER_RADIAN = 0x28BE60DB9391054A7F09D5F47D4D377036D8A5664F10E4107F9458EA
+"""The first 224 binary places of `1 / (2 * pi)`."""
 
 
 def maximum(x: Vector, y: Vector) -> Vector:
@@ -25,15 +30,36 @@ def sign(x: Vector) -> Vector:
     return (x > 0).select(1, (x < 0).select(-1, x.call("fabs")))
 
 
+def clamp(x: Vector, low: float, high: float) -> Vector:
+    x = (x < low).select(low, x)
+    return (x > high).select(high, x)
+
+
+def nearest(x: Vector) -> Vector:
+    """The nearest integer, or at a tie the even one, for magnitudes below 2**22."""
+    return x + _ROUNDER - _ROUNDER
+
+
+def trunc(x: Vector) -> Vector:
+    # SSE2 has no instruction for it. From 2**23 on, every float is whole.
+    return (x.call("fabs") < 2**23).select(x.to_bits().to_float().call("copysign", x), x)
+
+
+def floor(x: Vector) -> Vector:
+    whole = trunc(x)
+    return (whole > x).select(whole - 1, whole)
+
+
+def ceil(x: Vector) -> Vector:
+    return -floor(-x)
+
+
 def exp(x: Vector) -> Vector:
-    exponent, fraction = _split_exponential(_clamp(x, -104, 89))
-    # Two factors, because the whole power of two may be out of range when the result is not.
-    half = (exponent + 256 >> 1) - 128
-    return (fraction + 1) * _power_of_two(half) * _power_of_two(exponent - half)
+    return _scaled(*_split_exponential(clamp(x, -104, 89)))
 
 
 def expm1(x: Vector) -> Vector:
-    return (x > 80).select(exp(x), _moderate_expm1(_clamp(x, -80, 80))).call("copysign", x)
+    return (x > 80).select(exp(x), _moderate_expm1(clamp(x, -80, 80))).call("copysign", x)
 
 
 def sigmoid(x: Vector) -> Vector:
@@ -48,18 +74,17 @@ def tanh(x: Vector) -> Vector:
 
 
 def log(x: Vector) -> Vector:
-    subnormal = x < 2**-126
-    bits = subnormal.select(x * 2**24, x).reinterpret()
-    # Shift so that the mantissa falls between the square roots of 1/2 and 2.
-    root_half = 0x3F3504F3
-    shifted = bits + (_ONE_BITS - root_half)
-    exponent = (shifted >> 23).to_float() - subnormal.select(x.lift(127 + 24), 127)
-    mantissa = ((shifted & 0x7FFFFF) + root_half).reinterpret()
-    # log(m) = 2 artanh((m - 1) / (m + 1))
-    ratio = (mantissa - 1) / (mantissa + 1)
-    series = ratio * _polynomial(ratio * ratio, [2 / n for n in (1, 3, 5, 7, 9)])
-    result = exponent.multiply_add(_LN2_HIGH, exponent.multiply_add(_LN2_LOW, series))
-    return (x > 0).select((x == math.inf).select(x, result), (x == 0).select(x.lift(-math.inf), math.nan))
+    exponent, mantissa = _split_logarithm(x)
+    result = exponent.multiply_add(_LN2_HIGH, exponent.multiply_add(_LN2_LOW, _log_near_one(mantissa, 5)))
+    return _in_domain_of_log(x, result)
+
+
+def log2(x: Vector) -> Vector:
+    return _in_domain_of_log(x, _double_log2(x).to_single())
+
+
+def log10(x: Vector) -> Vector:
+    return _in_domain_of_log(x, (_double_log2(x) * math.log10(2)).to_single())
 
 
 def log1p(x: Vector) -> Vector:
@@ -68,9 +93,87 @@ def log1p(x: Vector) -> Vector:
     return ((rounded == 1) | (x == math.inf)).select(x, log(rounded) * (x / (rounded - 1)))
 
 
-def _clamp(x: Vector, low: float, high: float) -> Vector:
-    x = (x < low).select(low, x)
-    return (x > high).select(high, x)
+def power(x: Vector, y: Vector) -> Vector:
+    """`2 ** (y * log2(x))`. The exponent is float64, because its error grows with its size."""
+    size = x.call("fabs")
+    logarithm = (size == 0).select(-math.inf, (size < math.inf).select(_double_log2(size), size.to_double()))
+    exponent = clamp(logarithm * y.to_double(), -151, 129)
+    whole = nearest(exponent.to_single())
+    rest = ((exponent - whole.to_double()) * math.log(2)).to_single()
+    result = (size == 1).select(1, _scaled(_low_bits(whole + _ROUNDER), _expm1_near_zero(rest)))
+    is_whole = trunc(y) == y
+    result = (is_whole & (trunc(y * 0.5) != y * 0.5)).select(result.call("copysign", x), result)
+    result = ((x < 0) & (size < math.inf) & ~is_whole).select(math.nan, result)
+    return (y == 0).select(1, result)
+
+
+def erf(x: Vector) -> Vector:
+    size = clamp(x.call("fabs"), 0, 4)  # From there on it rounds to 1.
+    slope = _fitted(size * size, lambda square: math.erf(math.sqrt(square)) / math.sqrt(square) - 1, 0, 1, 6)
+    decay = _fitted(size - 1, lambda beyond: math.log(math.erfc(beyond + 1)), 0, 3, 8)
+    return (size < 1).select(size.multiply_add(slope, size), -_moderate_expm1(decay)).call("copysign", x)
+
+
+def sin(x: Vector) -> Vector:
+    return (_sine(x.call("fabs"), 0).reinterpret() ^ x.reinterpret() & 1 << 31).reinterpret()
+
+
+def cos(x: Vector) -> Vector:
+    return _sine(x.call("fabs"), 0.25)
+
+
+def sine_of_small(x: Vector) -> Vector:
+    """For angles within a quarter turn of zero."""
+    series = _polynomial(x * x, [(-1) ** n / math.factorial(2 * n + 1) for n in range(1, 7)])
+    return (x * x * x).multiply_add(series, x)
+
+
+def _sine(angle: Vector, phase: float) -> Vector:
+    """Of a positive angle plus `phase` turns. Whole turns are taken out in float64, as by Payne and Hanek."""
+    code, wide = angle.code, angle.to_double()
+    few, start = _turns(wide, phase, exact_parts=1), code.block
+    with code.if_then((angle > 2**20).any().ir, likely=False):
+        many, branch = (angle > 2**20).select(_turns(wide, phase, exact_parts=6), few), code.block
+    turns = wide.wrap(code.phi(wide.ir.type))
+    turns.ir.add_incoming(few.ir, start)
+    turns.ir.add_incoming(many.ir, branch)
+    halves = (2 * turns).to_single() + _ROUNDER
+    rest = ((2 * turns - (halves - _ROUNDER).to_double()) * math.pi).to_single()
+    return (sine_of_small(rest).reinterpret() ^ halves.reinterpret() << 31).reinterpret()
+
+
+def _turns(angle: Vector, phase: float, exact_parts: int) -> Vector:
+    """In turns, less whole ones. A part of the factor has 28 bits, so its product with a float32 is exact."""
+    total, remaining = angle.lift(phase), _TURNS_PER_RADIAN
+    for part in range(1, exact_parts + 1):
+        leading, remaining = divmod(remaining, 1 << 224 - 28 * part)
+        product = angle * math.ldexp(leading, -28 * part)
+        total += product - (product < 2**52).select(product + 2.0**52 - 2.0**52, product)
+    return total + angle * math.ldexp(remaining, -224)
+
+
+def _split_logarithm(x: Vector) -> tuple[Vector, Vector]:
+    """`n` and `m` such that `x = 2**n * m`, with `m` between the square roots of 1/2 and 2."""
+    subnormal = x < 2**-126
+    root_half = 0x3F3504F3
+    shifted = subnormal.select(x * 2**24, x).reinterpret() + (_ONE_BITS - root_half)
+    exponent = (shifted >> 23).to_float() - subnormal.select(x.lift(127 + 24), 127)
+    return exponent, ((shifted & 0x7FFFFF) + root_half).reinterpret()
+
+
+def _log_near_one(x: Vector, terms: int) -> Vector:
+    """`2 * artanh((x - 1) / (x + 1))`."""
+    ratio = (x - 1) / (x + 1)
+    return ratio * _polynomial(ratio * ratio, [2 / (2 * n + 1) for n in range(terms)])
+
+
+def _double_log2(x: Vector) -> Vector:
+    exponent, mantissa = _split_logarithm(x)
+    return exponent.to_double() + _log_near_one(mantissa.to_double(), 7) * (1 / math.log(2))
+
+
+def _in_domain_of_log(x: Vector, result: Vector) -> Vector:
+    return (x > 0).select((x == math.inf).select(x, result), (x == 0).select(x.lift(-math.inf), math.nan))
 
 
 def _split_exponential(x: Vector) -> tuple[Bits, Vector]:
@@ -78,8 +181,23 @@ def _split_exponential(x: Vector) -> tuple[Bits, Vector]:
     shifted = x.multiply_add(1 / math.log(2), _ROUNDER)
     whole = shifted - _ROUNDER
     rest = whole.multiply_add(-_LN2_LOW, whole.multiply_add(-_LN2_HIGH, x))
-    series = _polynomial(rest, [1 / math.factorial(n) for n in range(2, 8)])
-    return shifted.reinterpret() - x.lift(_ROUNDER).reinterpret(), (rest * rest).multiply_add(series, rest)
+    return _low_bits(shifted), _expm1_near_zero(rest)
+
+
+def _low_bits(shifted: Vector) -> Bits:
+    """The integer that was added to `_ROUNDER`."""
+    return shifted.reinterpret() - shifted.lift(_ROUNDER).reinterpret()
+
+
+def _expm1_near_zero(x: Vector) -> Vector:
+    return (x * x).multiply_add(_polynomial(x, [1 / math.factorial(n) for n in range(2, 8)]), x)
+
+
+def _scaled(exponent: Bits, fraction: Vector) -> Vector:
+    """`2**exponent * (1 + fraction)`."""
+    # Two factors, because the whole power of two may be out of range when the result is not.
+    half = (exponent + 256 >> 1) - 128
+    return (fraction + 1) * _power_of_two(half) * _power_of_two(exponent - half)
 
 
 def _moderate_expm1(x: Vector) -> Vector:
@@ -90,6 +208,12 @@ def _moderate_expm1(x: Vector) -> Vector:
 
 def _power_of_two(exponent: Bits) -> Vector:
     return (exponent + 127 << 23).reinterpret()
+
+
+def _fitted(x: Vector, function: Callable[[float], float], low: float, high: float, degree: int) -> Vector:
+    """The polynomial that meets `function` at the Chebyshev points of a range."""
+    series = np.polynomial.Chebyshev.interpolate(np.vectorize(function), degree, [low, high])
+    return _polynomial(x, series.convert(kind=np.polynomial.Polynomial).coef.tolist())
 
 
 def _polynomial(x: Vector, coefficients: Sequence[float]) -> Vector:

@@ -1,0 +1,1 @@
+"""Kernels for images: resampling, flipping and changes of colour."""
