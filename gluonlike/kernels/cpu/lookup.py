@@ -54,7 +54,7 @@ def _report(allowed: Range, step: int, indices: Array) -> None:
     allowed.check(indices.reshape(-1)[::step])
 
 
-def _clipped(indices: Pointer, position: Int, dtype: DType, size: Int) -> Int:
+def clipped_index(indices: Pointer, position: Int, dtype: DType, size: Int) -> Int:
     return indices.load_index(position, dtype).at_least(0).at_most(size - 1)
 
 
@@ -109,7 +109,7 @@ def take_rows(
 ) -> None:
     first = k.task * _ROWS_PER_TASK
     for position in k.range(first, (first + _ROWS_PER_TASK).at_most(count)):
-        row = table + _clipped(indices, position, dtype, rows) * width
+        row = table + clipped_index(indices, position, dtype, rows) * width
         for column, mask in k.spans(0, width):
             k.store(out + (position * width + column), k.load(row + column, mask), mask)
 
@@ -151,7 +151,7 @@ def scatter_rows(
     for element, mask in k.spans(first * width, end * width):
         k.store(table + element, k.vector(0), mask)
     for position in k.range(0, count):
-        row = _clipped(indices, position, dtype, rows)
+        row = clipped_index(indices, position, dtype, rows)
         with k.when((row >= first) & (row < end)):
             for column, mask in k.spans(0, width):
                 total = table + (row * width + column)

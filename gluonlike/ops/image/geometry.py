@@ -82,7 +82,7 @@ class Crop(Op, name="_image_crop"):
 
 
 class ResizedCrop(Op, name="_resized_crop", in_mxnet=False):
-    """`Crop` to `box`, which is x, y, width and height, and then `Resize` to `size`, without a copy between."""
+    """`Crop` to `box` (x, y, width, height) and then `Resize` to `size`, without a copy between."""
 
     box: Shape
     size: Shape

@@ -125,12 +125,18 @@ def saturated(xp: Any, values: Array, dtype: Any) -> Array:
 def taps_for(method: int, given: tuple[int, int], wanted: tuple[int, int]) -> tuple[Taps, Taps]:
     """The taps of the rows and of the columns, between two sizes (height, width)."""
     averages = is_average(method, given, wanted)
-    return axis_taps(method, averages, 0, given[0], wanted[0]), axis_taps(method, averages, 1, given[1], wanted[1])
+    return axis_taps(method, averages, 0, given[0], wanted[0]), axis_taps(
+        method, averages, 1, given[1], wanted[1]
+    )
 
 
 def axis_taps(method: int, averages: bool, axis: int, given: int, wanted: int) -> Taps:
     """Those of the rows (axis 0) or of the columns (axis 1)."""
-    return _averaging(given, wanted) if averages else _interpolating(method, given, wanted, merge_edges=axis == 1)
+    return (
+        _averaging(given, wanted)
+        if averages
+        else _interpolating(method, given, wanted, merge_edges=axis == 1)
+    )
 
 
 def radius_of(method: int) -> int:

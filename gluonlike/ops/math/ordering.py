@@ -10,7 +10,7 @@ from gluonlike.errors import ArgumentError
 from gluonlike.ops.checks import normalize_axes, normalize_axis
 from gluonlike.ops.math.casting import cast, index_type, require_numbering
 from gluonlike.ops.math.reduction import require_elements
-from gluonlike.ops.primitives import Narrow, SumOver, filled, view
+from gluonlike.ops.primitives import Narrow, SumOver, filled, resized, view
 from gluonlike.ops.tensor.gather import ScatterAlong, TakeAlong
 from gluonlike.ops.tensor.shape import without_axes
 
@@ -65,6 +65,20 @@ class Order(Op, name="_order", in_mxnet=False):
         return data.shape[self.axis] - 1 - xp.flip(mirrored, self.axis)
 
 
+class PartialOrder(Op, name="_partial_order", in_mxnet=False):
+    """The first `count` entries of `Order`."""
+
+    axis: int
+    ascending: bool
+    count: int
+
+    def infer(self, data: ArrayType) -> ArrayType:
+        return resized(ArrayType(data.shape, INT64), self.axis, self.count)
+
+    def expand(self, data: Operand) -> Any:
+        return Narrow(self.axis, 0, self.count)(Order(self.axis, self.ascending)(data))
+
+
 def _lines(data: Operand, axis: int | None) -> tuple[Any, int]:
     """What to sort, and along which axis."""
     return (view(data, (data.size,)), 0) if axis is None else (data, normalize_axis(axis, data.ndim))
@@ -114,7 +128,7 @@ class TopK(Op, name="topk"):
             raise ArgumentError(f"cannot choose k={self.k} of {length} entries.")
         if self.ret_typ in ("both", "indices"):
             require_numbering(length, "entries", self.dtype)
-        best = Narrow(axis, 0, self.k if self.k > 0 else length)(Order(axis, self.is_ascend)(lines))
+        best = PartialOrder(axis, self.is_ascend, self.k if self.k > 0 else length)(lines)
         if self.ret_typ == "indices":
             return cast(best, self.dtype)
         if self.ret_typ == "mask":

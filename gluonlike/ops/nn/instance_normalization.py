@@ -1,21 +1,76 @@
 """Instance, group, L2 and local response normalization. The first two axes are batch and channels."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from gluonlike.core.op import REQUIRED, Op
+from gluonlike.core.op import REQUIRED, Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.types import ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float
+from gluonlike.ops.elementwise import Math, Number, RowWise
 from gluonlike.ops.math import unary
 from gluonlike.ops.math.casting import accumulating, cast
-from gluonlike.ops.math.magnitudes import MeanAndVariance, unit_for
+from gluonlike.ops.math.magnitudes import MeanAndVariance, row_mean, unit_for
 from gluonlike.ops.nn import layouts
-from gluonlike.ops.nn.normalization import check_vectors
+from gluonlike.ops.nn.normalization import RowStandardize, check_vectors
 from gluonlike.ops.nn.pooling import SumPool
-from gluonlike.ops.primitives import SumOver, view
+from gluonlike.ops.primitives import SumOver, resized, view
+
+_WIDEST_GROUP = 1 << 16
+"""Longer sums are split, for accuracy and for threads."""
+
+
+class RowNormalize(RowWise, name="_row_normalize", in_mxnet=False):
+    """`RowStandardize`, times `gamma` plus `beta`, which have one value for each row.
+
+    Its residuals are only each row's mean, the rounding error of that, and the factor.
+    """
+
+    inputs = ("data", "gamma", "beta")
+    saves = ("data", "gamma", "out")
+    hidden_outputs = 3
+    width: int
+    eps: float
+
+    def infer(self, data: ArrayType, *affine: ArrayType) -> list[ArrayType]:
+        return [data, *[resized(data, data.ndim - 1, 1)] * 3]
+
+    def formula(self, m: Math, x: Number, gamma: Number, beta: Number) -> Any:
+        standardized, factor = RowStandardize(self.width, self.eps).formula(m, x)
+        mean = row_mean(m, x, self.width)
+        return standardized * gamma + beta, mean, row_mean(m, x - mean, self.width), factor
+
+    def expand(self, data: Operand, gamma: Operand, beta: Operand) -> Any:
+        spread = MeanAndVariance.over(data, (data.ndim - 1,))
+        return spread.deviations * (spread.standardizer(self.eps) * gamma) + beta
+
+    def backward(
+        self, grad: Operand, outs: Sequence[Operand], data: Operand, gamma: Operand, beta: Operand
+    ) -> Gradients:
+        return RowNormalizeGradient(self.width)(grad, data, gamma, *outs[1:])
+
+
+class RowNormalizeGradient(RowWise, name="_row_normalize_gradient", in_mxnet=False):
+    inputs = ("grad", "data", "gamma", "mean", "error", "factor")
+    width: int
+
+    def output_names(self) -> tuple[str, ...]:
+        return RowNormalize.inputs
+
+    def infer(self, grad: ArrayType, *others: ArrayType) -> list[ArrayType]:
+        return [grad, others[-1], others[-1]]
+
+    def formula(self, m: Math, grad: Number, x: Number, gamma: Number, *residuals: Number) -> Any:
+        mean, error, factor = residuals
+        standardized = (x - mean - error) * factor
+        of_gamma, of_beta = m.row_sum(grad * standardized), m.row_sum(grad)
+        return (
+            factor * gamma * (grad - (of_beta + standardized * of_gamma) * (1 / self.width)),
+            of_gamma,
+            of_beta,
+        )
 
 
 class InstanceNorm(Op, name="InstanceNorm"):
@@ -36,6 +91,8 @@ class InstanceNorm(Op, name="InstanceNorm"):
         return data
 
     def expand(self, data: Operand, gamma: Operand, beta: Operand) -> Any:
+        if data.size and math.prod(data.shape[2:]) <= _WIDEST_GROUP:
+            return GroupNorm(data.shape[1], self.eps).expand(data, gamma, beta)
         image = _widened(layouts.to_channels_last(data))
         spread = MeanAndVariance.over(image, tuple(range(1, data.ndim - 1)))
         result = spread.deviations * (spread.standardizer(self.eps) * _widened(gamma)) + _widened(beta)
@@ -75,6 +132,8 @@ class GroupNorm(Op, name="GroupNorm"):
         dtype, groups = data.type.dtype, (data.shape[0], self.num_groups)
         rows = view(_widened(data), (*groups, math.prod(data.shape[1:]) // self.num_groups))
         gamma, beta = (view(_widened(vector), (self.num_groups, 1)) for vector in (gamma, beta))
+        if 0 < rows.shape[2] <= _WIDEST_GROUP and not self.output_mean_var:
+            return view(cast(RowNormalize(rows.shape[2], self.eps)(rows, gamma, beta), dtype), data.shape)
         spread = MeanAndVariance.over(rows, (2,))
         factor = spread.standardizer(self.eps)
         result = view(cast(spread.deviations * (factor * gamma) + beta, dtype), data.shape)

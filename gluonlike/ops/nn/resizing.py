@@ -5,22 +5,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gluonlike.core import dispatch
 from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.sizes import as_float, least
-from gluonlike.core.types import FLOAT64, INT64, ArrayType, Shape
+from gluonlike.core.sizes import least
+from gluonlike.core.types import ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.math import unary
 from gluonlike.ops.math.casting import accumulating, cast
-from gluonlike.ops.math.selection import Clip
 from gluonlike.ops.math.weighting import weigh
 from gluonlike.ops.nn import layouts
 from gluonlike.ops.nn.convolution import Deconvolution
 from gluonlike.ops.nn.pooling import Pooling
-from gluonlike.ops.primitives import Broadcast, Join, SumOver, view
-from gluonlike.ops.tensor.creation import Arange
+from gluonlike.ops.nn.scaling import Interpolate, RepeatPixels, count_up
+from gluonlike.ops.primitives import Join, SumOver, view
 from gluonlike.ops.tensor.gather import ResolveIndices, take_entries
 
 
@@ -111,11 +109,9 @@ class BilinearResize(Op, name="_contrib_BilinearResize2D"):
         return data.with_shape(*data.shape[:2], *space)
 
     def expand(self, data: Operand, *like: Operand) -> Any:
-        image = cast(data, accumulating(data.type.dtype))
-        for axis, size in enumerate(self._space(data.type, *(other.type for other in like)), start=2):
-            if size != image.shape[axis]:
-                image = self._interpolate(image, axis, size)
-        return cast(image, data.type.dtype)
+        space = self._space(data.type, *(other.type for other in like))
+        resize = Interpolate(space, False, self.align_corners)
+        return cast(resize(cast(data, accumulating(data.type.dtype))), data.type.dtype)
 
     def _space(self, data: ArrayType, *like: ArrayType) -> Shape:
         if like:
@@ -137,17 +133,6 @@ class BilinearResize(Op, name="_contrib_BilinearResize2D"):
         kept = given % 2 if self.mode == "odd_scale" else 0
         # MXNet multiplies in float32, which decides the size when the product is nearly whole.
         return int(np.float32(given - kept) * np.float32(scale)) + kept
-
-    def _interpolate(self, image: Operand, axis: int, size: int) -> Any:
-        given, steps = image.shape[axis], _count_up(size, image)
-        if self.align_corners:
-            positions = steps * (given - 1) / max(size - 1, 1)
-        else:
-            positions = Clip(0.0, given - 1.0)((steps + 0.5) * given / size - 0.5)
-        below, above = unary.floor(positions), unary.ceil(positions)
-        share = view(cast(positions - below, image.type.dtype), (size,) + (1,) * (image.ndim - 1 - axis))
-        lower, upper = (take_entries(image, axis, cast(indices, INT64)) for indices in (below, above))
-        return weigh(lower, 1 - share) + weigh(upper, share)
 
 
 class AdaptiveAvgPooling(Op, name="_contrib_AdaptiveAvgPooling2D"):
@@ -188,25 +173,18 @@ def _require_pixels(data: ArrayType) -> None:
 
 
 def _repeat_pixels(data: Operand, space: tuple[int, int]) -> Any:
-    batch, channels, height, width = data.shape
-    if space[0] % height or space[1] % width:
+    if space[0] % data.shape[2] or space[1] % data.shape[3]:
         raise ShapeError(f"cannot enlarge shape {data.shape} to size {space} by whole factors.")
-    pixels = view(layouts.to_channels_last(data), (batch, height, 1, width, 1, channels))
-    copies = Broadcast((batch, height, space[0] // height, width, space[1] // width, channels))(pixels)
-    return layouts.from_channels_last(view(copies, (batch, *space, channels)))
+    return RepeatPixels(space, False)(data)
 
 
 def _averaged(image: Operand, axis: int, size: int) -> Any:
     """The means of `size` windows along an axis. Shorter ones are filled up with pixels of weight zero."""
     given, after = image.shape[axis], image.shape[axis + 1 :]
     longest = max(-(-(i + 1) * given // size) - i * given // size for i in range(size))
-    windows = view(_count_up(size, image), (size, 1))
+    windows = view(count_up(size, image), (size, 1))
     start, stop = unary.floor(windows * given / size), unary.ceil((windows + 1) * given / size)
-    places = start + _count_up(longest, image)
+    places = start + count_up(longest, image)
     weights = view(cast((places < stop) / (stop - start), image.type.dtype), places.shape + (1,) * len(after))
     pixels = take_entries(image, axis, ResolveIndices(given, "clip")(places))
     return view(SumOver((axis + 1,))(weigh(pixels, weights)), (*image.shape[:axis], size, *after))
-
-
-def _count_up(count: int, beside: Operand) -> Any:
-    return dispatch.create_like(Arange(0.0, as_float(count), dtype=FLOAT64), beside)

@@ -15,6 +15,7 @@ from gluonlike.ops.checks import require_float
 from gluonlike.ops.elementwise import array_math
 from gluonlike.ops.math import unary
 from gluonlike.ops.math.casting import cast, require_numbering
+from gluonlike.ops.nn.dropout import random_bits
 from gluonlike.ops.primitives import view
 from gluonlike.ops.tensor.creation import Source, new_type
 from gluonlike.ops.tensor.gather import TakeAlong, take_entries
@@ -130,9 +131,28 @@ class SeededNormal(Seeded, name="_seeded_normal", in_mxnet=False):
     loc: float
     scale: float
 
+    @property
+    def is_hashed(self) -> bool:
+        """Whether the host draws these by `_hashed_normal`, as a kernel can. A few do not pay for one."""
+        return self.dtype == FLOAT32 and 1 << 15 <= math.prod(self.shape) < 1 << 31
+
     def forward(self, xp: Any, seed: Array) -> Array:
-        values = generator(xp, seed).standard_normal(self.shape, np.promote_types(self.dtype, FLOAT32))
+        if xp is np and self.is_hashed:
+            values = _hashed_normal(seed, math.prod(self.shape))
+        else:
+            values = generator(xp, seed).standard_normal(self.shape, np.promote_types(self.dtype, FLOAT32))
         return values * self.scale + self.loc
+
+
+def _hashed_normal(seed: Array, count: int) -> Array:
+    """The transform of Box and Muller on hashed counters. Its sines come first, and then its cosines."""
+    bits = random_bits(np.arange(count + count % 2, dtype=np.uint32), *seed.view(np.uint32))
+    first, second = bits.reshape(2, -1)
+    radius = np.sqrt(-2 * np.log(((first >> 1).astype(FLOAT32) + 0.5) * 2.0**-31))
+    angle = ((second >> 9) + 0.5 - 2**22) * (
+        math.pi * 2.0**-23
+    )  # Half of the circle. A sign gives the other.
+    return np.concatenate([radius * np.sin(angle), radius * np.cos(angle) * (1.0 - 2 * (second & 1))])[:count]
 
 
 class SeededIntegers(Seeded, name="_seeded_integers", in_mxnet=False):

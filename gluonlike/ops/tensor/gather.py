@@ -120,12 +120,16 @@ class ResolveIndices(Op, name="_resolve_indices", in_mxnet=False):
 
     def forward(self, xp: Any, indices: Array) -> Array:
         if self.mode in (None, "raise"):
-            exact_part(self._allowed(), indices.dtype).check(indices)
+            self.allowed(indices.dtype).check(indices)
         if self.mode in ("raise", "wrap"):
             return indices.astype(xp.int64) % self.count
         return clipped(xp, indices, self.count)
 
-    def _allowed(self) -> Range:
+    def allowed(self, dtype: DType) -> Range:
+        """What the modes None and "raise" take."""
+        return exact_part(self._bounds(), dtype)
+
+    def _bounds(self) -> Range:
         outside = f" is outside an axis of size {self.count}"
         if self.mode == "raise":
             return Range(-self.count, self.count - 1, DeferredCheck(ArgumentError, "Index", f"{outside}."))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gluonlike.core.op import Op
+from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import DeferredCheck, Range
 from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, Shape
@@ -18,6 +18,7 @@ from gluonlike.ops.primitives import Narrow, filled, resized, view
 from gluonlike.ops.tensor.creation import new_type, positions
 from gluonlike.ops.tensor.gather import (
     ResolveIndices,
+    ScatterAlong,
     ScatterRows,
     TakeAlong,
     TakeRows,
@@ -88,15 +89,27 @@ class Pick(Op, name="pick", aliases=["choose_element_0index"]):
     keepdims: bool = False
     mode: Literal["clip", "wrap"] | None = None
 
-    def expand(self, data: Operand, index: Operand) -> Any:
+    def infer(self, data: ArrayType, index: ArrayType) -> ArrayType:
         axis = normalize_axis(self.axis, data.ndim)
-        kept, dropped = resized(data.type, axis, 1).shape, without_axes(data.shape, [axis])
+        kept, dropped = resized(data, axis, 1).shape, without_axes(data.shape, [axis])
         if index.shape not in (kept, dropped):
             raise ShapeError(
                 f"expects an index of shape {dropped} for data of shape {data.shape}, but got {index.shape}."
             )
-        resolve = ResolveIndices(data.shape[axis], self.mode)
-        return view(TakeAlong(axis)(data, view(resolve(index), kept)), kept if self.keepdims else dropped)
+        ResolveIndices(data.shape[axis], self.mode).infer(index)
+        return data.with_shape(*(kept if self.keepdims else dropped))
+
+    def expand(self, data: Operand, index: Operand) -> Any:
+        taken = TakeAlong(self.axis % data.ndim)(data, self._resolved(index, data.type))
+        return view(taken, self.infer(data.type, index.type).shape)
+
+    def backward(self, grad: Operand, out: Operand, data: Operand, index: Operand) -> Gradients:
+        axis, indices = self.axis % data.ndim, self._resolved(index, data.type)
+        return ScatterAlong(axis, data.shape[axis])(view(grad, indices.shape), indices), None
+
+    def _resolved(self, index: Operand, data: ArrayType) -> Any:
+        indices = ResolveIndices(data.shape[self.axis], self.mode)(index)
+        return view(indices, resized(data, self.axis % data.ndim, 1).shape)
 
 
 class BatchTake(Op, name="batch_take"):

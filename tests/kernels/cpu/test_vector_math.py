@@ -68,7 +68,10 @@ def test_powers_are_within_four_ulp_and_follow_the_special_cases_of_c(target):
 @for_targets(host_targets())
 @pytest.mark.parametrize("name", ROUNDING)
 def test_rounding_is_exact_everywhere(target, name):
-    actual, expected = run_formula(lambda m, x: getattr(m, name)(x), EVERYWHERE), getattr(np, name)(EVERYWHERE)
+    actual, expected = (
+        run_formula(lambda m, x: getattr(m, name)(x), EVERYWHERE),
+        getattr(np, name)(EVERYWHERE),
+    )
     np.testing.assert_array_equal(actual, expected)
     np.testing.assert_array_equal(np.signbit(actual[expected == 0]), np.signbit(expected[expected == 0]))
 

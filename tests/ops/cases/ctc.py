@@ -1,6 +1,6 @@
 import numpy as np
 
-from tests.ops.case import case, fixed, normal, values
+from tests.ops.case import case, fixed, indices, normal, values
 
 DATA = normal(6, 3, 4)
 PADDED_WITH_ZERO = fixed(values([1, 2, 2], [3, 0, 0], [2, 1, 0]))
@@ -37,4 +37,5 @@ CASES = [
     case("CTCLoss", DATA, PADDED_WITH_ZERO, fixed(values(4, 1, 1)), use_label_lengths=True).fails(
         "ShapeError", "3 columns of label, but got 4"
     ),
+    case("CTCLoss", normal(61, 3, 29), indices(29, 3, 19)).large(),
 ]

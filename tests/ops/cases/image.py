@@ -109,4 +109,19 @@ COLORS = [
     ).random(),
 ]
 
-CASES = [*GEOMETRY, *TENSORS, *COLORS]
+FOR_KERNELS = [
+    case(name, image(19, 37, 3), **attributes).large()
+    for image in (pixels, levels)
+    for name, attributes in [
+        ("_image_resize", {"size": (23, 11), "interp": 3}),
+        ("_resized_crop", {"box": (4, 2, 33, 17), "size": (41, 13), "interp": 1}),
+        ("_image_flip_left_right", {}),
+        ("_image_random_flip_left_right", {}),
+        ("_image_random_brightness", factor(1.3)),
+        ("_image_random_lighting", {"alpha_std": 0.2}),
+        ("_image_random_color_jitter", {"brightness": 0.3, "contrast": 0.4, "saturation": 0.5, "hue": 0.1}),
+        ("_image_to_tensor", {}),
+    ]
+]
+
+CASES = [*GEOMETRY, *TENSORS, *COLORS, *FOR_KERNELS]

@@ -44,4 +44,6 @@ CASES = [
     case("scatter_nd", normal(3), fixed(values([0, 1])), shape=(2,)).fails(
         "ShapeError", "data of shape (2,)"
     ),
+    case("pick", normal(37, 41), indices(41, 37)).large(),
+    case("pick", normal(3, 19, 13, 11), indices(19, 3, 13, 11), axis=1).large(),
 ]

@@ -30,4 +30,7 @@ CASES = [
     case("topk", normal(2, 3, 4), k=2, axis=1, ret_typ="value", is_ascend=True),
     case("topk", normal(3, 4), k=2, ret_typ="both", dtype="int32"),
     case("topk", DATA, k=5).fails("ArgumentError", "k=5 of 4"),
+    case("topk", normal(5, 333), k=7, ret_typ="both").large(),
+    case("topk", normal(2, 131, 3), k=3, axis=1, ret_typ="value", is_ascend=True).large(),
+    case("sort", normal(3, 67, 37), axis=1, is_ascend=False).large(),
 ]

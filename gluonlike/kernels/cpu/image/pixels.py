@@ -61,7 +61,9 @@ class Pixels(NamedTuple):
 def deinterleaved(vectors: Sequence[Vector]) -> list[Vector]:
     """Planes: a vector for each channel."""
     channels = len(vectors)
-    return [Vector.gathered(vectors, range(at, channels * vectors[0].lanes, channels)) for at in range(channels)]
+    return [
+        Vector.gathered(vectors, range(at, channels * vectors[0].lanes, channels)) for at in range(channels)
+    ]
 
 
 def interleaved(planes: Sequence[Vector]) -> list[Vector]:
@@ -102,9 +104,12 @@ _NORMALIZED = record(lambda m, x, mean, std: (x - mean) / std, inputs=3)
 
 
 @implements(Normalize, on="cpu", eager_from=EAGER_FROM)
-def bind_normalize(program: ProgramBuilder, op: Normalize, inputs: Sequence[View], outputs: Sequence[View]) -> None:
+def bind_normalize(
+    program: ProgramBuilder, op: Normalize, inputs: Sequence[View], outputs: Sequence[View]
+) -> None:
     statistics = (
-        View.contiguous(program.constant(np.array(values, FLOAT32)), len(values), 1, 1) for values in (op.mean, op.std)
+        View.contiguous(program.constant(np.array(values, FLOAT32)), len(values), 1, 1)
+        for values in (op.mean, op.std)
     )
     program.backend.loop(program, _NORMALIZED, inputs[0].shape, [*inputs, *statistics], outputs)
 
@@ -140,7 +145,9 @@ def flip_image(
                 end = source + (length - position)
                 vectors = [k.load(end + part * lanes) for part in range(-channels, 0)]
                 for offset in range(0, lanes * channels, lanes):
-                    k.store(target + (position + offset), Vector.gathered(vectors, backwards[offset:][:lanes]))
+                    k.store(
+                        target + (position + offset), Vector.gathered(vectors, backwards[offset:][:lanes])
+                    )
             for position in k.range(whole, length, channels):
                 for channel in range(channels):
                     value = k.broadcast(source + (length - position - channels + channel))
@@ -150,7 +157,10 @@ def flip_image(
 def _launch_flip(program: ProgramBuilder, inputs: Sequence[View], out: View, axis: int) -> None:
     """Without a second input, which is the sign, the flip is certain."""
     image, work = inputs[0], out.type.size / 4
-    variant, tasks = flip_image.variant(**pixel_options(image), is_certain=len(inputs) == 1), tasks_for(work, 1)
+    variant, tasks = (
+        flip_image.variant(**pixel_options(image), is_certain=len(inputs) == 1),
+        tasks_for(work, 1),
+    )
     addresses = image.address, inputs[-1].address, out.address
     sizes = math.prod(image.shape[:-2]), image.shape[-2]
     program.launch(variant, *addresses, *sizes, axis, tasks, tasks=tasks, work=work)
@@ -168,5 +178,7 @@ def _reverses_pixels(op: Reverse, types: Sequence[ArrayType], backend: Backend) 
 
 
 @implements(Reverse, on="cpu", when=_reverses_pixels, eager_from=EAGER_FROM)
-def bind_reverse_pixels(program: ProgramBuilder, op: Op, inputs: Sequence[View], outputs: Sequence[View]) -> None:
+def bind_reverse_pixels(
+    program: ProgramBuilder, op: Op, inputs: Sequence[View], outputs: Sequence[View]
+) -> None:
     _launch_flip(program, inputs, outputs[0], 1)

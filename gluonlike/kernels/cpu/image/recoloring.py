@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from gluonlike.core.op import Op
 from gluonlike.core.types import UINT8, ArrayType
 from gluonlike.kernels.backend import Backend
-from gluonlike.kernels.cpu.image.pixels import EAGER_FROM, Pixels, deinterleaved, interleaved, has_pixels, pixel_options
+from gluonlike.kernels.cpu.image.pixels import (
+    EAGER_FROM,
+    Pixels,
+    deinterleaved,
+    has_pixels,
+    interleaved,
+    pixel_options,
+)
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Kernel, kernel
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer, Vector
@@ -37,7 +44,9 @@ def _map_pixels(
     change: Callable[[list[Vector]], list[Vector]],
 ) -> None:
     for span in _own_pixels(k, channels, pixels):
-        span.store(out.of(element), [_storable(each, element) for each in change(span.load(image.of(element)))])
+        span.store(
+            out.of(element), [_storable(each, element) for each in change(span.load(image.of(element)))]
+        )
 
 
 def _launch(program: ProgramBuilder, function: Kernel, image: View, *arguments: Argument) -> None:
@@ -59,7 +68,9 @@ def shift_colors(
     k: Builder, image: Pointer, pixels: Int, amounts: Pointer, out: Pointer, *, element: str, channels: int
 ) -> None:
     color = interleaved([k.broadcast(amounts + channel) for channel in range(channels)])
-    _map_pixels(k, image, out, pixels, element, channels, lambda vectors: list(map(Vector.__add__, vectors, color)))
+    _map_pixels(
+        k, image, out, pixels, element, channels, lambda vectors: list(map(Vector.__add__, vectors, color))
+    )
 
 
 @kernel
@@ -142,11 +153,15 @@ def blend_colors(
     with k.when(needs_grey):
         _map_pixels(k, image, out, pixels, element, channels, saturated)
     with k.when(~needs_grey):
-        _map_pixels(k, image, out, pixels, element, channels, lambda vectors: [v * scale + level for v in vectors])
+        _map_pixels(
+            k, image, out, pixels, element, channels, lambda vectors: [v * scale + level for v in vectors]
+        )
 
 
 @implements(BlendColors, on="cpu", when=has_pixels, eager_from=EAGER_FROM)
-def bind_blend_colors(program: ProgramBuilder, op: Op, inputs: Sequence[View], outputs: Sequence[View]) -> None:
+def bind_blend_colors(
+    program: ProgramBuilder, op: Op, inputs: Sequence[View], outputs: Sequence[View]
+) -> None:
     (image, amounts), (out,) = inputs, outputs
     sums = program.scratch(ceil_div(image.shape[0] * image.shape[1], _PER_TASK))
     for first in range(0, amounts.type.size, 3):

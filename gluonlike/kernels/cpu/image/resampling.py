@@ -87,7 +87,13 @@ def _channel_spans(k: Builder, channels: Int, lanes: int) -> Iterator[tuple[Buil
 
 
 def _resample_line(
-    k: Builder, line: Pointer, out: Pointer, columns: Axis, channels: Int, lanes: int, product: Callable[..., Any]
+    k: Builder,
+    line: Pointer,
+    out: Pointer,
+    columns: Axis,
+    channels: Int,
+    lanes: int,
+    product: Callable[..., Any],
 ) -> None:
     for x in k.range(0, columns.wanted):
         for v, first in _channel_spans(k, channels, lanes):
@@ -137,10 +143,15 @@ def resample(
                     for position, mask in k.spans(0, given):
                         k.store(line + position, k.load(image + (source * row_stride + position), mask))
                     across(results[0] + (source & 1) * line_size, product=operator.mul)
-                    held[0].value, held[1].value = is_odd.select(held[0].value, key), is_odd.select(key, held[1].value)
+                    held[0].value, held[1].value = (
+                        is_odd.select(held[0].value, key),
+                        is_odd.select(key, held[1].value),
+                    )
             for position, mask in k.spans(0, wanted):
                 upper, lower = (
-                    (k.load(results[0] + ((source & 1) * line_size + position)).to_bits() >> 4) * weight.to_bits() >> 16
+                    (k.load(results[0] + ((source & 1) * line_size + position)).to_bits() >> 4)
+                    * weight.to_bits()
+                    >> 16
                     for source, weight in taps
                 )
                 k.store(target + position, (upper + lower + 2 >> 2).to_float(), mask)
@@ -148,7 +159,9 @@ def resample(
 
         for position, mask in k.spans(0, given):
 
-            def term(source: Int, weight: Vector, top: Pointer = image + position, mask: Bool | None = mask) -> Vector:
+            def term(
+                source: Int, weight: Vector, top: Pointer = image + position, mask: Bool | None = mask
+            ) -> Vector:
                 return _weighed(k.load(top + source * row_stride, mask), weight, element)
 
             k.store(line + position, rows.total(k, y, term))
@@ -250,7 +263,14 @@ def launch_resampling(
     program.call(HostCall(functools.partial(_fill_tables, axes, arithmetic), tables))
 
     line_size = (columns.given + columns.wanted) * channels + _SLACK
-    shared = images.address, out.address, program.scratch(3 * thread_count() * line_size), line_size, count, channels
+    shared = (
+        images.address,
+        out.address,
+        program.scratch(3 * thread_count() * line_size),
+        line_size,
+        count,
+        channels,
+    )
     work = count * rows.wanted * columns.count * (line_size / 4 + columns.wanted)
     tasks = tasks_for(work, 2)
     is_paired = all(type(axis.count) is int and axis.count == 2 for axis in axes)
@@ -260,7 +280,9 @@ def launch_resampling(
         program.launch(variant, *shared, tasks, *arguments, tasks=tasks, work=work)
     else:
         element = images.address.dtype.type.__name__
-        variant = resample.variant(element=element, arithmetic=arithmetic, unrolled=2 * is_paired, lanes=lanes)
+        variant = resample.variant(
+            element=element, arithmetic=arithmetic, unrolled=2 * is_paired, lanes=lanes
+        )
         program.launch(variant, *shared, *images.strides[:2], tasks, *arguments, tasks=tasks, work=work)
 
 
@@ -289,7 +311,9 @@ def _is_bytes_or_floats(op: Op, types: Sequence[ArrayType], backend: Backend) ->
 
 
 @implements(Resample, on="cpu", when=_is_bytes_or_floats, eager_from=EAGER_FROM)
-def bind_resample(program: ProgramBuilder, op: Resample, inputs: Sequence[View], outputs: Sequence[View]) -> None:
+def bind_resample(
+    program: ProgramBuilder, op: Resample, inputs: Sequence[View], outputs: Sequence[View]
+) -> None:
     _launch_like_opencv(program, op, _as_batch(inputs[0]), outputs[0])
 
 
