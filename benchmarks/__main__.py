@@ -18,6 +18,7 @@ from benchmarks.groups import (
     flat_memory,
     import_time,
     new_sizes,
+    operators,
     other_sizes,
     ranks,
     scaling,
@@ -26,6 +27,7 @@ from benchmarks.groups import (
 )
 from benchmarks.session import FULL, QUICK, Session
 from benchmarks.workloads import WORKLOADS
+from gluonlike.support.processors import physical_cores
 
 GROUPS = {
     "other-sizes": other_sizes.run,
@@ -37,9 +39,16 @@ GROUPS = {
     "first-call": first_call.run,
     "import-time": import_time.run,
     "eager-operator": eager_operator.run,
+    "operators": operators.run,
     "busy-machine": busy_machine.run,
 }
 GLUONLIKE_ONLY = ("flat-memory", "new-sizes", "scaling", "sparse-rows", "ranks", "first-call")
+
+MAIN = [
+    *("lm-train", "lstm-train", "lstm-infer", "cell-train", "mlp-train", "decode"),
+    *("resnet50-infer", "mobilenet-infer", "resnet18-train", "resnet50-int8"),
+]
+"""What runs on the CPU by default: a workload of each kind."""
 
 FRAMEWORKS = {contender.name: contender for contender in CONTENDERS}
 
@@ -56,16 +65,14 @@ def make_parser() -> argparse.ArgumentParser:
         "names",
         nargs="*",
         metavar="name",
-        help=f"any of {', '.join([*WORKLOADS, *GROUPS])} (default: all)",
+        help=f"any of {', '.join([*WORKLOADS, *GROUPS])}, or all (default: {', '.join(MAIN)})",
     )
     parser.add_argument(
         "--frameworks",
         metavar="A,B",
         help=f"any of {', '.join(FRAMEWORKS)}, joined by commas (default: all)",
     )
-    parser.add_argument(
-        "--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: all cores"
-    )
+    parser.add_argument("--threads", type=int, default=physical_cores(), help="default: the physical cores")
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu", help="default: %(default)s")
     parser.add_argument("--quick", action="store_true", help="measure briefly, for tuning")
     for name, python in INTERPRETERS.items():
@@ -81,7 +88,7 @@ def parse(arguments: Sequence[str]) -> tuple[Session, list[str]]:
     all_names = [*gpu.WORKLOADS] if on_gpu else [*WORKLOADS, *GROUPS]
     all_contenders = gpu.CONTENDERS if on_gpu else CONTENDERS
     all_frameworks = [contender.name for contender in all_contenders]
-    names = options.names or all_names
+    names = all_names if options.names == ["all"] else options.names or (all_names if on_gpu else MAIN)
     frameworks = all_frameworks if options.frameworks is None else options.frameworks.split(",")
     for chosen, known in ((names, all_names), (frameworks, all_frameworks)):
         for name in chosen:

@@ -65,6 +65,8 @@ class Classifier(Model):
     size: Size
     batch: int
     inference: bool = False
+    compiled: bool = True
+    """If not, it is trained without hybridizing, beside the peers that do not compile."""
 
     @property
     def trains(self) -> bool:

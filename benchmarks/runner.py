@@ -21,10 +21,13 @@ class Runner:
     """Each public method is a request that the parent process can make."""
 
     def __init__(self, script: str, model: Model) -> None:
-        framework = importlib.import_module(f"benchmarks.frameworks.{script}")
+        self.framework = importlib.import_module(f"benchmarks.frameworks.{script}")
         self.memory_after_import = memory("VmRSS")
+        self.load(model)
+
+    def load(self, model: Model) -> None:
         self.model = model
-        self.step = framework.build(model)
+        self.step = self.framework.build(model)
 
     def fingerprint(self) -> list[float]:
         """Numbers that every framework must agree on, from the first steps."""

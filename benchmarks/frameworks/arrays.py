@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from benchmarks import changing_models, layers
+from benchmarks import changing_models, layers, operators
 
 
 def uniform(*shape: int, seed: int) -> np.ndarray:
@@ -31,6 +31,15 @@ def tokens(*shape: int, vocabulary: int) -> np.ndarray:
 
 def labels(count: int, *, classes: int) -> np.ndarray:
     return np.random.default_rng(3).integers(classes, size=count)
+
+
+def operands(operator: operators.Operator) -> list[np.ndarray]:
+    return [
+        1 + tokens(*each.shape, vocabulary=each.limit - 1)
+        if isinstance(each, operators.Indices)
+        else uniform(*each, seed=10 + position)
+        for position, each in enumerate(operator.inputs)
+    ]
 
 
 def tagged_batches(model: changing_models.Tagging) -> Iterator[tuple[np.ndarray, np.ndarray]]:

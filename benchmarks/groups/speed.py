@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from benchmarks.contenders import GLUONLIKE, PYTORCH
+from benchmarks.contenders import GLUONLIKE, PYTORCH, TORCH_COMPILE
+from benchmarks.image_models import Classifier
 from benchmarks.models import Model
 from benchmarks.quantized_models import Quantized
 from benchmarks.report import FAILED, milliseconds, number, print_table, race_verdict, times, verdict
@@ -37,7 +38,9 @@ def run(session: Session, names: Sequence[str]) -> None:
 def speed_rows(session: Session, name: str) -> Iterator[list[str]]:
     model, target = WORKLOADS[name].model, WORKLOADS[name].target
     original = model.original if isinstance(model, Quantized) else None
-    standings = session.compare(model, beside=target.model if isinstance(target, CloseTo) else original)
+    beside = target.model if isinstance(target, CloseTo) else original
+    is_eager = isinstance(model, Classifier) and not model.compiled
+    standings = session.compare(model, beside=beside, without=[TORCH_COMPILE] if is_eager else [])
     for contender, found in standings.measurements.items():
         row = [name, contender.name, *measured_cells(model, found), times(standings.ratio(contender))]
         if contender == GLUONLIKE:

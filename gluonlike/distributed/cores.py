@@ -3,8 +3,9 @@
 import contextlib
 import os
 
-from gluonlike.kernels.cpu.thread_pool import cgroup_quota, thread_count
+from gluonlike.kernels.cpu.thread_pool import thread_count
 from gluonlike.support import job
+from gluonlike.support.processors import cgroup_quota, physical_cores
 
 
 def take_share() -> None:
@@ -14,7 +15,7 @@ def take_share() -> None:
     """
     if (ranks := job.launched_local_size()) > 1 and not os.environ.get("OMP_NUM_THREADS"):
         # The launcher may have bound this rank to its share already, so the whole is what the parent has.
-        share = fair_share(_cores_of(os.getpid()), min(_cores_of(os.getppid()), cgroup_quota()), ranks)
+        share = fair_share(physical_cores(), min(_parents_cores(), cgroup_quota()), ranks)
         os.environ["OMP_NUM_THREADS"] = str(share)
         thread_count.cache_clear()
 
@@ -24,7 +25,7 @@ def fair_share(own_cores: int, all_cores: float, ranks: int) -> int:
     return max(1, min(own_cores, int(all_cores / ranks)))
 
 
-def _cores_of(process: int) -> int:
-    with contextlib.suppress(AttributeError, OSError):
-        return len(os.sched_getaffinity(process))
-    return os.cpu_count() or 1
+def _parents_cores() -> int:
+    with contextlib.suppress(OSError):
+        return physical_cores(os.getppid())
+    return physical_cores()

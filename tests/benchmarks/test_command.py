@@ -2,10 +2,11 @@ import sys
 
 import pytest
 
-from benchmarks.__main__ import parse
+from benchmarks.__main__ import GROUPS, parse
 from benchmarks.contenders import MXNET, Contender
 from benchmarks.models import Additions
 from benchmarks.session import QUICK, Session
+from benchmarks.workloads import WORKLOADS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmark needs Linux")
 
@@ -23,6 +24,12 @@ def test_bad_arguments_are_named(arguments, cause, capsys):
     with pytest.raises(SystemExit):
         parse(arguments)
     assert cause in capsys.readouterr().err
+
+
+def test_the_default_is_some_workloads_and_all_is_everything():
+    alone = ["--frameworks", "gluonlike"]
+    assert {"lm-train", "resnet50-infer"} <= set(parse(alone)[1]) < set(WORKLOADS)
+    assert parse(["all", *alone])[1] == [*WORKLOADS, *GROUPS]
 
 
 def test_workers_get_the_same_threads_and_no_openblas_handicap(monkeypatch):

@@ -1,11 +1,9 @@
-import os
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gluonlike.distributed import DistributedError
-from gluonlike.kernels.cpu.thread_pool import cgroup_quota
+from gluonlike.support.processors import cgroup_quota, physical_cores
 from tests.distributed import models, scenarios, sharing
 
 
@@ -25,7 +23,7 @@ def test_two_ranks_end_with_the_weights_of_one_process_on_the_joined_batch(
 
 
 def test_each_rank_knows_its_place_and_takes_half_of_the_cores(results):
-    half = max(1, int(min(len(os.sched_getaffinity(0)), cgroup_quota()) / 2))
+    half = max(1, int(min(physical_cores(), cgroup_quota()) / 2))
     assert results["places"] == [(0, 2, 0, True, half), (1, 2, 1, False, half)]
 
 

@@ -2,6 +2,7 @@
 
 import array
 import itertools
+import math
 import struct
 import sys
 from collections.abc import Callable, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gluonlike.core.memory import allocate
-from gluonlike.core.sizes import Quantity, Template, example_of, if_less
+from gluonlike.core.sizes import Quantity, Template, example_of, least, most
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.kernels.buffers import Address
@@ -19,7 +20,7 @@ from gluonlike.kernels.cpu.thread_pool import shared_pool, thread_count
 from gluonlike.kernels.program import BYTE, Derived, Launch, Layout, ProgramBuilder
 
 PARALLEL_FROM = 8_000
-"""Work is counted in rough cycles. Below this, handing it to other threads costs more than it saves."""
+"""Work is counted in rough cycles. A thread costs more than it saves unless it gets half of this."""
 _INTERRUPTIBLE_AFTER = 1_000_000_000
 """Return to Python after this much work, so that Ctrl-C is noticed."""
 
@@ -35,7 +36,7 @@ class Program:
         self._constants = [values for _, values in builder.constants]
         layout = Layout(builder, reuse_buffers)
         table = _Table(layout, builder.launches)
-        self.arena, self._is_parallel = layout.arena, table.shared_launches
+        self.arena, self._threads = layout.arena, most(*table.threads)
         self._pack_ids = struct.Struct(f"{layout.arena_slot + bool(self.arena)}Q").pack
         self._host_calls = table.host_calls
         self._variables: Sequence[int] = ()
@@ -43,12 +44,12 @@ class Program:
         layout_of_table, fields = _as_struct(table.words)
         self._pack_table = struct.Struct(layout_of_table).pack
         self._table = fields[0]
-        self._values_at = Template((fields, self.arena, self._is_parallel)).at
+        self._values_at = Template((fields, self.arena, self._threads)).at
 
     def at(self, variables: Sequence[int]) -> "Program":
         program = object.__new__(Program)
         program.__dict__ = self.__dict__.copy()
-        fields, program.arena, program._is_parallel = self._values_at(*variables)
+        fields, program.arena, program._threads = self._values_at(*variables)
         program._table, program._variables = self._pack_table(*fields), variables
         return program
 
@@ -61,8 +62,8 @@ class Program:
             arrays.append(allocate(self.arena, briefly=True))
         pool, ids, position = shared_pool(), self._pack_ids(*map(id, arrays)), scheduler.FIRST_LAUNCH
         while True:
-            if self._is_parallel and pool.needs_waking:
-                pool.wake()
+            if self._threads > pool.awake:
+                pool.wake(self._threads)
             position = pool.run(pool.address, self._table, position, ids)
             if position == self._end:
                 return
@@ -81,7 +82,7 @@ class _Table:
         self.host_calls: dict[
             int, Template[tuple[Callable[..., object], list[tuple[int, int, ArrayType]]]]
         ] = {}
-        self.shared_launches = 0
+        self.threads = [1]
         pause, work = [0] * scheduler.HEADER, 0.0
         for launch in launches:
             self._add(launch)
@@ -100,9 +101,9 @@ class _Table:
             between_pauses = int(_INTERRUPTIBLE_AFTER / (example_of(launch.work) + 100)) + 1
             words += scheduler.REPEAT, launch.tasks, start, 1, 0, between_pauses
             return
-        shared = if_less(launch.work, PARALLEL_FROM, 0, if_less(1, launch.tasks, int(thread_count() > 1), 0))
-        self.shared_launches += shared
-        words += launch.kernel.address if launch.kernel else 0, launch.tasks, shared, len(launch.arguments)
+        threads = least(thread_count(), launch.tasks, math.floor(launch.work * (2 / PARALLEL_FROM)))
+        self.threads.append(threads)
+        words += launch.kernel.address if launch.kernel else 0, launch.tasks, threads, len(launch.arguments)
         for argument in launch.arguments:
             if isinstance(argument, Address):
                 slot, offset = self._layout.locate(argument)

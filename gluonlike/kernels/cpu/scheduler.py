@@ -1,8 +1,8 @@
 """The native work-stealing scheduler of the thread pool, which runs a table of launches.
 
-A launch's tasks are split into one range per thread. A thread takes from the front of its own range, so it
-meets the same data launch after launch, and then steals from the back of the others'. Nobody waits for a
-thread that is asleep or preempted unless it holds a task.
+A launch's tasks are split into one range for each thread that it asks for. A thread takes from the front of
+its own range, so it meets the same data launch after launch, and then steals from the back of the others'.
+Nobody waits for a thread that is asleep or preempted unless it holds a task.
 """
 
 from llvmlite import ir
@@ -14,13 +14,13 @@ from gluonlike.kernels.cpu.llvm.values import I32, I64, POINTER, Bool, Int, Poin
 # Words of the shared state. Those that different threads write lie 128 bytes apart.
 THREADS, YIELD_FUNCTION, STOPPING = 0, 1, 2
 _IN_USE = 16
-_FUNCTION, _ARGUMENTS, _UNFINISHED = 32, 33, 34
+_FUNCTION, _ARGUMENTS, _UNFINISHED, _SHARERS = 32, 33, 34, 35
 _RANGES, _SPACING = 48, 16
 
 FIRST_LAUNCH = 1
 """Before its launches, a table holds the most arguments that any of them has."""
 HEADER = 4
-"""A launch in a table: function, tasks, whether to share them, argument count; then per argument a
+"""A launch in a table: function, tasks, threads, argument count; then per argument a
 slot and a number. The argument is the number plus the address of the slot's array. Slot 0 has none."""
 SLOT_BITS = 20
 """The bits above these in a slot's word hold the bytes that the address moves with each iteration,
@@ -54,12 +54,12 @@ def run_launches(k: Builder, pool: Pointer, table: Pointer, start: Int, arrays: 
     has_pool = _swap(k, pool.word(_IN_USE), k.integer(0), k.integer(1))
     with k.forever() as done:
         launch = table.word(position.value)
-        function, tasks, shared, count = (launch.word(field).load_int() for field in range(HEADER))
+        function, tasks, threads, count = (launch.word(field).load_int() for field in range(HEADER))
         position.value += HEADER + 2 * count
         k.jump_if(function == 0, done)
         with k.when(function == REPEAT):
             goes_on = iteration.value + 1 < tasks
-            position.value = goes_on.select(shared, position.value)
+            position.value = goes_on.select(threads, position.value)
             iteration.value = goes_on.select(iteration.value + 1, 0)
             k.jump_if(goes_on & (iteration.value % launch.word(HEADER + 1).load_int() == 0), done)
         with k.when(function != REPEAT):
@@ -70,9 +70,9 @@ def run_launches(k: Builder, pool: Pointer, table: Pointer, start: Int, arrays: 
                     slot, stride = word & (1 << SLOT_BITS) - 1, (word >> SLOT_BITS) - STRIDE_BIAS
                     address = (arrays.word(slot - 1).load_int() + DATA_OFFSET).to_pointer().load_int()
                     arguments.word(index).store_int(address + number + stride * iteration.value)
-            in_parallel = has_pool & (shared != 0)
+            in_parallel = has_pool & (threads > 1)
             with k.when(in_parallel):
-                _share(k, pool, function, arguments, tasks)
+                _share(k, pool, function, arguments, tasks, threads.at_most(pool.word(THREADS).load_int()))
             with k.when(~in_parallel):
                 for task in k.range(0, tasks):
                     k.jump_if(_call(k, function, arguments, task, k.integer(0)) != 0, done)
@@ -96,8 +96,8 @@ def serve(k: Builder, pool: Pointer, thread: Int) -> None:
         k.jump_if(_observe(k, pool.word(STOPPING)) != 0, done)
 
 
-def _share(k: Builder, pool: Pointer, function: Int, arguments: Pointer, tasks: Int) -> None:
-    threads = pool.word(THREADS).load_int()
+def _share(k: Builder, pool: Pointer, function: Int, arguments: Pointer, tasks: Int, threads: Int) -> None:
+    pool.word(_SHARERS).store_int(threads)
     pool.word(_FUNCTION).store_int(function)
     k.code.store(arguments.ir, pool.word(_ARGUMENTS).ir)
     pool.word(_UNFINISHED).store_int(tasks)
@@ -113,7 +113,7 @@ def _share(k: Builder, pool: Pointer, function: Int, arguments: Pointer, tasks: 
 
 
 def _take_tasks(k: Builder, pool: Pointer, thread: Int) -> None:
-    threads = pool.word(THREADS).load_int()
+    threads = pool.word(_SHARERS).load_int()  # A late worker may read the next launch's, which does no harm.
     finished = k.variable(k.integer(0))
     for distance in k.range(0, threads):
         word, own = _range_of(pool, (thread + distance) % threads), distance == 0

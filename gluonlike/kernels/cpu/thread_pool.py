@@ -12,60 +12,22 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Iterator
 from ctypes import c_char_p, c_int64, c_void_p
-from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from gluonlike.kernels.cpu import scheduler
 from gluonlike.kernels.cpu.llvm.target import host_targets
+from gluonlike.support.processors import cgroup_quota, physical_cores
 
 
 @functools.cache
 def thread_count() -> int:
-    """`OMP_NUM_THREADS` if it is set, or else the cores that affinity and the cgroup's quota allow."""
+    """`OMP_NUM_THREADS` if it is set, or else the physical cores that affinity and quota allow."""
     requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if requested.isdecimal() and int(requested) > 0:
         return int(requested)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, math.ceil(min(cores, cgroup_quota())))
-
-
-def cgroup_quota(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> float:
-    """How many cores' worth of time this process may use: infinite if it has no limit."""
-    groups: dict[str, str] = {}
-    for line in _read(membership).splitlines():
-        controllers, _, path = line.partition(":")[2].partition(":")
-        groups |= dict.fromkeys(controllers.split(","), path)
-    limits = []
-    for folder in _with_parents(root, groups.get("", "")):  # Version 2 names no controller.
-        quota, _, period = _read(folder / "cpu.max").partition(" ")
-        limits.append(_ratio(quota, period))
-    for folder in _with_parents(root / "cpu", groups.get("cpu", "")):
-        limits.append(_ratio(_read(folder / "cpu.cfs_quota_us"), _read(folder / "cpu.cfs_period_us")))
-    return min(limits)
-
-
-def _with_parents(root: Path, group: str) -> list[Path]:
-    path = Path(group.strip("/"))
-    return [root / folder for folder in (path, *path.parents)]
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text().strip()
-    except OSError:
-        return ""
-
-
-def _ratio(quota: str, period: str) -> float:
-    is_limit = quota.isdecimal() and period.isdecimal() and int(period) > 0
-    return int(quota) / int(period) if is_limit else math.inf
-
-
-T = TypeVar("T")
+    return max(1, math.ceil(min(physical_cores(), cgroup_quota())))
 
 
 class Pool:
@@ -83,20 +45,21 @@ class Pool:
         )
         self._serve = ctypes.CFUNCTYPE(c_int64, c_void_p, c_int64)(scheduler.serve.variant(host).address)
         self._workers: list[threading.Thread] = []
-        self._sleeping: list[threading.Lock] = []
-        self._unborn = list(range(1, threads))
+        self._sleeping: dict[int, threading.Lock] = {}
+        self._unborn = set(range(1, threads))
         self._roster_lock = threading.RLock()  # Two workers of one number would share scratch memory.
-        self.needs_waking = threads > 1
+        self.awake = 1
+        """Threads with lower numbers need no waking. The caller is number 0."""
 
-    def wake(self) -> None:
-        """Have every worker look for tasks. One that comes late merely finds fewer."""
+    def wake(self, threads: int) -> None:
+        """Have the workers below this number look for tasks. One that comes late merely finds fewer."""
         with self._roster_lock:
-            self.needs_waking = False
-            for alarm in _drain(self._sleeping):
-                alarm.release()
+            self.awake = threads
+            self._ring(threads)
             # The system may refuse threads, as Python does while it exits. The others take their tasks.
             with contextlib.suppress(RuntimeError):
-                for number in _drain(self._unborn):
+                for number in self._unborn.intersection(range(threads)):
+                    self._unborn.remove(number)
                     worker = threading.Thread(
                         target=self._work, args=(number,), name="gluonlike", daemon=True
                     )
@@ -107,15 +70,20 @@ class Pool:
         """Stop the workers, and start none until `wake` or `stop`. The calling thread takes their tasks."""
         with self._roster_lock:
             self.stop()
-            self.needs_waking = False
+            self.awake = sys.maxsize
+
+    def _ring(self, threads: int) -> None:
+        for number in range(1, threads):
+            if alarm := self._sleeping.pop(number, None):
+                alarm.release()
 
     def _work(self, number: int) -> None:
         alarm = threading.Lock()
         alarm.acquire()
         while True:
             self._serve(self.address, number)
-            self._sleeping.append(alarm)
-            self.needs_waking = True
+            self._sleeping[number] = alarm
+            self.awake = 1
             if self._state[scheduler.STOPPING]:
                 return
             alarm.acquire()
@@ -124,23 +92,13 @@ class Pool:
         """End the workers. The next launch that wants them starts new ones."""
         with self._roster_lock:
             self._state[scheduler.STOPPING] = 1
-            for alarm in _drain(self._sleeping):
-                alarm.release()
-            for worker in _drain(self._workers):
-                worker.join()
+            self._ring(self._state[scheduler.THREADS])
+            while self._workers:
+                self._workers.pop().join()
             self._sleeping.clear()
             self._state[scheduler.STOPPING] = 0
-            self._unborn = list(range(1, self._state[scheduler.THREADS]))
-            self.needs_waking = True
-
-
-def _drain(items: list[T]) -> Iterator[T]:
-    """Take each item exactly once, even if other threads are doing the same."""
-    while True:
-        try:
-            yield items.pop()
-        except IndexError:
-            return
+            self._unborn = set(range(1, self._state[scheduler.THREADS]))
+            self.awake = 1
 
 
 def _yield_function() -> int:

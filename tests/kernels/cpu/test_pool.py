@@ -4,12 +4,15 @@ import itertools
 import math
 import os
 import pickle
+import sys
 import textwrap
+import types
 
 import numpy as np
 import pytest
 
 from gluonlike.kernels.cpu import thread_pool
+from gluonlike.support import processors
 from tests.kernels.support import run_python
 from tests.ops.harness import VALID, assert_same
 
@@ -66,6 +69,16 @@ def test_results_do_not_depend_on_the_number_of_threads(tmp_path):
             assert_same(VALID[index], other[index], expected)
         else:
             np.testing.assert_equal(other[index], expected, VALID[index].id)
+
+
+def test_a_launch_starts_only_the_threads_that_its_work_pays_for():
+    code = """
+        for size in 40_000, 90_000, 40_000, 2_000_000:
+            print((-nd.ones(size)).asnumpy().sum() == -size, workers())
+    """
+    few, some, again, many = (line.split() for line in run(code, 16).splitlines())
+    assert {few[0], some[0], again[0], many[0]} == {"True"}
+    assert int(few[1]) < int(some[1]) == int(again[1]) < int(many[1]) == 15
 
 
 def test_several_python_threads_compute_at_once():
@@ -149,7 +162,7 @@ def test_stopping_while_a_worker_starts_leaves_no_second_worker_of_its_number():
             stopper.join(0.2)
             start(thread)
         threading.Thread.start = start_during_a_stop
-        pool.wake()
+        pool.wake(3)
         stopper.join()
         print(is_right(), workers())
     """
@@ -226,7 +239,7 @@ def test_the_quota_is_the_tightest_of_the_enclosing_cgroups(tmp_path, files, cor
     for name, text in (files | {"membership": "5:cpuset:/c\n4:cpu,cpuacct:/job\n0::/a/b\n"}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert thread_pool.cgroup_quota(tmp_path, tmp_path / "membership") == cores
+    assert processors.cgroup_quota(tmp_path, tmp_path / "membership") == cores
 
 
 @pytest.mark.parametrize(
@@ -235,6 +248,25 @@ def test_the_quota_is_the_tightest_of_the_enclosing_cgroups(tmp_path, files, cor
 )
 def test_the_environment_beats_affinity_and_quota(monkeypatch, setting, quota, count):
     monkeypatch.setenv("OMP_NUM_THREADS", setting)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda process: set(range(6)), raising=False)
+    monkeypatch.setattr(thread_pool, "physical_cores", lambda: 6)
     monkeypatch.setattr(thread_pool, "cgroup_quota", lambda: quota)
     assert thread_pool.thread_count.__wrapped__() == count
+
+
+@pytest.mark.parametrize(
+    ("allowed", "cores"), [({0, 1, 2, 3, 4}, 3), ({0, 2}, 1), ({1, 2}, 2), ({0, 2, 8, 9}, 3)]
+)
+def test_hardware_threads_of_one_core_count_once(monkeypatch, tmp_path, allowed, cores):
+    for cpu, siblings in enumerate(["0,2", "1,3", "0,2", "1,3", "4"]):  # Of 8 and 9 nothing is known.
+        (folder := tmp_path / f"cpu{cpu}/topology").mkdir(parents=True)
+        (folder / "thread_siblings_list").write_text(siblings + "\n")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: allowed, raising=False)
+    assert processors.physical_cores(topology=tmp_path) == cores
+
+
+def test_a_system_without_affinity_is_asked_for_its_physical_cores(monkeypatch):
+    monkeypatch.delattr(os, "sched_getaffinity", raising=False)
+    monkeypatch.setitem(
+        sys.modules, "psutil", types.SimpleNamespace(cpu_count=lambda logical: 14 if logical else 7)
+    )
+    assert processors.physical_cores() == 7
