@@ -1,4 +1,4 @@
-"""Gather and scatter along each line of an axis, as `pick`, `topk` and CTC do."""
+"""Gather and scatter along each line of an axis, as `pick`, `one_hot`, `topk` and CTC do."""
 
 import math
 from collections.abc import Sequence
@@ -8,14 +8,14 @@ from gluonlike.kernels.backend import Backend
 from gluonlike.kernels.cpu.gemm.matmul import share
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import kernel
-from gluonlike.kernels.cpu.llvm.values import Int, Pointer
+from gluonlike.kernels.cpu.llvm.values import Int, Pointer, Vector
 from gluonlike.kernels.cpu.lookup import clipped_index, launch_range_check, readable_indices
 from gluonlike.kernels.cpu.loops import tasks_for
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import implements
 from gluonlike.kernels.view import View
 from gluonlike.ops.tensor.gather import ResolveIndices, ScatterAlong, TakeAlong
-from gluonlike.ops.tensor.lookup import Pick
+from gluonlike.ops.tensor.lookup import OneHot, Pick
 
 
 @kernel
@@ -125,3 +125,39 @@ def bind_resolve_indices(
     program.launch(
         clip_indices.variant(dtype=indices.type.dtype), indices.address, out.address, out.type.size, op.count
     )
+
+
+@kernel
+def one_hot(
+    k: Builder,
+    indices: Pointer,
+    out: Pointer,
+    count: Int,
+    depth: Int,
+    on: Vector,
+    off: Vector,
+    tasks: Int,
+    *,
+    dtype: DType,
+) -> None:
+    for row in k.range(*share(count, k.task, tasks)):
+        for column, mask in k.spans(0, depth):
+            k.store(out + (row * depth + column), off, mask)
+        index = indices.load_index(row, dtype)
+        with k.when(index.is_within(depth)):
+            (out + (row * depth + index)).store_float(on)
+
+
+def _gives_floats(op: OneHot, types: Sequence[ArrayType], backend: Backend) -> bool:
+    return op.dtype == FLOAT32 and readable_indices(op, types, backend)
+
+
+@implements(OneHot, on="cpu", when=_gives_floats)
+def bind_one_hot(
+    program: ProgramBuilder, op: OneHot, inputs: Sequence[View], outputs: Sequence[View]
+) -> None:
+    (indices,), (out,) = inputs, outputs
+    tasks = tasks_for(work := out.type.size / 4, 2)
+    numbers = indices.type.size, op.depth, float(op.on_value), float(op.off_value), tasks
+    variant = one_hot.variant(dtype=indices.type.dtype)
+    program.launch(variant, indices.address, out.address, *numbers, tasks=tasks, work=work)

@@ -37,3 +37,12 @@ def test_top_k_keeps_ties_in_order_and_counts_nan_as_largest(axis, k, kernel, as
     assert np.moveaxis(chosen, axis, 1).tolist() == [
         python_order(line, ascending)[:k] for line in lines.tolist()
     ]
+
+
+@pytest.mark.parametrize("name", ["max", "min", "argmax", "argmin"])
+def test_extremes_of_columns_treat_ties_and_nan_as_numpy_does(name):
+    values = np.random.default_rng(0).choice(AWKWARD, (2, 4, 301)).astype(np.float32)
+    with kernels_at_any_size() as ran:
+        result = getattr(nd, name)(nd.array(values), axis=1).asnumpy()
+    assert ran & {"extreme", "argmax"}
+    np.testing.assert_array_equal(result, getattr(np, name)(values, 1))

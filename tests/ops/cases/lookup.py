@@ -46,4 +46,5 @@ CASES = [
     ),
     case("pick", normal(37, 41), indices(41, 37)).large(),
     case("pick", normal(3, 19, 13, 11), indices(19, 3, 13, 11), axis=1).large(),
+    case("one_hot", indices(45, 13, 3), depth=41, on_value=0.9, off_value=0.01).large(),
 ]

@@ -33,4 +33,8 @@ CASES = [
     case("topk", normal(5, 333), k=7, ret_typ="both").large(),
     case("topk", normal(2, 131, 3), k=3, axis=1, ret_typ="value", is_ascend=True).large(),
     case("sort", normal(3, 67, 37), axis=1, is_ascend=False).large(),
+    case("argmin", fixed(normal(2, 19, 17, 17)), axis=1).large(),
+    case("max", normal(3, 7, 5, 263), axis=(1, 2)).large(),
+    case("min", normal(37, 41), axis=1).large(),
+    case("_np_cumsum", normal(2, 19, 263), axis=1).large(),
 ]
