@@ -88,7 +88,9 @@ def center_crop(src: Any, size: Size, interp: int = 2) -> Cropped:
 
 def random_crop(src: Any, size: Size, interp: int = 2) -> Cropped:
     """Like `center_crop`, at a random place."""
-    return _crop_anywhere(src, *_fitting(src, size), size, interp)
+    (width, height), (w, h) = _size_of(src), _fitting(src, size)
+    x, y = rng.numpy_generator().integers([width - w, height - h], endpoint=True).tolist()
+    return _crop(src, x, y, w, h, size, interp)
 
 
 def random_size_crop(
@@ -112,23 +114,17 @@ def random_size_crop(
     if min(least, most) < 0 or len(ratio) != 2 or min(ratio) <= 0:
         raise ArgumentError(f"area and ratio must be ranges of positive numbers, but got {area} and {ratio}.")
     width, height = _size_of(src)
-    for first, second in rng.numpy_generator().random((_CROP_ATTEMPTS, 2)).tolist():
+    for first, second, left, top in rng.numpy_generator().random((_CROP_ATTEMPTS, 4)).tolist():
         pixels = (least + first * (most - least)) * width * height
         shape = ratio[0] * (ratio[1] / ratio[0]) ** second
         w, h = round(math.sqrt(pixels * shape)), round(math.sqrt(pixels / shape))
         if 0 < w <= width and 0 < h <= height:
-            return _crop_anywhere(src, w, h, size, interp)
+            return _crop(src, int(left * (width - w + 1)), int(top * (height - h + 1)), w, h, size, interp)
     return center_crop(src, size, interp)
 
 
 def _crop(src: Any, x: int, y: int, w: int, h: int, size: Size, interp: int) -> Cropped:
     return fixed_crop(src, x, y, w, h, size, interp), (x, y, w, h)
-
-
-def _crop_anywhere(src: Any, w: int, h: int, size: Size, interp: int) -> Cropped:
-    width, height = _size_of(src)
-    x, y = rng.numpy_generator().integers([width - w, height - h], endpoint=True).tolist()
-    return _crop(src, x, y, w, h, size, interp)
 
 
 def _fitting(src: Any, size: Size) -> tuple[int, int]:

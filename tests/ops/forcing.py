@@ -15,17 +15,21 @@ from gluonlike.kernels.registry import Binding
 @contextlib.contextmanager
 def kernels_at_any_size():
     """Gives the set of the names of the kernels that have run."""
-    ran, make_runner = set(), Binding.runner
+    ran = set()
 
-    def runner(binding, *arguments):
-        run = make_runner(binding, *arguments)
-        return run and (lambda inputs: ran.add(binding.name) or run(inputs))
+    def watching(make_runner):
+        def runner(binding, *arguments):
+            run = make_runner(binding, *arguments)
+            return run and (lambda inputs: ran.add(binding.name) or run(inputs))
+
+        return runner
 
     with pytest.MonkeyPatch.context() as patch:
         for bindings in KERNELS.values():
             for binding in bindings:
                 patch.setattr(binding, "eager_from", 0)
-        patch.setattr(Binding, "runner", runner)
+        for kind in Binding, *Binding.__subclasses__():
+            patch.setattr(kind, "runner", watching(kind.runner))
         dispatch.forget_prepared_calls()
         try:
             yield ran

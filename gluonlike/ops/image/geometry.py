@@ -7,14 +7,13 @@ import numpy as np
 from gluonlike.core import dispatch, effects
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, Shape
+from gluonlike.core.types import INT64, Array, ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.image.common import require_image
 from gluonlike.ops.image.interpolation import Method, Resample, ResampleTransposed, saturated
 from gluonlike.ops.math.casting import cast
 from gluonlike.ops.math.selection import Select
 from gluonlike.ops.primitives import Join, Narrow, Widen, filled
-from gluonlike.ops.random.sampling import SeededUniform
 from gluonlike.ops.tensor.gather import take_entries
 from gluonlike.ops.tensor.shape import Reverse
 
@@ -120,21 +119,21 @@ class FlipTopBottom(Op, name="_image_flip_top_bottom"):
         return Reverse((data.ndim - 3,))(data)
 
 
-class FlipIfNegative(Op, name="_flip_if_negative", in_mxnet=False):
-    """One image, with axis 0 or 1 reversed if `sign`, which is one float32, is below zero."""
+class SeededFlip(Op, name="_seeded_flip", in_mxnet=False):
+    """One image, with axis 0 or 1 reversed if the key is odd."""
 
-    inputs = ("data", "sign")
-    saves = ("sign",)
+    inputs = ("data", "seed")
+    saves = ("seed",)
     axis: int
 
-    def infer(self, data: ArrayType, sign: ArrayType) -> ArrayType:
+    def infer(self, data: ArrayType, seed: ArrayType) -> ArrayType:
         return data
 
-    def expand(self, data: Operand, sign: Operand) -> Any:
-        return Select()(cast(sign < 0, data.type.dtype), Reverse((self.axis,))(data), data)
+    def expand(self, data: Operand, seed: Operand) -> Any:
+        return Select()(cast(seed % 2, data.type.dtype), Reverse((self.axis,))(data), data)
 
-    def backward(self, grad: Operand, out: Operand, data: Operand, sign: Operand) -> Gradients:
-        return self(grad, sign), None
+    def backward(self, grad: Operand, out: Operand, data: Operand, seed: Operand) -> Gradients:
+        return self(grad, seed), None
 
 
 class RandomFlipLeftRight(Op, name="_image_random_flip_left_right"):
@@ -215,4 +214,4 @@ def with_short_side(space: Shape, size: int) -> tuple[int, int]:
 
 def _flip_half_of_the_time(data: Operand, axis: int) -> Any:
     require_image(data.type)
-    return FlipIfNegative(axis)(data, SeededUniform((1,), FLOAT32, -1.0, 1.0)(effects.draw_seed(data)))
+    return SeededFlip(axis)(data, effects.draw_seed(data))

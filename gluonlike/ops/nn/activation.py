@@ -58,6 +58,29 @@ class Elu(Elementwise, name="_elu", in_mxnet=False):
         return Select()(x > 0, grad, grad * (out + self.alpha))
 
 
+class Gelu(Elementwise, name="_gelu", in_mxnet=False):
+    """`x` times the normal distribution function of `x`. As a fused composite, it takes one pass each way."""
+
+    saves = ("data",)
+
+    def formula(self, m: Math, x: Number) -> Number:
+        return x * 0.5 * (1 + m.erf(x * math.sqrt(0.5)))
+
+    def expand(self, x: Operand) -> Any:
+        return x * 0.5 * (1 + erf(x * math.sqrt(0.5)))
+
+    def backward(self, grad: Operand, out: Operand, x: Operand) -> Gradients:
+        return GeluGradient()(grad, x)
+
+
+class GeluGradient(Elementwise, name="_gelu_gradient", in_mxnet=False):
+    inputs = ("grad", "data")
+
+    def formula(self, m: Math, grad: Number, x: Number) -> Number:
+        density = m.exp(x * x * -0.5) * (1 / math.sqrt(math.tau))
+        return grad * (0.5 + 0.5 * m.erf(x * math.sqrt(0.5)) + x * density)
+
+
 _FUNCTIONS = {
     "relu": unary.relu,
     "sigmoid": unary.sigmoid,
@@ -119,7 +142,7 @@ class LeakyReLU(Op, name="LeakyReLU"):
             case "selu":
                 return Elu(_SELU_ALPHA)(data) * _SELU_SCALE
             case "gelu":
-                return data * 0.5 * (1 + erf(data * math.sqrt(0.5)))
+                return Gelu()(data)
             case "prelu":
                 slope = gamma[0]
                 if slope.ndim < data.ndim:

@@ -37,7 +37,8 @@ class Scaling(Op):
     def before_permuting(self, axes: Shape) -> Op | None:
         if self.channels_last or axes != (0, 3, 1, 2):
             return None
-        return type(self)(**self.attributes | {"channels_last": True})
+        kind, (space, _, *options) = self.deconstruct()
+        return kind(space, True, *options)
 
 
 class RepeatPixels(Scaling, name="_repeat_pixels", in_mxnet=False):

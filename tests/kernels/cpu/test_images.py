@@ -7,6 +7,7 @@ from gluonlike.gluon.data.vision import transforms
 from gluonlike import autograd, image, nd, nn
 from gluonlike.core.state import override
 from gluonlike.kernels.cpu.llvm.function import LOADED
+from gluonlike.kernels.cpu.program import Program
 from tests.kernels.support import for_targets
 from tests.ops.cases.image import LUMA
 from tests.ops.forcing import kernels_at_any_size, watching_references
@@ -53,13 +54,14 @@ def test_an_infinite_pixel_spoils_only_the_results_that_weigh_it():
     assert np.argwhere(result[..., 0] != 1).tolist() == [[10, 3]]
 
 
-def test_augmenting_runs_on_kernels_and_compiles_nothing_for_new_sizes():
+def test_augmenting_runs_on_kernels_and_builds_nothing_for_new_sizes(monkeypatch):
     steps = transforms.RandomResizedCrop(48, scale=(0.5, 0.9)), transforms.RandomFlipLeftRight()
     steps += transforms.RandomColorJitter(0.4, 0.4, 0.4, 0.1), transforms.RandomLighting(0.1)
     augment = transforms.Compose([*steps, transforms.ToTensor(), transforms.Normalize(0.5, 0.2)])
     random = np.random.default_rng(1)
     augment(random_image(random, 90, 100, 3, "uint8"))
     compiled = len(LOADED)
+    monkeypatch.setattr(Program, "__init__", None)  # Nor may a program be linked.
     with watching_references() as passed_over:
         for height in range(80, 100):
             assert augment(random_image(random, height, 190 - height, 3, "uint8")).shape == (3, 48, 48)

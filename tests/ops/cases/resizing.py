@@ -53,6 +53,7 @@ CASES = [
     adaptive(normal(2, 3, 4)).fails("ShapeError", "layout NCHW, but got shape (2, 3, 4)"),
     adaptive(normal(1, 1, 3, 4), output_size=(0, 2)).fails("ArgumentError", "2 sizes of 1 or more"),
     case("depth_to_space", normal(2, 8, 2, 3), block_size=2),
+    case("depth_to_space", normal(2, 27, 5, 19), block_size=3).large(),
     case("depth_to_space", normal(1, 6, 2, 2), block_size=2).fails("ShapeError", "a multiple of 4 channels"),
     case("space_to_depth", normal(2, 2, 3, 6), block_size=3),
     case("space_to_depth", normal(1, 2, 3, 4), block_size=2).fails("ShapeError", "that 2 divides"),

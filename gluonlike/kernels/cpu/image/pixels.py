@@ -18,7 +18,7 @@ from gluonlike.kernels.expression import record
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import implements
 from gluonlike.kernels.view import View
-from gluonlike.ops.image.geometry import FlipIfNegative
+from gluonlike.ops.image.geometry import SeededFlip
 from gluonlike.ops.image.tensors import Normalize, ToTensor
 from gluonlike.ops.tensor.shape import Reverse
 
@@ -28,12 +28,12 @@ _MOST_CHANNELS = 4
 
 
 class Pixels(NamedTuple):
-    """As many pixels as a vector has lanes, from `first` on, or only `count` of them."""
+    """As many pixels as a vector has lanes, from `first` on, or only `length` of them."""
 
     k: Builder
     channels: int
     first: Int
-    count: Int | None
+    length: Int | None
 
     @classmethod
     def spans(cls, k: Builder, channels: int, start: Int | int, stop: Int) -> Iterator["Pixels"]:
@@ -42,7 +42,7 @@ class Pixels(NamedTuple):
 
     @property
     def mask(self) -> Bool | None:
-        return None if self.count is None else self.k.first_lanes(self.count)
+        return None if self.length is None else self.k.first_lanes(self.length)
 
     def load(self, image: Pointer) -> list[Vector]:
         """The vectors as they lie in memory, with their channels interleaved."""
@@ -54,7 +54,7 @@ class Pixels(NamedTuple):
 
     def _places(self, image: Pointer) -> Iterator[tuple[Pointer, Bool | None]]:
         for offset in range(0, self.channels * self.k.lanes, self.k.lanes):
-            mask = None if self.count is None else self.k.first_lanes(self.count * self.channels - offset)
+            mask = None if self.length is None else self.k.first_lanes(self.length * self.channels - offset)
             yield image + (self.first * self.channels + offset), mask
 
 
@@ -118,7 +118,7 @@ def bind_normalize(
 def flip_image(
     k: Builder,
     image: Pointer,
-    sign: Pointer,
+    seed: Pointer,
     out: Pointer,
     height: Int,
     width: Int,
@@ -130,7 +130,7 @@ def flip_image(
     is_certain: bool,
 ) -> None:
     if not is_certain:
-        axis = (k.broadcast(sign) < 0).any().select(axis, -1)
+        axis = (seed.load_int() & 1 == 1).select(axis, -1)
     lanes, length = k.lanes, width * channels
     backwards = [pixel * channels + channel for pixel in range(lanes)[::-1] for channel in range(channels)]
     for row in k.range(*share(height, k.task, tasks)):
@@ -155,7 +155,7 @@ def flip_image(
 
 
 def _launch_flip(program: ProgramBuilder, inputs: Sequence[View], out: View, axis: int) -> None:
-    """Without a second input, which is the sign, the flip is certain."""
+    """Without a second input, which is the random key, the flip is certain."""
     image, work = inputs[0], out.type.size / 4
     variant, tasks = (
         flip_image.variant(**pixel_options(image), is_certain=len(inputs) == 1),
@@ -166,9 +166,9 @@ def _launch_flip(program: ProgramBuilder, inputs: Sequence[View], out: View, axi
     program.launch(variant, *addresses, *sizes, axis, tasks, tasks=tasks, work=work)
 
 
-@implements(FlipIfNegative, on="cpu", when=has_pixels, eager_from=EAGER_FROM)
-def bind_flip_if_negative(
-    program: ProgramBuilder, op: FlipIfNegative, inputs: Sequence[View], outputs: Sequence[View]
+@implements(SeededFlip, on="cpu", when=has_pixels, eager_from=EAGER_FROM)
+def bind_seeded_flip(
+    program: ProgramBuilder, op: SeededFlip, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
     _launch_flip(program, inputs, outputs[0], op.axis)
 

@@ -27,7 +27,6 @@ from gluonlike.kernels.cpu.thread_pool import thread_count
 from gluonlike.kernels.program import Argument, HostCall, ProgramBuilder
 from gluonlike.kernels.registry import ceil_div, implements
 from gluonlike.kernels.view import View
-from gluonlike.ops.image.geometry import ResizedCrop
 from gluonlike.ops.image.interpolation import (
     WEIGHT_BITS,
     Method,
@@ -220,20 +219,20 @@ def resample_transposed(
 
 
 class Sampling(NamedTuple):
-    """How to resample one axis: by at most `count` of the `make(*options, given, wanted)` taps each."""
+    """How to resample one axis: by `make(*options, given, wanted)`, which gives at most `taps` a result."""
 
     make: Callable[..., Taps]
     options: tuple[Any, ...]
     given: int
     wanted: int
-    count: int
+    taps: int
 
 
 @functools.lru_cache(maxsize=2048)  # Random crops meet every size up to the image's, on both axes.
 def _table(sampling: Sampling, arithmetic: Arithmetic) -> Array:
     taps = sampling.make(*sampling.options, sampling.given, sampling.wanted)
     weights = (taps.in_type(INT32) if arithmetic == "fixed" else taps).weights
-    table = np.zeros((sampling.wanted, sampling.count, 2), INT32)
+    table = np.zeros((sampling.wanted, sampling.taps, 2), INT32)
     table[:, : len(weights), 0] = taps.sources.T
     table[:, : len(weights), 1] = weights.T.astype(FLOAT32).view(INT32)
     return table
@@ -257,9 +256,9 @@ def launch_resampling(
     arguments: list[Argument] = []
     tables = []
     for axis in axes:
-        size = axis.wanted * axis.count * 2
-        tables.append(View.contiguous(program.scratch(size, INT32), axis.wanted, axis.count, 2))
-        arguments += axis.given, axis.wanted, axis.count, tables[-1].address
+        size = axis.wanted * axis.taps * 2
+        tables.append(View.contiguous(program.scratch(size, INT32), axis.wanted, axis.taps, 2))
+        arguments += axis.given, axis.wanted, axis.taps, tables[-1].address
     program.call(HostCall(functools.partial(_fill_tables, axes, arithmetic), tables))
 
     line_size = (columns.given + columns.wanted) * channels + _SLACK
@@ -271,9 +270,9 @@ def launch_resampling(
         count,
         channels,
     )
-    work = count * rows.wanted * columns.count * (line_size / 4 + columns.wanted)
+    work = count * rows.wanted * columns.taps * (line_size / 4 + columns.wanted)
     tasks = tasks_for(work, 2)
-    is_paired = all(type(axis.count) is int and axis.count == 2 for axis in axes)
+    is_paired = all(type(axis.taps) is int and axis.taps == 2 for axis in axes)
     lanes = 1 if channels == 1 else _FEW_CHANNELS if channels <= _FEW_CHANNELS else 0
     if transposed:
         variant = resample_transposed.variant(unrolled=2 * is_paired, lanes=lanes)
@@ -286,11 +285,11 @@ def launch_resampling(
         program.launch(variant, *shared, *images.strides[:2], tasks, *arguments, tasks=tasks, work=work)
 
 
-def _as_batch(images: View) -> View:
+def as_batch(images: View) -> View:
     return images.reshape(math.prod(images.shape[:-3]), *images.shape[-3:])
 
 
-def _launch_like_opencv(program: ProgramBuilder, op: Resample, images: View, out: View) -> None:
+def launch_like_opencv(program: ProgramBuilder, op: Resample, images: View, out: View) -> None:
     given, wanted = (images.shape[1], images.shape[2]), (op.height, op.width)
     if transposed := isinstance(op, ResampleTransposed):
         given, wanted = wanted, given
@@ -306,21 +305,12 @@ def _launch_like_opencv(program: ProgramBuilder, op: Resample, images: View, out
     launch_resampling(program, images, out, axes, "fixed" if is_fixed else "float", transposed)
 
 
-def _is_bytes_or_floats(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
+def is_bytes_or_floats(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
     return types[0].dtype == FLOAT32 or (types[0].dtype == UINT8 and not isinstance(op, ResampleTransposed))
 
 
-@implements(Resample, on="cpu", when=_is_bytes_or_floats, eager_from=EAGER_FROM)
+@implements(Resample, on="cpu", when=is_bytes_or_floats, eager_from=EAGER_FROM)
 def bind_resample(
     program: ProgramBuilder, op: Resample, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
-    _launch_like_opencv(program, op, _as_batch(inputs[0]), outputs[0])
-
-
-@implements(ResizedCrop, on="cpu", when=_is_bytes_or_floats, eager_from=EAGER_FROM)
-def bind_resized_crop(
-    program: ProgramBuilder, op: ResizedCrop, inputs: Sequence[View], outputs: Sequence[View]
-) -> None:
-    x, y, width, height = op.box
-    part = _as_batch(inputs[0]).narrow(1, y, height).narrow(2, x, width)
-    _launch_like_opencv(program, op.resampling, part, outputs[0])
+    launch_like_opencv(program, op, as_batch(inputs[0]), outputs[0])

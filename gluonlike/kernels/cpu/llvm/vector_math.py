@@ -213,7 +213,7 @@ def _power_of_two(exponent: Bits) -> Vector:
 def _fitted(x: Vector, function: Callable[[float], float], low: float, high: float, degree: int) -> Vector:
     """The polynomial that meets `function` at the Chebyshev points of a range."""
     series = np.polynomial.Chebyshev.interpolate(np.vectorize(function), degree, [low, high])
-    return _polynomial(x, series.convert(kind=np.polynomial.Polynomial).coef.tolist())
+    return _polynomial(x, list(map(float, series.convert(kind=np.polynomial.Polynomial).coef)))
 
 
 def _polynomial(x: Vector, coefficients: Sequence[float]) -> Vector:
