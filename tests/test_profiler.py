@@ -30,14 +30,14 @@ def events(path="profile.json"):
     return json.loads(Path(path).read_text())["traceEvents"]
 
 
-class Sorted(nn.HybridBlock):
+class PartlyGenerated(nn.HybridBlock):
     def hybrid_forward(self, F, x):
-        return F.sort(F.tanh(x) * 2)
+        return F.arctan(F.tanh(x) * 2)
 
 
 @pytest.fixture
 def net():
-    block = Sorted(prefix="net_")
+    block = PartlyGenerated(prefix="net_")
     block.hybridize()
     return block
 

@@ -158,10 +158,10 @@ def test_a_variables_gradient_may_be_the_head_gradient():
 
 
 def test_explain_names_the_kernel_of_each_step_in_both_directions():
-    text = checked(lambda F, x: (x.tanh() * 2).sin().reshape((-1,)), (3, 4)).explain()
+    text = checked(lambda F, x: (x.tanh() * 2).arctan().reshape((-1,)), (3, 4)).explain()
     forward, backward = text.split("backward(")
     assert "float32[3, 4] = fused[tanh mul_scalar](v0)  # kernel fused" in forward
-    assert "= sin(v2)  # reference" in forward
+    assert "= arctan(v2)  # reference" in forward
     assert "= _view(shape=(12,))(v3)  # view" in forward
     assert "# kernel fused" in backward
 

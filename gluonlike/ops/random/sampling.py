@@ -112,29 +112,50 @@ class Seeded(Op):
         return ArrayType(self.shape, self.dtype)
 
 
-class SeededUniform(Seeded, name="_seeded_uniform", in_mxnet=False):
+class SeededFloats(Seeded):
+    @property
+    def is_hashed(self) -> bool:
+        """Whether the host draws these from hashed counters, as a kernel can. A few do not pay for one."""
+        return self.dtype == FLOAT32 and 1 << 15 <= math.prod(self.shape) < 1 << 31
+
+
+def _hashed(seed: Array, count: int) -> Array:
+    return random_bits(np.arange(count, dtype=np.uint32), *seed.view(np.uint32))
+
+
+def _fractions(bits: Array) -> Array:
+    """Above 0, so that they have a logarithm, and up to 1."""
+    return ((bits >> 1).astype(FLOAT32) + 0.5) * 2.0**-31
+
+
+class SeededUniform(SeededFloats, name="_seeded_uniform", in_mxnet=False):
     low: float
     high: float
 
+    @property
+    def is_hashed(self) -> bool:
+        return super().is_hashed and 0 < self.high - self.low < 1e38
+
+    @property
+    def highest(self) -> float:
+        """The last value before the excluded bound, which rounding can reach."""
+        return float(np.nextafter(self.dtype.type(self.high), self.dtype.type(self.low)))
+
     def forward(self, xp: Any, seed: Array) -> Array:
+        if xp is np and self.is_hashed:
+            fractions = _fractions(_hashed(seed, math.prod(self.shape)))
+            return np.minimum(fractions * (self.high - self.low) + self.low, self.highest)
         values = generator(xp, seed).random(self.shape)
         values *= self.high - self.low
         values += self.low
         values = values.astype(self.dtype)
-        # Rounding can reach the excluded bound.
-        low, high = self.dtype.type(self.low), self.dtype.type(self.high)
-        xp.copyto(values, np.nextafter(high, low), where=values == high)
+        xp.copyto(values, self.dtype.type(self.highest), where=values == self.dtype.type(self.high))
         return values
 
 
-class SeededNormal(Seeded, name="_seeded_normal", in_mxnet=False):
+class SeededNormal(SeededFloats, name="_seeded_normal", in_mxnet=False):
     loc: float
     scale: float
-
-    @property
-    def is_hashed(self) -> bool:
-        """Whether the host draws these by `_hashed_normal`, as a kernel can. A few do not pay for one."""
-        return self.dtype == FLOAT32 and 1 << 15 <= math.prod(self.shape) < 1 << 31
 
     def forward(self, xp: Any, seed: Array) -> Array:
         if xp is np and self.is_hashed:
@@ -146,9 +167,8 @@ class SeededNormal(Seeded, name="_seeded_normal", in_mxnet=False):
 
 def _hashed_normal(seed: Array, count: int) -> Array:
     """The transform of Box and Muller on hashed counters. Its sines come first, and then its cosines."""
-    bits = random_bits(np.arange(count + count % 2, dtype=np.uint32), *seed.view(np.uint32))
-    first, second = bits.reshape(2, -1)
-    radius = np.sqrt(-2 * np.log(((first >> 1).astype(FLOAT32) + 0.5) * 2.0**-31))
+    first, second = _hashed(seed, count + count % 2).reshape(2, -1)
+    radius = np.sqrt(-2 * np.log(_fractions(first)))
     angle = ((second >> 9) + 0.5 - 2**22) * (
         math.pi * 2.0**-23
     )  # Half of the circle. A sign gives the other.

@@ -130,11 +130,13 @@ class ResolveIndices(Op, name="_resolve_indices", in_mxnet=False):
         return exact_part(self._bounds(), dtype)
 
     def _bounds(self) -> Range:
-        outside = f" is outside an axis of size {self.count}"
+        outside, sizes = " is outside an axis of size {0}", (self.count,)
         if self.mode == "raise":
-            return Range(-self.count, self.count - 1, DeferredCheck(ArgumentError, "Index", f"{outside}."))
+            return Range(
+                -self.count, self.count - 1, DeferredCheck(ArgumentError, "Index", f"{outside}.", sizes)
+            )
         advice = f", and is not the padding {PADDING}. To allow it, give take or pick mode='clip' or 'wrap'."
-        return Range(PADDING, self.count - 1, DeferredCheck(ArgumentError, "Index", outside + advice))
+        return Range(PADDING, self.count - 1, DeferredCheck(ArgumentError, "Index", outside + advice, sizes))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import pytest
 from gluonlike.gluon.data.vision import transforms
 
 from gluonlike import autograd, image, nd, nn
+from gluonlike.core import dispatch
 from gluonlike.core.state import override
 from gluonlike.kernels.cpu.llvm.function import LOADED
 from gluonlike.kernels.cpu.program import Program
@@ -59,6 +60,7 @@ def test_augmenting_runs_on_kernels_and_builds_nothing_for_new_sizes(monkeypatch
     steps += transforms.RandomColorJitter(0.4, 0.4, 0.4, 0.1), transforms.RandomLighting(0.1)
     augment = transforms.Compose([*steps, transforms.ToTensor(), transforms.Normalize(0.5, 0.2)])
     random = np.random.default_rng(1)
+    dispatch.forget_prepared_calls()  # Or they might reach their limit midway.
     augment(random_image(random, 90, 100, 3, "uint8"))
     compiled = len(LOADED)
     monkeypatch.setattr(Program, "__init__", None)  # Nor may a program be linked.

@@ -14,12 +14,21 @@ def test_many_normal_draws_are_normal_and_independent():
             assert scipy.stats.pearsonr(*((each - 3) ** power for each in pair)).pvalue > 0.001
 
 
+def test_many_uniform_draws_are_even_and_never_reach_the_upper_bound():
+    random.seed(0)
+    draws = nd.random.uniform(-1, 3, shape=400_000).asnumpy()
+    assert scipy.stats.kstest(draws, "uniform", (-1, 4)).pvalue > 0.01
+    assert scipy.stats.pearsonr(draws[1:], draws[:-1]).pvalue > 0.001
+    coarse = nd.random.uniform(2**24, 2**24 + 6, shape=40_000).asnumpy()
+    assert (np.unique(coarse) - 2**24).tolist() == [0, 2, 4]
+
+
 def test_a_seed_gives_the_same_bits_eagerly_and_hybridized_at_any_size():
-    block = nn.HybridLambda(lambda F, x: F.random.normal_like(x))
+    block = nn.HybridLambda(lambda F, x: F.random.normal_like(x) + F.random.uniform_like(x))
     sizes, draws = [5, 32_767, 32_768, 40_001, 50_003, 7], []
     for active in False, True:
         block.hybridize(active)
         random.seed(1)
         draws.append([block(nd.zeros(size)).asnumpy() for size in sizes])
     np.testing.assert_equal(*draws)
-    assert "kernel normal" in block.explain()
+    assert "kernel draws" in block.explain()

@@ -29,6 +29,7 @@ CASES = [
     case("_random_uniform", shape=(4,), dtype="int32").fails("DTypeError", "Use randint"),
     case("_random_normal", loc=1, scale=2, shape=(2, 3)).random(),
     case("_random_normal", loc=1, scale=2, shape=(181, 183)).large(),
+    case("_random_uniform", low=-1, high=2, shape=(181, 183)).large(),
     case("_random_normal", shape=(3,), dtype="float16").random(),
     case("_random_normal", scale=-1, shape=(3,)).fails("ArgumentError", "scale of zero or more"),
     case("_random_randint", low=-3, high=4, shape=(5,)).random(),
