@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from benchmarks.augmentation import Augmentation
 from benchmarks.changing_models import Decoding, Tagging
 from benchmarks.detection_models import RegionPooling, Ssd, Suppression
 from benchmarks.image_models import Classifier, Generator
@@ -75,6 +76,10 @@ WORKLOADS = {
     "resnet18-train": Workload(
         Classifier(name="resnet18_v1", size=(224, 224), batch=16), FasterThanPeers(1.1)
     ),
+    "eager-resnet18-train": Workload(
+        Classifier(name="resnet18_v1", size=(112, 112), batch=16, compiled=False), FasterThanPeers(1.2)
+    ),
+    "augment": Workload(Augmentation(batch=32, size=224, files=128), FasterThanPeers(1.2)),
     "deconv-train": Workload(
         Generator(noise=100, widths=(512, 256, 128, 64), batch=64), FasterThanPeers(1.2)
     ),

@@ -23,6 +23,7 @@ SMALLER: dict[str, dict[str, Any]] = {
     "gpt-train": {"vocabulary": 100, "width": 32, "steps": 64, "batch": 2},
     "gpt-long": {"vocabulary": 100, "width": 32, "steps": 256},
     "resnet18-train": {"size": (64, 64), "batch": 2},
+    "eager-resnet18-train": {"size": (64, 64), "batch": 2},
     "deconv-train": {"widths": (64, 32, 16, 8), "batch": 8},
 }
 

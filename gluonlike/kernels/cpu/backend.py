@@ -11,6 +11,7 @@ from gluonlike.kernels.cpu.gemm.matmul import launch_gemm
 from gluonlike.kernels.cpu.gemm.packing import Weights
 from gluonlike.kernels.cpu.loops import launch_rows
 from gluonlike.kernels.cpu.program import Program
+from gluonlike.kernels.cpu.strided import is_scattered, launch_strided_copy
 from gluonlike.kernels.cpu.sums import launch_column_sums
 from gluonlike.kernels.cpu.transpose import launch_transposes
 from gluonlike.kernels.cpu.windows import launch_routing, launch_windows
@@ -82,6 +83,8 @@ class CpuBackend(Backend):
             sizes := _as_transposes(source, destination)
         ):
             launch_transposes(program, source.address, destination.address, *sizes)
+        elif source.address.dtype == destination.address.dtype and is_scattered(source, destination):
+            launch_strided_copy(program, source, destination)
         else:
             super().copy(program, source, destination)
 

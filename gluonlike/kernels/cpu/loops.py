@@ -47,6 +47,7 @@ _OF_CONDITIONS: dict[str, Callable[..., Any]] = {
 }
 
 _CYCLES = {"divide": 4, "sqrt": 5, "exp": 8, "sigmoid": 12, "tanh": 14, "log": 14, "log1p": 18, "expm1": 16}
+_CYCLES |= {"erf": 20, "sin": 24, "cos": 24, "log2": 30, "log10": 30, "power": 50}
 
 
 def cycles_per_element(expression: Expression) -> float:
