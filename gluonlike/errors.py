@@ -35,6 +35,10 @@ class TraceError(MXNetError):
     """Code did something with a symbol that needs a real array."""
 
 
+class ExportError(MXNetError):
+    """A model cannot be written in another format."""
+
+
 class FormatError(MXNetError, ValueError):
     """A file is not what it should be. The message names the file."""
 

@@ -1,0 +1,63 @@
+"""Arrays made from attributes, and random ones. Small constant ones are computed while exporting instead."""
+
+from typing import Any
+
+import numpy as np
+
+from gluonlike.core.sizes import as_whole, is_symbolic
+from gluonlike.core.types import FLOAT32, FLOAT64, INT64, ArrayType
+from gluonlike.formats.onnx.builder import BOOL, Builder
+from gluonlike.formats.onnx.graph import Value
+from gluonlike.formats.onnx.rules.table import rule
+from gluonlike.ops.nn.dropout import SeededDropout
+from gluonlike.ops.primitives import Fill, view
+from gluonlike.ops.random.sampling import SeededNormal, SeededUniform
+from gluonlike.ops.tensor.creation import Arange, Eye, ShapeArray
+
+
+@rule(Fill)
+def fill(b: Builder, op: Fill) -> Any:
+    value = b.scalar(op.value, op.dtype)
+    if is_symbolic(op.value):
+        return b.broadcast(value, op.shape)
+    return b.node("ConstantOfShape", op.shape, value=np.reshape(value.node.array, 1))
+
+
+@rule(Arange)
+def arange(b: Builder, op: Arange) -> Any:
+    (first, count), step = op._first_and_count(), op.step
+    is_whole = not op.infer().is_float or None not in (as_whole(first), as_whole(step))
+    dtype = INT64 if is_whole else FLOAT64
+    values = b.cast(b.positions(count), dtype) * b.scalar(step, dtype) + b.scalar(first, dtype)
+    return b.broadcast(view(values, (count, 1)), (count, op.repeat))
+
+
+@rule(Eye)
+def eye(b: Builder, op: Eye) -> Any:
+    rows, columns = op.infer().shape
+    return b.positions(rows, 1) + op.k == b.positions(1, columns)
+
+
+@rule(ShapeArray)
+def shape_array(b: Builder, op: ShapeArray, data: Value) -> Any:
+    return b.sizes(data.shape)
+
+
+@rule(SeededUniform)
+def uniform(b: Builder, op: SeededUniform, seed: Value) -> Any:
+    return _drawn(b, "RandomUniformLike", op.shape, low=float(op.low), high=float(op.high))
+
+
+@rule(SeededNormal)
+def normal(b: Builder, op: SeededNormal, seed: Value) -> Any:
+    return _drawn(b, "RandomNormalLike", op.shape, mean=float(op.loc), scale=float(op.scale))
+
+
+@rule(SeededDropout)
+def dropout(b: Builder, op: SeededDropout, data: Value, seed: Value) -> Any:
+    stays = b.cast(_drawn(b, "RandomUniformLike", data.shape) >= op.p, BOOL)
+    return data * b.cast(stays, data.type.dtype) * op.scale
+
+
+def _drawn(b: Builder, op_type: str, shape: tuple[int, ...], **attributes: float) -> Value:
+    return b.node(op_type, b.node("ConstantOfShape", shape), type=ArrayType(shape, FLOAT32), **attributes)
