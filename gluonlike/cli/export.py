@@ -164,9 +164,7 @@ def _compare(path: str, net: Any, example: Sequence[Any]) -> None:
     ours = [array.asnumpy().astype(float) for array in arrays_in(net(*example))]
     difference = np.max([_largest_difference(*pair) for pair in zip(ours, theirs, strict=True)])
     largest = max(np.abs(array[np.isfinite(array)]).max(initial=0) for array in ours)
-    print(
-        f"Largest difference in ONNX Runtime, on a random input: {difference:.2g} in values up to {largest:.2g}"
-    )
+    print(f"Largest difference in ONNX Runtime: {difference:.2g}, in outputs up to {largest:.2g}")
 
 
 def _largest_difference(ours: Array, theirs: Array) -> float:

@@ -38,9 +38,9 @@ def export_model(
     """Write a model as an ONNX file, and return `onnx_file_path`.
 
     `sym` is a symbol or its JSON file. `params` is a `.params` file, a dict, or the pair of dicts for
-    arguments and auxiliary states. The variables that it lacks, other than labels, are the inputs: `in_shapes`
-    has a shape for each, and `in_types` one element type for each or for all. `input_shape` and `input_type`
-    are their older names.
+    arguments and auxiliary states. The variables that it lacks, other than labels, are the inputs:
+    `in_shapes` has a shape for each, and `in_types` one element type for each or for all. `input_shape` and
+    `input_type` are their older names.
 
     With `dynamic`, sizes stay dynamic where the graph allows, or just where `dynamic_input_shapes` has None.
     `run_shape_inference` stores the shapes of intermediate values too.

@@ -67,8 +67,9 @@ class Builder:
     def sizes(self, sizes: Sequence[int]) -> Value:
         """Integers, which may be symbolic, as an int64 vector."""
         parts: list[Value] = []
-        for varies, run in itertools.groupby(sizes, is_symbolic):
-            parts += map(self._quantity, run) if varies else [self.constant(np.array(list(run), INT64))]
+        for varies, group in itertools.groupby(sizes, is_symbolic):
+            run = list(group)
+            parts += map(self._quantity, run) if varies else [self.constant(np.array(run, INT64))]
         if len(parts) > 1:
             return self.node("Concat", *parts, axis=0, type=ArrayType((len(sizes),), INT64))
         return parts[0] if parts else self.constant(np.empty(0, INT64))
@@ -110,7 +111,7 @@ class Builder:
         codes = [
             0 if is_symbolic(new) and new is old else new for new, old in zip(shape, given, strict=False)
         ]
-        if sum(map(is_symbolic, codes)) == 1 and 0 not in filter(lambda code: not is_symbolic(code), codes):
+        if sum(map(is_symbolic, shape)) == 1:
             codes = [-1 if is_symbolic(code) else code for code in codes]
         if is_symbolic(codes):
             return self.node("Reshape", data, shape, allowzero=1, type=type)

@@ -71,7 +71,8 @@ def _wanted_axes(dynamic: Dynamic, shapes: Sequence[Shape]) -> list[Axis]:
     axes = [(number, axis) for number, shape in enumerate(shapes) for axis in range(len(shape))]
     if isinstance(dynamic, bool):
         return axes if dynamic else []
-    ranks = [len(each) if isinstance(each, Sequence) else None for each in as_strings(dynamic)]  # type: ignore[arg-type]
+    given = dynamic if isinstance(dynamic, Sequence) else []
+    ranks = [len(each) if isinstance(each, Sequence) else None for each in given]
     if ranks != list(map(len, shapes)) or any(dynamic[n][a] not in (None, shapes[n][a]) for n, a in axes):
         raise ArgumentError(
             f"The dynamic shapes must be {list(shapes)}, with None for each size that may change, but got "

@@ -105,10 +105,9 @@ class ExportScope(SizeScope):
             return []
         known = self._samples()
         conditions.sort(key=lambda condition: condition.holds(known).sum())
-        is_allowed = np.all([condition.holds(known) for condition in conditions], axis=0)
-        kept, is_refused = [], np.zeros_like(is_allowed)
+        kept, is_refused = [], np.zeros(len(known[min(self.names)]), bool)
         # Most guards come down to limits on the variables, which are easier to check and to read.
-        for condition in [*self._limits(known, is_allowed), *conditions]:
+        for condition in [*self._limits(known, conditions), *conditions]:
             fails = ~condition.holds(known)
             # No sweep can be trusted to meet the one value that a guard excludes.
             if (fails & ~is_refused).any() or (condition.symbol == "!=" and condition.bound > 1):
@@ -116,11 +115,14 @@ class ExportScope(SizeScope):
                 is_refused |= fails
         return kept
 
-    def _limits(self, known: dict[int, Any], is_allowed: Array) -> Iterator[Condition]:
+    def _limits(self, known: dict[int, Any], conditions: Sequence[Condition]) -> Iterator[Condition]:
+        """The bounds on each variable that one of the conditions sets, whatever the other variables are."""
+        holding = [condition.holds(known) for condition in conditions]
         for number in self.names:
             variable: Any = self.quantities[number]
-            allowed = np.append(known[number][is_allowed], variable.example)
-            for symbol, bound in (">=", allowed.min()), ("<=", allowed.max()):
+            allowed = [np.append(known[number][each], variable.example) for each in holding if not each.all()]
+            low, high = max(map(np.min, allowed), default=1), min(map(np.max, allowed), default=math.inf)
+            for symbol, bound in (">=", low), ("<=", high):
                 if bound < _DENSE_UP_TO:
                     yield Condition(variable, symbol, int(bound))
 

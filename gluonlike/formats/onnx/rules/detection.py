@@ -14,6 +14,7 @@ from gluonlike.formats.onnx.rules.table import rule
 from gluonlike.ops.detection.boxes import BoxDecode, BoxIou
 from gluonlike.ops.detection.multibox import CLASS, AnchorGrid, Candidates, MarkSurvivors
 from gluonlike.ops.detection.nms import PickRows, RankRows, Suppress
+from gluonlike.ops.detection.roi import RoiAlign, RoiPooling
 from gluonlike.ops.math import unary
 from gluonlike.ops.math.binary import maximum, minimum
 from gluonlike.ops.math.casting import accumulating, cast
@@ -150,3 +151,29 @@ def mark_survivors(b: Builder, op: MarkSurvivors, rows: Value, ranked: Value, su
     result = Join(1)(PickRows(-1.0)(rows, ranked), Narrow(1, count, total - count)(rows))
     ids, rest = divide_axis(result, 2, [CLASS + 1, fields - CLASS - 1])
     return Join(2)(Keep(-1.0)(cast(_column(survives), rows.type.dtype), ids), rest)
+
+
+@rule(RoiPooling, RoiAlign)
+def region_pooling(b: Builder, op: RoiPooling | RoiAlign, data: Value, rois: Value) -> Any:
+    if isinstance(op, RoiAlign) and op.position_sensitive:
+        return NotImplemented
+    data, (numbers, corners) = cast(data, FLOAT32), divide_axis(cast(rois, FLOAT32), 1, [1, 4])
+    is_region, count = numbers > -1, rois.shape[0]
+    numbers, scale = Keep()(is_region, numbers), float(op.spatial_scale)
+    if isinstance(op, RoiPooling):
+        regions = Join(1)(numbers, corners)
+        pooled = b.node("MaxRoiPool", data, regions, pooled_shape=op.pooled_size, spatial_scale=scale)
+    else:
+        pooled = b.node(
+            "RoiAlign",
+            data,
+            corners,
+            view(cast(numbers, INT64), (count,)),
+            output_height=op.pooled_size[0],
+            output_width=op.pooled_size[1],
+            sampling_ratio=max(op.sample_ratio, 0),
+            spatial_scale=scale,
+            coordinate_transformation_mode="half_pixel" if op.aligned else "output_half_pixel",
+        )
+    type = data.type.with_shape(count, data.shape[1], *op.pooled_size)
+    return Keep()(view(is_region, (count, 1, 1, 1)), pooled.typed(type))

@@ -6,7 +6,6 @@ Where gluonlike refuses an index, the exported model hands it to a `Gather`, whi
 from collections.abc import Sequence
 from typing import Any
 
-from gluonlike.core.sizes import example_of
 from gluonlike.core.types import FLOAT64, INT64, ArrayType
 from gluonlike.formats.onnx.builder import BOOL, Builder
 from gluonlike.formats.onnx.graph import Value
@@ -29,6 +28,9 @@ from gluonlike.ops.tensor.gather import (
 from gluonlike.ops.tensor.lookup import Embedding, IsLastOccurrence, OneHot, Take
 from gluonlike.ops.tensor.masking import MaskIndices, Nonzero
 from gluonlike.ops.tensor.sequence import CheckedLengths
+
+_SELECTED = 1009
+"""The example of a size that depends on values: one that no other size is likely to equal by chance."""
 
 
 def _gathered(b: Builder, data: Value, axis: int, indices: Value, mode: str | None) -> Value:
@@ -163,7 +165,7 @@ def gather(b: Builder, op: subscript.Gather, data: Value, *indices: Value) -> An
 @rule(Nonzero, MaskIndices)
 def nonzero(b: Builder, op: Nonzero, mask: Value, *data: Value) -> Any:
     coordinates = b.node("NonZero", b.cast(mask, BOOL))
-    count = b.scope.named_variable(f"selected{b.scope.variables}", max(example_of(mask.size), 2))
+    count = b.scope.named_variable(f"selected{b.scope.variables}", _SELECTED)
     b.measure(count, coordinates, 1)
     type = ArrayType((count,), INT64)
     return [b.node("Gather", coordinates, b.scalar(axis, INT64), type=type) for axis in range(op.axes)]

@@ -19,8 +19,9 @@ from gluonlike.ops.math.binary import maximum
 from gluonlike.ops.math.casting import cast
 from gluonlike.ops.math.matrix import FullyConnected
 from gluonlike.ops.math.selection import Select
+from gluonlike.ops.nn.pooling import Pooling
 from gluonlike.ops.primitives import filled, view
-from gluonlike.ops.quantized.layers import SIGNED, Int8Convolution, Int8Dense
+from gluonlike.ops.quantized.layers import SIGNED, Int8Convolution, Int8Dense, Int8Pooling
 from gluonlike.ops.quantized.primitives import ConvolveInt8, Decode, Encode
 
 _MOST_BIAS_STEPS = 2.0**30
@@ -82,3 +83,11 @@ def convolve_int8(b: Builder, op: ConvolveInt8, data: Value, weight: Value) -> A
     image = windows.channels_first(data, layout)
     sums = b.node("ConvInteger", image, codes, *zero_points, **windows.geometry(op, weight))
     return windows.in_layout(sums, type, layout)
+
+
+@rule(Int8Pooling)
+def int8_pooling(b: Builder, op: Int8Pooling, data: Value) -> Any:
+    if op.pool_type == "max":
+        return windows.pooling(b, op, data)
+    average = Pooling(**{field: getattr(op, field) for field in Pooling.fields})
+    return Encode(1.0, op.zero_point)(average(Decode(1.0, op.zero_point)(data)))
