@@ -77,7 +77,7 @@ def test_the_coco_ssd_of_the_zoo_matches_on_photographs(real_data, tmp_path):
 def test_a_trained_language_model_matches_at_two_lengths(real_data, tmp_path):
     text, saved = tmp_path / "text.txt", tmp_path / "words.lm"
     text.write_text((real_data / "ptb" / "ptb.valid.txt").read_text()[:20_000])
-    assert main(["train-lm", str(text), "--epochs", "1", "--save", str(saved)]) == 0
+    assert main(["train-lm", "--data", str(text), "--epochs", "1", "--save", str(saved)]) == 0
     model, net = export(tmp_path, saved), SavedModel.load(saved).build()
     for steps, batch in (1, 1), (35, 4):
         tokens = nd.arange(steps * batch, dtype="int64").reshape((steps, batch))

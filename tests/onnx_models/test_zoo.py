@@ -19,9 +19,10 @@ def network(name, images):
     random.seed(0)
     net = model_zoo.get_model(name)
     net.initialize(init.MSRAPrelu("in", 0))
-    net.apply(lambda block: setattr(block, "_momentum", 0) if hasattr(block, "_momentum") else None)
     with autograd.record():
         net(images)
+    for name, parameter in net.collect_params(".*running_").items():  # They have gone a tenth of the way.
+        parameter.set_data(10 * parameter.data() - 8.9 * name.endswith("var"))
     net.hybridize()
     return net
 
@@ -93,15 +94,15 @@ def test_resnet_50_comes_out_as_the_graph_that_the_benchmark_writes_by_hand(tmp_
     assert outline(optimized(ours, tmp_path)) == outline(optimized(by_hand, tmp_path))
 
 
-def test_an_int8_resnet_runs_in_int8_and_matches_at_two_sizes(tmp_path):
+def test_an_int8_resnet_is_as_close_to_the_float_one_there_as_here(tmp_path):
+    """One value that rounds the other way sets off more, so two int8 runs differ by nearly their error."""
     net = network("resnet18_v1", images := normal(8, 3, 64, 64))
     quantized = quantize_net(net, calib_data=[images], calib_mode="naive")
     model = exported(tmp_path, quantized)
-    counts = Counter(node.op_type for node in optimized(model.model, tmp_path))
-    print(counts, Counter(model.operators))
+    assert model.operators.count("QuantizeLinear") > 15
+    assert "QLinearConv" in [node.op_type for node in optimized(model.model, tmp_path)]
     for batch in images[:1], normal(2, 3, 50, 90):
-        ours, original = quantized(batch).asnumpy(), net(batch).asnumpy()
-        print(
-            np.linalg.norm(model.run(batch)[0] - ours), np.linalg.norm(original - ours), np.linalg.norm(ours)
-        )
-    assert counts["QLinearConv"] >= 19
+        theirs, ours, original = model.run(batch)[0], quantized(batch).asnumpy(), net(batch).asnumpy()
+        error = np.linalg.norm(ours - original)
+        assert np.linalg.norm(theirs - ours) < error < 0.1 * np.linalg.norm(original)
+        assert np.linalg.norm(theirs - original) < 1.15 * error

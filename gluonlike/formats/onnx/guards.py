@@ -69,7 +69,7 @@ class ExportScope(SizeScope):
 
     def forbid(self, size: Any, value: int) -> None:
         """For the operator that does something else when a size has this value."""
-        if isinstance(size, sizes.Quantity):
+        if type(size) is Size:
             super().exclude(size, value)
 
     def conditions(self) -> list[Condition]:
@@ -134,7 +134,7 @@ class ExportScope(SizeScope):
         """Each variable's sweep, beside others that are 1, huge, as in the example, and random."""
         examples, random = np.array(list(self._point([]).values()))[:, None], np.random.default_rng(0)
         shape = len(examples), len(_SWEEP)
-        others = [1, 2**20, examples, random.integers(1, 300, shape)]
+        others: list[Any] = [1, 2**20, examples, random.integers(1, 300, shape)]
         rows = np.arange(len(examples))[:, None]
         sweeps = [np.where(rows == row, _SWEEP, rest) for row, rest in itertools.product(rows, others)]
         return dict(zip(self.names, np.hstack(sweeps), strict=True))

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from gluonlike.core.sizes import as_whole, is_symbolic
+from gluonlike.core.sizes import as_whole
 from gluonlike.core.types import FLOAT32, FLOAT64, INT64, ArrayType
 from gluonlike.formats.onnx.builder import BOOL, Builder
 from gluonlike.formats.onnx.graph import Value
@@ -18,9 +16,9 @@ from gluonlike.ops.tensor.creation import Arange, Eye, ShapeArray
 @rule(Fill)
 def fill(b: Builder, op: Fill) -> Any:
     value = b.scalar(op.value, op.dtype)
-    if is_symbolic(op.value):
+    if (array := value.node.array) is None:
         return b.broadcast(value, op.shape)
-    return b.node("ConstantOfShape", op.shape, value=np.reshape(value.node.array, 1))
+    return b.node("ConstantOfShape", op.shape, value=array.reshape(1))
 
 
 @rule(Arange)

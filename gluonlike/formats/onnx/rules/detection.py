@@ -94,9 +94,9 @@ def candidates(b: Builder, op: Candidates, probabilities: Value, offsets: Value,
     scores = Keep(-1.0)(competes, scores)
     best = view(cast(ArgMax(1)(scores), scores.type.dtype), (batch, count, 1))
     score = view(ExtremeOver((1,), largest=True)(scores), (batch, count, 1))
-    corners = BoxDecode(*op.variances, format="corner")(
-        view(_wide(offsets), (batch, count, 4)), _wide(anchors)
-    )
+    x, y, width, height = op.variances
+    decode = BoxDecode(x, y, width, height, format="corner")
+    corners = decode(view(_wide(offsets), (batch, count, 4)), _wide(anchors))
     rows = Join(2)(best - (best > op.background), score, Clip(0.0, 1.0)(corners) if op.clip else corners)
     is_found = (score >= op.threshold) * (score > -1)
     return TakeAlong(1)(Keep(-1.0)(is_found, rows), best_first(b, is_found, 1, count))
