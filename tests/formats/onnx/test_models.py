@@ -8,6 +8,7 @@ from gluonlike.errors import ExportError
 from gluonlike.model_zoo import detection
 from gluonlike.quantization import quantize_net
 from tests.formats.onnx.support import Function, Transformer, exported, normal
+from tests.quantization import mxnet_graphs
 
 
 def initialized(net):
@@ -152,3 +153,11 @@ def test_float16_stays_float16(tmp_path):
     net, images = small_classifier(), normal(2, 3, 12, 12).astype("float16")
     net.cast("float16")
     exported(tmp_path, net, images).assert_matches(net, images, tolerance=5e-3)
+
+
+@pytest.mark.parametrize("name", mxnet_graphs.TRUSTED)
+def test_a_model_that_mxnet_quantized_gives_mxnets_results(tmp_path, name):
+    images = nd.array(mxnet_graphs.recorded("resnet")["data"])
+    (result,) = exported(tmp_path, mxnet_graphs.imported(name), images).run(images)
+    distance = mxnet_graphs.distance(nd.array(result), mxnet_graphs.recorded(name)["mxnet"])
+    assert distance < mxnet_graphs.TOLERANCE
