@@ -26,7 +26,7 @@ from gluonlike.support.files import settled
 from gluonlike.support.messages import first_few
 
 SUMMARY = "Write a model as an ONNX file, and compare the two in ONNX Runtime."
-EXAMPLE = "gluonlike export checkpoints/model --shape 1,3,224,224 --out model.onnx"
+EXAMPLE = "gluonlike export resnet50_v1b --out resnet.onnx"
 
 _STEPS = 8
 """Of the example for a language model."""

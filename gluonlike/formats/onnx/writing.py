@@ -8,7 +8,6 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-import gluonlike
 from gluonlike.core.sizes import Quantity
 from gluonlike.core.types import Array
 from gluonlike.formats.onnx.graph import Graph, Node, Value
@@ -38,7 +37,6 @@ def write(
         writer.graph(graph),
         opset_imports=[helper.make_opsetid("", OPSET)],
         producer_name="gluonlike",
-        producer_version=gluonlike.__version__,
     )
     helper.set_model_props(model, dict(metadata))
     with save_together():
