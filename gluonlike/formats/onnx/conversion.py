@@ -14,14 +14,15 @@ from gluonlike.core.op import Op
 from gluonlike.core.replay import replay
 from gluonlike.core.sizes import is_symbolic
 from gluonlike.core.state import override
-from gluonlike.core.trace import SEED, Trace
-from gluonlike.core.types import INT64, Array, ArrayType
+from gluonlike.core.tensor import Tensor
+from gluonlike.core.trace import Trace
+from gluonlike.core.types import FLOAT64, INT64, Array, ArrayType
 from gluonlike.errors import ExportError, TraceError
 from gluonlike.formats.onnx import size_forms
 from gluonlike.formats.onnx.builder import Builder
 from gluonlike.formats.onnx.graph import Graph, Node, Value
 from gluonlike.formats.onnx.guards import ExportScope
-from gluonlike.formats.onnx.rules import RULES, elementwise, shape
+from gluonlike.formats.onnx.rules import RULES, creation, elementwise, shape
 from gluonlike.ops.elementwise import Elementwise, RowWise
 
 _MOST_GROWTH = 1 << 16
@@ -96,6 +97,8 @@ class _Conversion(Trace):
         """The operator and the name of the user's node that is being converted."""
 
     def apply(self, op: Op, inputs: Sequence[Any], name: str | None = None) -> Any:
+        # An expansion may make arrays from its attributes.
+        inputs = [self._b.constant(each._read()) if isinstance(each, Tensor) else each for each in inputs]
         outer = self._origin
         if name or not outer[0]:
             self._origin = op.name, name or ""
@@ -113,8 +116,12 @@ class _Conversion(Trace):
             self._origin, self._b.name = outer, outer[1]
 
     def seed(self, count: int = 1) -> Any:
-        """ONNX's random operators take no key, so nothing reads this one."""
-        return Value(Node("seed"), 0, SEED.with_shape(count))
+        """ONNX's random operators take no key, so this stays only where code computes with its bits."""
+        high, low = (
+            self._b.cast(creation.drawn(self._b, "RandomUniformLike", (count,), FLOAT64, high=bound), INT64)
+            for bound in (2.0**31, 2.0**32)
+        )
+        return high * 2**32 + low
 
     def assign(self, target: Any, value: Any) -> None:
         self.unsupported.setdefault(*self._origin)

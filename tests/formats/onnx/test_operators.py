@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from gluonlike import nd
+from gluonlike.core import effects
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.operand import REGISTRY
 from gluonlike.core.state import override
@@ -178,3 +179,10 @@ def test_any_operator_is_exported_if_it_depends_on_weights_alone(tmp_path):
     matrix = nd.array([[2, 0], [0, 4]])
     model = exported(tmp_path, Function(lambda F, x: F.dot(x, F.linalg.inverse(matrix))), nd.ones((1, 2)))
     assert model.run(nd.array([[1, 1]]))[0].tolist() == [[0.5, 0.25]]
+
+
+def test_code_that_computes_with_a_random_key_gets_63_random_bits(tmp_path):
+    model = exported(tmp_path, Function(lambda F, x: effects.draw_seed(x, count=4000)), nd.ones(1))
+    (keys,) = model.run(nd.ones(1))
+    assert keys.min() >= 0
+    assert [(keys >> bit & 1).mean() for bit in range(63)] == pytest.approx([0.5] * 63, abs=0.06)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gluonlike.core.sizes import as_whole
-from gluonlike.core.types import FLOAT32, FLOAT64, INT64, ArrayType
+from gluonlike.core.types import FLOAT32, FLOAT64, INT64, ArrayType, DType, Shape
 from gluonlike.formats.onnx.builder import BOOL, Builder
 from gluonlike.formats.onnx.graph import Value
 from gluonlike.formats.onnx.rules.table import rule
@@ -43,19 +43,21 @@ def shape_array(b: Builder, op: ShapeArray, data: Value) -> Any:
 
 @rule(SeededUniform)
 def uniform(b: Builder, op: SeededUniform, seed: Value) -> Any:
-    return _drawn(b, "RandomUniformLike", op.shape, low=float(op.low), high=float(op.high))
+    return drawn(b, "RandomUniformLike", op.shape, low=float(op.low), high=float(op.high))
 
 
 @rule(SeededNormal)
 def normal(b: Builder, op: SeededNormal, seed: Value) -> Any:
-    return _drawn(b, "RandomNormalLike", op.shape, mean=float(op.loc), scale=float(op.scale))
+    return drawn(b, "RandomNormalLike", op.shape, mean=float(op.loc), scale=float(op.scale))
 
 
 @rule(SeededDropout)
 def dropout(b: Builder, op: SeededDropout, data: Value, seed: Value) -> Any:
-    stays = b.cast(_drawn(b, "RandomUniformLike", data.shape) >= op.p, BOOL)
+    stays = b.cast(drawn(b, "RandomUniformLike", data.shape) >= op.p, BOOL)
     return data * b.cast(stays, data.type.dtype) * op.scale
 
 
-def _drawn(b: Builder, op_type: str, shape: tuple[int, ...], **attributes: float) -> Value:
-    return b.node(op_type, b.node("ConstantOfShape", shape), type=ArrayType(shape, FLOAT32), **attributes)
+def drawn(b: Builder, op_type: str, shape: Shape, dtype: DType = FLOAT32, **attributes: float) -> Value:
+    return b.node(
+        op_type, b.node("ConstantOfShape", shape), dtype=dtype, type=ArrayType(shape, dtype), **attributes
+    )

@@ -9,7 +9,7 @@ import numpy as np
 
 from gluonlike.core.op import Op
 from gluonlike.core.sizes import as_whole
-from gluonlike.core.types import FLOAT16, FLOAT32, FLOAT64, INT32, ArrayType, DType
+from gluonlike.core.types import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, ArrayType, DType
 from gluonlike.formats.onnx.builder import BOOL, Builder
 from gluonlike.formats.onnx.graph import Value
 from gluonlike.formats.onnx.rules.table import rule
@@ -40,6 +40,7 @@ _REAL = {
     **{f"arc{name}": f"A{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     "divide": "Div",
     "power": "Pow",
+    "rint": "Round",
 }
 _COMPARISONS = {
     "less": "Less",
@@ -155,6 +156,23 @@ def _call(b: Builder, function: str, operands: list[Value], dtype: DType) -> Val
             quotient = b.node("Div", operands[0], b.node("Where", is_zero, b.scalar(1, dtype), operands[1]))
             return number("Where", is_zero, zero, quotient)
     return number((_EXACT | _REAL)[function], *operands)
+
+
+_RELATIONS = "equal", "not_equal", "greater", "greater_equal", "less", "less_equal"
+
+
+@rule(*(f"_npi_{relation}{form}" for relation in _RELATIONS for form in ("", "_scalar")))
+def numpy_comparison(b: Builder, op: Any, *inputs: Value) -> Any:
+    """NumPy compares integers with a fraction, or with a number beyond their type, by its value."""
+    if len(inputs) == 1 and not inputs[0].type.is_float:
+        inputs = (b.cast(inputs[0], FLOAT64 if as_whole(op.scalar) is None else INT64),)
+    return op.as_numbers()(*inputs)
+
+
+@rule("_npi_bitwise_and", "_npi_bitwise_or", "_npi_bitwise_xor", "_npi_bitwise_not")
+def combined_masks(b: Builder, op: Op, *masks: Value) -> Any:
+    op_type = op.name.rpartition("_")[2].title()
+    return b.node(op_type, *masks) if masks[0].type.dtype == BOOL else NotImplemented
 
 
 @rule(Cast)

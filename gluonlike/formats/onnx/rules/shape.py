@@ -38,7 +38,7 @@ def same_elements(b: Builder, op: Op, data: Value, *like: Value) -> Any:
     return data
 
 
-@rule(Squeeze)
+@rule(Squeeze, "_np_squeeze")
 def squeeze(b: Builder, op: Squeeze, data: Value) -> Any:
     for size in data.shape if op.axis is None else ():
         b.scope.forbid(size, 1)  # The result would lose that axis too.
