@@ -87,7 +87,8 @@ def _find_dimensions(trace: Tracer, shapes: Sequence[Shape], wanted: Collection[
         axis = pending.pop(0)
         size = shapes[axis[0]][axis[1]]
         alike = [other for other in pending if shapes[other[0]][other[1]] == size]
-        stand_ins = [max(size, 1) * _FACTORS[len(found) % len(_FACTORS)], 2 * size, size // 2]
+        factor = _FACTORS[len(found) % len(_FACTORS)]
+        stand_ins = [factor * size, 2 * size, size // 2] if size > 1 else [factor]
         candidates = (
             _Dimension(list(group), size, stand_in)
             for group in _groups(axis, alike)

@@ -72,7 +72,7 @@ class SliceLike(Op, name="slice_like"):
 
 
 def _cut(data: Operand, axis: int, kept: Progression) -> Any:
-    if kept.step == 1 or kept.length < 2:
+    if kept.step == 1 or kept.length in (0, 1):
         is_whole = kept.length == data.shape[axis]
         return data if is_whole else Narrow(axis, kept.start if kept.length else 0, kept.length)(data)
     return take_entries(data, axis, positions(data, kept))

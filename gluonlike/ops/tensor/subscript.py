@@ -91,7 +91,7 @@ class Subscript(Op, name="_subscript", in_mxnet=False):
         if not all(chosen.length for chosen in ranges):
             return 0
         for (start, length, step), size in zip(ranges, data.shape, strict=True):
-            if step != 1 and length > 1:
+            if step != 1 and length != 1:
                 return None
             first, last = first * size + start, last * size + start + length - 1
         return first if last - first + 1 == math.prod(chosen.length for chosen in ranges) else None

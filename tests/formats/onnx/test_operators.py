@@ -30,6 +30,9 @@ LEFT_TO_THE_RUNTIME = {
     "Pooling([[[-inf,-inf,3]]],pool_type=max,kernel=(2,),pad=(1,))",
 }
 """The manual says that these may differ."""
+LAYERS = {"Convolution", "Deconvolution", "Pooling", "BatchNorm", "LayerNorm", "FullyConnected", "Embedding"}
+LAYERS |= {"RNN", "softmax", "Activation", "LeakyReLU", "batch_dot", "Concat", "UpSampling", "transpose"}
+"""These must keep a size of their data dynamic."""
 
 
 def is_listed(case, pattern):
@@ -80,6 +83,7 @@ def test_a_case_matches_or_the_manual_lists_its_operator(folder, case):
         assert any(is_listed(case, pattern) for pattern in EXCEPTIONS), f"docs/onnx.md lacks {case.op}"
         return
     check(model, case, reference(case))
+    assert case.op not in LAYERS or None in model.shapes[1]
 
     axes = [
         pair
@@ -128,7 +132,7 @@ def test_indexing_follows_numpy(tmp_path):
     arrays = nd.zeros((3, 4, 5)), nd.array(rows, dtype="int32"), nd.array(columns)
     model = exported(tmp_path, Function(lambda F, *inputs: indexed(*inputs)), *arrays)
     assert model.shapes[0] == (None, None, None)
-    for shape in (3, 4, 5), (4, 6, 4):
+    for shape in (3, 4, 5), (2, 6, 4):
         x = np.arange(np.prod(shape), dtype="float32").reshape(shape)
         for got, wanted in zip(model.run(nd.array(x), *arrays[1:]), indexed(x, rows, columns), strict=True):
             np.testing.assert_array_equal(got, wanted, strict=True)

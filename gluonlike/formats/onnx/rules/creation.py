@@ -58,6 +58,5 @@ def dropout(b: Builder, op: SeededDropout, data: Value, seed: Value) -> Any:
 
 
 def drawn(b: Builder, op_type: str, shape: Shape, dtype: DType = FLOAT32, **attributes: float) -> Value:
-    return b.node(
-        op_type, b.node("ConstantOfShape", shape), dtype=dtype, type=ArrayType(shape, dtype), **attributes
-    )
+    like = b.node("ConstantOfShape", shape)
+    return b.node(op_type, like, dtype=dtype, type=ArrayType(shape, dtype), **attributes)
