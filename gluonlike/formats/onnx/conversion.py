@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,6 +95,8 @@ class _Conversion(Trace):
         self._b = builder
         self._origin = "", ""
         """The operator and the name of the user's node that is being converted."""
+        self._folded: dict[Hashable, list[Value]] = {}
+        """So that the steps of an unrolled loop share what they make of a weight."""
 
     def apply(self, op: Op, inputs: Sequence[Any], name: str | None = None) -> Any:
         # An expansion may make arrays from its attributes.
@@ -128,7 +130,9 @@ class _Conversion(Trace):
 
     def _convert(self, op: Op, inputs: Sequence[Value], types: Sequence[ArrayType]) -> Any:
         if _can_be_folded(op, inputs, types):
-            return list(map(self._b.constant, _computed(op, inputs, types)))
+            if (key := (op, *(value.node for value in inputs))) not in self._folded:
+                self._folded[key] = list(map(self._b.constant, _computed(op, inputs, types)))
+            return self._folded[key]
         if (rule := RULES.get(op.name)) and (results := rule(self._b, op, *inputs)) is not NotImplemented:
             return results
         if op.is_composite:

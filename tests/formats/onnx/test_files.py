@@ -40,6 +40,14 @@ def test_inputs_outputs_and_parameters_have_their_names(tmp_path):
     model.assert_matches(net, normal(2, 30))
 
 
+def test_what_an_unrolled_loop_makes_of_a_weight_is_stored_once(tmp_path):
+    weight = normal(20, 20)
+    block = Function(lambda F, x: sum(F.dot(x * step, weight.T * 2) for step in range(5)))
+    model = exported(tmp_path, block, normal(1, 20))
+    assert [each.dims for each in model.model.graph.initializer].count([20, 20]) == 1
+    model.assert_matches(block, normal(3, 20))
+
+
 def test_an_output_may_be_an_input_a_constant_or_a_repeat(tmp_path):
     block = Function(lambda F, x, unused, factor: [x, {"ones": F.ones(2)}, (y := x * factor), y])
     model = exported(tmp_path, block, normal(3), normal(2), 4)
