@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-downstream test-arm test-windows test-cuda tutorials bench docs lint clean needs-g++ needs-gpu
+.PHONY: demo test test-downstream test-onnx test-arm test-windows test-cuda tutorials bench docs lint clean needs-g++ needs-gpu
 
 demo: .venv/has-package
 	$(BIN)/gluonlike train-lm
@@ -13,6 +13,9 @@ test: .venv/has-dev-tools
 # The libraries warn of much that has changed in NumPy and pandas.
 test-downstream: .venv-downstream/has-libraries
 	.venv-downstream/bin/pytest $(IN_PARALLEL) -W ignore tests/downstream
+
+test-onnx: .venv/has-dev-tools
+	$(BIN)/pytest $(IN_PARALLEL) tests/onnx_models
 
 # ResNet-18 is the only download. The notebooks then run offline, so that no other host can sway the result.
 tutorials: .venv/has-tutorial-tools
@@ -73,6 +76,10 @@ clean:
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
+.venv/has-onnx: .venv/has-package
+	$(BIN)/pip install --quiet --editable ".[onnx]"
+	touch $@
+
 .venv/has-tutorial-tools: .venv/has-package
 	$(BIN)/pip install --quiet --editable ".[tutorials]"
 	touch $@
@@ -107,7 +114,7 @@ BENCH_PYTHONS := $(GLUONLIKE_PYTHON) \
 	$(if $(findstring mxnet,$(FRAMEWORKS)),$(MXNET_PYTHON)) \
 	$(if $(findstring torch,$(FRAMEWORKS))$(findstring onnx,$(FRAMEWORKS)),$(TORCH_PYTHON))
 
-bench: $(GPU_SETUP) \
+bench: $(GPU_SETUP) $(if $(findstring onnx,$(FRAMEWORKS)),$(if $(filter .venv/%,$(GLUONLIKE_PYTHON)),.venv/has-onnx)) \
 	$(patsubst %/bin/python,%/has-package,$(filter .venv/% .venv-mxnet/% .venv-torch/%,$(BENCH_PYTHONS)))
 	@$(GLUONLIKE_PYTHON) -m benchmarks $(WORKLOADS) --device $(DEVICE) --frameworks $(FRAMEWORKS) \
 		--mxnet-python $(MXNET_PYTHON) --torch-python $(TORCH_PYTHON) $(BENCH_OPTIONS)

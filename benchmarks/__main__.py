@@ -19,6 +19,7 @@ from benchmarks.groups import (
     import_time,
     new_sizes,
     operators,
+    onnx_export,
     other_sizes,
     ranks,
     scaling,
@@ -41,6 +42,7 @@ GROUPS = {
     "eager-operator": eager_operator.run,
     "operators": operators.run,
     "busy-machine": busy_machine.run,
+    "onnx-export": onnx_export.run,
 }
 GLUONLIKE_ONLY = ("flat-memory", "new-sizes", "scaling", "sparse-rows", "ranks", "first-call")
 

@@ -88,6 +88,7 @@ _MODULES = {
     "gluonlike.nn.conv_layers": "gluonlike.nn.layers.conv",
     "gluonlike.numpy": "gluonlike.np",
     "gluonlike.numpy_extension": "gluonlike.npx",
+    "gluonlike.onnx": "gluonlike.compat.onnx",
     "gluonlike.operator": "gluonlike.compat.operator",
     "gluonlike.optimizer": "gluonlike.training.optimizer",
     "gluonlike.recordio": "gluonlike.formats.recordio",

@@ -4,7 +4,18 @@ import argparse
 from typing import NoReturn
 
 import gluonlike
-from gluonlike.cli import classify, detect, generate, info, inspect, list_models, quantize, run, train_lm
+from gluonlike.cli import (
+    classify,
+    detect,
+    export,
+    generate,
+    info,
+    inspect,
+    list_models,
+    quantize,
+    run,
+    train_lm,
+)
 
 _COMMANDS = {
     "train-lm": train_lm,
@@ -12,6 +23,7 @@ _COMMANDS = {
     "classify": classify,
     "detect": detect,
     "quantize": quantize,
+    "export": export,
     "models": list_models,
     "run": run,
     "inspect": inspect,

@@ -1,7 +1,7 @@
 """Blocks that can be compiled."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gluonlike import nd, sym
@@ -148,6 +148,28 @@ class HybridBlock(Block, passes_arrays_on=True):
             raise MXNetError(f"To export {self._title()}, first call hybridize() and run it on a batch.")
         with mode_scope(shape=mode.shape or self._captures.is_for_numpy):
             return export(self._record(self._captures.example), path, epoch, format)
+
+    def export_onnx(
+        self,
+        path: StrPath,
+        *inputs: Any,
+        dynamic: bool | Sequence[Sequence[int | None]] = True,
+        input_names: str | Sequence[str] | None = None,
+        output_names: str | Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Write the block's prediction as an ONNX file.
+
+        `inputs` are examples of its arguments. They default to those of the latest hybridized call, or to one
+        image for `self.preprocess`. Sizes stay dynamic where the code allows, unless `dynamic` is False, or
+        is a shape for each input array with None for just those that must. The file's metadata gets
+        `self.classes`, `self.preprocess` and `metadata`.
+        """
+        from gluonlike.nn.hybrid.onnx_export import export_block
+
+        example = Call(inputs, {}) if inputs else self._captures.example
+        names = {"input_names": input_names, "output_names": output_names}
+        export_block(self, path, example, metadata, dynamic=dynamic, **names)
 
     def trace_reasons(self) -> list[str]:
         """For each time that this block was traced after the first, a sentence on why."""

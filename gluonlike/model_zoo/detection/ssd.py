@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias, get_args
 
 from gluonlike import autograd, nd, nn
+from gluonlike.compiler.control_flow.closure import known_types
+from gluonlike.core.tree import arrays_in
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.model_zoo.detection.anchors import VARIANCES, AnchorGrid, to_corners
 from gluonlike.model_zoo.vision.parts import chain
@@ -104,11 +106,11 @@ class SSD(nn.HybridBlock):
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         # Outside `hybrid_forward`, where reading a shape would tie the graph to one batch size.
-        side = self.fixed_size
-        if side and args and isinstance(args[0], NDArray) and args[0].shape[2:] != (side, side):
+        side, types = self.fixed_size, known_types(list(arrays_in(args)))
+        if side and types and types[0] and types[0].shape[2:] != (side, side):
             raise ShapeError(
                 f"{self._title()} expects images of shape (batch, channels, {side}, {side}), "
-                f"but got {args[0].shape}. Resize them."
+                f"but got {types[0].shape}. Resize them."
             )
         return super().forward(*args, **kwargs)
 
