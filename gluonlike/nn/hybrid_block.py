@@ -6,7 +6,7 @@ from typing import Any
 
 from gluonlike import nd, sym
 from gluonlike.core.context import current_context
-from gluonlike.core.numpy_mode import call_as_nd, call_as_numpy, mode, mode_scope
+from gluonlike.core.numpy_mode import call_as_nd, call_as_numpy, has_numpy, mode, mode_scope
 from gluonlike.core.state import override, state
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.tree import _flatten, arrays_in
@@ -169,7 +169,9 @@ class HybridBlock(Block, passes_arrays_on=True):
 
         example = Call(inputs, {}) if inputs else self._captures.example
         names = {"input_names": input_names, "output_names": output_names}
-        export_block(self, path, example, metadata, dynamic=dynamic, **names)
+        is_for_numpy = mode.array or (has_numpy(arrays_in(inputs)) if inputs else self._captures.is_for_numpy)
+        with mode_scope(shape=is_for_numpy, array=is_for_numpy):
+            export_block(self, path, example, metadata, dynamic=dynamic, **names)
 
     def trace_reasons(self) -> list[str]:
         """For each time that this block was traced after the first, a sentence on why."""
