@@ -124,3 +124,79 @@ def test_a_block_has_at_most_1024_threads():
 def test_source_that_cannot_run_is_refused_with_the_reason(body, message):
     with pytest.raises(shim.CompileError, match=message):
         run(body)
+
+
+QUAD = "struct __align__(16) Quad { float at[4]; };"
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("out[threadIdx.x + 1] = 1;", "thread 63 .* writes 4 bytes at offset 256 of .* 0, which has 256"),
+        ("out[threadIdx.x] = out[(int)threadIdx.x - 1];", "thread 0 .* reads 4 bytes at offset -4"),
+        ("out[1LL << 40] = 1;", "writes 4 bytes at offset"),
+        (QUAD + "*(Quad*)(out + 64) = Quad{};", "writes 16 bytes at offset 256"),
+        (QUAD + "Quad q = *(Quad*)(out + 2); *(Quad*)out = q;", "reads 16 bytes at a misaligned address"),
+        (MIRROR.replace("63 -", "64 -"), "thread 0 .* beyond an array on line 5"),
+        ("float own[4] = {}; out[0] = own[threadIdx.x % 5];", "beyond an array on line 2"),
+        ("extern __shared__ float staged[]; staged[threadIdx.x] = 1;", "252 of dynamic shared memory"),
+    ],
+)
+def test_a_bad_access_is_stopped_and_the_next_launch_works(body, message):
+    with pytest.raises(shim.AccessError, match=message):
+        run(body, shared_bytes=252)
+    assert run(MIRROR).tolist() == list(range(63, -1, -1))
+
+
+# At each step a block takes its neighbour's row, mirrored and plus one.
+RELAY = """extern "C" __global__ void relay(float* rows, unsigned* arrivals) {
+    __shared__ float block_number;
+    extern __shared__ float staged[];
+    if (threadIdx.x == 0) block_number = blockIdx.x;
+    __syncthreads();
+    for (unsigned step = 0; step < 4; step++) {
+        if (threadIdx.x == 0) while (*(volatile unsigned*)arrivals < step * gridDim.x) {}
+        __syncthreads(); // after waiting
+        staged[threadIdx.x] = rows[(step * 3 + ((int)block_number + 1) % 3) * 64 + threadIdx.x];
+        __syncthreads();
+        rows[((step + 1) * 3 + blockIdx.x) * 64 + threadIdx.x] = staged[63 - threadIdx.x] + 1;
+        __syncthreads(); // before arriving
+        if (threadIdx.x == 0) atomicAdd(arrivals, 1);
+    }
+}"""
+
+
+def relay(code, cooperative=True):
+    rows = np.zeros((5, 3, 64), np.float32)
+    rows[0] = np.arange(192).reshape(3, 64)
+    arguments = rows, np.zeros(1, np.uint32)
+    shim.launch(code, "relay", 3, 64, arguments, shared_bytes=256, cooperative=cooperative)
+    return rows
+
+
+@pytest.mark.parametrize("order", shim.ORDERS)
+def test_cooperative_blocks_meet_and_keep_their_own_shared_memory(order):
+    with shim.thread_order(order):
+        rows = relay(RELAY)
+    np.testing.assert_array_equal(rows[4], np.roll(rows[0], -4, axis=0) + 4)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "error"),
+    [
+        pytest.param("step * gridDim.x", "0", shim.RaceError, id="no wait"),
+        pytest.param("step * gridDim.x", "step * (gridDim.x - 1)", shim.RaceError, id="one block forgotten"),
+        pytest.param("__syncthreads(); // after", "//", shim.RaceError, id="only one thread waits"),
+        pytest.param("__syncthreads(); // before", "//", shim.RaceError, id="arrives too early"),
+        pytest.param("< step", "<= step", shim.DeadlockError, id="waits for one too many"),
+        pytest.param("< step", "!= step", shim.DeadlockError, id="a fast block overtakes the count"),
+    ],
+)
+def test_a_faulty_meeting_of_blocks_is_found(right, wrong, error):
+    with pytest.raises(error):
+        relay(RELAY.replace(right, wrong))
+
+
+def test_blocks_of_an_ordinary_launch_cannot_wait_for_each_other():
+    with pytest.raises(shim.DeadlockError, match="cooperative"):
+        relay(RELAY, cooperative=False)

@@ -24,6 +24,9 @@ _KERNEL_OPTIONS = (
     "-ffp-contract=off",
     "-fvisibility=hidden",  # Otherwise templates of the same name share their __shared__ variables.
     "-Werror=return-type",
+    "-fsanitize=thread,bounds",  # For the calls that native/accesses.h takes.
+    "--param=tsan-distinguish-volatile=1",
+    "--param=tsan-instrument-func-entry-exit=0",
 )
 
 

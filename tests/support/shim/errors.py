@@ -13,5 +13,13 @@ class DivergenceError(Exception):
     """Some threads wait at a barrier or a shuffle that others never reach."""
 
 
+class DeadlockError(Exception):
+    """A block spins on a value that no running block will change."""
+
+
+class AccessError(Exception):
+    """A thread reads or writes out of bounds, or at a misaligned address."""
+
+
 class RaceError(Exception):
     """The result depends on the order of the threads, or on shared memory that nothing wrote."""

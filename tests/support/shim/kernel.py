@@ -3,23 +3,42 @@
 import ctypes
 import operator
 import re
+from typing import NamedTuple
 
 import numpy as np
 
 from tests.support.shim import compiler
-from tests.support.shim.errors import DivergenceError, LaunchError
-from tests.support.shim.parameters import Argument, check_arguments, parse_parameters
+from tests.support.shim.errors import AccessError, DeadlockError, DivergenceError, LaunchError
+from tests.support.shim.parameters import Argument, allocation_bounds, check_arguments, parse_parameters
 
 Extent = int | tuple[int, ...]
 
 MOST_BLOCKS = 2**31 - 1
 MOST_THREADS = 1024
 
+_DYNAMIC_SHARED = r"extern __shared__ (?:__align__\(\d+\) )?([\w ]+) (\w+)\[\];"
+_FAULTS = {"divergence": DivergenceError, "deadlock": DeadlockError, "access": AccessError}
+
+
+class Grid(NamedTuple):
+    blocks: int
+    threads: int
+    shared_bytes: int
+    cooperative: bool
+
+
+class _Launch(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_void_p) for name in ("kernel", "arguments", "allocations")),
+        *((name, ctypes.c_uint) for name in ("argument_count", "blocks", "threads", "shared_bytes")),
+        *((name, ctypes.c_bool) for name in ("synchronises", "cooperative", "reversed")),
+    )
+
 
 class Kernel:
     def __init__(self, code: str, name: str) -> None:
         self.name = name
-        self.synchronises = "__syncthreads" in code or "__shfl" in code
+        self.synchronises = any(word in code for word in ("__syncthreads", "__shfl", "volatile", "atomicAdd"))
         self._library = compiler.load_kernel(_host_source(code, name))
         self._library.shim_parameter_types.restype = ctypes.c_char_p
         self.parameters = parse_parameters(self._library.shim_parameter_types().decode())
@@ -32,20 +51,24 @@ class Kernel:
             block, self._most_threads, "threads a block"
         )
 
-    def run(self, blocks: int, threads: int, arguments: tuple[Argument, ...], *, reverse: bool) -> None:
+    def run(self, grid: Grid, arguments: tuple[Argument, ...], *, reverse: bool) -> None:
         values = [_value_in_memory(argument) for argument in arguments]
+        addresses = np.array([value.ctypes.data for value in values], np.uintp)
+        allocations = np.array([allocation_bounds(argument) for argument in arguments], np.uintp)
+        launch = _Launch(
+            kernel=ctypes.cast(self._library.shim_kernel, ctypes.c_void_p),
+            arguments=addresses.ctypes.data,
+            allocations=allocations.ctypes.data,
+            argument_count=len(arguments),
+            synchronises=self.synchronises,
+            reversed=reverse,
+            **grid._asdict(),
+        )
         run_grid = compiler.load_scheduler().shim_run_grid
         run_grid.restype = ctypes.c_char_p
-        fault = run_grid(
-            self._library.shim_kernel,
-            (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values)),
-            ctypes.c_uint(blocks),
-            ctypes.c_uint(threads),
-            ctypes.c_bool(self.synchronises),
-            ctypes.c_bool(reverse),
-        )
-        if fault:
-            raise DivergenceError(f"In kernel {self.name}, {fault.decode()}.")
+        if fault := run_grid(ctypes.byref(launch)):
+            kind, _, description = fault.decode().partition(":")
+            raise _FAULTS[kind](f"In kernel {self.name}, {description}.")
 
     def _count(self, extent: Extent, limit: int, unit: str) -> int:
         count, *other_axes = extent if isinstance(extent, tuple) else (extent,)
@@ -62,7 +85,7 @@ def _host_source(code: str, name: str) -> str:
         [
             '#include "language.h"',
             f'#line 1 "{name}.cu"',
-            code,
+            re.sub(_DYNAMIC_SHARED, r"\1* const \2 = (\1*)shim_dynamic_shared;", code),
             f"#define SHIM_KERNEL ::{name}",
             f"#define SHIM_THREAD_LIMIT {bounds[1] if bounds else MOST_THREADS}",
             '#include "entry.h"',

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from tests.support import nvrtc
-from tests.support.shim.kernel import Extent, Kernel
+from tests.support.shim.kernel import Extent, Grid, Kernel
 from tests.support.shim.parameters import Argument
 from tests.support.shim.races import run_in_both_orders
 
@@ -19,7 +19,7 @@ ORDERS: tuple[Order, ...] = ("forward", "reverse")
 COMPARED_LAUNCHES = 4
 
 _order: Order = "forward"
-_launches: Counter[tuple[Kernel, int, int]] = Counter()
+_launches: Counter[tuple[Kernel, Grid]] = Counter()
 _scheduler_lock = threading.Lock()
 
 
@@ -43,24 +43,27 @@ def launch(
     block: Extent,
     arguments: Iterable[Argument],
     *,
+    shared_bytes: int = 0,
+    cooperative: bool = False,
     find_races: bool = True,
 ) -> None:
     """Run the kernel `name` of the CUDA source `code`, which NVRTC must accept too.
 
     An array is passed as the address of its first element whatever its strides, as CuPy passes it.
+    `shared_bytes` is the dynamic shared memory of a block. Only `cooperative` blocks run side by side.
     With `find_races`, a kernel's first launches must give the same bits in both orders, and so must
     every launch of a kernel with barriers or shuffles.
     """
     arguments = tuple(arguments)
     with _scheduler_lock:
         kernel = _compile(code, name)
-        blocks, threads = kernel.check_launch(grid, block, arguments)
-        is_early = _launches[kernel, blocks, threads] < COMPARED_LAUNCHES
+        sizes = Grid(*kernel.check_launch(grid, block, arguments), shared_bytes, cooperative)
+        is_early = _launches[kernel, sizes] < COMPARED_LAUNCHES
         if find_races and (kernel.synchronises or is_early):
-            run_in_both_orders(kernel, blocks, threads, arguments, reverse=_order == "reverse")
-            _launches[kernel, blocks, threads] += 1
+            run_in_both_orders(kernel, sizes, arguments, reverse=_order == "reverse")
+            _launches[kernel, sizes] += 1
         else:
-            kernel.run(blocks, threads, arguments, reverse=_order == "reverse")
+            kernel.run(sizes, arguments, reverse=_order == "reverse")
 
 
 @functools.cache

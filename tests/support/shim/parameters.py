@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 Argument = np.ndarray | np.generic
 
@@ -68,6 +69,17 @@ def check_arguments(name: str, parameters: tuple[Parameter, ...], arguments: tup
             raise TypeError(
                 f"Argument {position} of kernel {name} must be {parameter}, but is {_describe(argument)}."
             )
+
+
+def allocation_bounds(argument: Argument) -> tuple[int, int]:
+    """The memory that an argument opens to a kernel, which sees a pointer and not the view it came from."""
+    if not isinstance(argument, np.ndarray):
+        return 0, 0
+    owner = link = argument
+    while (link := getattr(link, "base", None)) is not None:
+        if isinstance(link, np.ndarray):
+            owner = link
+    return byte_bounds(owner)
 
 
 def _describe(argument: object) -> str:

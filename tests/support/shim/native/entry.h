@@ -16,7 +16,7 @@ struct Call {
 };
 
 template <class... Parameters>
-void call(void (*kernel)(Parameters...), void** arguments) {
+__attribute__((no_sanitize("thread"))) void call(void (*kernel)(Parameters...), void** arguments) {
     // Braces evaluate their items from left to right.
     Call<Parameters...>{kernel, *static_cast<Parameters*>(*arguments++)...};
 }

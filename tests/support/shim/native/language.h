@@ -6,6 +6,7 @@
 #define __device__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ static __attribute__((used))
 
 #define __syncthreads() shim_wait_for_block(__LINE__)
@@ -19,6 +20,17 @@ Value shim_shuffle(Value value, int lane_mask, int line) {
     bits = shim_exchange_in_warp(bits, lane_mask, line);
     __builtin_memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+// Writes are seen at once, so there is nothing to order.
+inline void __threadfence() {}
+
+// Another block may act on the new value before any other thread of this one has moved.
+inline unsigned atomicAdd(unsigned* at, unsigned value) {
+    unsigned old = *at;
+    *at = old + value;
+    shim_let_other_blocks_run();
+    return old;
 }
 
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
