@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 
 from gluonlike.compiler.debug import timed_steps
 from gluonlike.core.context import Context, array_namespace
+from gluonlike.core.devices import activated
 from gluonlike.core.dispatch import call_reference, find_kernel
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.op import Op
@@ -60,7 +61,8 @@ class Lowering:
             View.of(at, value.type.with_shape(value.type.size)) for at in (source, destination)
         ]
         if value.type.dtype in backend.movable_dtypes:
-            backend.copy(self._builder, *source_and_destination)
+            with activated(self._ctx):
+                backend.copy(self._builder, *source_and_destination)
         else:
             self._builder.call(HostCall(array_namespace(self._ctx).copyto, source_and_destination[::-1]))
 
@@ -83,7 +85,8 @@ class Lowering:
         choice = f"kernel {kernel.name}" if isinstance(kernel, Binding) else "reference"
         with timed_steps(builder, node, choice) if self._timed else contextlib.nullcontext():
             if isinstance(kernel, Binding):
-                kernel.bind(builder, op, inputs, outputs)
+                with activated(self._ctx):  # What is launched depends on the device.
+                    kernel.bind(builder, op, inputs, outputs)
             else:
                 compute = functools.partial(
                     call_reference, op, array_namespace(self._ctx), [out.type for out in outputs]

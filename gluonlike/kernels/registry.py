@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from gluonlike.core.context import Context
+from gluonlike.core.devices import activated
 from gluonlike.core.dispatch import KERNELS, Runner
 from gluonlike.core.op import Op
 from gluonlike.core.tensor import Tensor
@@ -52,8 +53,9 @@ class Binding:
             return None
         builder = backend.builder(len(types) + len(results), stable=len(types))
         places = in_slots([*types, *results])
-        self.bind(builder, op, places[: len(types)], places[len(types) :])
-        program, allocate = backend.link(builder), backend.allocate
+        with activated(ctx):  # What is launched depends on the device.
+            self.bind(builder, op, places[: len(types)], places[len(types) :])
+            program, allocate = backend.link(builder), backend.allocate
 
         def run(inputs: Sequence[Tensor]) -> list[Array]:
             outputs = [allocate(type) for type in results]

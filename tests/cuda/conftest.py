@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from gluonlike.core import context, devices, dispatch
+from gluonlike.kernels.cuda.fast_paths import FAST_PATHS
 from tests.support import standin
 
 
@@ -17,12 +18,24 @@ def forget_cupy():
     dispatch.forget_prepared_calls()
 
 
+@functools.cache
+def try_fast_paths():
+    """A trial waits for the GPU, which would count against whichever test came first."""
+    for index in range(context.num_gpus()):
+        with devices.activated(context.gpu(index)):
+            for path in FAST_PATHS.values():
+                path.is_on()
+
+
 @pytest.fixture
 def machine(monkeypatch):
     """Puts the stand-in in CuPy's place, even beside a real GPU, and gives its counters and limits."""
     has_real_gpu()  # Answered before the stand-in can pass for one.
     for name, module in standin.MODULES.items():
         monkeypatch.setitem(sys.modules, name, module)
+    standin.machine.reset()
+    forget_cupy()
+    try_fast_paths()
     standin.machine.reset()
     forget_cupy()
     yield standin.machine

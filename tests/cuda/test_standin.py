@@ -1,7 +1,7 @@
 """The stand-in offers nothing that the real CuPy lacks, and refuses what that refuses."""
 
-import importlib
 import inspect
+import pkgutil
 import re
 
 import numpy as np
@@ -55,19 +55,14 @@ def real_parameters(real):
 @pytest.mark.parametrize(("path", "name", "ours"), list(offered()))
 def test_the_real_cupy_has_it_with_the_same_arguments(path, name, ours):
     pytest.importorskip("cupy", reason="needs the real CuPy: run `make test-cuda`")
-    try:
-        real = importlib.import_module(path)
-    except ImportError as error:
-        if "libcublas" not in str(error):
-            raise
-        pytest.skip(f"{path} loads cuBLAS, which comes only with the cuda12 and cuda13 extras")
+    real = pkgutil.resolve_name(path)
     if path == "cupy.cuda.nccl" and not real.available:
         pytest.skip("needs NCCL: pip install nvidia-nccl-cu13")
     for part in name.split("."):
         real = getattr(real, part)
     if isinstance(ours, functions.ufunc):
         assert real.nin == ours._function.nin
-    is_special = "__" in name and name != "RawKernel.__call__"
+    is_special = "__" in name
     if is_special or not (inspect.isfunction(ours) or ours in (standin.RawKernel, hardware.Device)):
         return
     names, takes_any_keyword = real_parameters(real)

@@ -1,7 +1,7 @@
 """Running a program on the active GPU. Launches are queued in order, and nothing waits for them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -9,19 +9,11 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType
 from gluonlike.kernels.backend import Runnable
 from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.cuda.device import cupy as cupy
+from gluonlike.kernels.cuda.launches import KernelLaunch, Launcher
 from gluonlike.kernels.program import BYTE, Argument, Launch, Layout, ProgramBuilder
 from gluonlike.kernels.view import View
 from gluonlike.support.locks import cached_property
-
-Launcher: TypeAlias = Callable[..., object]
-"""Gets a whole flat array and an element offset for each address, and NumPy scalars for numbers."""
-
-
-def cupy() -> Any:
-    """Only called once a GPU context has been checked, which is what explains a missing CuPy."""
-    import cupy
-
-    return cupy
 
 
 class DeviceProgram(Runnable):
@@ -30,25 +22,30 @@ class DeviceProgram(Runnable):
         self.arena = layout.arena
         self._host_constants = [values for _, values in builder.constants]
         self._bases: dict[tuple[int, DType], int] = {}
-        self._steps = [self._prepare(step, layout) for step in builder.launches]
+        self._launches, self._layout = builder.launches, layout
 
     def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
+        steps = self._steps
         arrays += self._constants
         if self.arena:
             arrays.append(cupy().empty(max(self.arena.size, 8), BYTE))
         bases = [arrays[slot].reshape(-1).view(dtype) for slot, dtype in self._bases]
-        for launch, arguments, base_at in self._steps:
+        for launch, arguments, base_at in steps:
             arguments = arguments.copy()
             for position, base in base_at:
                 arguments[position] = bases[base]
             launch(*arguments)
 
     @cached_property
+    def _steps(self) -> list[tuple[Launcher, list[Any], list[tuple[int, int]]]]:
+        return [self._prepare(step, self._layout) for step in self._launches]
+
+    @cached_property
     def _constants(self) -> list[Array]:
         return [cupy().asarray(values) for values in self._host_constants]
 
     def _prepare(self, step: Launch, layout: Layout) -> tuple[Launcher, list[Any], list[tuple[int, int]]]:
-        launch: Launcher = step.kernel
+        launch: Launcher = step.kernel.load() if isinstance(step.kernel, KernelLaunch) else step.kernel
         given: Sequence[Argument] = step.arguments
         if step.host:
             launch = _with_views(step.host.function, [view.type for view in step.host.operands])

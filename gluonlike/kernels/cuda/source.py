@@ -4,14 +4,12 @@ Source is put together from our own templates, element types and counts. No name
 or a file supplies ever becomes text in it: those are arguments.
 """
 
-import functools
 import textwrap
-from typing import Any
 
-from gluonlike.core.ranges import DeferredCheck, flag_for
+from gluonlike.core.ranges import DeferredCheck
 from gluonlike.core.types import FLOAT16, FLOAT32, INT8, INT64, UINT8
 from gluonlike.kernels.buffers import Address
-from gluonlike.kernels.cuda.program import cupy
+from gluonlike.kernels.cuda.launches import Grid, KernelLaunch
 from gluonlike.kernels.program import Argument, ProgramBuilder
 from gluonlike.kernels.registry import ceil_div
 
@@ -84,30 +82,30 @@ class CudaKernel:
         return name
 
     def launch(
-        self, program: ProgramBuilder, body: str, blocks: int, threads: int = THREADS, helpers: str = ""
+        self,
+        program: ProgramBuilder,
+        body: str,
+        blocks: int,
+        threads: int = THREADS,
+        helpers: str = "",
+        *,
+        shared_bytes: int = 0,
+        cooperative: bool = False,
     ) -> None:
-        signature = f'extern "C" __global__ void __launch_bounds__({THREADS}) {self._name}'
+        """`shared_bytes` are dynamic shared memory. The blocks of a `cooperative` launch all run at once."""
+        # One block to a multiprocessor leaves a cooperative kernel all the registers.
+        bounds = f"{max(threads, THREADS)}, 1" if cooperative else max(threads, THREADS)
+        signature = f'extern "C" __global__ void __launch_bounds__({bounds}) {self._name}'
         parameters = *self._declarations, *(f"double* {name}" for name in self._flags)
         function = block(f"{signature}({', '.join(parameters)})", *self._offsets, body)
         code = f"{_HALF * self._has_half}{_PRELUDE}{helpers}\n{function}\n"
-        compiled, grid = _raw_kernel(cupy(), code, self._name), (min(blocks, _MOST_BLOCKS),)
-        reports = tuple(self._flags.values())
-
-        def run(*arguments: Any) -> None:
-            compiled(grid, (threads,), (*arguments, *map(flag_for, reports)) if reports else arguments)
-
-        program.launch(run, *self._arguments)
+        grid = Grid(min(blocks, _MOST_BLOCKS), threads, shared_bytes, cooperative)
+        program.launch(KernelLaunch(code, self._name, grid, tuple(self._flags.values())), *self._arguments)
 
     def launch_for_each(self, program: ProgramBuilder, count: int, body: str) -> None:
         """Run `body` once for each `i` below `count`."""
         self.integer("count", count)
         self.launch(program, block("FOR_EACH(i, count)", body), ceil_div(count, THREADS))
-
-
-@functools.cache
-def _raw_kernel(library: Any, code: str, name: str) -> Any:
-    # Contracting a * b + c would make fused loops round differently from the operators that they replace.
-    return library.RawKernel(code, name, options=("--fmad=false",))
 
 
 def block(header: str, *statements: str) -> str:

@@ -10,22 +10,13 @@ from types import ModuleType, SimpleNamespace
 import numpy as np
 import scipy.special
 
-from tests.support.standin import functions, hardware, linalg, nccl
-from tests.support.standin.array import compute, ndarray, unwrap
+from tests.support.standin import functions, hardware, kernels, linalg, nccl
+from tests.support.standin.array import compute, ndarray
 from tests.support.standin.hardware import machine
+from tests.support.standin.kernels import RawKernel
 
 _FROM_NUMPY = "bool_ int8 int32 int64 uint8 uint32 uint64 float16 float32 float64 finfo iinfo inf nan pi"
 _SPECIAL = ("erf", "erfc", "erfinv", "gamma", "gammaln", "digamma", "gammaincinv", "pdtr")
-
-
-class RawKernel:
-    def __init__(self, code, name, options=()):
-        self.code, self.name, self.options = code, name, options
-
-    def __call__(self, grid, block, args):
-        from tests.support import shim
-
-        shim.launch(self.code, self.name, grid, block, unwrap(tuple(args), []))
 
 
 def as_strided(x, shape=None, strides=None):
@@ -67,7 +58,11 @@ def _modules():
         "cupy.cuda.nccl": {name: member for name, member in vars(nccl).items() if name.startswith("NCCL_")}
         | _named(nccl, "available get_unique_id groupStart groupEnd NcclCommunicator NcclError"),
         "cupy.cuda.pinned_memory": _named(hardware, "is_memory_pinned"),
-        "cupy.cuda.runtime": _named(hardware, "CUDARuntimeError getDevice getDeviceCount setDevice"),
+        "cupy.cuda.runtime": _named(
+            hardware,
+            "CUDARuntimeError driverGetVersion getDevice getDeviceCount getDeviceProperties setDevice",
+        ),
+        "cupy.cuda.nvrtc": _named(kernels, "getVersion"),
         "cupy.lib": {},
         "cupy.lib.stride_tricks": {"as_strided": as_strided},
         "cupy.linalg": _named(linalg, "cholesky det eigh inv qr slogdet svd"),

@@ -27,6 +27,12 @@ class Machine:
     def reset(self):
         self.has_driver = True
         self.memory_limit = 1 << 32
+        self.attributes = {
+            "CooperativeLaunch": 1,
+            "MaxRegistersPerBlock": 65536,
+            "MaxSharedMemoryPerBlockOptin": 101376,
+            "MultiProcessorCount": 8,
+        }
         self.used = [0] * DEVICE_COUNT
         self.pinned, self.emptied_caches = [], []
         self.synchronisations = self.uploads = self.downloads = self.peer_copies = 0
@@ -59,6 +65,14 @@ def getDeviceCount():
     return DEVICE_COUNT
 
 
+def getDeviceProperties(device):
+    return {"name": b"Stand-in"}
+
+
+def driverGetVersion():
+    return 13000
+
+
 def getDevice():
     return machine.thread.device_id
 
@@ -87,6 +101,10 @@ class Device:
 
     def synchronize(self):
         machine.synchronisations += 1
+
+    @property
+    def attributes(self):
+        return machine.attributes
 
     @property
     def compute_capability(self):
