@@ -5,7 +5,11 @@ import importlib
 from typing import Any
 
 from gluonlike.errors import DeviceError
+from gluonlike.support.locks import ForkSafeLock
 from gluonlike.support.messages import in_python
+
+capture_lock = ForkSafeLock()
+"""CUDA refuses to wait for a whole GPU while any thread records a graph on it. Both hold this."""
 
 
 @functools.cache

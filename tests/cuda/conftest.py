@@ -1,5 +1,4 @@
 import functools
-import sys
 
 import pytest
 
@@ -31,8 +30,7 @@ def try_fast_paths():
 def machine(monkeypatch):
     """Puts the stand-in in CuPy's place, even beside a real GPU, and gives its counters and limits."""
     has_real_gpu()  # Answered before the stand-in can pass for one.
-    for name, module in standin.MODULES.items():
-        monkeypatch.setitem(sys.modules, name, module)
+    standin.install(monkeypatch)
     standin.machine.reset()
     forget_cupy()
     try_fast_paths()

@@ -1,9 +1,9 @@
 """What two ranks do for test_ranks.py: on two real GPUs if there are so many, and else on the stand-in."""
 
 import functools
-import sys
 
 import numpy as np
+import pytest
 
 import gluonlike as mx
 from gluonlike import distributed, nd
@@ -61,7 +61,7 @@ def on_own_gpu(training):
 if __name__ == "__main__":
     scenarios = [on_one_gpu, on_different_kinds_of_device, sums, *map(on_own_gpu, TRAININGS)]
     if mx.context.num_gpus() < 2:
-        sys.modules.update(standin.MODULES)
+        standin.install(pytest.MonkeyPatch())
         devices.forget_gpus()
         scenarios = [without_nccl, *scenarios, costs]
     sharing.record(scenarios)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.support import standin
-from tests.support.standin import array, functions, hardware, nccl
+from tests.support.standin import array, functions, hardware, nccl, streams
 
 cupy = standin.MODULES["cupy"]
 
@@ -18,6 +18,8 @@ _CLASSES = {
     "cupy:RawKernel": standin.RawKernel,
     "cupy:ufunc": functions.ufunc,
     "cupy.cuda:Device": hardware.Device,
+    "cupy.cuda:Graph": streams.Graph,
+    "cupy.cuda:Stream": streams.Stream,
     "cupy.cuda:MemoryPointer": array.MemoryPointer,
     "cupy.cuda:MemoryPool": hardware.MemoryPool,
     "cupy.cuda.nccl:NcclCommunicator": nccl.NcclCommunicator,
@@ -63,7 +65,9 @@ def test_the_real_cupy_has_it_with_the_same_arguments(path, name, ours):
     if isinstance(ours, functions.ufunc):
         assert real.nin == ours._function.nin
     is_special = "__" in name
-    if is_special or not (inspect.isfunction(ours) or ours in (standin.RawKernel, hardware.Device)):
+    if is_special or not (
+        inspect.isfunction(ours) or ours in (standin.RawKernel, hardware.Device, streams.Stream)
+    ):
         return
     names, takes_any_keyword = real_parameters(real)
     parameters = [each for each in inspect.signature(ours).parameters.values() if each.name != "self"]

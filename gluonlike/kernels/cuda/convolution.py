@@ -1,9 +1,15 @@
-"""Convolution as im2col and a cuBLAS GEMM, in chunks of windows that fit a bounded workspace."""
+"""Convolution and its gradients: by cuDNN, or as im2col and a GEMM over chunks of windows."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import get_args
 
+from gluonlike.core.types import FLOAT16, FLOAT32
 from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.cuda import cudnn, cudnn_api
+from gluonlike.kernels.cuda.fast_paths import Case, fast_path
+from gluonlike.kernels.cuda.libraries import LibraryError
 from gluonlike.kernels.cuda.matrix import launch_matmul
 from gluonlike.kernels.cuda.source import block, unravel
 from gluonlike.kernels.cuda.windows import WindowKernel
@@ -36,13 +42,21 @@ class Convolution:
         stored = weights.reshape(op.groups, self.filters, self.channels, self.taps)
         self.weights = stored.permute((3, 0, 1, 2) if self.is_depthwise else (0, 1, 3, 2))
         """In the order that is worked in: channels last, so that neighbouring threads read neighbours."""
+        self.is_in_order = self.taps == 1 or (self.channels == 1 and not self.is_depthwise)
+        self.problem = cudnn.Problem.of(op, image.type, weights.type, result.type)
 
     def reordered_weights(self) -> Address:
-        copy = View.contiguous(
-            self.program.scratch(math.prod(self.weights.shape), self.dtype), *self.weights.shape
-        )
-        self.program.backend.copy(self.program, self.weights, copy)
-        return copy.address
+        """In prediction they are cached until the parameter changes."""
+        stored = self.weights
+        if self.is_in_order:
+            return stored.address
+
+        def reorder(program: ProgramBuilder, source: Address, target: Address) -> None:
+            source, target = (address._replace(dtype=self.dtype) for address in (source, target))
+            program.backend.copy(program, stored._replace(address=source), View.of(target, stored.type))
+
+        key, floats = ("reordered", stored.type, stored.strides), ceil_div(stored.type.nbytes, 4)
+        return self.program.derive(stored.address, key, floats, reorder)._replace(dtype=self.dtype)
 
     def weight_matrices(self, address: Address) -> View:
         return View.contiguous(address, self.groups, self.filters, self.depth)
@@ -126,51 +140,97 @@ class Convolution:
         kernel.launch_for_each(self.program, math.prod(shape), "\n".join(body))
         self.program.backend.loop(self.program, PLAIN, shape, [parts], [], [total])
 
+    def restore_order(self, gradient: Address) -> None:
+        self.program.backend.copy(self.program, View.contiguous(gradient, *self.weights.shape), self.weights)
+
+    def by_own_kernels(self, role: cudnn.Role) -> None:
+        {"forward": self._forward, "data": self._data_gradient, "weights": self._weight_gradient}[role]()
+
+    def by_cudnn(self, role: cudnn.Role, plan: cudnn.Plan) -> None:
+        if role != "weights":
+            weights = self.reordered_weights()
+        elif self.is_in_order:
+            weights = self.weights.address
+        else:
+            weights = self.program.scratch(self.weights.type.size, self.dtype)
+        plan.launch(self.program, self.image.address, weights, self.result.address)
+        if role == "weights" and not self.is_in_order:
+            self.restore_order(weights)
+
+    def launch(self, role: cudnn.Role) -> None:
+        uses_cudnn = not self.is_depthwise and CUDNN.is_on()
+        if uses_cudnn and (plan := cudnn.plan_for(role, self.problem)):
+            self.by_cudnn(role, plan)
+        else:
+            self.by_own_kernels(role)
+
+    def _forward(self) -> None:
+        if self.is_depthwise:
+            self.slide(self.image, self.result, transposed=False)
+            return
+        weights = self.weight_matrices(self.reordered_weights())
+        for first, workspace, results in self.runs():
+            self.gather(first, workspace)
+            launch_matmul(self.program, workspace, weights.permute(_TRANSPOSE), results)
+
+    def _data_gradient(self) -> None:
+        if self.is_depthwise:
+            self.slide(self.result, self.image, transposed=True)
+            return
+        weights = self.weight_matrices(self.reordered_weights())
+        self.program.backend.fill(self.program, 0, self.image)
+        for first, workspace, results in self.runs():
+            launch_matmul(self.program, results, weights, workspace)
+            self.scatter(first, workspace)
+
+    def _weight_gradient(self) -> None:
+        program, size = self.program, self.weights.type.size
+        total = self.weight_matrices(program.scratch(size))
+        if self.is_depthwise:
+            self.correlate(total.address)
+        else:
+            part = self.weight_matrices(program.scratch(size, self.dtype))
+            for first, workspace, results in self.runs():
+                self.gather(first, workspace)
+                launch_matmul(program, results.permute(_TRANSPOSE), workspace, part)
+                formula, reads = (WITH_ADDEND, [part, total]) if first else (PLAIN, [part])
+                program.backend.loop(program, formula, total.shape, reads, [total])
+        self.restore_order(total.address)
+
+
+@fast_path("cudnn", requires=cudnn_api.LIBRARY.version)
+def CUDNN(case: Case, fast: bool) -> None:
+    op = Convolve(stride=(2, 1), dilate=(1, 1), pad=(1, 0), groups=1)
+    shapes = {"data": (2, 7, 6, 8), "weights": (16, 8, 3, 2), "forward": (2, 4, 5, 16)}
+    for dtype, role in itertools.product((FLOAT32, FLOAT16), get_args(cudnn.Role)):
+        views = [
+            (case.result if name == role else case.random)(*s, dtype=dtype) for name, s in shapes.items()
+        ]
+        convolution = Convolution(case.program, op, *views)
+        if not fast:
+            convolution.by_own_kernels(role)
+        elif plan := cudnn.plan_for(role, convolution.problem):
+            convolution.by_cudnn(role, plan)
+        else:
+            raise LibraryError(f"cuDNN offers no exact and repeatable engine for {dtype} ({role}).")
+
 
 @implements(Convolve, on="gpu")
 def bind_convolution(
     program: ProgramBuilder, op: Convolve, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
-    convolution = Convolution(program, op, inputs[0], inputs[1], outputs[0])
-    if convolution.is_depthwise:
-        convolution.slide(convolution.image, convolution.result, transposed=False)
-        return
-    weights = convolution.weight_matrices(convolution.reordered_weights())
-    for first, workspace, results in convolution.runs():
-        convolution.gather(first, workspace)
-        launch_matmul(program, workspace, weights.permute(_TRANSPOSE), results)
+    Convolution(program, op, inputs[0], inputs[1], outputs[0]).launch("forward")
 
 
 @implements(ConvolveDataGradient, on="gpu")
 def bind_transposed_convolution(
     program: ProgramBuilder, op: ConvolveDataGradient, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
-    convolution = Convolution(program, op, outputs[0], inputs[1], inputs[0])
-    if convolution.is_depthwise:
-        convolution.slide(convolution.result, convolution.image, transposed=True)
-        return
-    weights = convolution.weight_matrices(convolution.reordered_weights())
-    program.backend.fill(program, 0, convolution.image)
-    for first, workspace, results in convolution.runs():
-        launch_matmul(program, results, weights, workspace)
-        convolution.scatter(first, workspace)
+    Convolution(program, op, outputs[0], inputs[1], inputs[0]).launch("data")
 
 
 @implements(ConvolveWeightGradient, on="gpu")
 def bind_weight_gradient(
     program: ProgramBuilder, op: ConvolveWeightGradient, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
-    convolution, size = Convolution(program, op, inputs[0], outputs[0], inputs[1]), outputs[0].type.size
-    total = convolution.weight_matrices(program.scratch(size))
-    if convolution.is_depthwise:
-        convolution.correlate(total.address)
-    else:
-        part = convolution.weight_matrices(program.scratch(size, convolution.dtype))
-        for first, workspace, results in convolution.runs():
-            convolution.gather(first, workspace)
-            launch_matmul(program, results.permute(_TRANSPOSE), workspace, part)
-            formula, reads = (WITH_ADDEND, [part, total]) if first else (PLAIN, [part])
-            program.backend.loop(program, formula, total.shape, reads, [total])
-    program.backend.copy(
-        program, View.contiguous(total.address, *convolution.weights.shape), convolution.weights
-    )
+    Convolution(program, op, inputs[0], outputs[0], inputs[1]).launch("weights")

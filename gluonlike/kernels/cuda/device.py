@@ -1,11 +1,18 @@
-"""The current GPU: which it is, and what is kept for each."""
+"""The current GPU: which it is, what is kept for each, and how precisely it multiplies."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
+
+from gluonlike.errors import ArgumentError
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_must_be_exact = ContextVar("must_be_exact", default=False)
 
 
 def cupy() -> Any:
@@ -49,3 +56,20 @@ def describe_gpu() -> dict[str, str]:
         "NVRTC": ".".join(map(str, cuda.nvrtc.getVersion())),
         "CuPy": cupy().__version__,
     }
+
+
+def allows_tf32() -> bool:
+    """Whether the libraries may round float32 factors to ten bits, which tensor cores need."""
+    setting = os.environ.get("GLUONLIKE_TF32") or "0"
+    if setting not in ("0", "1"):
+        raise ArgumentError(f"GLUONLIKE_TF32 must be 0 or 1, but is {setting!r}.")
+    return setting == "1" and not _must_be_exact.get()
+
+
+@contextlib.contextmanager
+def without_tf32() -> Iterator[None]:
+    token = _must_be_exact.set(True)
+    try:
+        yield
+    finally:
+        _must_be_exact.reset(token)

@@ -21,9 +21,10 @@ import numpy as np
 
 from gluonlike.core.types import FLOAT16, FLOAT32, Array, DType
 from gluonlike.errors import ArgumentError, DeviceError
-from gluonlike.kernels.backend import BACKENDS
+from gluonlike.kernels.backend import BACKENDS, Runnable
 from gluonlike.kernels.buffers import Address, Buffer
-from gluonlike.kernels.cuda.device import cupy, current_gpu, describe_gpu
+from gluonlike.kernels.cuda.device import cupy, current_gpu, describe_gpu, without_tf32
+from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.view import View
 from gluonlike.support.files import atomic_write, cache_folder
 from gluonlike.support.locks import ForkSafeLock
@@ -50,8 +51,7 @@ class Case:
 
     def __init__(self) -> None:
         self.program = BACKENDS["gpu"].builder(0)
-        self.runs = 1
-        """How often it is run, on the same memory."""
+        self.link: Callable[[ProgramBuilder], Runnable] = self.program.backend.link
         self._generator = np.random.default_rng(0)
         self._results: list[View] = []
 
@@ -73,9 +73,9 @@ class Case:
         return self._results[-1]
 
     def compute(self) -> list[Array]:
-        program = self.program.backend.link(self.program)
+        program = self.link(self.program)
         arrays = [cupy().empty(*view.type) for view in self._results]
-        for _ in range(self.runs):
+        for _ in range(2):  # The second run is a CUDA graph, where those are on.
             for array in arrays:  # Or a path that writes nothing could pass with what the other left there.
                 array.fill(np.nan if array.dtype.kind == "f" else 99)
             program.run(arrays.copy())
@@ -147,7 +147,8 @@ class FastPath:
         return None
 
     def _compute(self, fast: bool) -> list[Array]:
-        self._build(case := Case(), fast)
+        with without_tf32():
+            self._build(case := Case(), fast)
         return case.compute()
 
     def _file(self) -> Path:

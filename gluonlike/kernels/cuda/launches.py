@@ -1,13 +1,23 @@
 """Launches as records. A program holds each with its arguments, and loads it on its GPU at its first run."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from gluonlike.core.ranges import DeferredCheck, flag_for
+from gluonlike.core.types import Array
 from gluonlike.kernels.cuda.device import cupy, per_gpu
+from gluonlike.kernels.view import View
 
 Launcher: TypeAlias = Callable[..., object]
 """Gets a whole flat array and an element offset for each address, and NumPy scalars for numbers."""
+
+
+class Record(Protocol):
+    def load(self) -> Launcher:
+        """Do what a CUDA graph cannot hold, such as compiling, on the current GPU."""
+
+    def fits_graph(self, pointers: Sequence[int]) -> bool:
+        """Whether a launch on these addresses neither allocates nor waits."""
 
 
 class Grid(NamedTuple):
@@ -33,6 +43,45 @@ class KernelLaunch(NamedTuple):
             function((blocks,), (threads,), arguments + flags, shared_bytes, None, cooperative)
 
         return launch
+
+    def fits_graph(self, pointers: Sequence[int]) -> bool:
+        return True
+
+
+class LibraryCall(NamedTuple):
+    function: Callable[..., None]
+    """Gets a pointer for each address, and queues work on the current stream."""
+
+    def load(self) -> Launcher:
+        return lambda *places: self.function(*pointers_in(places))
+
+    def fits_graph(self, pointers: Sequence[int]) -> bool:
+        return True
+
+
+class CupyCall(NamedTuple):
+    function: Callable[..., object]
+    """Gets a CuPy array for each address."""
+    operands: Sequence[View]
+
+    def load(self) -> Launcher:
+        return lambda *places: self.function(*map(_as_array, self.operands, places[::2], places[1::2]))
+
+    def fits_graph(self, pointers: Sequence[int]) -> bool:
+        return False
+
+
+def pointers_in(places: Sequence[Any]) -> list[int]:
+    """From a launcher's arrays and offsets."""
+    pairs = zip(places[::2], places[1::2], strict=True)
+    return [base.data.ptr + int(offset) * base.itemsize for base, offset in pairs]
+
+
+def _as_array(view: View, base: Array, offset: int) -> Array:
+    if view == view.reshape(*view.shape):
+        return base[int(offset) : int(offset) + view.type.size].reshape(view.shape)
+    strides = tuple(stride * base.itemsize for stride in view.strides)
+    return cupy().lib.stride_tricks.as_strided(base[int(offset) :], view.shape, strides)
 
 
 @per_gpu

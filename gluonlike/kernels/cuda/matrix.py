@@ -1,11 +1,14 @@
-"""GEMM through cuBLAS, which accumulates float16 in float32."""
+"""GEMM through cuBLAS, called directly or else by CuPy. It accumulates float16 in float32."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
-from gluonlike.core.types import Array
-from gluonlike.kernels.cuda.program import call_on_strided, cupy
-from gluonlike.kernels.program import ProgramBuilder
+from gluonlike.core.types import FLOAT16, FLOAT32, Array, DType
+from gluonlike.kernels.cuda import cublas
+from gluonlike.kernels.cuda.device import cupy
+from gluonlike.kernels.cuda.fast_paths import Case, fast_path
+from gluonlike.kernels.program import HostCall, ProgramBuilder
 from gluonlike.kernels.registry import WITH_ADDEND, implements
 from gluonlike.kernels.view import View
 from gluonlike.ops.math.matrix import MatMul
@@ -13,9 +16,42 @@ from gluonlike.ops.math.matrix import MatMul
 
 def launch_matmul(program: ProgramBuilder, a: View, b: View, out: View) -> None:
     """Matrices, or equal batches of them."""
-    if len(out.shape) == 3 and out.shape[0] == 1:  # Only plain matrices reach cuBLAS without a copy.
+    fits = out.address.dtype in cublas.DATA_TYPES and max(*a.shape, *b.shape) <= cublas.LARGEST_SIZE
+    (_by_cublas if fits and CUBLAS.is_on() else _by_cupy)(program, a, b, out)
+
+
+@fast_path("cublas", requires=cublas.LIBRARY.version)
+def CUBLAS(case: Case, fast: bool) -> None:
+    def factors(batch: int, rows: int, columns: int, dtype: DType) -> tuple[View, View]:
+        transposed = case.random(batch, columns, rows, dtype=dtype).permute((0, 2, 1))
+        return case.random(batch, rows, columns, dtype=dtype), transposed
+
+    for dtype, batch in itertools.product((FLOAT32, FLOAT16), (1, 3)):
+        for a, b in itertools.product(factors(batch, 24, 40, dtype), factors(batch, 40, 16, dtype)):
+            (_by_cublas if fast else _by_cupy)(case.program, a, b, case.result(batch, 24, 16, dtype=dtype))
+
+
+def _by_cublas(program: ProgramBuilder, a: View, b: View, out: View) -> None:
+    def dense_like(view: View) -> View:
+        return View.of(program.scratch(view.type.size, view.address.dtype), view.type)
+
+    def readable(view: View) -> View:
+        if cublas.storage_of(view):
+            return view
+        program.backend.copy(program, view, copy := dense_like(view))
+        return copy
+
+    storage = cublas.storage_of(out)
+    target = out if storage and storage.operation == cublas.Option.OP_N else dense_like(out)
+    cublas.launch_gemm(program, readable(a), readable(b), target)
+    if target is not out:
+        program.backend.copy(program, target, out)
+
+
+def _by_cupy(program: ProgramBuilder, a: View, b: View, out: View) -> None:
+    if len(out.shape) == 3 and out.shape[0] == 1:  # CuPy copies all but plain matrices.
         a, b, out = a.at(0), b.at(0), out.at(0)
-    call_on_strided(program, _multiply, a, b, out)
+    program.call(HostCall(_multiply, [a, b, out]))
 
 
 def _multiply(a: Array, b: Array, out: Array) -> None:

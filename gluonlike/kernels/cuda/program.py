@@ -1,91 +1,94 @@
-"""Running a program on the active GPU. Launches are queued in order, and nothing waits for them."""
+"""Running a program on the current GPU. Launches are queued in order, and nothing waits for them."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+import functools
+from collections.abc import Sequence
+from typing import Any, NoReturn
 
 import numpy as np
 
 from gluonlike.core.tensor import Tensor
-from gluonlike.core.types import Array, ArrayType, DType
+from gluonlike.core.types import Array
 from gluonlike.kernels.backend import Runnable
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cuda.device import cupy as cupy
-from gluonlike.kernels.cuda.launches import KernelLaunch, Launcher
-from gluonlike.kernels.program import BYTE, Argument, Launch, Layout, ProgramBuilder
-from gluonlike.kernels.view import View
+from gluonlike.kernels.cuda.fast_paths import Case, fast_path
+from gluonlike.kernels.cuda.launches import CupyCall
+from gluonlike.kernels.cuda.replay import FEWEST_LAUNCHES, Place, Replayer, Step, Steps
+from gluonlike.kernels.cuda.source import CudaKernel
+from gluonlike.kernels.derived import derived_array
+from gluonlike.kernels.program import BYTE, Launch, Layout, ProgramBuilder
 from gluonlike.support.locks import cached_property
 
 
 class DeviceProgram(Runnable):
+    """It belongs to the GPU of its first run. Any thread may run it at any time."""
+
     def __init__(self, builder: ProgramBuilder, reuse_buffers: bool) -> None:
-        layout = Layout(builder, reuse_buffers)
-        self.arena = layout.arena
+        self._layout, self._launches = Layout(builder, reuse_buffers), builder.launches
+        self.arena, self._allocate, self._cached = (
+            self._layout.arena,
+            builder.backend.allocate,
+            builder.cached,
+        )
         self._host_constants = [values for _, values in builder.constants]
-        self._bases: dict[tuple[int, DType], int] = {}
-        self._launches, self._layout = builder.launches, layout
 
     def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
-        steps = self._steps
+        runner = self._runner
+        arrays += [derived_array(each, tensors[each.source], self._allocate) for each in self._cached]
         arrays += self._constants
         if self.arena:
             arrays.append(cupy().empty(max(self.arena.size, 8), BYTE))
-        bases = [arrays[slot].reshape(-1).view(dtype) for slot, dtype in self._bases]
-        for launch, arguments, base_at in steps:
-            arguments = arguments.copy()
-            for position, base in base_at:
-                arguments[position] = bases[base]
-            launch(*arguments)
-
-    @cached_property
-    def _steps(self) -> list[tuple[Launcher, list[Any], list[tuple[int, int]]]]:
-        return [self._prepare(step, self._layout) for step in self._launches]
+        runner.run(arrays)
 
     @cached_property
     def _constants(self) -> list[Array]:
         return [cupy().asarray(values) for values in self._host_constants]
 
-    def _prepare(self, step: Launch, layout: Layout) -> tuple[Launcher, list[Any], list[tuple[int, int]]]:
-        launch: Launcher = step.kernel.load() if isinstance(step.kernel, KernelLaunch) else step.kernel
-        given: Sequence[Argument] = step.arguments
-        if step.host:
-            launch = _with_views(step.host.function, [view.type for view in step.host.operands])
-            given = [view.address for view in step.host.operands]
+    @cached_property
+    def _runner(self) -> Steps | Replayer:
+        return self._runner_for([self._load(launch) for launch in self._launches])
+
+    def _runner_for(self, steps: list[Step]) -> Steps | Replayer:
+        return Replayer(steps) if len(steps) >= FEWEST_LAUNCHES and GRAPHS.is_on() else Steps(steps)
+
+    def _load(self, launch: Launch) -> Step:
+        record, given = launch.kernel, launch.arguments
+        if launch.host:
+            record, given = CupyCall(*launch.host), [view.address for view in launch.host.operands]
         arguments: list[Any] = []
-        base_at = []
+        places = []
         for argument in given:
             if isinstance(argument, Address):
-                slot, offset = layout.locate(argument)
-                base_at.append(
-                    (len(arguments), self._bases.setdefault((slot, argument.dtype), len(self._bases)))
-                )
+                slot, offset = self._layout.locate(argument)
+                places.append(Place(len(arguments), slot, offset, argument.dtype))
                 arguments += None, np.int64(offset // argument.dtype.itemsize)
             else:
                 with np.errstate(over="ignore"):
-                    arguments.append(
-                        np.float32(argument) if isinstance(argument, float) else np.int64(argument)
-                    )
-        return launch, arguments, base_at
+                    arguments.append((np.float32 if isinstance(argument, float) else np.int64)(argument))
+        return Step(record, record.load(), arguments, places)
 
 
-def _with_views(function: Callable[..., object], types: Sequence[ArrayType]) -> Launcher:
-    def launch(*places: Any) -> None:
-        operands = zip(places[::2], map(int, places[1::2]), types, strict=True)
-        function(*(base[offset : offset + type.size].reshape(type.shape) for base, offset, type in operands))
+class _TrialProgram(DeviceProgram):
+    def __init__(self, builder: ProgramBuilder, replays: bool) -> None:
+        super().__init__(builder, reuse_buffers=True)
+        self._replays = replays
 
-    return launch
+    def _runner_for(self, steps: list[Step]) -> Steps | Replayer:
+        return Replayer(steps, on_failure=_fail) if self._replays else Steps(steps)
 
 
-def call_on_strided(program: ProgramBuilder, function: Callable[..., object], *arrays: View) -> None:
-    """Add a call of `function` with a CuPy view of each array."""
+def _fail(error: Exception) -> NoReturn:
+    raise error
 
-    def launch(*places: Any) -> None:
-        as_strided = cupy().lib.stride_tricks.as_strided
-        views = (
-            as_strided(
-                base[int(offset) :], array.shape, tuple(stride * base.itemsize for stride in array.strides)
-            )
-            for base, offset, array in zip(places[::2], places[1::2], arrays, strict=True)
-        )
-        function(*views)
 
-    program.launch(launch, *(array.address for array in arrays))
+@fast_path("graphs", tolerance=0)
+def GRAPHS(case: Case, fast: bool) -> None:
+    """Each launch needs all of the one before. No other fast path takes part, since theirs use this one."""
+    case.link = functools.partial(_TrialProgram, replays=fast)
+    source = case.random(1000)
+    for _ in range(FEWEST_LAUNCHES):
+        kernel, target = CudaKernel("mirror"), case.result(*source.shape)
+        kernel.pointer("source", source.address)
+        kernel.pointer("target", target.address)
+        kernel.launch_for_each(case.program, target.type.size, "target[i] = source[count - 1 - i] + i;")
+        source = target

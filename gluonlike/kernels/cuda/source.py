@@ -7,7 +7,7 @@ or a file supplies ever becomes text in it: those are arguments.
 import textwrap
 
 from gluonlike.core.ranges import DeferredCheck
-from gluonlike.core.types import FLOAT16, FLOAT32, INT8, INT64, UINT8
+from gluonlike.core.types import FLOAT16, FLOAT32, FLOAT64, INT8, INT32, INT64, UINT8
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cuda.launches import Grid, KernelLaunch
 from gluonlike.kernels.program import Argument, ProgramBuilder
@@ -20,6 +20,8 @@ _MOST_BLOCKS = 1 << 16
 _C_TYPES = {
     FLOAT32: "float",
     FLOAT16: "__half",
+    FLOAT64: "double",
+    INT32: "int",
     INT64: "long long",
     UINT8: "unsigned char",
     INT8: "signed char",

@@ -5,12 +5,14 @@ not the current one, are refused. `machine` counts synchronisations and transfer
 """
 
 import inspect
-from types import ModuleType, SimpleNamespace
+import sys
+from types import ModuleType
 
 import numpy as np
 import scipy.special
 
-from tests.support.standin import functions, hardware, kernels, linalg, nccl
+from gluonlike.kernels.cuda import libraries
+from tests.support.standin import cublas, cudnn, functions, hardware, kernels, linalg, nccl, streams
 from tests.support.standin.array import compute, ndarray
 from tests.support.standin.hardware import machine
 from tests.support.standin.kernels import RawKernel
@@ -53,7 +55,7 @@ def _modules():
             **_named(np, _FROM_NUMPY),
             **{name: functions.ufunc(each) for name, each in _named(np, functions.UFUNCS).items()},
         },
-        "cupy.cuda": {"Device": hardware.Device, "get_current_stream": lambda: SimpleNamespace(ptr=0)},
+        "cupy.cuda": {"Device": hardware.Device, **_named(streams, "Graph Stream get_current_stream")},
         "cupy.cuda.memory": _named(hardware, "OutOfMemoryError"),
         "cupy.cuda.nccl": {name: member for name, member in vars(nccl).items() if name.startswith("NCCL_")}
         | _named(nccl, "available get_unique_id groupStart groupEnd NcclCommunicator NcclError"),
@@ -87,3 +89,10 @@ def _modules():
 
 MODULES = _modules()
 """What takes CuPy's place in `sys.modules`."""
+
+
+def install(monkeypatch):
+    """Take the place of CuPy, cuBLAS and cuDNN."""
+    for name, module in MODULES.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    monkeypatch.setattr(libraries, "open_library", {"cublas": cublas.LIBRARY, "cudnn": cudnn.LIBRARY}.get)

@@ -6,7 +6,7 @@ import operator
 
 import numpy as np
 
-from tests.support.standin.hardware import Allocation, Device, getDevice, machine
+from tests.support.standin.hardware import Allocation, Device, count_launch, getDevice, machine, wait
 
 
 def unwrap(value, found, any_device=False):
@@ -33,10 +33,21 @@ def wrap(result, sources=()):
             return source
         if np.may_share_memory(result, source._values) or not (result.size or source.size):
             return ndarray(result, source._memory, source if source.base is None else source.base)
-    return ndarray(result, Allocation(result.nbytes))
+    array = allocate(result.shape, result.dtype, np.empty_like(result).strides)
+    array._values[...] = result
+    return array
+
+
+def allocate(shape, dtype, strides=None):
+    memory = Allocation(int(np.prod(shape)) * np.dtype(dtype).itemsize)
+    return ndarray(
+        np.ndarray(shape, dtype, memory.bytes, strides=strides if memory.bytes.size else None), memory
+    )
 
 
 def compute(function, *arguments, any_device=False, **options):
+    if not any_device:  # Only views are.
+        count_launch()
     found = []
     arguments = unwrap(arguments, found, any_device)
     options = {name: unwrap(value, found, any_device) for name, value in options.items()}
@@ -82,7 +93,7 @@ def native_key(array, key):
     axis = 0
     for position, (entry, width) in enumerate(zip(entries, widths, strict=True)):
         if _is_mask(entry):
-            machine.synchronisations += 1
+            wait()
         elif isinstance(entry, np.ndarray) and entry.dtype.kind in "iu" and array.shape[axis]:
             entries[position] = np.asarray(entry.astype(np.int64) % array.shape[axis])
         axis += array.ndim - sum(widths) if entry is ... else width
@@ -102,6 +113,7 @@ class MemoryPointer:
         return self._array._values.ctypes.data
 
     def copy_from_device(self, src, size):
+        count_launch()
         machine.peer_copies += src._array.device != self._array.device
         ctypes.memmove(self.ptr, src.ptr, size)
 
@@ -123,7 +135,7 @@ class ndarray:
     )
 
     def get(self, *, out=None):
-        machine.synchronisations += 1
+        wait()
         machine.downloads += 1
         if out is None:
             return self._values.copy()
@@ -167,11 +179,13 @@ class ndarray:
     def __getitem__(self, key):
         key = native_key(self, key)
         if any(isinstance(entry, np.ndarray) for entry in key):
+            count_launch()
             return wrap(unwrap(self, [])[key])
         return ndarray(self._values[key], self._memory, self if self.base is None else self.base)
 
     def __setitem__(self, key, value):
         require_operands([value])
+        count_launch()
         target, key, value = unwrap(self, []), native_key(self, key), unwrap(value, [])
         with np.errstate(all="ignore"):
             if any(isinstance(entry, np.ndarray) for entry in key):

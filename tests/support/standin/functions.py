@@ -3,6 +3,7 @@
 import numpy as np
 
 from tests.support.standin.array import (
+    allocate,
     compute,
     like_numpy,
     native_key,
@@ -11,7 +12,14 @@ from tests.support.standin.array import (
     unwrap,
     wrap,
 )
-from tests.support.standin.hardware import MemoryPool, getDevice, is_memory_pinned, machine
+from tests.support.standin.hardware import (
+    MemoryPool,
+    count_launch,
+    getDevice,
+    is_memory_pinned,
+    machine,
+    wait,
+)
 
 UFUNCS = """
     abs add arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt ceil cos cosh divide exp expm1 floor
@@ -34,10 +42,12 @@ class ufunc:
             raise NotImplementedError(f"{self._function.__name__}.at is not supported.")
         if a.dtype.name not in _ATOMIC_TYPES:
             raise TypeError(f"{self._function.__name__}.at does not support {a.dtype}.")
+        count_launch()
         self._function.at(unwrap(a, []), native_key(a, indices), unwrap(b, []))
 
 
 def array(obj, dtype=None, *, order="K", blocking=False):
+    count_launch()
     if isinstance(obj, ndarray):
         machine.peer_copies += obj.device.id != getDevice()
         return wrap(np.array(obj._values, dtype, order=order))
@@ -59,7 +69,7 @@ def asnumpy(a):
 
 
 def empty(shape, dtype=float):
-    result = wrap(np.empty(shape, dtype))
+    result = allocate(shape, dtype)
     # NaN or -1, so that reading it shows.
     result._values.reshape(-1).view(np.uint8).fill(1 if result.dtype == bool else 255)
     return result
@@ -71,17 +81,17 @@ def where(condition, x=None, y=None):
 
 
 def unique(ar):
-    machine.synchronisations += 1  # The result's size is read on the host.
+    wait()  # The result's size is read on the host.
     return compute(np.unique, ar)
 
 
 def nonzero(a):
-    machine.synchronisations += 1
+    wait()
     return tuple(wrap(axis, [a]) for axis in np.nonzero(*unwrap([a], [])))
 
 
 def flatnonzero(a):
-    machine.synchronisations += 1
+    wait()
     return compute(np.flatnonzero, a)
 
 

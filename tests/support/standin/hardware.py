@@ -1,8 +1,21 @@
 """The imaginary hardware: two GPUs, their memory, and counts of what would be slow on real ones."""
 
+import bisect
+import operator
 import threading
+from collections import defaultdict
+
+import numpy as np
 
 DEVICE_COUNT = 2
+_GRANULE = 512
+
+_start_of = operator.attrgetter("start")
+_blocks, _blocks_lock = [], threading.RLock()
+
+
+class Misuse(BaseException):
+    """What would corrupt memory or results on a GPU. No fallback may swallow it, so it is no `Exception`."""
 
 
 class CUDARuntimeError(RuntimeError):
@@ -17,11 +30,14 @@ class _Thread(threading.local):
     def __init__(self):
         self.device_id = 0
         self.previous = []
+        self.streams = []
+        self.capture = None
 
 
 class Machine:
     def __init__(self):
         self.thread = _Thread()
+        self.captures = [0] * DEVICE_COUNT
         self.reset()
 
     def reset(self):
@@ -36,27 +52,85 @@ class Machine:
         self.used = [0] * DEVICE_COUNT
         self.pinned, self.emptied_caches = [], []
         self.synchronisations = self.uploads = self.downloads = self.peer_copies = 0
+        self.launches = 0
+        """All that Python queues: kernels, library calls, graphs and uploads."""
+        self.library_calls = []
+        self.finds_races = True
+        with _blocks_lock:
+            self.free_blocks = defaultdict(list)
+            _blocks[:] = [block for block in _blocks if block.in_use is not None]
 
 
 machine = Machine()
 
 
-class Allocation:
-    """Memory on the current device, held for as long as an array refers to it."""
+class _Block:
+    def __init__(self, size):
+        storage = np.empty(size + _GRANULE, np.uint8)
+        self.memory = memoryview(storage[-storage.ctypes.data % _GRANULE :][:size])
+        self.start, self.device_id = storage.ctypes.data + -storage.ctypes.data % _GRANULE, getDevice()
+        self.in_use = None
+        """How many bytes were asked for, unless it is free."""
+        with _blocks_lock:
+            bisect.insort(_blocks, self, key=_start_of)
 
-    size = 0
+
+class Allocation:
+    """Memory on the current device, held for as long as an array refers to it.
+
+    As in CuPy's pool, a freed block serves the next request of its size.
+    """
+
+    _block = None
 
     def __init__(self, size):
+        refuse_in_capture("an allocation")
         self.device_id, self.used = machine.thread.device_id, machine.used
         if self.used[self.device_id] + size > machine.memory_limit:
             raise OutOfMemoryError(
                 f"Out of memory allocating {size:,} bytes (allocated so far: {self.used[self.device_id]:,})."
             )
-        self.size = size
+        rounded = -(-max(size, 1) // _GRANULE) * _GRANULE
+        self._free = machine.free_blocks[self.device_id, rounded]
+        try:
+            self._block = self._free.pop()
+        except IndexError:
+            self._block = _Block(rounded)
+        self._block.in_use = size
         self.used[self.device_id] += size
+        self.bytes = np.frombuffer(self._block.memory, np.uint8, size)
 
     def __del__(self):
-        self.used[self.device_id] -= self.size
+        if self._block:
+            self.used[self.device_id] -= self._block.in_use
+            self._block.in_use = None
+            self._free.append(self._block)
+
+
+def memory_at(pointer, size):
+    """The bytes behind a raw pointer, which must lie in one live allocation of the current device."""
+    with _blocks_lock:
+        block = _blocks[bisect.bisect_right(_blocks, pointer, key=_start_of) - 1]
+    offset = pointer - block.start
+    if block.in_use is None or not 0 <= offset <= block.in_use - size or block.device_id != getDevice():
+        raise Misuse(f"No array of device {getDevice()} holds the {size} bytes at {pointer:#x}.")
+    return np.frombuffer(block.memory, np.uint8, block.in_use)[offset : offset + size]
+
+
+def refuse_in_capture(what):
+    if machine.thread.capture is not None:
+        raise Misuse(f"A CUDA graph cannot hold {what}.")
+
+
+def wait():
+    refuse_in_capture("a wait")
+    machine.synchronisations += 1
+
+
+def count_launch():
+    """One of CuPy's own kernels, or a transfer to the device."""
+    refuse_in_capture("an operation of CuPy's, which may allocate")
+    machine.launches += 1
 
 
 def getDeviceCount():
@@ -100,7 +174,9 @@ class Device:
         return self.id == other.id
 
     def synchronize(self):
-        machine.synchronisations += 1
+        if machine.captures[self.id]:
+            raise Misuse("A whole device cannot be waited for while any thread records a graph on it.")
+        wait()
 
     @property
     def attributes(self):

@@ -1,7 +1,12 @@
 """Compiled kernels, which the shim runs on the host."""
 
+from typing import NamedTuple
+
+import numpy as np
+
 from tests.support.standin.array import unwrap
-from tests.support.standin.hardware import CUDARuntimeError, getDevice, machine
+from tests.support.standin.hardware import CUDARuntimeError, getDevice, machine, memory_at
+from tests.support.standin.streams import enqueue, get_current_stream
 
 _SHARED_WITHOUT_ASKING = 48 << 10
 
@@ -44,6 +49,29 @@ class Function:
             raise CUDARuntimeError("CUDA_ERROR_INVALID_VALUE: more shared memory than was asked for")
         if enable_cooperative_groups and grid[0] > machine.attributes["MultiProcessorCount"]:
             raise CUDARuntimeError("CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE")
-        options = {"shared_bytes": shared_mem, "cooperative": enable_cooperative_groups}
-        options = {name: value for name, value in options.items() if value}
-        shim.launch(self._code, self._name, grid, block, unwrap(tuple(args), []), **options)
+        # As on a GPU, the launch keeps only the addresses of its arrays.
+        given = [
+            _Pointer.to(each) if isinstance(each, np.ndarray) else each for each in unwrap(tuple(args), [])
+        ]
+
+        def run():
+            arguments = [each.array() if isinstance(each, _Pointer) else each for each in given]
+            options = {"shared_bytes": shared_mem, "cooperative": enable_cooperative_groups}
+            shim.launch(
+                self._code, self._name, grid, block, arguments, find_races=machine.finds_races, **options
+            )
+
+        enqueue((stream or get_current_stream()).ptr, run)
+
+
+class _Pointer(NamedTuple):
+    address: int
+    nbytes: int
+    dtype: np.dtype
+
+    @classmethod
+    def to(cls, array):
+        return cls(array.ctypes.data, array.nbytes, array.dtype)
+
+    def array(self):
+        return memory_at(self.address, self.nbytes).view(self.dtype)
