@@ -15,7 +15,6 @@ import numpy as np
 
 from tests.downstream import int8_graphs
 
-RECORD = Path(__file__).parents[1] / "tests" / "downstream" / "recorded" / "int8_graphs.npz"
 FILL = 0.9
 SUMMAND_FILL = 0.24
 """Where MXNet adds int8 values to get uint8 ones, it cuts the sum off at half of the range."""
@@ -77,8 +76,8 @@ def fit(path: Path, arrays: dict[str, Any]) -> tuple[dict[str, float], list[Any]
     return gains, [result_of(at).asnumpy() for at, node in enumerate(nodes) if node["name"] in wanted]
 
 
-def record(folder: Path, name: str) -> dict[str, Any]:
-    path, image = folder / f"{name}_int8-symbol.json", int8_graphs.image(name)
+def record(folder: Path, name: str, small: bool) -> dict[str, Any]:
+    path, image = folder / f"{name}_int8-symbol.json", int8_graphs.image(name, small)
     symbol = mx.sym.load(str(path))
     gains, in_float = fit(path, int8_graphs.parameters(symbol, name, {}) | {"data": image})
     given = int8_graphs.parameters(symbol, name, gains) | {"data": image}
@@ -92,10 +91,13 @@ def record(folder: Path, name: str) -> dict[str, Any]:
     return {"gains": json.dumps(gains), "mxnet": mxnet, "float": floats}
 
 
+def record_all(folder: Path, small: bool) -> None:
+    records = {name: record(folder, name, small) for name in int8_graphs.SIDES}
+    arrays = {f"{name}/{key}": x for name in records for key, x in records[name].items()}
+    np.savez_compressed(int8_graphs.record_path(small), **arrays)
+
+
 if __name__ == "__main__":
     sys.setrecursionlimit(10_000)
-    records = {name: record(Path(sys.argv[1]), name) for name in int8_graphs.SIDES}
-    RECORD.parent.mkdir(exist_ok=True)
-    np.savez_compressed(
-        RECORD, **{f"{name}/{key}": x for name in records for key, x in records[name].items()}
-    )
+    for is_small in False, True:
+        record_all(Path(sys.argv[1]), is_small)

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from pathlib import Path
 
 import numpy as np
 
@@ -13,11 +14,18 @@ SIDES = {
     "ssd_512_resnet50_v1_voc": 512,
     "ssd_512_vgg16_atrous_voc": 512,
 }
+SMALL_SIDES = {name: 257 if "vgg" in name else 64 for name in SIDES}
+"""For the GPU's kernels, which run on the host. VGG's last layers take no less."""
 SAMPLES = 1000
 
 
-def image(name):
-    return np.random.RandomState(0).normal(size=(1, 3, SIDES[name], SIDES[name])).astype(np.float32)
+def record_path(small):
+    return Path(__file__).parent / "recorded" / f"int8_graphs{'_small' * small}.npz"
+
+
+def image(name, small=False):
+    side = (SMALL_SIDES if small else SIDES)[name]
+    return np.random.RandomState(0).normal(size=(1, 3, side, side)).astype(np.float32)
 
 
 def drawn(name, shape):

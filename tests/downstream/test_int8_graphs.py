@@ -10,15 +10,11 @@ import pytest
 from gluoncv.model_zoo import model_store
 from gluoncv.model_zoo.quantized import quantized
 
-from gluonlike import init, nd, nn, sym
+from gluonlike import cpu, init, nd, sym
 from tests.downstream import int8_graphs
+from tests.downstream.int8_comparison import assert_gives_mxnets_results
 
 FOLDER = Path(quantized.__file__).parent
-RECORDED = np.load(Path(__file__).parent / "recorded" / "int8_graphs.npz")
-
-
-def distance(found, expected):
-    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
 
 
 def convolutions_in(path):
@@ -28,22 +24,7 @@ def convolutions_in(path):
 @pytest.mark.parametrize("name", int8_graphs.SIDES)
 def test_a_shipped_graph_gives_mxnets_results_from_fused_int8_kernels(name):
     path = FOLDER / f"{name}_int8-symbol.json"
-    symbol = sym.load(path)
-    compared = [symbol.get_internals()[f"{node}_output"] for node in int8_graphs.compared_nodes(path)]
-    net = nn.SymbolBlock(sym.Group([*compared, symbol]), sym.var("data"))
-    arrays = int8_graphs.parameters(symbol, name, json.loads(str(RECORDED[f"{name}/gains"])))
-    nd.save("float.params", {key: nd.array(values) for key, values in arrays.items()})
-    net.collect_params().load("float.params")
-
-    outputs = [output.asnumpy() for output in net(nd.array(int8_graphs.image(name)))]
-    expected = RECORDED[f"{name}/mxnet"], RECORDED[f"{name}/float"]
-    for output, mxnet, floats in zip(outputs[: len(compared)], *expected, strict=True):
-        found = int8_graphs.sampled(output)
-        # Two roundings of the same values part ways, but by no more than either does from the floats.
-        assert distance(found, mxnet) < min(0.09, 1.2 * distance(mxnet, floats))
-        assert distance(found, floats) < 1.1 * distance(mxnet, floats)
-    if name.startswith("ssd"):
-        assert [output.shape for output in outputs[-3:]] == [(1, 100, 1), (1, 100, 1), (1, 100, 4)]
+    net = assert_gives_mxnets_results(path, name, cpu(), small=False)
     plan = net.explain()
     assert len(re.findall(r"fused\[convolve_codes [^]]*int8_encode", plan)) == convolutions_in(path)
     assert "# reference" not in plan

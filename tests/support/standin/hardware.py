@@ -1,6 +1,8 @@
 """The imaginary hardware: two GPUs, their memory, and counts of what would be slow on real ones."""
 
 import bisect
+import heapq
+import itertools
 import operator
 import threading
 from collections import defaultdict
@@ -10,6 +12,7 @@ import numpy as np
 DEVICE_COUNT = 2
 _GRANULE = 512
 
+_serials = itertools.count()
 _start_of = operator.attrgetter("start")
 _blocks, _blocks_lock = [], threading.RLock()
 
@@ -69,7 +72,7 @@ class _Block:
         storage = np.empty(size + _GRANULE, np.uint8)
         self.memory = memoryview(storage[-storage.ctypes.data % _GRANULE :][:size])
         self.start, self.device_id = storage.ctypes.data + -storage.ctypes.data % _GRANULE, getDevice()
-        self.in_use = None
+        self.serial, self.in_use = next(_serials), None
         """How many bytes were asked for, unless it is free."""
         with _blocks_lock:
             bisect.insort(_blocks, self, key=_start_of)
@@ -78,7 +81,7 @@ class _Block:
 class Allocation:
     """Memory on the current device, held for as long as an array refers to it.
 
-    As in CuPy's pool, a freed block serves the next request of its size.
+    As in CuPy's pool, freed blocks serve later requests, in a fixed order. Here none is split or merged.
     """
 
     _block = None
@@ -93,7 +96,7 @@ class Allocation:
         rounded = -(-max(size, 1) // _GRANULE) * _GRANULE
         self._free = machine.free_blocks[self.device_id, rounded]
         try:
-            self._block = self._free.pop()
+            _, self._block = heapq.heappop(self._free)
         except IndexError:
             self._block = _Block(rounded)
         self._block.in_use = size
@@ -104,7 +107,7 @@ class Allocation:
         if self._block:
             self.used[self.device_id] -= self._block.in_use
             self._block.in_use = None
-            self._free.append(self._block)
+            heapq.heappush(self._free, (self._block.serial, self._block))
 
 
 def memory_at(pointer, size):
