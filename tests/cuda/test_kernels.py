@@ -3,50 +3,10 @@
 import numpy as np
 import pytest
 
-from gluonlike import autograd, cpu, gluon, nd, nn, random, rnn
-from gluonlike.core.types import ArrayType
+from gluonlike import gluon, nd
 from gluonlike.kernels import expression
-from gluonlike.kernels.cuda import convolution, evaluate, persistent
-from gluonlike.ops.nn.rnn.stack import RNN
-
-both_floats = pytest.mark.parametrize("dtype", ["float32", "float16"])
-TOLERANCES = {"float32": 2e-5, "float16": 1e-2}
-
-
-class Computes(nn.HybridBlock):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def hybrid_forward(self, F, *inputs):
-        return self.function(F, *inputs)
-
-
-def normal(*shape, scale=1.0):
-    """Values that every float type holds exactly."""
-    return (np.random.default_rng(shape).normal(size=shape) * scale).astype("float16")
-
-
-def results(block, arrays, ctx, dtype):
-    inputs = [nd.array(array, ctx, dtype) for array in arrays]
-    for array in inputs:
-        array.attach_grad()
-    random.seed(3)
-    with autograd.record():
-        outputs = block(*inputs)
-    outputs = outputs if isinstance(outputs, list | tuple) else [outputs]
-    autograd.backward(outputs, [nd.array(normal(*out.shape), ctx, out.dtype) for out in outputs])
-    return [array.asnumpy() for array in (*outputs, *(array.grad for array in inputs))]
-
-
-def check(function, arrays, gpu, dtype="float32"):
-    """Compare values and gradients, and return the compiled plan's text."""
-    expected = results(Computes(function), arrays, cpu(), "float64")
-    block = Computes(function)
-    block.hybridize()
-    for got, wanted in zip(results(block, arrays, gpu, dtype), expected, strict=True):
-        np.testing.assert_allclose(got, wanted, atol=TOLERANCES[dtype] * max(1, np.abs(wanted).max()))
-    return block.explain()
+from gluonlike.kernels.cuda import convolution, evaluate
+from tests.cuda.comparison import both_floats, check, normal, watch_kernels
 
 
 def test_every_function_of_an_expression_has_a_template():
@@ -102,6 +62,16 @@ def test_pooling(gpu, dtype, pool_type):
     assert "kernel pooling" in check(function, [np.round(normal(2, 7, 10, 9) * 2)], gpu, dtype)
 
 
+@pytest.mark.parametrize("options", [{"kernel": (3, 2), "stride": (2, 2)}, {"global_pool": True}], ids=str)
+def test_pooling_compiles_nothing_for_a_new_size_of_image(gpu, monkeypatch, options):
+    kernels, sources = watch_kernels(monkeypatch), []
+    for height, width in (9, 8), (11, 14):
+        check(lambda F, x: F.Pooling(x, **options), [normal(2, 3, height, width)], gpu)
+        sources.append({kernel.code for kernel in kernels})
+    assert sources[0] == sources[1]
+    assert any("constexpr Index stride_x" in code for code in sources[0])
+
+
 @both_floats
 @pytest.mark.parametrize("workspace", [1 << 28, 3000])
 @pytest.mark.parametrize(
@@ -135,52 +105,3 @@ def test_the_workspace_of_a_convolution_is_bounded(machine, gpu, monkeypatch):
     machine.memory_limit = 1 << 19  # All the windows together take 1.2 MB.
     result = nd.Convolution(image, weight, kernel=(9, 9), num_filter=1, no_bias=True)
     np.testing.assert_array_equal(result.asnumpy(), np.full((2, 1, 22, 22), 4 * 81))
-
-
-RECURRENT = [
-    {"mode": "lstm"},
-    {"mode": "gru"},
-    {"mode": "rnn_tanh"},
-    {"mode": "rnn_relu"},
-    {"mode": "lstm", "projection_size": 5},
-    {"mode": "lstm", "lstm_state_clip_min": -0.25, "lstm_state_clip_max": 0.25},
-]
-
-
-def check_recurrent(gpu, dtype, options, units, ragged):
-
-    options = options | {"state_size": units, "num_layers": 2, "state_outputs": True}
-    options |= {"bidirectional": ragged, "use_sequence_length": ragged, "p": 0.25 * ragged}
-    op, data = RNN.from_attributes(options), normal(4, 3, 6)
-    shapes = op.parameter_shapes(ArrayType(data.shape))
-    arrays = [
-        normal(*shapes[name], scale=units**-0.5) for name in op.input_names()[1 : -1 if ragged else None]
-    ]
-    plan = check(
-        lambda F, *x: F.RNN(*x, **options), [data, *arrays, *[np.array([4, 1, 3])] * ragged], gpu, dtype
-    )
-    assert "kernel rnn_layer_gradient" in plan
-
-
-@pytest.mark.parametrize("ragged", [False, True])
-@pytest.mark.parametrize("units", [37, 131])
-@pytest.mark.parametrize("options", RECURRENT, ids=str)
-def test_fused_recurrent_layers(gpu, options, units, ragged):
-    check_recurrent(gpu, "float32", options, units, ragged)
-
-
-@pytest.mark.parametrize("units", [37, 131])
-@pytest.mark.parametrize("options", RECURRENT[:3], ids=str)
-def test_fused_recurrent_layers_in_half_precision(gpu, options, units):
-    check_recurrent(gpu, "float16", options, units, ragged=True)
-
-
-@pytest.mark.parametrize(("units", "launches"), [(37, 1), (131, 0)])
-def test_only_a_small_layer_runs_in_one_launch(gpu, monkeypatch, units, launches):
-    seen, launch = [], persistent.launch_persistent
-    monkeypatch.setattr(persistent, "launch_persistent", lambda *given: seen.append(launch(*given)))
-    layer = rnn.GRU(units)
-    layer.initialize(ctx=gpu)
-    layer.hybridize()
-    layer(nd.ones((5, 2, 3), gpu))
-    assert len(seen) == launches

@@ -5,41 +5,73 @@ The library is called directly, because the stand-in may have taken CuPy's place
 
 import ctypes
 import functools
+import json
+import re
 from collections.abc import Callable
+from typing import NamedTuple
 
+from gluonlike.support.files import atomic_write
 from tests.support import cuda_cache as cache
 
 ARCHITECTURES = ("sm_80", "sm_90")
 
-# The options with which CuPy compiles a RawKernel.
-_OPTIONS = ("--std=c++17", "-ftz=true")
+# CuPy's options for a RawKernel, then gluonlike's, and last one that asks for the assembler's report.
+_OPTIONS = ("--std=c++17", "-ftz=true", "--fmad=false", "--ptxas-options=-v")
+_REPORTED = (r"Used (\d+) registers", r"(\d+) bytes spill stores", r"(\d+) bytes stack frame")
 
 
 class NvrtcError(Exception):
     """NVRTC is missing, or rejects the source."""
 
 
-def check(code: str) -> None:
-    """Raise `NvrtcError` unless `code` compiles for every architecture. Successes are remembered."""
+class Resources(NamedTuple):
+    """What one thread of a kernel takes."""
+
+    registers: int
+    spilled_bytes: int
+    stack_bytes: int
+    """All that is in local memory: spills, and arrays whose indices are not constant."""
+
+
+class Compiled(NamedTuple):
+    cubin: bytes
+    ptx: str
+    resources: Resources
+
+
+def check(code: str) -> dict[str, Resources]:
+    """What `code` takes on each architecture, or `NvrtcError`. Successes are remembered."""
+    found = {}
     for architecture in ARCHITECTURES:
-        success = cache.entry_for(_version(), *_options(architecture), code, suffix=".compiles")
-        if not success.exists():
-            compile_for(code, architecture)
-            success.touch()
+        entry = cache.entry_for(_version(), *_options(architecture), code, suffix=".json")
+        if not entry.exists():
+            resources = compile_for(code, architecture).resources
+            with atomic_write(entry, alone=True) as file:
+                file.write(json.dumps(resources).encode())
+        found[architecture] = Resources(*json.loads(entry.read_bytes()))
+    return found
 
 
-def compile_for(code: str, architecture: str) -> bytes:
-    """The machine code (a cubin) of `code` for an architecture such as `sm_90`."""
+def compile_for(code: str, architecture: str) -> Compiled:
+    """Compile `code` to machine code for an architecture such as `sm_90`."""
     library = _library()
     options = [option.encode() for option in _options(architecture)]
     program = ctypes.c_void_p()
     _require(library.nvrtcCreateProgram(ctypes.byref(program), code.encode(), b"kernel.cu", 0, None, None))
     try:
-        if library.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options)):
-            log = _fetch(program, library.nvrtcGetProgramLogSize, library.nvrtcGetProgramLog)
-            reasons = log.rstrip(b"\0").decode()
-            raise NvrtcError(f"NVRTC rejects the source for {architecture}:\n{reasons}\n{code}")
-        return _fetch(program, library.nvrtcGetCUBINSize, library.nvrtcGetCUBIN)
+        status = library.nvrtcCompileProgram(
+            program, len(options), (ctypes.c_char_p * len(options))(*options)
+        )
+        log = (
+            _fetch(program, library.nvrtcGetProgramLogSize, library.nvrtcGetProgramLog).decode().rstrip("\0")
+        )
+        if status:
+            raise NvrtcError(f"NVRTC rejects the source for {architecture}:\n{log}\n{code}")
+        return Compiled(
+            _fetch(program, library.nvrtcGetCUBINSize, library.nvrtcGetCUBIN),
+            _fetch(program, library.nvrtcGetPTXSize, library.nvrtcGetPTX).decode().rstrip("\0"),
+            Resources(*(max(map(int, re.findall(pattern, log))) for pattern in _REPORTED)),
+        )
     finally:
         library.nvrtcDestroyProgram(ctypes.byref(program))
 

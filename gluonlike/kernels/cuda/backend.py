@@ -57,10 +57,13 @@ class CudaBackend(Backend):
         launch_loop(program, formula, (rows, b.columns), [*sums.split(b.gates), *reads], writes)
 
     def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], reverse: bool) -> None:
-        if len(steps) == 1 and persistent.fits(steps[0]):
-            persistent.launch_persistent(program, steps[0], reverse)
-        else:
-            super().recur(program, steps, reverse)
+        """In one launch, unless there is a projection or the weights exceed the GPU's registers."""
+        if len(steps) == 1 and persistent.PERSISTENT.is_on():
+            limits = persistent.gpu_limits()
+            if tiling := persistent.choose_tiling(steps[0].weights, limits):
+                persistent.launch_persistent(program, steps[0], reverse, tiling, limits)
+                return
+        super().recur(program, steps, reverse)
 
 
 BACKENDS["gpu"] = CudaBackend()

@@ -1,10 +1,11 @@
 """Sliding-window kernels: pooling and depthwise convolution. Each thread owns one output element."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from gluonlike.core.types import INT64, UINT8
+from gluonlike.core.types import INT64, UINT8, Shape
 from gluonlike.kernels.backend import Combine
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cuda.evaluate import Emitter
@@ -17,15 +18,29 @@ from gluonlike.kernels.view import View
 _AXES = "zyx"
 
 
+def _by_axis(**quantities: Shape) -> dict[str, int]:
+    return {
+        f"{quantity}_{axis}": value
+        for quantity, values in quantities.items()
+        for axis, value in zip(_AXES, values, strict=True)
+    }
+
+
 class WindowKernel(CudaKernel):
     """Pixel (n, pz, py, px) is under tap (tz, ty, tx) of window (n, wz, wy, wx). `c` is the channel."""
 
     def __init__(self, name: str, geometry: Geometry, image: View, windows: View) -> None:
         super().__init__(name)
         self.integer("channels", image.shape[4])
-        sizes = {"pixels": image.shape[1:4], "windows": windows.shape[1:4], **geometry._asdict()}
-        for quantity, values in sizes.items():
-            self.integers(**{f"{quantity}_{axis}": value for axis, value in zip(_AXES, values, strict=True)})
+        self.integers(**_by_axis(pixels=image.shape[1:4], windows=windows.shape[1:4]))
+        # With these known, the loops over taps unroll and no tap divides by a stride.
+        constants = _by_axis(**geometry._asdict())
+        if windows.shape[1:4] == (1, 1, 1):  # One window over the whole image changes with every new size.
+            self.integers(**{name: constants.pop(name) for name in _by_axis(kernel=geometry.kernel)})
+        self._constants = [f"constexpr Index {name} = {int(value)};" for name, value in constants.items()]
+
+    def launch(self, program: ProgramBuilder, body: str, *arguments: Any, **options: Any) -> None:
+        super().launch(program, "\n".join([*self._constants, body]), *arguments, **options)
 
     @staticmethod
     def find(kind: str, index: str, with_channel: bool = True) -> str:

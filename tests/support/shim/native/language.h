@@ -22,6 +22,20 @@ Value shim_shuffle(Value value, int lane_mask, int line) {
     return value;
 }
 
+#define memcpy __builtin_memcpy
+
+struct alignas(8) uint2 {
+    unsigned x, y;
+};
+struct alignas(16) uint4 {
+    unsigned x, y, z, w;
+};
+
+template <class Value>
+void __stwb(Value* at, Value value) {
+    *at = value;
+}
+
 // Writes are seen at once, so there is nothing to order.
 inline void __threadfence() {}
 
