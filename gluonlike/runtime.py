@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from gluonlike.core.context import Context, cpu, gpu, num_gpus
 from gluonlike.core.cupy_loader import load_cupy
+from gluonlike.core.devices import activated
 from gluonlike.errors import ArgumentError
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.cpu.thread_pool import thread_count
+from gluonlike.kernels.cuda.convolution import CUDNN
 from gluonlike.support.files import cache_folder
 
 __all__ = ["Environment", "Feature", "Features", "environment", "feature_list"]
@@ -51,12 +53,15 @@ class Feature(NamedTuple):
 
 
 def feature_list() -> list[Feature]:
-    """MXNet's build options. The libraries that gluonlike does without, such as cuDNN, count as off."""
+    """MXNet's build options. The libraries that gluonlike does without, such as oneDNN, count as off."""
     enabled = {"LAPACK", "INT64_TENSOR_SIZE"}
     if importlib.util.find_spec("mpi4py"):
         enabled.add("DIST_KVSTORE")
     if num_gpus():
         enabled |= {"CUDA", "CUDA_RTC"}
+        with activated(gpu(0)):
+            if CUDNN.verdict().state in ("on", "untried"):
+                enabled.add("CUDNN")
     if (instructions := current_target().name) in ("sse2", "avx2", "avx512"):
         enabled |= {"CPU_SSE", "CPU_SSE2"}
     if instructions in ("avx2", "avx512"):

@@ -4,7 +4,18 @@ import argparse
 from typing import NoReturn
 
 import gluonlike
-from gluonlike.cli import classify, detect, generate, info, inspect, list_models, quantize, run, train_lm
+from gluonlike.cli import (
+    check,
+    classify,
+    detect,
+    generate,
+    info,
+    inspect,
+    list_models,
+    quantize,
+    run,
+    train_lm,
+)
 
 _COMMANDS = {
     "train-lm": train_lm,
@@ -16,6 +27,7 @@ _COMMANDS = {
     "run": run,
     "inspect": inspect,
     "info": info,
+    "check": check,
 }
 
 

@@ -69,7 +69,7 @@ def test_a_steady_step_of_lm_train_makes_at_most_ten_launches(machine, monkeypat
         machine.launches = 0
         losses.append(step().item())
         counts.append(machine.launches)
-    assert counts[1] > 30
+    assert counts[0] > 30
     assert max(counts[8:]) <= 10
     on_cpu = language_model_step(monkeypatch, mx.cpu())
     assert_allclose(losses, [on_cpu().item() for _ in losses], rtol=1e-4)

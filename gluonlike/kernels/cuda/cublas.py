@@ -12,7 +12,7 @@ from gluonlike.kernels.program import BYTE, ProgramBuilder
 from gluonlike.kernels.view import View
 from gluonlike.support.locks import ForkSafeLock
 
-LIBRARY = Library("cublas", "cublasGetStatusString")
+LIBRARY = Library("cublas", "cublasGetStatusName")
 
 LARGEST_SIZE = 2**31 - 1
 _WORKSPACE_BYTES = 32 << 20

@@ -112,11 +112,12 @@ class FastPath:
         if verdict := self._verdicts.get(current_gpu()):
             return verdict
         try:
-            return Verdict(*json.loads(self._file().read_bytes()))
+            stored = Verdict(*json.loads(self._file().read_bytes()))
         except Unavailable as error:
             return Verdict("unavailable", str(error))
         except (OSError, ValueError, TypeError):
             return Verdict("untried")
+        return stored if stored.state in ("on", "off") else Verdict("untried")
 
     def retry(self) -> Verdict:
         """Try it on the current GPU whatever is known, and remember the verdict."""

@@ -104,13 +104,16 @@ class Replayer:
 
     def run(self, arrays: Sequence[Array]) -> None:
         with self._lock:
-            parts = self._parts_for(arrays) if self._slots else self._one_by_one
+            parts = self._parts_for(arrays)
         for part in parts:
             part.run(arrays)
 
     def _parts_for(self, arrays: Sequence[Array]) -> list[Steps | Graph]:
         if self._runs == _REVIEW_PERIOD:
             self._review()
+        if not self._slots:
+            runs["miss"] += 1
+            return self._one_by_one
         self._runs += 1
         key = tuple([arrays[slot].data.ptr for slot in self._slots])
         is_new = key not in self._known
@@ -127,7 +130,7 @@ class Replayer:
         try:
             parts = self._known[key] = self._record(dict(zip(self._slots, key, strict=True)), arrays)
         except RuntimeError as error:  # Recording runs nothing, so no work is lost or done twice.
-            self._slots = []
+            self._slots, self._missed = [], []
             self._on_failure(error)
         return parts or self._one_by_one
 
