@@ -1,6 +1,5 @@
 """The trainer, which applies an optimizer to a model's parameters."""
 
-import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -98,9 +97,10 @@ class Trainer:
     def get_states(self) -> dict[str, Any]:
         """A copy of all that the trainer remembers, as plain data and NumPy arrays."""
         self._require_own_updates("get_states")
+        self._settle_scaler()
         states = {"scale": self._scale, **snapshot.take(self._optimizer, self._slots)}
         if self._amp_loss_scaler:
-            states["loss_scaler"] = dataclasses.asdict(self._amp_loss_scaler)
+            states["loss_scaler"] = self._amp_loss_scaler.get_states()
         return states
 
     def set_states(self, states: Mapping[str, Any]) -> None:
@@ -108,6 +108,7 @@ class Trainer:
         self._require_own_updates("set_states")
         scaler = LossScaler(**states["loss_scaler"]) if "loss_scaler" in states else self._amp_loss_scaler
         scale = states["scale"]
+        self._settle_scaler()
         snapshot.restore(self._optimizer, self._slots, states)
         self._scale, self._amp_loss_scaler = scale, scaler
         self._params = [slot.parameter for slot in sorted(self._slots, key=lambda slot: slot.index)]
@@ -152,8 +153,11 @@ class Trainer:
         if not batch_size > 0:
             raise ArgumentError(f"Trainer expects a positive batch_size, but got {batch_size!r}.")
         self._optimizer.rescale_grad = self._scale / float(batch_size)
+
+    def _settle_scaler(self) -> None:
+        """Until then, the optimizer's counts may include steps that the GPU has skipped."""
         if self._amp_loss_scaler:
-            self._optimizer.rescale_grad /= self._amp_loss_scaler.in_gradients
+            self._amp_loss_scaler.settle()
 
     def _slots_to_update(self, ignore_stale_grad: bool) -> list[Slot]:
         slots = []
@@ -181,9 +185,11 @@ class Trainer:
             with override(recording=False):
                 self._update(slots)
             return
-        scaler = self._amp_loss_scaler
-        if slots and (scaler is None or scaler.accept([slot.parameter.list_grad()[0] for slot in slots])):
-            self._optimizer._update_all([slot.task or slot.prepare(self._optimizer) for slot in slots])
+        tasks = [slot.task or slot.prepare(self._optimizer) for slot in slots]
+        if tasks and self._amp_loss_scaler:
+            self._amp_loss_scaler.step(self._optimizer, tasks)
+        elif tasks:
+            self._optimizer._update_all(tasks)
         for slot in slots:
             slot.finish()
 

@@ -29,6 +29,8 @@ class AdaGrad(FusedOptimizer):
     A row-sparse gradient changes only its own rows. Other options are those of `Optimizer`.
     """
 
+    _can_be_guarded = True
+
     def __init__(self, eps: float = 1e-7, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.float_stable_eps = eps
@@ -54,6 +56,8 @@ class AdaDelta(FusedOptimizer):
 
     The method has no learning rate.
     """
+
+    _can_be_guarded = True
 
     def __init__(self, rho: float = 0.9, epsilon: float = 1e-5, **kwargs: Any) -> None:
         self._require_fractions(rho=rho)
@@ -81,6 +85,7 @@ class RMSProp(FusedOptimizer):
     `clip_weights` bounds the size of each new element.
     """
 
+    _can_be_guarded = True
     _default_learning_rate = Default(0.001)
 
     def __init__(
@@ -123,6 +128,7 @@ class Ftrl(FusedOptimizer):
     At a learning rate of zero nothing changes.
     """
 
+    _can_be_guarded = True
     _default_learning_rate = Default(0.1)
     _divides_by_rate = True
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gluonlike import nd
 from gluonlike.array.sparse import RowSparseNDArray, rows_of
@@ -13,6 +13,9 @@ from gluonlike.ops.updates import GradientStep
 from gluonlike.training.optimizer.base import Optimizer, Task
 from gluonlike.training.optimizer.lazy import dense_task
 
+if TYPE_CHECKING:
+    from gluonlike.training.overflow_guard import OverflowGuard
+
 _PER_WEIGHT_HOOKS = ("update", "update_multi_precision", "_get_lr", "_get_wd")
 
 
@@ -21,10 +24,38 @@ class FusedOptimizer(Optimizer):
 
     _is_fused = True
     _divides_by_rate = False
+    _can_be_guarded = False
+    """Whether a step does nothing but `_launch`, and uses its count only for Adam's bias corrections. Each
+    class says so for itself: it is not inherited."""
+    _guard: "OverflowGuard | None" = None
+    """While there is one, the counts include steps that the GPU has skipped."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls._is_fused = all(getattr(cls, hook) is getattr(FusedOptimizer, hook) for hook in _PER_WEIGHT_HOOKS)
+
+    @property
+    def num_update(self) -> int:
+        self._settle_counts()
+        count: int = vars(self)["num_update"]
+        return count
+
+    @num_update.setter
+    def num_update(self, count: int) -> None:
+        self._settle_counts()
+        vars(self)["num_update"] = count
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._settle_counts()
+        return vars(self)
+
+    def _settle_counts(self) -> None:
+        if self._guard and not self._guard.is_stepping:
+            self._guard.settle()
+
+    def _update_count(self, index: Any) -> None:
+        self._settle_counts()
+        super()._update_count(index)
 
     def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
         if isinstance(weight, list | tuple):
@@ -101,7 +132,20 @@ class FusedOptimizer(Optimizer):
                     f"{type(self).__name__} got a state that was made under other options, such as "
                     "another momentum. Make a new Trainer."
                 )
-        update_in_place(step, groups, numbers)
+        self._launch(step, tasks, groups, numbers)
+
+    def _launch(
+        self,
+        step: GradientStep,
+        tasks: Sequence[Task],
+        groups: Sequence[Sequence[NDArray]],
+        numbers: Sequence[Sequence[float]],
+    ) -> None:
+        if self._guard is None:
+            update_in_place(step, groups, numbers)
+        elif tasks:
+            counts = (self._index_update_count[task[0]] for task in tasks)
+            self._guard.update(step, groups, [(*own, n) for own, n in zip(numbers, counts, strict=True)])
 
     def _require_fractions(self, **options: float) -> None:
         for name, value in options.items():

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from gluonlike import nd
-from gluonlike.compiler.in_place import update_in_place
 from gluonlike.core import rng
 from gluonlike.core.state import override
 from gluonlike.errors import ArgumentError
@@ -38,6 +37,8 @@ class SGD(FusedOptimizer):
     options are those of `Optimizer`.
     """
 
+    _can_be_guarded = True
+
     def __init__(self, momentum: float = 0.0, lazy_update: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.momentum = momentum
@@ -57,16 +58,18 @@ class SGD(FusedOptimizer):
     ) -> None:
         scale = self.rescale_grad
         if not self.momentum:
-            update_in_place(
+            self._launch(
                 step_operator(SGDStep, self.clip_gradient),
+                tasks,
                 [(weight, grad) for _, weight, grad, _ in tasks],
                 [(rate, decay, scale) for rate, decay in zip(rates, decays, strict=True)],
             )
             return
         if any(velocity is None for _, _, _, velocity in tasks):
             raise ArgumentError("SGD began without momentum, so it has no velocity. Make a new Trainer.")
-        update_in_place(
+        self._launch(
             step_operator(MomentumStep, self.clip_gradient),
+            tasks,
             [(weight, grad, velocity) for _, weight, grad, velocity in tasks],
             [(rate, decay, scale, momentum) for rate, decay in zip(rates, decays, strict=True)],
         )
@@ -102,6 +105,8 @@ class NAG(_WithVelocity):
     As in MXNet, the second line reads the new weight.
     """
 
+    _can_be_guarded = True
+
     def __init__(self, momentum: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.momentum = momentum
@@ -123,6 +128,7 @@ class Signum(_WithVelocity):
     Without momentum, `weight = (1 - lr * (wd + wd_lh)) * weight - lr * sign(grad)`.
     """
 
+    _can_be_guarded = True
     _default_learning_rate = Default(0.01)
 
     def __init__(
