@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -13,15 +14,40 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmark n
 ON_GPU = ["--device", "gpu", "--torch-python", sys.executable]
 
 
-def test_both_frameworks_get_the_gpu_without_tf32(monkeypatch):
-    monkeypatch.setenv("CUPY_TF32", "1")
+def run_on_imaginary_gpu(monkeypatch, name, measure):
+    monkeypatch.setattr(Session, "race", lambda _, entrants: {each: measure(each[0]) for each in entrants})
+    monkeypatch.setattr(gpu, "find", lambda session: "Imaginary GPU")
+    monkeypatch.setattr(sys, "argv", ["benchmarks", *ON_GPU, name])
+    return main()
+
+
+def test_every_workload_runs_by_default():
     session, names = parse(ON_GPU)
     assert names == [*gpu.WORKLOADS]
     assert [contender.name for contender in session.contenders] == ["gluonlike", "pytorch"]
-    for contender in session.contenders:
-        environment = contender.environment(threads=1)
-        assert environment["BENCHMARK_DEVICE"] == "gpu"
-        assert environment["CUPY_TF32"] == environment["NVIDIA_TF32_OVERRIDE"] == "0"
+
+
+@pytest.mark.parametrize("inherited", ["0", "1"])
+def test_both_frameworks_race_on_the_gpu_without_tf32_and_then_with_it(monkeypatch, inherited):
+    names, seen = ("BENCHMARK_DEVICE", "GLUONLIKE_TF32", "BENCHMARK_TORCH_TF32", "NVIDIA_TF32_OVERRIDE"), []
+    for name in names[1:]:
+        monkeypatch.setenv(name, inherited)
+
+    def measure(contender):
+        seen.append((contender.name, *map(contender.environment(threads=1).get, names)))
+
+    run_on_imaginary_gpu(monkeypatch, "gru-train", measure)
+    settings = ("gpu", "0", "0", "0"), ("gpu", "1", "1", None)
+    assert seen == [(name, *setting) for setting in settings for name in ("gluonlike", "pytorch")]
+
+
+@pytest.mark.parametrize(("ours", "failures"), [(1.001, []), (1.01, ["float32"]), (1.1, ["float32", "TF32"])])
+def test_results_must_agree_more_closely_in_float32(monkeypatch, capsys, ours, failures):
+    found = {GLUONLIKE: Measurement(1, 0, 0, [ours]), PYTORCH: Measurement(6, 0, 0, [1.0])}
+    assert run_on_imaginary_gpu(monkeypatch, "resnet50-infer", found.get) == bool(failures)
+    output = capsys.readouterr()
+    assert re.findall(r"results in (\w+) differ", output.err) == failures
+    assert output.out.count("results differ") == len(failures)
 
 
 def test_an_inherited_variable_does_not_move_the_cpu_benchmark(monkeypatch):
@@ -57,12 +83,7 @@ def test_without_a_gpu_nothing_is_measured(monkeypatch, capsys):
 def test_the_table_judges_by_the_targets_for_a_gpu(name, our_seconds, ending, monkeypatch, capsys):
     ours = Measurement(our_seconds, 0, 0, [1.0]) if our_seconds else None
     found = {GLUONLIKE: ours, PYTORCH: Measurement(6, 0, 0, [1.0])}
-    monkeypatch.setattr(
-        Session, "race", lambda _, entrants, share: {each: found[each[0]] for each in entrants}
-    )
-    monkeypatch.setattr(gpu, "find", lambda session: "Imaginary GPU")
-    monkeypatch.setattr(sys, "argv", ["benchmarks", *ON_GPU, name])
-    main()
+    run_on_imaginary_gpu(monkeypatch, name, found.get)
     output = capsys.readouterr().out
     assert "Imaginary GPU" in output
-    assert output.splitlines()[-2].endswith(ending)
+    assert sum(line.endswith(ending) for line in output.splitlines()) == len(gpu.PRECISIONS)
