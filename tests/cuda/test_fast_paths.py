@@ -60,10 +60,9 @@ def test_a_faulty_path_is_switched_off_and_stays_so(restart, monkeypatch, explan
     with monkeypatch.context() as fault:
         fault.setattr(cublas, *FAULTS[explanation])
         restart("cublas")
-        with pytest.warns(UserWarning, match=line) as caught:
+        with pytest.warns(UserWarning, match=line):
             assert_multiplies(mx.gpu(0))
-            nd.dot(nd.ones((2, 3), mx.gpu(0)), nd.ones((3, 2), mx.gpu(0)))
-    assert len(caught) == 1
+        nd.dot(nd.ones((2, 3), mx.gpu(0)), nd.ones((3, 2), mx.gpu(0)))  # Another warning would be an error.
     restart("cublas")
     with pytest.warns(UserWarning, match=line):
         assert_multiplies(mx.gpu(0))

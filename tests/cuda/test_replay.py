@@ -1,6 +1,7 @@
 """Programs replay as CUDA graphs, and give what they give without."""
 
 import importlib
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -185,10 +186,11 @@ def test_a_recording_that_fails_costs_a_warning_and_no_result(machine, monkeypat
 
     monkeypatch.setattr(streams.Stream, "end_capture", invalidated)
     net = network(mx.gpu(0))
-    with pytest.warns(UserWarning, match="without CUDA graphs.*CaptureInvalidated") as caught:
+    with warnings.catch_warnings(record=True, action="always") as caught:
         for turn in range(8):
             assert_predicts(net, batch(turn), mx.gpu(0))
-    assert len(caught) == 1
+    (warning,) = caught
+    assert str(warning.message).endswith("recording one failed: cudaErrorStreamCaptureInvalidated")
 
 
 @pytest.mark.parametrize(

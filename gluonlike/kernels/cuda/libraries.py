@@ -1,6 +1,7 @@
 """NVIDIA's C libraries, through ctypes. CuPy's wrappers of them cannot be recorded in a CUDA graph."""
 
 import ctypes
+import importlib
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -47,8 +48,7 @@ def current_stream() -> ctypes.c_void_p:
 
 
 def open_library(name: str) -> Any:
-    from cuda import pathfinder  # It comes with CuPy.
-
+    pathfinder = importlib.import_module("cuda.pathfinder")  # It comes with CuPy.
     try:
         return ctypes.CDLL(pathfinder.load_nvidia_dynamic_lib(name).abs_path)
     except pathfinder.DynamicLibNotFoundError:

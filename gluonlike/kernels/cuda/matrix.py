@@ -26,7 +26,8 @@ def CUBLAS(case: Case, fast: bool) -> None:
         transposed = case.random(batch, columns, rows, dtype=dtype).permute((0, 2, 1))
         return case.random(batch, rows, columns, dtype=dtype), transposed
 
-    for dtype, batch in itertools.product((FLOAT32, FLOAT16), (1, 3)):
+    dtypes: list[DType] = [FLOAT32, FLOAT16]
+    for dtype, batch in itertools.product(dtypes, (1, 3)):
         for a, b in itertools.product(factors(batch, 24, 40, dtype), factors(batch, 40, 16, dtype)):
             (_by_cublas if fast else _by_cupy)(case.program, a, b, case.result(batch, 24, 16, dtype=dtype))
 
