@@ -2,6 +2,7 @@ import functools
 
 import pytest
 
+from gluonlike.compiler import in_place
 from gluonlike.core import context, devices, dispatch
 from gluonlike.kernels.cuda.fast_paths import FAST_PATHS
 from tests.support import standin
@@ -15,6 +16,7 @@ def has_real_gpu():
 def forget_cupy():
     devices.forget_gpus()
     dispatch.forget_prepared_calls()
+    in_place._prepare.cache_clear()
 
 
 @functools.cache

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gluonlike as mx
 from benchmarks.workloads import resized
 from gluonlike import autograd, nd, nn
+from gluonlike.compiler import in_place
 from gluonlike.errors import ArgumentError
 from gluonlike.kernels.cuda import replay
 from tests.support import standin
@@ -84,7 +85,10 @@ def test_training_gives_the_same_bits_without_graphs(gpu, monkeypatch, runs):
     replayed = losses()
     assert runs["hit"] > 0
     monkeypatch.setenv("GLUONLIKE_GPU_DISABLE", "graphs")
+    in_place._prepare.cache_clear()
+    runs.clear()
     assert_array_equal(losses(), replayed)
+    assert not runs
 
 
 def test_calls_that_overlap_keep_their_own_results_and_gradients(gpu, runs):
