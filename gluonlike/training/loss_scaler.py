@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from gluonlike import nd
-from gluonlike.core.state import override
 from gluonlike.core.types import FLOAT32
 from gluonlike.nd import NDArray
 from gluonlike.ops.elementwise import Math, Number
@@ -58,15 +57,14 @@ class LossScaler:
         return _times(loss, self._guard.scale()) if self._guard else loss * self._scale
 
     def unscale(self, gradients: Sequence[NDArray]) -> None:
-        with override(recording=False):
-            if self._guard and self._in_gradients is None and not any(each._is_sparse for each in gradients):
-                inverse = 1 / self._guard.scale()
-                for gradient in gradients:
-                    gradient[:] = _times(gradient, inverse)
-            elif self._in_gradients != 1:
-                factor = 1 / self.settle()
-                for gradient in gradients:
-                    gradient *= factor
+        if self._guard and self._in_gradients is None and not any(each._is_sparse for each in gradients):
+            inverse = 1 / self._guard.scale()
+            for gradient in gradients:
+                gradient[:] = _times(gradient, inverse)
+        elif self._in_gradients != 1:
+            factor = 1 / self.settle()
+            for gradient in gradients:
+                gradient *= factor
         self._in_gradients = 1.0
 
     def step(self, optimizer: Optimizer, tasks: Sequence[Task]) -> None:

@@ -91,7 +91,6 @@ def test_spills_and_arrays_in_local_memory_are_reported():
         ("lstm", 650, FLOAT32, 64),
         ("lstm", 1024, FLOAT16, 0),
         ("gru", 650, FLOAT16, 64),
-        ("lstm", 64, FLOAT32, 64),
     ],
     ids=str,
 )

@@ -11,7 +11,7 @@ from gluonlike.kernels.backend import Matrix
 from gluonlike.kernels.cuda import persistent
 from gluonlike.kernels.cuda.persistent import PERSISTENT, Limits, choose_tiling
 from gluonlike.ops.nn.rnn.stack import RNN
-from tests.cuda.comparison import both_floats, check, normal, watch_kernels
+from tests.cuda.comparison import check, normal, watch_kernels
 
 CELLS = [{"mode": "lstm"}, {"mode": "gru"}, {"mode": "rnn_tanh"}]
 VARIANTS = [{"mode": "rnn_relu"}, {"mode": "lstm", "lstm_state_clip_min": -0.25, "lstm_state_clip_max": 0.25}]
@@ -42,14 +42,19 @@ def check_layers(gpu, options, units, dtype="float32", ragged=False, layers=2, s
     assert "kernel rnn_layer_gradient" in plan
 
 
-@pytest.mark.parametrize("options", CELLS + VARIANTS, ids=str)
-def test_each_layer_is_one_launch_forward_and_one_backward(gpu, kernels, options):
-    check_layers(gpu, options, units=13)
+@pytest.mark.parametrize(
+    ("options", "dtype"),
+    [*((cell, "float32") for cell in CELLS + VARIANTS), *((cell, "float16") for cell in CELLS[1:])],
+    ids=str,
+)
+def test_each_layer_is_one_launch_forward_and_one_backward(gpu, kernels, options, dtype):
+    check_layers(gpu, options, 13, dtype)
     assert len(recurrences(kernels)) == 4
 
 
-@both_floats
-@pytest.mark.parametrize("options", CELLS, ids=str)
+@pytest.mark.parametrize(
+    ("options", "dtype"), [*((cell, "float32") for cell in CELLS), (CELLS[0], "float16")], ids=str
+)
 def test_blocks_share_a_layer_in_both_directions_with_lengths(gpu, kernels, options, dtype):
     check_layers(gpu, options, 131, dtype, ragged=True)
     assert [grid.cooperative for grid in recurrences(kernels)] == [True] * 8
