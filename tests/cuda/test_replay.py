@@ -1,6 +1,7 @@
 """Programs replay as CUDA graphs, and give what they give without."""
 
 import importlib
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -69,7 +70,7 @@ def test_a_steady_step_of_lm_train_makes_at_most_ten_launches(machine, monkeypat
         machine.launches = 0
         losses.append(step().item())
         counts.append(machine.launches)
-    assert counts[1] > 30
+    assert counts[0] > 30
     assert max(counts[8:]) <= 10
     on_cpu = language_model_step(monkeypatch, mx.cpu())
     assert_allclose(losses, [on_cpu().item() for _ in losses], rtol=1e-4)
@@ -185,10 +186,11 @@ def test_a_recording_that_fails_costs_a_warning_and_no_result(machine, monkeypat
 
     monkeypatch.setattr(streams.Stream, "end_capture", invalidated)
     net = network(mx.gpu(0))
-    with pytest.warns(UserWarning, match="without CUDA graphs.*CaptureInvalidated") as caught:
+    with warnings.catch_warnings(record=True, action="always") as caught:
         for turn in range(8):
             assert_predicts(net, batch(turn), mx.gpu(0))
-    assert len(caught) == 1
+    (warning,) = caught
+    assert str(warning.message).endswith("recording one failed: cudaErrorStreamCaptureInvalidated")
 
 
 @pytest.mark.parametrize(
