@@ -103,4 +103,5 @@ def _times(array: NDArray, factor: NDArray) -> NDArray:
     """float16 cannot hold every factor, so the product is taken in at least float32."""
     wide = np.promote_types(array.dtype, FLOAT32)
     factor = factor.as_in_context(array.context).astype(wide, copy=False)
-    return (array.astype(wide, copy=False) * factor).astype(array.dtype, copy=False)
+    product: NDArray = array.astype(wide, copy=False) * factor
+    return product.astype(array.dtype, copy=False)

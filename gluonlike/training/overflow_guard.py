@@ -70,7 +70,7 @@ class OverflowGuard:
 
     def scale(self) -> NDArray:
         with override(recording=False):
-            return self._status[_SCALE].copy()
+            return cast(NDArray, self._status[_SCALE].copy())
 
     def step(self, tasks: Sequence[Task], is_scaled: bool) -> None:
         """`is_scaled` says whether the gradients still carry the scale."""
