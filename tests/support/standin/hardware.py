@@ -103,11 +103,11 @@ class Allocation:
         self.used[self.device_id] += size
         self.bytes = np.frombuffer(self._block.memory, np.uint8, size)
 
-    def __del__(self):
+    def __del__(self, push=heapq.heappush):  # At exit, the module may be gone first.
         if self._block:
             self.used[self.device_id] -= self._block.in_use
             self._block.in_use = None
-            heapq.heappush(self._free, (self._block.serial, self._block))
+            push(self._free, (self._block.serial, self._block))
 
 
 def memory_at(pointer, size):
