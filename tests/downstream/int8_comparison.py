@@ -25,11 +25,10 @@ def assert_gives_mxnets_results(path, name, ctx, small):
 
     outputs = net(nd.array(int8_graphs.image(name, small), ctx))
     assert {output.context for output in outputs} == {ctx}
-    # Two independent roundings part ways by √2 of their error. On large images they stay closer.
-    apart = 2**0.5 if small else 1.2
     for output, mxnet, floats in zip(outputs[: len(compared)], *expected, strict=True):
         found = int8_graphs.sampled(output.asnumpy())
-        assert distance(found, mxnet) < min(0.09, apart * distance(mxnet, floats))
+        # Two roundings of the same values part ways, but by no more than either does from the floats.
+        assert distance(found, mxnet) < min(0.09, 1.2 * distance(mxnet, floats))
         assert distance(found, floats) < 1.1 * distance(mxnet, floats)
     if name.startswith("ssd"):
         assert [output.shape for output in outputs[-3:]] == [(1, 100, 1), (1, 100, 1), (1, 100, 4)]

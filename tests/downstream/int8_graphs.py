@@ -14,8 +14,9 @@ SIDES = {
     "ssd_512_resnet50_v1_voc": 512,
     "ssd_512_vgg16_atrous_voc": 512,
 }
-SMALL_SIDES = {name: 257 if "vgg" in name else 64 for name in SIDES}
-"""For the GPU's kernels, which run on the host. VGG's last layers take no less."""
+SMALL_SIDES = {name: 257 if "vgg" in name else 64 for name in SIDES} | {"mobilenet1.0": 224}
+"""For the GPU's kernels, which run on the host. VGG's last layers take no less. MobileNet is cheap, and on a
+small image the size of its error varies by more than the tests allow."""
 SAMPLES = 1000
 
 
