@@ -1,7 +1,7 @@
 """Dynamic loss scaling, which keeps small gradients from underflowing in float16."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -103,5 +103,5 @@ def _times(array: NDArray, factor: NDArray) -> NDArray:
     """float16 cannot hold every factor, so the product is taken in at least float32."""
     wide = np.promote_types(array.dtype, FLOAT32)
     factor = factor.as_in_context(array.context).astype(wide, copy=False)
-    product: NDArray = array.astype(wide, copy=False) * factor
-    return product.astype(array.dtype, copy=False)
+    product = array.astype(wide, copy=False) * factor
+    return cast(NDArray, product.astype(array.dtype, copy=False))
