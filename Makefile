@@ -90,10 +90,11 @@ clean:
 	$(@D)/bin/pip install --quiet --no-deps d2l==1.0.3  # It pins the NumPy of its day.
 	touch $@
 
-# Made afresh, because two builds of CuPy cannot share an environment.
-.venv-cuda/has-$(CUDA_EXTRA): setup.cfg
+# Made afresh, because two builds of CuPy cannot share an environment. GluonCV is there for its int8 graphs alone.
+.venv-cuda/has-$(CUDA_EXTRA): setup.cfg tests/downstream/requirements.txt
 	$(PYTHON) -m venv --clear .venv-cuda
 	.venv-cuda/bin/pip install --quiet --editable ".[test,$(CUDA_EXTRA)]"
+	.venv-cuda/bin/pip install --quiet --no-deps --constraint tests/downstream/requirements.txt gluoncv
 	touch $@
 
 # docs/performance.md describes these variables.

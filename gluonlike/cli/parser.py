@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import gluonlike
 from gluonlike.cli import (
+    check,
     classify,
     detect,
     export,
@@ -28,6 +29,7 @@ _COMMANDS = {
     "run": run,
     "inspect": inspect,
     "info": info,
+    "check": check,
 }
 
 

@@ -88,7 +88,7 @@ def to_device(array: Array, ctx: Context) -> Array:
     elif xp is np:
         to_host(array, copy)
     else:
-        with _CurrentGPU(ctx):
+        with _CurrentGPU(ctx), cupy_loader.capture_lock:
             # Unlike CuPy's array copies, this is ordered after the queued work of both GPUs.
             copy.data.copy_from_device(array.data, array.nbytes)
     return copy
@@ -112,7 +112,8 @@ def to_host(array: Array, out: Array = None) -> Array:
 def synchronize() -> None:
     """Wait for every GPU that has been used, and report the range checks that failed."""
     for ctx in tuple(_used_gpus):
-        array_namespace(ctx).cuda.Device(ctx.device_id).synchronize()
+        with cupy_loader.capture_lock:
+            array_namespace(ctx).cuda.Device(ctx.device_id).synchronize()
     ranges.report()
 
 

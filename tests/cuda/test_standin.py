@@ -1,14 +1,14 @@
 """The stand-in offers nothing that the real CuPy lacks, and refuses what that refuses."""
 
-import importlib
 import inspect
+import pkgutil
 import re
 
 import numpy as np
 import pytest
 
 from tests.support import standin
-from tests.support.standin import array, functions, hardware, nccl
+from tests.support.standin import array, functions, hardware, nccl, streams
 
 cupy = standin.MODULES["cupy"]
 
@@ -18,6 +18,8 @@ _CLASSES = {
     "cupy:RawKernel": standin.RawKernel,
     "cupy:ufunc": functions.ufunc,
     "cupy.cuda:Device": hardware.Device,
+    "cupy.cuda:Graph": streams.Graph,
+    "cupy.cuda:Stream": streams.Stream,
     "cupy.cuda:MemoryPointer": array.MemoryPointer,
     "cupy.cuda:MemoryPool": hardware.MemoryPool,
     "cupy.cuda.nccl:NcclCommunicator": nccl.NcclCommunicator,
@@ -55,20 +57,17 @@ def real_parameters(real):
 @pytest.mark.parametrize(("path", "name", "ours"), list(offered()))
 def test_the_real_cupy_has_it_with_the_same_arguments(path, name, ours):
     pytest.importorskip("cupy", reason="needs the real CuPy: run `make test-cuda`")
-    try:
-        real = importlib.import_module(path)
-    except ImportError as error:
-        if "libcublas" not in str(error):
-            raise
-        pytest.skip(f"{path} loads cuBLAS, which comes only with the cuda12 and cuda13 extras")
+    real = pkgutil.resolve_name(path)
     if path == "cupy.cuda.nccl" and not real.available:
         pytest.skip("needs NCCL: pip install nvidia-nccl-cu13")
     for part in name.split("."):
         real = getattr(real, part)
     if isinstance(ours, functions.ufunc):
         assert real.nin == ours._function.nin
-    is_special = "__" in name and name != "RawKernel.__call__"
-    if is_special or not (inspect.isfunction(ours) or ours in (standin.RawKernel, hardware.Device)):
+    is_special = "__" in name
+    if is_special or not (
+        inspect.isfunction(ours) or ours in (standin.RawKernel, hardware.Device, streams.Stream)
+    ):
         return
     names, takes_any_keyword = real_parameters(real)
     parameters = [each for each in inspect.signature(ours).parameters.values() if each.name != "self"]

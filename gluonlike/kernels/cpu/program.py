@@ -17,7 +17,8 @@ from gluonlike.core.types import Array, ArrayType
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu import scheduler
 from gluonlike.kernels.cpu.thread_pool import shared_pool, thread_count
-from gluonlike.kernels.program import BYTE, Derived, Launch, Layout, ProgramBuilder
+from gluonlike.kernels.derived import derived_array
+from gluonlike.kernels.program import Launch, Layout, ProgramBuilder
 
 PARALLEL_FROM = 8_000
 """Work is counted in rough cycles. A thread costs more than it saves unless it gets half of this."""
@@ -56,7 +57,7 @@ class Program:
     def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
         """Run over one array per slot. `tensors` own the stable ones. The list is used up."""
         for derived in self._cached:
-            arrays.append(_derived_array(derived, tensors[derived.source]))
+            arrays.append(derived_array(derived, tensors[derived.source], allocate))
         arrays += self._constants
         if self.arena:
             arrays.append(allocate(self.arena, briefly=True))
@@ -141,14 +142,3 @@ class _FloatBits:
 
 def _float_bits(value: float) -> int:
     return int.from_bytes(array.array("f", [value]), sys.byteorder)
-
-
-def _derived_array(derived: Derived, source: Tensor) -> Any:
-    cache = source._storage.cache()
-    # Views share their storage, so the key also says where this one starts.
-    key = source._offset, derived.key
-    if (result := cache.get(key)) is None:
-        result = allocate(ArrayType((derived.buffer.size,), BYTE))
-        derived.program.run([source._array, result])
-        cache[key] = result
-    return result

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from gluonlike.core.types import FLOAT16, FLOAT32, UINT8, Array, ArrayType
 from gluonlike.kernels.backend import BACKENDS, Backend, Matrix, RecurrentStep
 from gluonlike.kernels.cuda import persistent
+from gluonlike.kernels.cuda.device import cupy
 from gluonlike.kernels.cuda.loops import launch_loop
 from gluonlike.kernels.cuda.matrix import launch_matmul
-from gluonlike.kernels.cuda.program import DeviceProgram, cupy
+from gluonlike.kernels.cuda.program import DeviceProgram
 from gluonlike.kernels.cuda.windows import launch_routing, launch_windows
 from gluonlike.kernels.expression import Formula
 from gluonlike.kernels.program import ProgramBuilder
@@ -57,10 +58,13 @@ class CudaBackend(Backend):
         launch_loop(program, formula, (rows, b.columns), [*sums.split(b.gates), *reads], writes)
 
     def recur(self, program: ProgramBuilder, steps: Sequence[RecurrentStep], reverse: bool) -> None:
-        if len(steps) == 1 and persistent.fits(steps[0]):
-            persistent.launch_persistent(program, steps[0], reverse)
-        else:
-            super().recur(program, steps, reverse)
+        """In one launch, unless there is a projection or the weights exceed the GPU's registers."""
+        if len(steps) == 1 and persistent.PERSISTENT.is_on():
+            limits = persistent.gpu_limits()
+            if tiling := persistent.choose_tiling(steps[0].weights, limits):
+                persistent.launch_persistent(program, steps[0], reverse, tiling, limits)
+                return
+        super().recur(program, steps, reverse)
 
 
 BACKENDS["gpu"] = CudaBackend()
