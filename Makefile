@@ -99,6 +99,11 @@ clean:
 
 # docs/performance.md describes these variables.
 DEVICE ?= cpu
+ifeq ($(INSTALLED),1)
+GLUONLIKE_PYTHON ?= $(PYTHON)
+MXNET_PYTHON ?= $(PYTHON)
+TORCH_PYTHON ?= $(PYTHON)
+endif
 ifeq ($(DEVICE),gpu)
 FRAMEWORKS ?= gluonlike,pytorch
 GLUONLIKE_PYTHON ?= .venv-cuda/bin/python

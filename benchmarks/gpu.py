@@ -27,6 +27,7 @@ WORKLOADS = {
     "resnet50-infer": Workload(resized("resnet50-infer"), FasterThanPeers(2)),
     "resnet50-train": Workload(resized("resnet50-infer", batch=64, inference=False), FasterThanPeers(1)),
     "deconv-train": Workload(resized("deconv-train"), FasterThanPeers(1)),
+    "gpt-train": Workload(resized("gpt-train"), FasterThanPeers(1)),
 }
 
 PRECISIONS = {

@@ -24,10 +24,9 @@ COMPILED = os.environ["BENCHMARK_TORCH_MODE"] == "compile"
 
 if DEVICE == "cuda":
     torch.backends.cudnn.benchmark = True
-    # By default cuDNN rounds the inputs of its products to TF32.
-    torch.backends.cudnn.conv.fp32_precision = "ieee"
-    torch.backends.cudnn.rnn.fp32_precision = "ieee"
-    torch.backends.cuda.matmul.fp32_precision = "ieee"
+    # Unlike `fp32_precision`, these exist in whichever PyTorch 2 is installed.
+    torch.backends.cudnn.allow_tf32 = os.environ["BENCHMARK_TORCH_TF32"] == "1"
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32
 
 State = tuple[Tensor, Tensor]
 

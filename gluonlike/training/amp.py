@@ -73,18 +73,15 @@ def init_trainer(optimizer_or_trainer: Trainer) -> None:
 def scale_loss(loss: Any, optimizer_or_trainer: Trainer) -> Iterator[Any]:
     """Gives `loss`, or each of a list, times the trainer's scale. Call `backward` on that."""
     scaler = _scaler_of(optimizer_or_trainer)
-    scale = scaler.in_gradients = scaler.loss_scale
-    yield [each * scale for each in loss] if isinstance(loss, list | tuple) else loss * scale
+    yield list(map(scaler.scaled, loss)) if isinstance(loss, list | tuple) else scaler.scaled(loss)
 
 
 def unscale(optimizer_or_trainer: Trainer) -> None:
     """Bring the gradients back to their true size now rather than in `step`, as clipping them requires."""
     scaler = _scaler_of(optimizer_or_trainer)
+    trained = [parameter for parameter in optimizer_or_trainer._params if parameter.grad_req != "null"]
     with override(recording=False):
-        for parameter in optimizer_or_trainer._params:
-            for gradient in parameter.list_grad() if parameter.grad_req != "null" else ():
-                gradient *= 1 / scaler.in_gradients
-    scaler.in_gradients = 1.0
+        scaler.unscale([gradient for parameter in trained for gradient in parameter.list_grad()])
 
 
 def _scaler_of(trainer: Trainer) -> LossScaler:

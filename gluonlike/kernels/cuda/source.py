@@ -1,7 +1,7 @@
 """Writing and launching CUDA C.
 
-Source is put together from our own templates, element types and counts. No name or number that a user
-or a file supplies ever becomes text in it: those are arguments.
+Source is put together from our own templates, element types, counts and the whole numbers of a window's
+geometry. Nothing else that a user or a file supplies ever becomes text in it: those are arguments.
 """
 
 import textwrap

@@ -33,6 +33,7 @@ class Adam(FusedOptimizer):
     options are those of `Optimizer`.
     """
 
+    _can_be_guarded = True
     _default_learning_rate = Default(0.001)
 
     def __init__(
@@ -56,7 +57,15 @@ class Adam(FusedOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_like(weight, 2)
 
+    def _step(self) -> GradientStep:
+        return step_operator(
+            AdamStep, self.clip_gradient, beta1=self.beta1, beta2=self.beta2, epsilon=self.epsilon
+        )
+
     def _apply(self, tasks: Sequence[Task], rates: Sequence[float], decays: Sequence[float]) -> None:
+        if self._guard:  # Only the GPU knows the counts, so it corrects the rates.
+            super()._apply(tasks, rates, decays)
+            return
         beta1, beta2 = self.beta1, self.beta2
         groups, numbers = [], []
         for (index, weight, grad, (mean, variance)), rate, decay in zip(tasks, rates, decays, strict=True):
@@ -65,7 +74,7 @@ class Adam(FusedOptimizer):
             numbers.append(
                 (rate * math.sqrt(1 - beta2**count) / (1 - beta1**count), decay, self.rescale_grad)
             )
-        step = step_operator(AdamStep, self.clip_gradient, beta1=beta1, beta2=beta2, epsilon=self.epsilon)
+        step = self._step()
         update_in_place(step, groups, numbers)
 
 
@@ -201,6 +210,7 @@ class FTML(FusedOptimizer):
     At a learning rate of zero nothing changes.
     """
 
+    _can_be_guarded = True
     _divides_by_rate = True
 
     def __init__(
