@@ -25,7 +25,7 @@ from mxnet.gluon.model_zoo import vision
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "model_zoo" / "vision"))
 import portable
 
-V1B_NAMES = [name for name in resnetv1b.__all__ if name.lower().endswith("v1b")]
+V1B_NAMES = [name for name in resnetv1b.__all__ if name.lower().endswith(("v1b", "v1c", "v1d", "v1s"))]
 MEMBERS = {
     **{name: member for name, member in vars(vision).items() if callable(member)},
     **{name: getattr(resnetv1b, name) for name in V1B_NAMES},

@@ -24,10 +24,12 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _source(name: str) -> str:
-    checksums = model_zoo.pretrained.checksums
-    if name in checksums.TIMM_SHA256:
+    from gluonlike.model_zoo.pretrained import checksums, timm
+
+    if name in timm.TIMM_WEIGHTS:
         # A checksum is recorded only for a file that has been downloaded.
-        return f"Hugging Face ({'known to download' if checksums.TIMM_SHA256[name] else 'not verified'})"
+        is_verified = timm.hub_weights(name).repository in checksums.TIMM_SHA256
+        return f"Hugging Face ({'known to download' if is_verified else 'not verified'})"
     if name in checksums.MXNET_SHA1 | checksums.GLUONCV_SHA1:
         return "MXNet's store (not verified, and may be gone)"
     return "Google (not verified)"

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from typing import Any
 
 from gluonlike import model_zoo, nd
@@ -36,11 +37,25 @@ def load_model(name: str, device: Context, weights: str | None = None) -> Any:
 
 def _pretrained(name: str, device: Context) -> Any:
     try:
-        return model_zoo.get_model(name, pretrained=True, ctx=device)
+        return model_zoo.get_model(name, pretrained=_source(name.lower()), ctx=device)
     except DownloadError as error:
         if name.lower() in model_zoo.detection.MODELS:
             raise DownloadError(f"{error}\nIf you have its weights, name the file with --weights.") from None
         raise DownloadError(f"{error}\n--model also takes an exported model of your own.") from None
+
+
+def _source(name: str) -> bool | str:
+    """MXNet's store may be gone, so its weights serve only if they are at hand or have no rival."""
+    from gluonlike.model_zoo.pretrained.checksums import MXNET_SHA1
+    from gluonlike.model_zoo.pretrained.files import has_store_file
+    from gluonlike.model_zoo.pretrained.timm import TIMM_WEIGHTS, hub_weights
+
+    if name not in TIMM_WEIGHTS or name not in MXNET_SHA1:
+        return True
+    if os.environ.get("MXNET_GLUON_REPO") or has_store_file(name, MXNET_SHA1[name]):
+        return True
+    print(f"{name}: using {hub_weights(name).repository}, as MXNet's weights are not here.", file=sys.stderr)
+    return "hub"
 
 
 def _exported(name: str, device: Context) -> Any:

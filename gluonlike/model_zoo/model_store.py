@@ -3,9 +3,9 @@
 import os
 
 from gluonlike.errors import ArgumentError
-from gluonlike.model_zoo.pretrained.checksums import MXNET_SHA1, TIMM_SHA256
+from gluonlike.model_zoo.pretrained.checksums import MXNET_SHA1
 from gluonlike.model_zoo.pretrained.files import purge, store_file
-from gluonlike.model_zoo.pretrained.timm import timm_file
+from gluonlike.model_zoo.pretrained.timm import TIMM_WEIGHTS, hub_weights
 from gluonlike.support.files import StrPath
 
 __all__ = ["get_model_file", "purge", "short_hash"]
@@ -19,9 +19,14 @@ def get_model_file(name: str, root: StrPath | None = None) -> str:
 
     Without `root`, a file in MXNet's folder is used, and new ones go to gluonlike's cache.
     """
-    if name in TIMM_SHA256 and name not in _model_sha1:
-        return os.fspath(timm_file(name, root))
+    if is_only_on_hub(name):
+        return os.fspath(hub_weights(name).file(root))
     return os.fspath(store_file(name, _sha1(name), root))
+
+
+def is_only_on_hub(name: str) -> bool:
+    """Whether Hugging Face has weights for a model that MXNet's zoo lacks."""
+    return name in TIMM_WEIGHTS and name not in _model_sha1
 
 
 def short_hash(name: str) -> str:

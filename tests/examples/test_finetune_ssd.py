@@ -58,10 +58,10 @@ def test_the_coco_model_learns_shapes_and_detect_runs_it(run_example, real_data,
     assert any(kind == best["index"] and np.allclose(box, best["box"], atol=8) for *box, kind in labels[0])
 
 
-@pytest.mark.parametrize(("text", "rows"), [("1 0.5 0.25 0.25 0.5\n\n", [[75, 0, 125, 100, 1]]), ("", [])])
+@pytest.mark.parametrize(("text", "rows"), [("1 0.5 0.25 0.25 0.5\n\n", [[1, 0.375, 0, 0.625, 0.5]]), ("", [])])
 def test_labels_become_corners(tmp_path, text, rows):
     (tmp_path / "a.txt").write_text(text)
-    assert read_labels(tmp_path / "a.txt", 2, 200).tolist() == rows
+    assert read_labels(tmp_path / "a.txt", 2).tolist() == rows
 
 
 @pytest.mark.parametrize(
@@ -70,4 +70,4 @@ def test_labels_become_corners(tmp_path, text, rows):
 def test_a_bad_label_is_named(tmp_path, line):
     (tmp_path / "a.txt").write_text(line)
     with pytest.raises(SystemExit, match=r"a\.txt.* a class from 0 to 1 and four fractions"):
-        read_labels(tmp_path / "a.txt", 2, 200)
+        read_labels(tmp_path / "a.txt", 2)

@@ -45,7 +45,8 @@ class MultiBoxLoss(nn.HybridBlock):
     It takes an `SSD`'s logits and offsets, then an `AnchorMatcher`'s classes and offsets. Smooth L1 is summed
     over the matched anchors. Cross-entropy is summed over those and over the image's background anchors with
     the highest loss: `negative_mining_ratio` for each match, and at least `min_hard_negatives`. Anchors of a
-    negative class are left out. `scoring` must be the network's.
+    negative class are left out. `scoring` must be the network's. Under "sigmoid" each class is present or
+    absent by itself, and the background's logit does not count.
     """
 
     def __init__(
@@ -78,7 +79,9 @@ class MultiBoxLoss(nn.HybridBlock):
     def _cross_entropy(self, F: Any, logits: Any, classes: Any) -> Any:
         if self.scoring == "softmax":
             return -F.pick(F.log_softmax(logits, axis=-1), classes, axis=-1)
-        return F.sum(F.Activation(logits, act_type="softrelu"), axis=-1) - F.pick(logits, classes, axis=-1)
+        # No score reads the background's logit. Google left it low everywhere, so it would swamp the mining.
+        all_absent = F.Activation(F.slice_axis(logits, axis=-1, begin=1, end=None), act_type="softrelu")
+        return F.sum(all_absent, axis=-1) - (classes > 0) * F.pick(logits, classes, axis=-1)
 
     def _is_hard(self, F: Any, loss: Any, is_background: Any, matches: Any) -> Any:
         hardest_first = F.argsort(F.where(is_background, -loss, F.ones_like(loss)), axis=1)

@@ -6,6 +6,8 @@ from typing import Any, Literal, TypeAlias, get_args
 from gluonlike import autograd, nd, nn
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.model_zoo.detection.anchors import VARIANCES, AnchorGrid, to_corners
+from gluonlike.model_zoo.detection.reuse import Reuse, class_sources, copy_classes
+from gluonlike.model_zoo.vision.arguments import class_names
 from gluonlike.model_zoo.vision.parts import chain
 from gluonlike.nd import NDArray
 
@@ -79,16 +81,30 @@ class SSD(nn.HybridBlock):
         self.set_nms(nms_thresh, nms_topk, post_nms)
         self.features = features
         self._anchors_per_position = [grid.per_position for grid in anchors]
-        self.reset_class(classes)
+        self.classes = class_names("SSD", classes)
+        self.class_predictors = self._heads(len(self.classes) + 1)
         self.box_predictors = self._heads(4)
         self.anchor_generators = chain(*anchors)
 
-    def reset_class(self, classes: Sequence[str]) -> None:
-        """Predict other classes, with new `class_predictors` that are yet to be initialized and trained."""
-        if isinstance(classes, str | int) or not len(classes):
-            raise ArgumentError(f"SSD expects classes to be a list of one name or more, but got {classes!r}.")
-        self.classes = list(classes)
-        self.class_predictors = self._heads(len(classes) + 1)
+    def reset_class(self, classes: Sequence[str], reuse_weights: Reuse | None = None) -> None:
+        """Predict other classes, with new `class_predictors`. Those whose names stay keep their weights.
+
+        `reuse_weights` chooses otherwise: it lists names, or maps new classes to old ones, each by name or
+        number. If any weights are reused, the other classes start at a score of 0.01. If none are, the
+        predictors are yet to be initialized.
+        """
+        classes = class_names("SSD", classes)
+        sources = class_sources(classes, self.classes, reuse_weights)
+        has_weights = all(each._data is not None for each in self.class_predictors.collect_params().values())
+        if reuse_weights and not has_weights:
+            raise ArgumentError(f"{self._title()} has no weights to reuse. Load them before reset_class.")
+        heads = self._heads(len(classes) + 1)
+        if sources and has_weights:
+            for old, new, anchors in zip(
+                self.class_predictors, heads, self._anchors_per_position, strict=True
+            ):
+                copy_classes(old.predictor, new.predictor, anchors, sources, self.scoring == "softmax")
+        self.classes, self.class_predictors = classes, heads
 
     def set_nms(self, nms_thresh: float = 0.45, nms_topk: int = _NMS_TOPK, post_nms: int = _POST_NMS) -> None:
         """Let the `nms_topk` best proposals compete, and return the `post_nms` best survivors. -1 means all.

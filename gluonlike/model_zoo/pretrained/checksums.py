@@ -1,4 +1,4 @@
-"""The checksums of published weights, by the name of the model."""
+"""The checksums of published weights, by the name of the model or of its repository."""
 
 MXNET_SHA1 = {
     "alexnet": "44335d1f0046b328243b32a26a4fbd62d9057b45",
@@ -56,10 +56,9 @@ GLUONCV_SHA1 = {
 """GluonCV's files lie in the same store as MXNet's."""
 
 TIMM_SHA256 = {
-    "resnet18_v1b": "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
-    "resnet34_v1b": None,
-    "resnet50_v1b": "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
-    "resnet101_v1b": None,
-    "resnet152_v1b": None,
+    "timm/resnet18.a1_in1k": "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    "timm/resnet34.a1_in1k": "829a220f9529d2b1ffdc8719d3273463001e0daf411eaf1916865d9db62c0ed2",
+    "timm/resnet50.a1_in1k": "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    "timm/densenet121.tv_in1k": "c894c6d9caa317a8ca1942986dee7a16a86c77734a4d691d2abe05389cfef358",
 }
-"""Where there is none, a download is checked against the one that Hugging Face reports."""
+"""Of the files that have been downloaded. Others are checked against what Hugging Face reports."""

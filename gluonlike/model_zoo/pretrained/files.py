@@ -25,18 +25,20 @@ _DIGITS = "[0-9a-f]" * 8
 
 def store_file(name: str, sha1: str, root: StrPath | None = None) -> Path:
     """A file of MXNet's and GluonCV's store: from `root`, by default from MXNet's folder, or downloaded."""
-    stem = f"{name}-{sha1[:8]}"
-    archive = Mirror(mxnet_store_url(f"gluon/models/{stem}.zip"), f"{stem}.params")
-    file = RemoteFile(f"{stem}.params", f"sha1:{sha1}", [archive])
-    if root is None and file.is_in(mxnet_folder := Path(data_dir(), "models").expanduser()):
-        return mxnet_folder / file.name
+    file = _in_store(name, sha1)
+    if root is None and file.is_in(_mxnet_folder()):
+        return _mxnet_folder() / file.name
     try:
         return fetch(file, _folder(root))
     except DownloadError as error:
         raise DownloadError(
-            f"{error}\nMXNet's store may be gone for good, and MXNET_GLUON_REPO can name a copy of it. "
-            "The classifiers resnet18_v1b and resnet50_v1b do not need it: theirs is Hugging Face."
+            f"{error}\nMXNet's store may be gone for good, and MXNET_GLUON_REPO can name a copy of it."
         ) from None
+
+
+def has_store_file(name: str, sha1: str) -> bool:
+    """Whether `store_file` needs no download."""
+    return any(_in_store(name, sha1).is_in(folder) for folder in (_mxnet_folder(), _folder(None)))
 
 
 def converted_file(
@@ -66,6 +68,16 @@ def purge(root: StrPath | None = None) -> None:
     for path in _folder(root).glob(f"*-{_DIGITS}.params"):
         if _is_intact(path):
             path.unlink(missing_ok=True)
+
+
+def _in_store(name: str, sha1: str) -> RemoteFile:
+    stem = f"{name}-{sha1[:8]}"
+    archive = Mirror(mxnet_store_url(f"gluon/models/{stem}.zip"), f"{stem}.params")
+    return RemoteFile(f"{stem}.params", f"sha1:{sha1}", [archive])
+
+
+def _mxnet_folder() -> Path:
+    return Path(data_dir(), "models").expanduser()
 
 
 def _folder(root: StrPath | None) -> Path:

@@ -2,8 +2,9 @@
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,8 @@ class Preprocessing:
 
     The image is scaled until its shorter side is `short_side`, and its middle is cut out. Without
     `short_side` it is stretched. Each channel then becomes `(x - mean) / std`, where x runs from 0 to 255.
-    The defaults are ImageNet's. `interpolation` is "opencv-bilinear", as in MXNet, or "pillow-bicubic".
+    The defaults are ImageNet's. `interpolation` is "opencv-bilinear", as in MXNet, "pillow-bilinear" or
+    "pillow-bicubic".
     """
 
     size: int
@@ -75,13 +77,17 @@ def _opencv_bilinear(pixels: Array, height: int, width: int) -> Array:
     return np.asarray(imresize(nd.array(pixels, cpu(), np.uint8), width, height, interp=1))
 
 
-def _pillow_bicubic(pixels: Array, height: int, width: int) -> Array:
+def _pillow(method: str, pixels: Array, height: int, width: int) -> Array:
     from PIL import Image
 
-    return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC))
+    return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling[method]))
 
 
-_RESIZERS = {"opencv-bilinear": _opencv_bilinear, "pillow-bicubic": _pillow_bicubic}
+_RESIZERS: dict[str, Callable[[Array, int, int], Array]] = {
+    "opencv-bilinear": _opencv_bilinear,
+    "pillow-bilinear": partial(_pillow, "BILINEAR"),
+    "pillow-bicubic": partial(_pillow, "BICUBIC"),
+}
 
 
 def _side(option: str, value: Any, least: int) -> int:

@@ -39,6 +39,15 @@ MODELS: dict[str, Callable[..., nn.HybridBlock]] = {
     "resnet50_v1b": resnetv1b.resnet50_v1b,
     "resnet101_v1b": resnetv1b.resnet101_v1b,
     "resnet152_v1b": resnetv1b.resnet152_v1b,
+    "resnet50_v1c": resnetv1b.resnet50_v1c,
+    "resnet101_v1c": resnetv1b.resnet101_v1c,
+    "resnet152_v1c": resnetv1b.resnet152_v1c,
+    "resnet50_v1d": resnetv1b.resnet50_v1d,
+    "resnet101_v1d": resnetv1b.resnet101_v1d,
+    "resnet152_v1d": resnetv1b.resnet152_v1d,
+    "resnet50_v1s": resnetv1b.resnet50_v1s,
+    "resnet101_v1s": resnetv1b.resnet101_v1s,
+    "resnet152_v1s": resnetv1b.resnet152_v1s,
     "squeezenet1.0": squeezenet.squeezenet1_0,
     "squeezenet1.1": squeezenet.squeezenet1_1,
     "vgg11": vgg.vgg11,
@@ -57,6 +66,7 @@ def get_model(name: str, **kwargs: Any) -> Any:
 
     It is uninitialized, unless `pretrained=True`. Then it has ImageNet weights on `ctx`, downloaded into
     `root` if need be, the names of its outputs as `classes`, and `preprocess` to prepare an image for it.
+    `pretrained="hub"` takes timm's weights from Hugging Face in place of MXNet's.
     """
     return find_model(name, MODELS)(**kwargs)
 

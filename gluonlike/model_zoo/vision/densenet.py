@@ -62,7 +62,11 @@ def _dense_layer(growth_rate: int, bn_size: int, dropout: float) -> nn.Block:
 
 
 def get_densenet(
-    num_layers: int, pretrained: bool = False, ctx: Context = CPU, root: StrPath | None = None, **kwargs: Any
+    num_layers: int,
+    pretrained: bool | str = False,
+    ctx: Context = CPU,
+    root: StrPath | None = None,
+    **kwargs: Any,
 ) -> DenseNet:
     """A `DenseNet` with 121, 161, 169 or 201 layers, made with `kwargs`."""
     net = DenseNet(*choose("DenseNet", "num_layers", num_layers, densenet_spec), **kwargs)

@@ -43,7 +43,7 @@ class Inception3(Classifier):
 
 
 def inception_v3(
-    pretrained: bool = False, ctx: Context = CPU, root: StrPath | None = None, **kwargs: Any
+    pretrained: bool | str = False, ctx: Context = CPU, root: StrPath | None = None, **kwargs: Any
 ) -> Inception3:
     """An `Inception3`, made with `kwargs`."""
     return with_weights(Inception3(**kwargs), "inceptionv3", pretrained, ctx, root)

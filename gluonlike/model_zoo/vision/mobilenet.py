@@ -75,7 +75,7 @@ class MobileNetV2(Classifier):
         super().__init__(**kwargs)
         with self.name_scope():
             self.features = nn.HybridSequential(prefix="features_")
-            self.output = head = nn.HybridSequential(prefix="output_")
+            self.output = self._new_output(classes)
         with self.features.name_scope():
             channels = int(32 * multiplier)
             self.features.add(convolution(channels, 3, stride=2), nn.BatchNorm(), RELU6())
@@ -85,8 +85,12 @@ class MobileNetV2(Classifier):
                     self.features.add(LinearBottleneck(in_channels, channels, expansion, stride))
             channels = int(1280 * max(multiplier, 1))
             self.features.add(convolution(channels, 1), nn.BatchNorm(), RELU6(), nn.GlobalAvgPool2D())
+
+    def _new_output(self, classes: int) -> nn.HybridBlock:
+        head = nn.HybridSequential(prefix="output_")
         with head.name_scope():
             head.add(convolution(classes, 1, prefix="pred_"), nn.Flatten())
+        return head
 
 
 def _strides(first: int, depth: int) -> list[int]:

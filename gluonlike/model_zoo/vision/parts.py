@@ -4,9 +4,12 @@ A layer is named and numbered when it is made, in the name scope that is open th
 these modules make their layers is therefore part of the checkpoint format.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from gluonlike import nn
+from gluonlike.model_zoo.vision.arguments import class_names
+from gluonlike.nn.initializer import Normal
 
 
 class Classifier(nn.HybridBlock):
@@ -17,6 +20,23 @@ class Classifier(nn.HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return self.output(self.features(x))
+
+    def reset_class(self, classes: Sequence[str]) -> None:
+        """Score other `classes`, a list of names, with a new `output` that is yet to be trained.
+
+        It has the old one's element type and, if that was initialized, small weights on the same devices.
+        """
+        classes = class_names(type(self).__name__, classes)
+        old, *_ = self.output.collect_params().values()
+        with self.name_scope():
+            head = self._new_output(len(classes))
+        head.cast(old.dtype)
+        if old._data is not None or old._deferred_init:
+            head.initialize(Normal(0.01), old.list_ctx())
+        self.output, self.classes = head, classes
+
+    def _new_output(self, classes: int) -> nn.HybridBlock:
+        return nn.Dense(classes)
 
 
 def chain(*blocks: nn.Block) -> nn.HybridSequential:

@@ -8,7 +8,7 @@ from gluonlike import nn
 from gluonlike.core.context import Context
 from gluonlike.errors import ArgumentError
 from gluonlike.model_zoo.vision.arguments import CPU
-from gluonlike.model_zoo.vision.parts import convolution, relu
+from gluonlike.model_zoo.vision.parts import Classifier, chain, convolution, relu
 from gluonlike.model_zoo.vision.resnet import resnet_spec
 from gluonlike.model_zoo.vision.resnetv1b_blocks import BasicBlockV1b, BottleneckV1b, NormLayer, normalization
 from gluonlike.model_zoo.vision.weights import with_weights
@@ -21,8 +21,29 @@ _STAGES = [(64, 1, 1), (128, 2, 1), (256, 2, 1), (512, 2, 1)]
 
 _DILATED_STAGES = [(64, 1, 1), (128, 2, 1), (256, 1, 2), (512, 1, 4)]
 
+_FEATURES = (
+    "conv1",
+    "bn1",
+    "relu",
+    "maxpool",
+    "layer1",
+    "layer2",
+    "layer3",
+    "layer4",
+    "avgpool",
+    "flat",
+    "drop",
+)
 
-class ResNetV1b(nn.HybridBlock):
+_VARIANTS: dict[str, dict[str, Any]] = {
+    "v1b": {},
+    "v1c": {"deep_stem": True},
+    "v1d": {"deep_stem": True, "avg_down": True},
+    "v1s": {"deep_stem": True, "stem_width": 64},
+}
+
+
+class ResNetV1b(Classifier):
     """Four stages, `layer1` to `layer4`, of `layers[i]` blocks each.
 
     - `dilated`: the last two stages dilate instead of striding, so that images shrink 8 times, not 32.
@@ -33,6 +54,8 @@ class ResNetV1b(nn.HybridBlock):
     - `final_drop`: the rate of dropout before the dense layer.
     - `use_global_stats`: training uses the running statistics too.
     - `name_prefix`: the block's prefix, unless `prefix` is given.
+
+    As in the other classifiers, `output` is the last layer, `fc`, and `features` are those before it.
     """
 
     layer1: nn.HybridSequential
@@ -99,6 +122,32 @@ class ResNetV1b(nn.HybridBlock):
         x = self.flat(self.avgpool(x))
         return self.fc(x if self.drop is None else self.drop(x))
 
+    # Views, since GluonCV's checkpoints and programs need the layers under their own attributes.
+    @property
+    def features(self) -> nn.HybridSequential:  # type: ignore[override]
+        layers = chain()
+        for name in _FEATURES:
+            if (layer := getattr(self, name)) is not None:
+                layers.register_child(layer, name)
+        return layers
+
+    @property
+    def output(self) -> nn.HybridBlock:  # type: ignore[override]
+        return self.fc
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name != "features":
+            super().__setattr__("fc" if name == "output" else name, value)
+            return
+        layers = getattr(value, "_children", {})
+        if layers.keys() | {"drop"} != set(_FEATURES):
+            raise ArgumentError(
+                f"{self._title()} takes only the features of another ResNetV1b. "
+                f"Assign other layers one by one: {', '.join(_FEATURES)}."
+            )
+        for each in _FEATURES:
+            setattr(self, each, layers.get(each))
+
 
 def _deep_stem(width: int, make_norm: MakeNorm) -> nn.HybridBlock:
     layers = nn.HybridSequential(prefix="conv1")
@@ -119,44 +168,112 @@ def _projection(number: int, channels: int, stride: int, average: bool, make_nor
 
 
 def _standard(
-    num_layers: int, pretrained: bool | str, root: StrPath | None, ctx: Context, options: dict[str, Any]
+    num_layers: int,
+    variant: str,
+    pretrained: bool | str,
+    root: StrPath | None,
+    ctx: Context,
+    options: dict[str, Any],
 ) -> ResNetV1b:
     kind, layers, _ = resnet_spec[num_layers]
-    options.setdefault("name_prefix", "resnetv1b_")
+    options = {"name_prefix": f"resnet{variant}_", **_VARIANTS[variant], **options}
     net = ResNetV1b(BasicBlockV1b if kind == "basic_block" else BottleneckV1b, layers, **options)
-    return with_weights(net, f"resnet{num_layers}_v1b", pretrained, ctx, root)
+    return with_weights(net, f"resnet{num_layers}_{variant}", pretrained, ctx, root)
 
 
 def resnet18_v1b(
     pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
 ) -> ResNetV1b:
     """A `ResNetV1b` with 18 layers, made with `kwargs`."""
-    return _standard(18, pretrained, root, ctx, kwargs)
+    return _standard(18, "v1b", pretrained, root, ctx, kwargs)
 
 
 def resnet34_v1b(
     pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
 ) -> ResNetV1b:
     """A `ResNetV1b` with 34 layers, made with `kwargs`."""
-    return _standard(34, pretrained, root, ctx, kwargs)
+    return _standard(34, "v1b", pretrained, root, ctx, kwargs)
 
 
 def resnet50_v1b(
     pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
 ) -> ResNetV1b:
     """A `ResNetV1b` with 50 layers, made with `kwargs`."""
-    return _standard(50, pretrained, root, ctx, kwargs)
+    return _standard(50, "v1b", pretrained, root, ctx, kwargs)
 
 
 def resnet101_v1b(
     pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
 ) -> ResNetV1b:
     """A `ResNetV1b` with 101 layers, made with `kwargs`."""
-    return _standard(101, pretrained, root, ctx, kwargs)
+    return _standard(101, "v1b", pretrained, root, ctx, kwargs)
 
 
 def resnet152_v1b(
     pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
 ) -> ResNetV1b:
     """A `ResNetV1b` with 152 layers, made with `kwargs`."""
-    return _standard(152, pretrained, root, ctx, kwargs)
+    return _standard(152, "v1b", pretrained, root, ctx, kwargs)
+
+
+def resnet50_v1c(
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
+) -> ResNetV1b:
+    """`resnet50_v1b` with a deep stem."""
+    return _standard(50, "v1c", pretrained, root, ctx, kwargs)
+
+
+def resnet101_v1c(
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
+) -> ResNetV1b:
+    """`resnet101_v1b` with a deep stem."""
+    return _standard(101, "v1c", pretrained, root, ctx, kwargs)
+
+
+def resnet152_v1c(
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
+) -> ResNetV1b:
+    """`resnet152_v1b` with a deep stem."""
+    return _standard(152, "v1c", pretrained, root, ctx, kwargs)
+
+
+def resnet50_v1d(
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
+) -> ResNetV1b:
+    """`resnet50_v1b` with a deep stem and shortcuts that average."""
+    return _standard(50, "v1d", pretrained, root, ctx, kwargs)
+
+
+def resnet101_v1d(
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
+) -> ResNetV1b:
+    """`resnet101_v1b` with a deep stem and shortcuts that average."""
+    return _standard(101, "v1d", pretrained, root, ctx, kwargs)
+
+
+def resnet152_v1d(
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
+) -> ResNetV1b:
+    """`resnet152_v1b` with a deep stem and shortcuts that average."""
+    return _standard(152, "v1d", pretrained, root, ctx, kwargs)
+
+
+def resnet50_v1s(
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
+) -> ResNetV1b:
+    """`resnet50_v1b` with a deep stem of twice the width."""
+    return _standard(50, "v1s", pretrained, root, ctx, kwargs)
+
+
+def resnet101_v1s(
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
+) -> ResNetV1b:
+    """`resnet101_v1b` with a deep stem of twice the width."""
+    return _standard(101, "v1s", pretrained, root, ctx, kwargs)
+
+
+def resnet152_v1s(
+    pretrained: bool | str = False, root: StrPath | None = None, ctx: Context = CPU, **kwargs: Any
+) -> ResNetV1b:
+    """`resnet152_v1b` with a deep stem of twice the width."""
+    return _standard(152, "v1s", pretrained, root, ctx, kwargs)

@@ -34,7 +34,10 @@ class SqueezeNet(Classifier):
             for stage in design.stages:
                 self.features.add(nn.MaxPool2D(3, strides=2, ceil_mode=True), *map(_fire, stage))
             self.features.add(nn.Dropout(0.5))
-            self.output = chain(nn.Conv2D(classes, 1), relu(), nn.AvgPool2D(13), nn.Flatten())
+            self.output = self._new_output(classes)
+
+    def _new_output(self, classes: int) -> nn.HybridBlock:
+        return chain(nn.Conv2D(classes, 1), relu(), nn.AvgPool2D(13), nn.Flatten())
 
 
 def _fire(channels: int) -> nn.Block:

@@ -61,7 +61,11 @@ def _unit(channels: int, batch_norm: bool) -> list[nn.Block]:
 
 
 def get_vgg(
-    num_layers: int, pretrained: bool = False, ctx: Context = CPU, root: StrPath | None = None, **kwargs: Any
+    num_layers: int,
+    pretrained: bool | str = False,
+    ctx: Context = CPU,
+    root: StrPath | None = None,
+    **kwargs: Any,
 ) -> VGG:
     """A `VGG` with 11, 13, 16 or 19 layers, made with `kwargs`."""
     net = VGG(*choose("VGG", "num_layers", num_layers, vgg_spec), **kwargs)

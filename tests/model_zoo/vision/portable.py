@@ -16,6 +16,7 @@ NAMES = [
     "inceptionv3",
     *(f"mobilenet{version}{width}" for version in ("", "v2_") for width in WIDTHS),
     *(f"resnet{depth}_{version}" for version in ("v1", "v2", "v1b") for depth in (18, 34, 50, 101, 152)),
+    *(f"resnet{depth}_v1{variant}" for variant in "cds" for depth in (50, 101, 152)),
     "squeezenet1.0",
     "squeezenet1.1",
     *(f"vgg{depth}{suffix}" for suffix in ("", "_bn") for depth in (11, 13, 16, 19)),
