@@ -71,7 +71,7 @@ def mean_average_precision(net: detection.SSD, batches: gluon.data.DataLoader, c
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("train", type=Path, help="a folder of images and labels")
-    parser.add_argument("valid", type=Path, help="another, to measure on")
+    parser.add_argument("valid", type=Path, help="another, to choose the best epoch on")
     parser.add_argument(
         "--classes", nargs="+", required=True, help="their names, in the order of their numbers"
     )
@@ -112,7 +112,11 @@ def main() -> None:
     schedule = mx.lr_scheduler.CosineScheduler(args.epochs * len(train_batches), args.learning_rate)
     trainer = gluon.Trainer(net.collect_params(), "sgd", {"lr_scheduler": schedule, "momentum": 0.9})
 
-    print(f"before: mAP {mean_average_precision(net, valid_batches, ctx):.3f}")
+    best, best_epoch = mean_average_precision(net, valid_batches, ctx), 0
+    print(f"before: mAP {best:.3f}")
+    net.export(args.out)
+    write_meta(args.out, net.classes, net.preprocess)
+
     for epoch in range(1, args.epochs + 1):
         history = []
         for images, labels in train_batches:
@@ -125,10 +129,11 @@ def main() -> None:
             history.append(losses)
         score = mean_average_precision(net, valid_batches, ctx)
         print(f"epoch {epoch}: loss {nd.concat(*history, dim=0).mean().asscalar():.3f}, mAP {score:.3f}")
+        if not score < best:  # Training on a few images can also do harm.
+            best, best_epoch = score, epoch
+            net.export(args.out)
 
-    net.export(args.out)
-    write_meta(args.out, net.classes, net.preprocess)
-    print(f"Try it: gluonlike detect --model {args.out} IMAGE")
+    print(f"Kept epoch {best_epoch}. Try it: gluonlike detect --model {args.out} IMAGE")
 
 
 if __name__ == "__main__":

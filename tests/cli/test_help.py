@@ -28,6 +28,8 @@ def test_every_model_is_listed_once_as_the_manual_shows(capsys):
     listing = capsys.readouterr().out
     names = [name for line in listing.splitlines() if line.startswith(" ") for name in line.split()]
     assert sorted(names) == sorted(model_zoo.get_model_list())
-    assert re.findall(r"known to download\):\n  (.*)", listing) == ["resnet18_v1b resnet50_v1b"]
+    assert re.findall(r"known to download\):\n  (.*)", listing) == [
+        "densenet121 resnet18_v1 resnet34_v1 resnet18_v1b resnet34_v1b resnet50_v1b"
+    ]
     page = Path(__file__).parents[2] / "docs/vision-models.md"
     assert f"$ gluonlike models\n{listing}```" in page.read_text("utf-8")

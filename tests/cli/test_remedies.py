@@ -23,6 +23,7 @@ REMEDIES = {
     "detect a.png": "--weights",
     "detect a.png --model ssd_512_resnet50_v1_voc": "--weights",
     "classify a.png --model alexnet": "--model also takes",
+    "classify a.png --model vgg11": "timm/vgg11.tv_in1k: GLUONLIKE_OFFLINE",
     "classify a.png --model ssd_300_mobilenet0.75_coco": "`gluonlike detect`",
     "classify a.png --model extra": "weights that were saved from this model",
     "classify a.png --model half": "an export of it in float32",

@@ -17,6 +17,8 @@ class Classifier(nn.HybridBlock):
 
     features: nn.HybridSequential
     output: nn.HybridBlock
+    classes: list[str]
+    """Their names. Only pretrained weights and `reset_class` set them."""
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return self.output(self.features(x))
@@ -37,6 +39,19 @@ class Classifier(nn.HybridBlock):
 
     def _new_output(self, classes: int) -> nn.HybridBlock:
         return nn.Dense(classes)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        # Exports copy `classes`, so the old names must not outlive a head of another size.
+        classes = vars(self).get("classes")
+        if (
+            isinstance(classes, list)
+            and isinstance(value, nn.Block)
+            and value is getattr(self, "output", None)
+        ):
+            sizes = [each.shape[0] for each in value.collect_params().values() if each.shape]
+            if len(classes) not in sizes:
+                del self.classes
 
 
 def chain(*blocks: nn.Block) -> nn.HybridSequential:

@@ -61,7 +61,7 @@ def softplus(*values):
         (
             [1, 0, 0, 0, 0],
             {"negative_mining_ratio": 1, "scoring": "sigmoid"},
-            softplus(0, -2, 0, 3) + 1.625,
+            softplus(-2, 3) + 1.625,
             [0, 2],
         ),
     ],
@@ -75,6 +75,12 @@ def test_the_loss_counts_matches_and_the_hardest_negatives(classes, options, exp
     loss.backward()
     assert loss.asscalar() == pytest.approx(expected, rel=1e-5)
     assert np.flatnonzero(logits.grad.asnumpy().any(2)).tolist() == trained
+
+
+def test_under_a_sigmoid_the_backgrounds_logit_neither_costs_nor_picks_the_negatives():
+    logits, offsets = nd.array([[[-5, 2], [-9, -4], [-5, 1]]]), nd.zeros((1, 3, 4))
+    loss = detection.MultiBoxLoss(negative_mining_ratio=1, scoring="sigmoid")
+    assert loss(logits, offsets, nd.array([[1, 0, 0]]), offsets).asscalar() == pytest.approx(softplus(-2, 1))
 
 
 def test_shapes_fill_their_labelled_boxes_and_nothing_else():

@@ -18,7 +18,7 @@ ADDRESS = "/timm/resnet18.a1_in1k/resolve/main/model.safetensors"
 
 @pytest.fixture(autouse=True)
 def published(server, monkeypatch):
-    monkeypatch.setitem(TIMM_SHA256, "resnet18_v1b", SHA256)
+    monkeypatch.setitem(TIMM_SHA256, "timm/resnet18.a1_in1k", SHA256)
     monkeypatch.setattr("time.sleep", lambda seconds: None)
     server.files[ADDRESS] = CONTENT
 
@@ -44,7 +44,7 @@ def test_weights_are_converted_and_then_need_no_network(server, cache):
 @pytest.mark.parametrize("is_pinned", [True, False])
 @pytest.mark.parametrize("fault", ["cut", "busy", "busy at first"])
 def test_a_download_is_retried(server, monkeypatch, fault, is_pinned):
-    monkeypatch.setitem(TIMM_SHA256, "resnet18_v1b", SHA256 if is_pinned else None)
+    monkeypatch.setitem(TIMM_SHA256, "timm/resnet18.a1_in1k", SHA256 if is_pinned else None)
     server.faults += [fault] * 2
     assert (load(), server.faults) == (CONVERTED, [])
 
@@ -69,7 +69,7 @@ def test_hugging_faces_own_cache_is_used_if_it_is_intact(server, tmp_path, conte
     ids=["cut", "corrupt", "page"],
 )
 def test_a_bad_reply_leaves_nothing(server, tmp_path, monkeypatch, is_pinned, reply, faults):
-    monkeypatch.setitem(TIMM_SHA256, "resnet18_v1b", SHA256 if is_pinned else None)
+    monkeypatch.setitem(TIMM_SHA256, "timm/resnet18.a1_in1k", SHA256 if is_pinned else None)
     server.files[ADDRESS], server.faults, server.etag = reply, list(faults), None if is_pinned else SHA256
     with pytest.raises(DownloadError, match=r"timm/resnet18\.a1_in1k from Hugging Face"):
         load()

@@ -78,9 +78,9 @@ def test_failures_that_is_transient_are_retried(tiny, server):
     ],
     ids=["cut", "busy", "short", "corrupt", "page"],
 )
-def test_a_bad_reply_leaves_nothing_and_names_a_model_to_be_had(tiny, server, tmp_path, reply, faults, cause):
+def test_a_bad_reply_leaves_nothing_and_names_the_remedy(tiny, server, tmp_path, reply, faults, cause):
     server.files[ADDRESS], server.faults = reply, list(faults)
-    with pytest.raises(DownloadError, match=f"(?s){cause}.*resnet50_v1b"):
+    with pytest.raises(DownloadError, match=f"(?s){cause}.*MXNET_GLUON_REPO"):
         model_store.get_model_file("tiny")
     assert (files_below(tmp_path), len(server.downloads)) == ([], len(faults) or 1)
 
@@ -143,7 +143,9 @@ def test_purge_deletes_only_downloads_and_only_where_it_is_told(tiny, tmp_path, 
 
 def test_every_model_asks_for_its_own_weights():
     for name in vision.get_model_list():
-        own = f"timm/{name[:-4]}.a1_in1k" if name.endswith("v1b") else f"gluon/models/{name}-"
+        own = f"gluon/models/{name}-"
+        if found := re.fullmatch(r"(resnet\d+)_v1([bcds])", name):
+            own = f"timm/{found[1]}.a1_in1k" if found[2] == "b" else f"timm/{found[1]}{found[2]}.gluon_in1k"
         with pytest.raises(DownloadError, match=re.escape(own)):
             mx.model_zoo.get_model(name, pretrained=True)
 
@@ -151,7 +153,7 @@ def test_every_model_asks_for_its_own_weights():
 def test_a_tag_chooses_gluoncvs_file_and_never_other_weights():
     with pytest.raises(DownloadError, match=r"gluon/models/resnet18_v1b-2d9d980c\.zip"):
         vision.resnet18_v1b(pretrained="2d9d980c")
-    with pytest.raises(ArgumentError, match="True or '2d9d980c', but got '117a384e'"):
+    with pytest.raises(ArgumentError, match=r"True or 'hub' or .* or '2d9d980c', but got '117a384e'"):
         vision.resnet18_v1b(pretrained="117a384e")
 
 
