@@ -51,9 +51,9 @@ def untuned(run_example, tmp_path):
 def test_what_training_changes_in_the_export(run_example, untuned, monkeypatch, scores, options, changed):
     measured = iter(scores)
     monkeypatch.setattr(detection.MeanAveragePrecision, "get", lambda self: ("mAP", next(measured)))
-    classes = "--classes", "cat", "ellipse", "triangle", "star"
+    options = [*options, "--epochs", 1, "--batch-size", 1, "--weights", "random.params"]
     run_example(
-        "finetune_ssd.py", "shapes", "shapes", "--epochs", 1, "--weights", "random.params", *classes, *options
+        "finetune_ssd.py", "shapes", "shapes", *options, "--classes", "cat", "ellipse", "triangle", "star"
     )
     arrays = [array.asnumpy() for array in mx.nd.load("finetuned-0000.params").values()]
     exported = {array.tobytes() for array in arrays}
