@@ -6,6 +6,7 @@ A class that has one of COCO's names, such as person or car, keeps the weights t
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,6 @@ def main() -> None:
     )
     parser.add_argument("--weights", help="the COCO model's detect.tflite or .params (default: download it)")
     parser.add_argument("--epochs", type=int, default=20)
-    parser.add_argument("--learning-rate", type=float, default=0.002)
     parser.add_argument("--batch-size", type=int, default=8)
     parser.add_argument(
         "--rescore",
@@ -108,9 +108,14 @@ def main() -> None:
     valid_batches = gluon.data.DataLoader(open_dataset(args.valid, net), args.batch_size)
     match = detection.AnchorMatcher()
     loss = detection.MultiBoxLoss(min_hard_negatives=3, scoring=net.scoring)  # Empty images teach too.
-    # Not Adam, whose steps are as long for weights that already fit as for new ones.
-    schedule = mx.lr_scheduler.CosineScheduler(args.epochs * len(train_batches), args.learning_rate)
-    trainer = gluon.Trainer(net.collect_params(), "sgd", {"lr_scheduler": schedule, "momentum": 0.9})
+    cosine = partial(mx.lr_scheduler.CosineScheduler, args.epochs * len(train_batches))
+    # Adam's steps are long however small the gradient. That suits new classes, not boxes that already fit.
+    trainers = [
+        gluon.Trainer(net.class_predictors.collect_params(), "adam", {"lr_scheduler": cosine(0.001)}),
+        gluon.Trainer(
+            net.box_predictors.collect_params(), "sgd", {"lr_scheduler": cosine(0.002), "momentum": 0.9}
+        ),
+    ]
 
     best, best_epoch = mean_average_precision(net, valid_batches, ctx), 0
     print(f"before: mAP {best:.3f}")
@@ -125,7 +130,8 @@ def main() -> None:
                 logits = learns * logits + (1 - learns) * nd.stop_gradient(logits)
                 losses = loss(logits, offsets, *match(anchors, labels.as_in_context(ctx)))
             losses.backward()
-            trainer.step(len(images))
+            for trainer in trainers:
+                trainer.step(len(images))
             history.append(losses)
         score = mean_average_precision(net, valid_batches, ctx)
         print(f"epoch {epoch}: loss {nd.concat(*history, dim=0).mean().asscalar():.3f}, mAP {score:.3f}")

@@ -30,10 +30,11 @@ def class_sources(new: Sequence[str], old: Sequence[str], reuse: Reuse | None) -
 
 
 def copy_classes(
-    old: nn.Conv2D, new: nn.Conv2D, anchors: int, sources: Mapping[int, int], is_softmax: bool
+    old: nn.Block, new: nn.Block, anchors: int, sources: Mapping[int, int], is_softmax: bool
 ) -> None:
-    """Initialize `new` like `old`. The channels of both go anchor by anchor, with the background first."""
-    for before, after, prior in (old.weight, new.weight, 0), (old.bias, new.bias, _PRIOR_LOGIT):
+    """Initialize the head `new` from `old`. Their channels go anchor by anchor, with the background first."""
+    weights, biases = zip(old.collect_params().values(), new.collect_params().values(), strict=True)
+    for (before, after), prior in (weights, 0), (biases, _PRIOR_LOGIT):
         rest = before.shape[1:]
         values = before._values().reshape(anchors, -1, *rest)
         copied = np.full((anchors, after.shape[0] // anchors, *rest), prior, values.dtype)

@@ -103,7 +103,7 @@ class SSD(nn.HybridBlock):
             for old, new, anchors in zip(
                 self.class_predictors, heads, self._anchors_per_position, strict=True
             ):
-                copy_classes(old.predictor, new.predictor, anchors, sources, self.scoring == "softmax")
+                copy_classes(old, new, anchors, sources, self.scoring == "softmax")
         self.classes, self.class_predictors = classes, heads
 
     def set_nms(self, nms_thresh: float = 0.45, nms_topk: int = _NMS_TOPK, post_nms: int = _POST_NMS) -> None:

@@ -49,7 +49,7 @@ class Classifier(nn.HybridBlock):
             and isinstance(value, nn.Block)
             and value is getattr(self, "output", None)
         ):
-            sizes = [each.shape[0] for each in value.collect_params().values() if each.shape]
+            sizes = [each.shape[0] for each in self.output.collect_params().values() if each.shape]
             if len(classes) not in sizes:
                 del self.classes
 
