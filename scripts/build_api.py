@@ -23,6 +23,7 @@ from pdoc import doc, doc_pyi, render, render_helpers
 
 PAGES = """
     nd nd.random nd.linalg nd.image nd.sparse nd.contrib
+    np np.linalg np.random npx npx.random
     sym sym.random sym.linalg sym.image sym.sparse sym.contrib
     autograd context random init optimizer lr_scheduler metric
     gluon gluon.nn gluon.rnn gluon.loss gluon.utils

@@ -31,9 +31,16 @@ NAMESPACES = [
     "gluon.contrib.cnn", "gluon.contrib.rnn", "gluon.contrib.data", "gluon.contrib.estimator", "autograd",
     "random", "context", "image", "io", "recordio", "module", "model", "callback", "executor", "operator",
     "registry", "kvstore", "profiler", "visualization", "test_utils", "contrib.amp", "contrib.quantization",
+    "numpy", "numpy.linalg", "numpy.random", "numpy_extension", "numpy_extension.random",
 ]  # fmt: skip
 
-OPERATOR_PREFIXES = {"random": "_random_", "linalg": "_linalg_", "image": "_image_", "contrib": "_contrib_"}
+OPERATOR_PREFIXES = {
+    "numpy_extension": "_npx_",
+    "random": "_random_",
+    "linalg": "_linalg_",
+    "image": "_image_",
+    "contrib": "_contrib_",
+}
 OPERATORS = set(mx.operator.get_all_registered_operators())
 
 Parameters = list[list[Any]]
@@ -53,7 +60,10 @@ def public_names(module: ModuleType) -> list[str]:
 
 def operator_behind(function: Any, namespace: str) -> str | None:
     """The operator that MXNet generated `function` from, if it did."""
-    if not namespace.startswith(("ndarray", "symbol")) or function.__code__.co_filename != "<string>":
+    if (
+        not namespace.startswith(("ndarray", "symbol", "numpy_extension"))
+        or function.__code__.co_filename != "<string>"
+    ):
         return None
     name = function.__name__
     prefix = OPERATOR_PREFIXES.get(namespace.rpartition(".")[2], "")

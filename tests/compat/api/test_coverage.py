@@ -24,6 +24,9 @@ compared = functools.cache(lambda: compare(gluonlike))
         ("initializer", 16, 1),
         ("metric", 21, 1),
         ("ndarray", 314, 0.95),
+        ("numpy", 178, 0.85),
+        ("numpy.random", 20, 1),
+        ("numpy_extension", 41, 0.97),
     ],
 )
 def test_mxnets_names_are_there_with_their_parameters_and_defaults(namespace, count, share):

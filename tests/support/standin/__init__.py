@@ -18,7 +18,7 @@ from tests.support.standin.hardware import machine
 from tests.support.standin.kernels import RawKernel
 
 _FROM_NUMPY = "bool_ int8 int32 int64 uint8 uint32 uint64 float16 float32 float64 finfo iinfo inf nan pi"
-_SPECIAL = ("erf", "erfc", "erfinv", "gamma", "gammaln", "digamma", "gammaincinv", "pdtr")
+_SPECIAL = ("erf", "erfc", "erfinv", "gamma", "gammaln", "digamma", "gammaincinv", "pdtr", "i0", "i1")
 
 
 def as_strided(x, shape=None, strides=None):
@@ -67,7 +67,7 @@ def _modules():
         "cupy.cuda.nvrtc": _named(kernels, "getVersion"),
         "cupy.lib": {},
         "cupy.lib.stride_tricks": {"as_strided": as_strided},
-        "cupy.linalg": _named(linalg, "cholesky det eigh inv qr slogdet svd"),
+        "cupy.linalg": _named(linalg, "cholesky det eig eigh inv qr slogdet solve svd"),
         "cupyx": {"empty_pinned": empty_pinned},
         "cupyx.scipy": {},
         "cupyx.scipy.linalg": _named(linalg, "solve_triangular"),

@@ -25,6 +25,7 @@ UFUNCS = """
     abs add arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt ceil cos cosh divide exp expm1 floor
     fmax fmin fmod hypot isfinite isinf isnan log log10 log1p log2 maximum minimum mod multiply negative power
     nextafter rint sign sin sinh sqrt square subtract tan tanh trunc
+    bitwise_and bitwise_or bitwise_xor copysign floor_divide gcd invert lcm left_shift right_shift
 """
 _ATOMIC_TYPES = ("int32", "uint32", "uint64", "float16", "float32", "float64")
 
@@ -80,9 +81,14 @@ def where(condition, x=None, y=None):
     return compute(np.where, condition, x, y)
 
 
-def unique(ar):
+def unique(ar, return_index=False, return_inverse=False, return_counts=False):
     wait()  # The result's size is read on the host.
-    return compute(np.unique, ar)
+    found = np.unique(*unwrap([ar], []), return_index, return_inverse, return_counts)
+    return tuple(map(wrap, found)) if isinstance(found, tuple) else wrap(found)
+
+
+def frexp(x):
+    return tuple(map(wrap, np.frexp(*unwrap([x], []))))
 
 
 def nonzero(a):

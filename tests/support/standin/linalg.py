@@ -40,8 +40,19 @@ def eigh(a):
     return _parts(np.linalg.eigh, a)
 
 
-def svd(a):
-    return _parts(np.linalg.svd, a)
+def eig(a):
+    return tuple(part.astype(np.result_type(a.dtype, np.complex64)) for part in _parts(np.linalg.eig, a))
+
+
+def svd(a, full_matrices=True):
+    return _parts(lambda a: np.linalg.svd(a, full_matrices), a)
+
+
+def solve(a, b):
+    try:
+        return compute(np.linalg.solve, a, b)
+    except np.linalg.LinAlgError:
+        return b * np.nan
 
 
 def solve_triangular(a, b, *, lower=False):
