@@ -36,6 +36,7 @@ _MEANINGS = {
     "batch_size": "streams read side by side",
     "min_count": "rarer words become <unk>; 2 for the built-in text",
     "seed": "fixes the first weights, dropout and the sample",
+    "dtype": "of the products in training: float32, or bfloat16 on a CPU",
 }
 _SHORT_FLAGS = {"learning_rate": ["--lr"]}
 _PLACEHOLDERS = {str: "NAME", int: "N", float: "X"}
@@ -107,7 +108,7 @@ def resume_run(arguments: argparse.Namespace) -> TrainingRun:
     saved = cast(SavedModel, distributed.allgather(own)[0])
     if saved.training is None:
         raise MXNetError(f"'{arguments.resume}' was saved without its training state, so it cannot resume.")
-    settings = dataclasses.asdict(saved.architecture) | saved.training["recipe"]
+    settings = dataclasses.asdict(saved.architecture) | dataclasses.asdict(Recipe(**saved.training["recipe"]))
     for name, value in (_given(arguments, Architecture) | _given(arguments, Recipe)).items():
         if name != "epochs" and value != settings[name]:
             raise MXNetError(

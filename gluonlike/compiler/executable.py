@@ -78,6 +78,7 @@ class CompiledGraph:
             recording,
             state.training,
             state.use_kernels,
+            state.precision,
             state.skipped_passes,
             ctx,
             timed_as,

@@ -65,7 +65,9 @@ class _Updates:
             type, *others = types[first : first + per_group]
             if any(other != type for other in others):
                 raise ShapeError(f"Cannot update an array of type {type} from {', '.join(map(str, others))}.")
-            if use_kernels and (formula := formula_for(op, [type] * len(op.inputs), self._backend.dtypes)):
+            if use_kernels and (
+                formula := formula_for(op, [type] * len(op.inputs), self._backend.loop_dtypes)
+            ):
                 operands = arrays[first : first + per_group]
                 scalars = [View.contiguous(numbers.address + (group * count + i), 1) for i in range(count)]
                 outputs = [operands[index] for index in self._replaced]
@@ -92,7 +94,7 @@ class _Updates:
                 tensors[index]._storage.mark_written()
 
     def _run_reference(self, group: Sequence[Tensor], numbers: Sequence[float]) -> None:
-        # float16 could not even hold a typical epsilon or weight decay.
+        # 16 bits could not even hold a typical epsilon or weight decay.
         dtype = np.promote_types(group[0].type.dtype, FLOAT32)
         arrays = [*(tensor._array.astype(dtype, copy=False) for tensor in group), *np.array(numbers, dtype)]
         types = [group[0].type] * len(self._replaced)

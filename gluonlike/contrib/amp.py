@@ -1,9 +1,25 @@
 """The names of `mxnet.contrib.amp`."""
 
 from gluonlike.training import amp as amp
-from gluonlike.training.amp import init, init_trainer, list_lp16_ops, scale_loss, unscale
+from gluonlike.training.amp import (
+    convert_hybrid_block,
+    convert_model,
+    init,
+    init_trainer,
+    list_lp16_ops,
+    scale_loss,
+    unscale,
+)
 
-__all__ = ["init", "init_trainer", "list_lp16_ops", "scale_loss", "unscale"]
+__all__ = [
+    "convert_hybrid_block",
+    "convert_model",
+    "init",
+    "init_trainer",
+    "list_lp16_ops",
+    "scale_loss",
+    "unscale",
+]
 
 
 def __getattr__(name: str) -> bool:

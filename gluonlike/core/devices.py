@@ -5,14 +5,16 @@ Work for a GPU is queued on its default stream. Only `to_host` and `synchronize`
 
 import contextlib
 import importlib
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from typing import Any
 
 import numpy as np
 
 from gluonlike.core import cupy_loader, ranges
 from gluonlike.core.context import Context, array_namespace
 from gluonlike.core.memory import allocate
-from gluonlike.core.types import Array, ArrayType
+from gluonlike.core.types import Array, ArrayType, is_bfloat16
 from gluonlike.errors import DeviceError
 
 __all__ = [
@@ -57,10 +59,17 @@ def activated(ctx: Context) -> AbstractContextManager[None]:
     return _NOTHING_TO_DO if ctx.is_host else _CurrentGPU(ctx)
 
 
+def require_supported(arrays: Iterable[Any], ctx: Context) -> None:
+    """Raise unless `ctx` can hold these arrays, or arrays of these types."""
+    if not ctx.is_host and any(is_bfloat16(array.dtype) for array in arrays):
+        raise DeviceError(f"bfloat16 runs only on the CPU, but was asked for on {ctx}. Use float16 there.")
+
+
 def empty(type: ArrayType, ctx: Context) -> Array:
     """An uninitialized array."""
     xp = array_namespace(ctx)
     if xp is not np:
+        require_supported([type], ctx)
         with _CurrentGPU(ctx):
             return xp.empty(*type)
     if ctx.device_type == "cpu_pinned" and _used_gpus and type.size:
@@ -70,6 +79,7 @@ def empty(type: ArrayType, ctx: Context) -> Array:
 
 def zeros(type: ArrayType, ctx: Context) -> Array:
     """An array of zeros. On the host it takes no memory until it is touched."""
+    require_supported([type], ctx)
     with activated(ctx):
         return array_namespace(ctx).zeros(*type)
 
@@ -78,6 +88,7 @@ def to_device(array: Array, ctx: Context) -> Array:
     """A contiguous copy on `ctx` of a host array, or of a contiguous array on any GPU."""
     xp, is_from_host = array_namespace(ctx), isinstance(array, np.ndarray)
     if is_from_host and xp is not np:
+        require_supported([array], ctx)
         with _CurrentGPU(ctx):
             # CuPy stages other memory at once, but would read pinned memory later, when it may have changed.
             is_pinned = xp.cuda.pinned_memory.is_memory_pinned(array.ctypes.data)

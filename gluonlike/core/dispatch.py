@@ -1,6 +1,7 @@
 """Operator dispatch: run a kernel or the reference and record it on the tape, or add a node to a graph."""
 
 import contextvars
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
@@ -10,13 +11,13 @@ import numpy as np
 from gluonlike.core import profiling
 from gluonlike.core.anomaly import checked
 from gluonlike.core.context import Context, array_namespace, current_context
-from gluonlike.core.devices import activated
+from gluonlike.core.devices import activated, require_supported
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import OperatorEntry, any_tracked
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic, Trace, compose
-from gluonlike.core.types import Array, ArrayType
+from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, bfloat16, is_bfloat16
 from gluonlike.errors import DeviceError, DTypeError
 
 if TYPE_CHECKING:
@@ -55,7 +56,22 @@ _QUIET.run(np.seterr, all="ignore")
 
 def run_reference(op: "Op", xp: Any, arrays: Sequence[Array], types: Sequence[ArrayType]) -> list[Array]:
     """Results that are contiguous, have the inferred types, and share no memory with the inputs."""
+    return _reference_for([array.dtype for array in arrays])(op, xp, arrays, types)
+
+
+def _reference_for(dtypes: Sequence[DType]) -> Callable[..., list[Array]]:
+    return _run_widened if any(map(is_bfloat16, dtypes)) else _run_quietly
+
+
+def _run_quietly(op: "Op", xp: Any, arrays: Sequence[Array], types: Sequence[ArrayType]) -> list[Array]:
     return _QUIET.copy().run(_run, op, xp, arrays, types)
+
+
+def _run_widened(op: "Op", xp: Any, arrays: Sequence[Array], types: Sequence[ArrayType]) -> list[Array]:
+    """NumPy rounds every partial sum of bfloat16, and SciPy refuses the type."""
+    if wide := op.widened(bfloat16()):
+        op, arrays = wide, [array.astype(FLOAT32) if is_bfloat16(array.dtype) else array for array in arrays]
+    return _run_quietly(op, xp, arrays, types)
 
 
 def call_reference(op: "Op", xp: Any, types: Sequence[ArrayType], *arrays: Array) -> None:
@@ -104,16 +120,22 @@ def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
     """The result of `op`, or a list of several. `name` is for the node, if one is made."""
     if state.trace is not None:
         return state.trace.apply(op, inputs, name)
-    key = [op.identity, state.use_kernels, state.detects_anomalies, profiling.listener is None]
+    key = [
+        op.identity,
+        state.use_kernels,
+        state.precision,
+        state.detects_anomalies,
+        profiling.listener is None,
+    ]
     for operand in inputs:
         if not isinstance(operand, Operand):
             kind = type(operand).__name__
             raise DTypeError(f"{op.name} expects arrays, but got {kind}. Convert it with nd.array().")
-        if operand._ctx is None:
+        if (ctx := operand._ctx) is None:
             return compose(op, inputs, type(operand), name)  # type: ignore[arg-type]
         if operand._is_sparse:
             return _apply_sparse(op, inputs)
-        key += operand.type, operand._ctx
+        key += operand.type, ctx
     call = _calls.get(signature := tuple(key))
     if call is None:
         if len(_calls) >= _CACHE_LIMIT:
@@ -139,9 +161,10 @@ def create(op: "Op", kind: type[Operand], ctx: Context | None = None, name: str 
         with ctx, override(array_class=kind):
             return op.expand()
     if ctx.is_host and profiling.listener is None:
-        return kind(run_reference(op, xp, (), types)[0], ctx, types[0])
+        return kind(_run_quietly(op, xp, (), types)[0], ctx, types[0])
+    require_supported(types, ctx)
     with activated(ctx), profiling.if_listening(op.name, "reference", types[0].nbytes):
-        return kind(run_reference(op, xp, (), types)[0], ctx, types[0])
+        return kind(_run_quietly(op, xp, (), types)[0], ctx, types[0])
 
 
 def create_like(op: "Op", like: Any) -> Any:
@@ -172,6 +195,9 @@ def require_device(user: str, inputs: Sequence[Tensor], ctx: Context) -> None:
 def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
     xp = array_namespace(ctx)
     types = op.result_types(input_types)
+    require_supported([*input_types, *types], ctx)
+    if (policy := state.precision) and policy.narrows(op, input_types):
+        return functools.partial(policy.apply, op)
     if (offset := op.view_offset(*input_types)) is not None:
         return _timed(_viewing(op, types[0], offset), op, input_types, ["view"])
     kernel = find_kernel(op, input_types, ctx)
@@ -180,12 +206,10 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
         return _timed(lambda inputs: op.expand(*inputs), op, input_types)
     if op.has_dynamic_shape:
         return _on_device(_timed(_sized_by_values(op, xp, types), op, input_types, ["reference"]), ctx)
-    visible = len(types) - op.hidden_outputs
+    visible, reference = len(types) - op.hidden_outputs, _reference_for([each.dtype for each in input_types])
 
     def call(inputs: Sequence[Tensor]) -> Any:
-        arrays = (
-            runner(inputs) if runner else run_reference(op, xp, [tensor._array for tensor in inputs], types)
-        )
+        arrays = runner(inputs) if runner else reference(op, xp, [tensor._array for tensor in inputs], types)
         kind = type(inputs[0])
         if len(types) == 1:
             outputs = [kind(arrays[0], ctx, types[0])]

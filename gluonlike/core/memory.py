@@ -78,7 +78,8 @@ class Pool:
             self._most_lent = max(self._most_lent, self._lent)
         finally:
             self._lock.release()
-        return np.asarray(_Loan(block, type, self._returned))
+        array = np.asarray(_Loan(block, type, self._returned))
+        return array if array.dtype is type.dtype else array.view(type.dtype)  # No typestr names bfloat16.
 
     def unlock(self) -> None:
         self._lock = threading.Lock()

@@ -172,6 +172,10 @@ class Op:
         """An operator that, followed by a permutation to `axes`, equals this one on permuted inputs."""
         return None
 
+    def widened(self, dtype: DType) -> "Op | None":
+        """What to run on float32 copies of inputs of the 16-bit `dtype`. None if it needs the originals."""
+        return self
+
     def check_input_count(self, count: int) -> None:
         names = self.input_names()
         if count != len(names) and not (names and names[-1][0] == "*" and count >= len(names)):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gluonlike.core.anomaly import Origin
+    from gluonlike.core.precision import Policy
     from gluonlike.core.trace import Trace
 
 
@@ -14,6 +15,8 @@ class _State(threading.local):
     training = False
     trace: "Trace | None" = None
     use_kernels = True
+    precision: "Policy | None" = None
+    """Set through `core.precision`, since its default can change."""
     skipped_passes: frozenset[str] = frozenset()
     random_stream: int | Iterator[int] = 0
     array_class: Any = None

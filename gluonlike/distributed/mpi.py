@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gluonlike.core.types import Array, DType
+from gluonlike.core.types import FLOAT32, INT32, Array, DType
 from gluonlike.errors import DistributedError
 
 T = TypeVar("T")
@@ -20,8 +20,8 @@ BUCKET_BYTES = 1 << 19
 """The size of one call. A larger one would push MPI's temporary copy out of the cache."""
 _PACKED_BELOW = BUCKET_BYTES // 8
 """Copying so small an array into a bucket costs less than a call of its own."""
-_SUMMED_AS: dict[DType, DType] = {np.dtype("float16"): np.dtype("float32"), np.dtype(bool): np.dtype("int32")}
-"""Few MPI libraries can add in float16, and none in bool."""
+_SUMMED_AS: dict[str, DType] = {"float16": FLOAT32, "bfloat16": FLOAT32, "bool": INT32}
+"""Few MPI libraries can add in 16-bit floats, and none in bool."""
 _CALLS_IN_FLIGHT = 4
 _SPIN_SECONDS, _NAP_SECONDS = 0.1, 0.001
 
@@ -64,7 +64,7 @@ class MpiEngine:
         buffers: list[Array] = []
         small: dict[DType, list[Array]] = {}
         for flat in (array.reshape(-1) for array in arrays):
-            wire_dtype = _SUMMED_AS.get(flat.dtype, flat.dtype)
+            wire_dtype = _SUMMED_AS.get(flat.dtype.type.__name__, flat.dtype)
             if flat.nbytes < _PACKED_BELOW or wire_dtype != flat.dtype:
                 small.setdefault(wire_dtype, []).append(flat)
             else:

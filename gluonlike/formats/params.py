@@ -15,7 +15,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from gluonlike.core.types import Array, Shape
+from gluonlike.core.types import TYPE_CODES, Array, Shape, bfloat16
 from gluonlike.errors import ArgumentError, DTypeError, FormatError, ShapeError
 from gluonlike.formats import npz
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault, visible_start
@@ -29,20 +29,17 @@ _FILE_MAGIC = struct.pack("<Q", 0x112)
 _VERSION_1, _VERSION_2, _VERSION_3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
 _DENSE, _ROW_SPARSE, _CSR = STORAGE_CODES.values()
 _CPU = 1
-_DTYPE_NAMES = ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")  # By code.
 _WIDENED = {"int16": "int32", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
 """MXNet 2.0's further types, in the order of their codes, and those of ours that hold their values."""
-_STORED_NAMES = (*_DTYPE_NAMES, *_WIDENED)
-_BFLOAT16 = 12
-_INT64 = _DTYPE_NAMES.index("int64")
+_STORED_NAMES = {code: name for name, code in TYPE_CODES.items()} | dict(enumerate(_WIDENED, 8))
+_INT64 = TYPE_CODES["int64"]
 _SMALLEST_RECORD = 20  # Version 0 with one empty dimension.
 
 
 def read_params(path: StrPath) -> list[Array] | dict[str, Array]:
     """Read the arrays in a file: a dict if they have names, else a list.
 
-    The arrays are writable and C-contiguous. bfloat16, which NumPy lacks, widens exactly to float32,
-    and integers of other sizes to int32 or int64.
+    The arrays are writable and C-contiguous. Integers of other sizes widen to int32 or int64.
     A sparse record gives `SparseValues`. A file that is damaged, or of another kind, raises `FormatError`.
     """
     with open(path, "rb") as file:
@@ -82,21 +79,15 @@ def storable(arrays: Sequence[Array] | Mapping[str, Array]) -> list[tuple[object
     for label, array in arrays.items() if isinstance(arrays, Mapping) else enumerate(arrays):
         if isinstance(arrays, Mapping) and not isinstance(label, str):
             raise ArgumentError(f"Arrays are saved under names that are strings, but got the key {label!r}.")
-        if array.dtype.name not in _DTYPE_NAMES:
+        if array.dtype.name not in TYPE_CODES:
             raise DTypeError(
                 f"Cannot save array {label!r}: the file cannot hold {array.dtype.name}. "
-                f"Convert it to one of {', '.join(_DTYPE_NAMES)}."
+                f"Convert it to one of {', '.join(TYPE_CODES)}."
             )
         if (rank := len(array.shape)) > MAX_RANK:
             raise ShapeError(f"Cannot save array {label!r}: it has {rank} axes, the limit is {MAX_RANK}.")
         labelled.append((label, array if isinstance(array, SparseValues) else _as_stored(array)))
     return labelled
-
-
-def widen_bfloat16(bits: Array) -> Array:
-    widened = bits.astype(np.uint32)
-    widened <<= 16
-    return widened.view(np.float32)
 
 
 def _as_stored(array: Array) -> Array:
@@ -111,17 +102,17 @@ def _write_sparse(file: BinaryIO, array: SparseValues) -> None:
     indices = array.index_arrays()
     file.write(struct.pack("<Ii", _VERSION_2, STORAGE_CODES[array.stype]))
     file.write(_packed(array.values.shape) + _packed(array.shape))
-    file.write(struct.pack("<iii", _CPU, 0, _DTYPE_NAMES.index(array.dtype.name)))
+    file.write(struct.pack("<iii", _CPU, 0, TYPE_CODES[array.dtype.name]))
     for part in indices:
         file.write(struct.pack("<i", _INT64) + _packed(part.shape))
     for part in array.values, *indices:
-        file.write(_as_stored(part).reshape(-1).data)
+        file.write(_as_stored(part).reshape(-1).view(np.uint8).data)
 
 
 def _write_array(file: BinaryIO, array: Array) -> None:
     file.write(struct.pack("<Ii", _VERSION_2, _DENSE) + _packed(array.shape))
-    file.write(struct.pack("<iii", _CPU, 0, _DTYPE_NAMES.index(array.dtype.name)))
-    file.write(array.reshape(-1).data)
+    file.write(struct.pack("<iii", _CPU, 0, TYPE_CODES[array.dtype.name]))
+    file.write(array.reshape(-1).view(np.uint8).data)
 
 
 class _Record(NamedTuple):
@@ -133,8 +124,8 @@ class _Record(NamedTuple):
 
     @property
     def stored_dtype(self) -> np.dtype[Any]:
-        name = "uint16" if self.code == _BFLOAT16 else _STORED_NAMES[self.code]
-        return np.dtype("uint8" if name == "bool" else name).newbyteorder("<")
+        name = _STORED_NAMES[self.code]
+        return np.dtype({"bool": "uint8", "bfloat16": "uint16"}.get(name, name)).newbyteorder("<")
 
 
 class _SparseRecord(NamedTuple):
@@ -210,7 +201,7 @@ class _Reader:
 
     def _read_code(self, what: str) -> int:
         _device_type, _device_id, code = self._unpack("<iii", what)
-        if code != _BFLOAT16 and not 0 <= code < len(_STORED_NAMES):
+        if code not in _STORED_NAMES:
             raise self._error(f"{what} has the unknown type code {code}, so the file is damaged")
         return code
 
@@ -251,9 +242,8 @@ class _Reader:
         self._file.seek(record.offset)
         if self._file.readinto(values.reshape(-1).data) != values.nbytes:  # type: ignore[attr-defined]
             raise self._error("it shrank while it was being read")
-        if record.code == _BFLOAT16:
-            return widen_bfloat16(values)
-        name = _STORED_NAMES[record.code]
+        if (name := _STORED_NAMES[record.code]) == "bfloat16":
+            return values.astype(np.uint16, copy=False).view(bfloat16())
         return self._supported(values.astype(name, copy=False).view(name), "an array")
 
     def _read_npz(self) -> dict[str, Array]:
@@ -269,8 +259,8 @@ class _Reader:
         """`array`, with the same values in one of our element types."""
         if isinstance(array, SparseValues):
             return dataclasses.replace(array, values=self._supported(array.values, what))
-        if (name := array.dtype.name) not in _STORED_NAMES:
-            raise self._error(f"{what} is {name}, not one of {', '.join(_STORED_NAMES)}")
+        if (name := array.dtype.name) not in _STORED_NAMES.values():
+            raise self._error(f"{what} is {name}, not one of {', '.join(_STORED_NAMES.values())}")
         if array.ndim > MAX_RANK:
             raise self._error(f"{what} has {array.ndim} axes, and the limit is {MAX_RANK}")
         if name == "uint64" and array.max(initial=0) > np.iinfo(np.int64).max:

@@ -5,14 +5,13 @@ The format holds arrays by name. A list is stored under its positions, and marke
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gluonlike.core.types import Array
+from gluonlike.core.types import Array, bfloat16
 from gluonlike.errors import ArgumentError, FormatError
-from gluonlike.formats.params import MAX_RANK, storable, widen_bfloat16
+from gluonlike.formats.params import MAX_RANK, storable
 from gluonlike.formats.sparse import SparseValues
 from gluonlike.support.files import StrPath, atomic_write
 
@@ -26,7 +25,7 @@ def is_safetensors(head: bytes) -> bool:
 
 
 def read_safetensors(path: StrPath) -> list[Array] | dict[str, Array]:
-    """The arrays in a file, sorted by name. bfloat16 widens exactly to float32."""
+    """The arrays in a file, sorted by name."""
     import safetensors
 
     try:
@@ -68,21 +67,9 @@ def _read_all(file: Any, path: StrPath) -> dict[str, Array]:
         if len(header.get_shape()) > MAX_RANK:
             raise _error(path, f"array {name!r} has more than {MAX_RANK} axes")
         dtypes.add(header.get_dtype())
-    widened = _read_bfloat16(path) if "BF16" in dtypes else {}
-    arrays = {name: widened[name] if name in widened else file.get_tensor(name) for name in names}
-    return {name: np.require(array, requirements=["A", "C", "W"]) for name, array in arrays.items()}
-
-
-def _read_bfloat16(path: StrPath) -> dict[str, Array]:
-    """NumPy lacks this type, so the library gives it only as bytes."""
-    import safetensors
-
-    content = safetensors.deserialize(Path(path).read_bytes())  # type: ignore[no-untyped-call]
-    return {
-        name: widen_bfloat16(np.frombuffer(stored["data"], "<u2")).reshape(stored["shape"])
-        for name, stored in content
-        if stored["dtype"] == "BF16"
-    }
+    if "BF16" in dtypes:
+        bfloat16()  # The library asks NumPy for it by name.
+    return {name: np.require(file.get_tensor(name), requirements=["A", "C", "W"]) for name in names}
 
 
 def _error(path: StrPath, fault: str) -> FormatError:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gluonlike import nd
+from gluonlike.core.types import kind_of
 from gluonlike.errors import ShapeError
 
 
@@ -29,7 +30,7 @@ def require_rgb(src: Any) -> None:
 
 
 def as_float(src: Any) -> Any:
-    return src if np.dtype(src.dtype).kind == "f" else src.astype("float32")
+    return src if kind_of(np.dtype(src.dtype)) == "f" else src.astype("float32")
 
 
 def beside(src: Any, values: Any) -> Any:

@@ -1,7 +1,7 @@
 """The back-end interface: the loops, GEMM and window kernels that each kind of device implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from gluonlike.core.context import Context
@@ -91,12 +91,19 @@ class Backend(ABC):
 
     name: str
     dtypes: Collection[DType]
-    """The element types that it generates code for. All arithmetic is in float32."""
-    movable_dtypes: Collection[DType]
+    """The element types that all its kernels take. All arithmetic is in float32."""
+    movable_dtypes: Container[DType]
     """Those that `copy` takes."""
     has_epilogues: bool
+    rounds_in_registers = False
+    """Whether its formulas have the functions `as_float16` and `as_bfloat16`."""
     has_loops = False
     """Whether its programs can repeat launches, and take symbolic sizes."""
+
+    @property
+    def loop_dtypes(self) -> Container[DType]:
+        """The element types that `loop`, `gemm` and `recur` take."""
+        return self.dtypes
 
     def builder(self, slots: int, stable: int = 0) -> ProgramBuilder:
         return ProgramBuilder(self, slots, stable)

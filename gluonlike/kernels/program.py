@@ -1,7 +1,8 @@
 """Programs: sequences of kernel launches, and the layout of their buffers, for any device."""
 
+import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -49,6 +50,18 @@ class Derived(NamedTuple):
     program: "Runnable"
 
 
+Fill: TypeAlias = Callable[["ProgramBuilder", Address, Address], None]
+"""`fill(builder, source, destination)` adds the launches that compute one array from another."""
+
+
+class _Conversion(NamedTuple):
+    source: Address
+    destination: Address
+    key: Hashable
+    fill: Fill
+    launches: Sequence[Launch]
+
+
 class ProgramBuilder:
     """Collects launches over `slots` arrays that the caller will pass.
 
@@ -62,6 +75,7 @@ class ProgramBuilder:
         self.cached: list[Derived] = []
         self.constants: list[tuple[Buffer, Array]] = []
         self._derived: dict[Hashable, Address] = {}
+        self._conversions: dict[Buffer, _Conversion] = {}
 
     def launch(
         self,
@@ -104,19 +118,41 @@ class ProgramBuilder:
             fill(self._derived[key])
         return self._derived[key]
 
-    def derive(
-        self,
-        source: Address,
-        key: Hashable,
-        floats: int,
-        fill: Callable[["ProgramBuilder", Address, Address], None],
-    ) -> Address:
-        """What `fill(builder, source, destination)` computes: once a run, or once per change of source."""
+    def convert(self, source: Address, destination: Address, key: Hashable, fill: Fill) -> None:
+        """Add `fill`, such as a cast. What is derived from its result can still be cached on `source`."""
+        first, source = len(self.launches), source.resolved()
+        fill(self, source, destination)
+        is_stable = self._is_stable(source) or source.buffer in self._conversions
+        is_temporary = destination.buffer.slot is None and destination.buffer.home is None
+        if is_stable and is_temporary and not source.stride and not is_symbolic((source.offset, key)):
+            conversion = _Conversion(source, destination, key, fill, self.launches[first:])
+            self._conversions[destination.buffer] = conversion
+
+    def drop_unread_conversions(self) -> None:
+        """Remove those that only cached arrays were derived from."""
+        while self._conversions:
+            lifetimes = _lifetimes(self.launches)
+            unread = {
+                id(launch)
+                for buffer, conversion in self._conversions.items()
+                if buffer in lifetimes
+                and any(self.launches[lifetimes[buffer][1]] is own for own in conversion.launches)
+                for launch in conversion.launches
+            }
+            if not unread:
+                return
+            self.launches = [launch for launch in self.launches if id(launch) not in unread]
+
+    def derive(self, source: Address, key: Hashable, floats: int, fill: Fill) -> Address:
+        """What `fill` computes: once a run, or once per change of source."""
         source = source.resolved()
+        is_fixed = not source.stride and not is_symbolic((source.offset, key, floats))
+        if is_fixed and (conversion := self._conversions.get(source.buffer)):
+            both = functools.partial(_convert_and_fill, conversion, source, fill)
+            return self.derive(conversion.source, (conversion.key, source.offset, key), floats, both)
         if (source, key) not in self._derived or source.stride:
             destination = self._derived[source, key] = self.scratch(floats)
-            is_fixed = not source.stride and not is_symbolic((source.offset, key, floats))
-            if is_fixed and source.buffer.slot is not None and source.buffer.slot < self.stable:
+            if is_fixed and source.buffer.slot is not None and self._is_stable(source):
                 inner = ProgramBuilder(self.backend, 2)
                 fill(inner, Address(Buffer(0, 0), source.offset), Address(Buffer(0, 1)))
                 name = repr((source.offset, key))  # Unlike a tuple, a string remembers its hash.
@@ -126,6 +162,23 @@ class ProgramBuilder:
             else:
                 fill(self, source, destination)
         return self._derived[source, key]
+
+    def _is_stable(self, address: Address) -> bool:
+        return address.buffer.slot is not None and address.buffer.slot < self.stable
+
+
+def _convert_and_fill(
+    conversion: _Conversion,
+    part: Address,
+    fill: Fill,
+    builder: ProgramBuilder,
+    source: Address,
+    target: Address,
+) -> None:
+    between = Buffer(part.buffer.size)
+    source = source._replace(dtype=conversion.source.dtype)
+    conversion.fill(builder, source, conversion.destination._replace(buffer=between))
+    fill(builder, part._replace(buffer=between), target)
 
 
 class Layout:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from gluonlike.core.types import FLOAT32, is_bfloat16
 from gluonlike.errors import ArgumentError, CheckpointError, DTypeError, FormatError, ShapeError
 from gluonlike.formats.array_files import write_arrays
 from gluonlike.formats.sparse import SparseValues
@@ -63,13 +64,19 @@ def load(
             f"It has {_quoted(parameters) or 'none'}. "
             + in_python("Pass ignore_extra=True to load the rest.", _OWN_WEIGHTS)
         )
+
+    def may_cast(parameter: Parameter, values: Any) -> bool:
+        return cast_dtype or (is_bfloat16(values.dtype) and parameter.dtype == FLOAT32)  # That loses nothing.
+
     for parameter, values in found.items():
         try:
-            parameter._check_loadable(values, cast_dtype)
+            parameter._check_loadable(values, may_cast(parameter, values))
         except (ShapeError, DTypeError) as error:
             raise CheckpointError(f"Cannot load {source}: {error}") from None
     for parameter, values in found.items():
-        parameter._load_init(values, contexts, cast_dtype, dtype_source)
+        parameter._load_init(
+            values, contexts, may_cast(parameter, values), dtype_source if cast_dtype else "current"
+        )
 
 
 def _quoted(keys: Iterable[str]) -> str:

@@ -9,7 +9,17 @@ from gluonlike.core.attributes import coerce
 from gluonlike.core.context import current_context
 from gluonlike.core.graph import Node, Value, ancestors
 from gluonlike.core.trace import Trace
-from gluonlike.core.types import DTYPE_CODES, FLOAT32, INT32, INT64, ArrayType, DType, Shape, as_dtype
+from gluonlike.core.types import (
+    FLOAT32,
+    INT32,
+    INT64,
+    TYPE_CODES,
+    ArrayType,
+    DType,
+    Shape,
+    as_dtype,
+    kind_of,
+)
 from gluonlike.errors import ArgumentError, DTypeError, MXNetError, ShapeError
 from gluonlike.symbolic.open_sizes import size_sources, with_open_sizes_tied
 from gluonlike.symbolic.partial_shapes import TRIALS, UNKNOWN, alike_inputs, keeps_shape, merged_shapes
@@ -17,13 +27,14 @@ from gluonlike.symbolic.partial_shapes import TRIALS, UNKNOWN, alike_inputs, kee
 Report: TypeAlias = tuple[Any, Any, Any]
 """One list each for the arguments, the outputs and the auxiliary states."""
 
-_DTYPES = {str(code): dtype for dtype, code in DTYPE_CODES.items()}
+_TYPE_NAMES = {str(code): name for name, code in TYPE_CODES.items()}
 _OF_ONE_TYPE = ("FullyConnected", "Convolution", "Deconvolution", "Concat", "stack", "dot", "batch_dot")
 
 
 def declared_dtype(variable: Node) -> DType | None:
     """The element type that a variable was given."""
-    return _DTYPES.get(variable.annotations.get("__dtype__", ""))
+    name = _TYPE_NAMES.get(variable.annotations.get("__dtype__", ""))
+    return as_dtype(name) if name else None
 
 
 def infer_dtypes(
@@ -132,7 +143,7 @@ def infer_shapes(outputs: Sequence[Value], given: Mapping[str, Any]) -> dict[Val
     """As much as is known of the shapes of the variables and outputs."""
     # Data seldom declares its element type, and must match that of the weights.
     declared = (declared_dtype(node) for node in in_program_order(outputs) if node.op is None)
-    usual = next((dtype for dtype in declared if dtype is not None and dtype.kind == "f"), FLOAT32)
+    usual = next((dtype for dtype in declared if dtype is not None and kind_of(dtype) == "f"), FLOAT32)
     problem = _Inference(outputs, given, {}, usual)
     whole = {value: type.shape for value, type in problem.solve(problem.shapes).items()}
     if all(Value(node) in whole for node in problem.shapes):
@@ -241,6 +252,10 @@ class _Inference:
                     (known[value].shape for value in alike if value in known), wanted.get(Value(node))
                 )
                 wanted |= dict.fromkeys(alike, shape) if shape else {}
+                if node.inputs and node.inputs[0] in known:  # Its weights may lie behind casts.
+                    needed = node.op.parameter_shapes(*map(known.get, node.inputs))
+                    roles = zip(node.op.input_names(), node.inputs, strict=False)
+                    wanted |= {value: needed[role] for role, value in roles if role in needed}
         found: dict[Node, Shape] = {}
         lacking = [node for node in self._dtypes if Value(node) not in known]
         shapes = {value: type.shape for value, type in known.items()}

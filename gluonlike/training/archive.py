@@ -16,7 +16,7 @@ import numpy as np
 
 from gluonlike import nd
 from gluonlike.core.tree import map_arrays
-from gluonlike.core.types import Array
+from gluonlike.core.types import Array, bfloat16, is_bfloat16
 from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.formats.lookalikes import HEAD_SIZE, lookalike_fault
 from gluonlike.formats.npz import SIGNS_OF_DAMAGE, Members
@@ -111,6 +111,9 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(value, NDArray | np.ndarray | np.number | np.bool_):
         name = f"{len(arrays)}.npy"
         arrays[name] = np.asarray(value)
+        if is_bfloat16(arrays[name].dtype):  # NumPy's format has no name for it.
+            arrays[name] = arrays[name].view(np.uint16)
+            return {"bfloat16 nd" if isinstance(value, NDArray) else "bfloat16 numpy": name}
         return {
             "nd"
             if isinstance(value, NDArray)
@@ -140,6 +143,10 @@ def _decode(value: Any, archive: Members) -> Any:
             return archive.take_array(name)
         case {"scalar": name}:
             return archive.take_array(name)[()]
+        case {"bfloat16 numpy": name}:
+            return archive.take_array(name).view(bfloat16())
+        case {"bfloat16 nd": name}:
+            return nd.array(archive.take_array(name).view(bfloat16()), dtype=bfloat16())
         case {"nd": name}:
             array = archive.take_array(name)
             return nd.array(array, dtype=array.dtype)

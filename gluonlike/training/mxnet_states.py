@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gluonlike import nd
-from gluonlike.core.types import DTYPE_CODES
+from gluonlike.core.types import TYPE_CODES
 from gluonlike.errors import FormatError
 from gluonlike.formats.params import parse_params
 from gluonlike.training import lr_scheduler
@@ -27,7 +27,7 @@ _CLASS_MODULES = (
 )
 _PARAMETER_MODULES = ("mxnet.gluon.parameter", "mxnet.context", "mxnet.initializer", "mxnet.symbol.symbol")
 """Up to MXNet 1.2, an optimizer was pickled with its parameters and all that they hold."""
-_NUMPY_NAMES = ("dtype", *(dtype.name for dtype in DTYPE_CODES))
+_NUMPY_NAMES = ("dtype", *(name for name in TYPE_CODES if name != "bfloat16"))
 _ARRAY_CLASSES = ("NDArray", "RowSparseNDArray")
 _MXNET_ONLY = {"_all_index_update_counts", "aggregate_num", "allow_np_array", "param_dict", "sym", "sym_info"}
 _WIDE_COPY_LAST = {"SGD", "ccSGD", "NAG", "LARS"}

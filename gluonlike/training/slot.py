@@ -11,7 +11,7 @@ from gluonlike.core.state import override
 from gluonlike.core.tape import Leaf
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.tree import map_arrays
-from gluonlike.core.types import Array
+from gluonlike.core.types import Array, as_dtype, is_half
 from gluonlike.errors import AutogradError, ShapeError
 from gluonlike.nd import NDArray
 from gluonlike.nn import Parameter
@@ -128,9 +128,11 @@ def _contents(grad: Tensor) -> list[Array]:
 
 def _after_cast(state: Any, old_dtype: str, weight: NDArray, multi_precision: bool) -> Any:
     """The state of a weight that was `old_dtype`, for that weight as it is now."""
-    if multi_precision and old_dtype == "float16":
+    if multi_precision and is_half(as_dtype(old_dtype)):
         state, old_dtype = state[1], "float32"
-    needs_wide_copy = multi_precision and weight.type.dtype.name == "float16"
+    needs_wide_copy = multi_precision and is_half(weight.type.dtype)
     dtype = "float32" if needs_wide_copy else weight.dtype
-    state = map_arrays(lambda array: array.astype(dtype) if array.type.dtype == old_dtype else array, state)
+    state = map_arrays(
+        lambda array: array.astype(dtype) if array.type.dtype.name == old_dtype else array, state
+    )
     return (weight.astype(dtype), state) if needs_wide_copy else state

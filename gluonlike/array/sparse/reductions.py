@@ -7,7 +7,7 @@ from gluonlike.array.sparse.base import BaseSparseNDArray
 from gluonlike.array.sparse.selection import is_small
 from gluonlike.core.context import array_namespace
 from gluonlike.core.devices import activated
-from gluonlike.core.types import FLOAT64, INT64, Array, Shape
+from gluonlike.core.types import FLOAT64, INT64, Array, Shape, kind_of
 from gluonlike.ops.checks import normalize_axes
 from gluonlike.ops.math.ordering import Order
 from gluonlike.ops.primitives import filled, view
@@ -50,7 +50,7 @@ class Segments:
         self.count = data.size // self.length
 
     def sums(self, values: Array) -> Array:
-        wide = FLOAT64 if values.dtype.kind == "f" else INT64
+        wide = FLOAT64 if kind_of(values.dtype) == "f" else INT64
         return summed_at(self._xp, (self.count,), self.line, values.astype(wide)).astype(wide)
 
     def norms(self, order: int) -> Array:

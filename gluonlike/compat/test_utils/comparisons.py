@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonlike.core.types import Array, DType
+from gluonlike.core.types import FLOAT16, Array, DType, is_bfloat16
 from gluonlike.nd import NDArray
 from gluonlike.nn.parameter import to_numpy
 
@@ -41,7 +41,8 @@ def get_tolerance(dat: Any, tol: Tolerance, default_tol: Mapping[DType, float]) 
     """`tol` if it is a number. Else the entry for `dat`'s element type in `tol` or `default_tol`, or 0."""
     if tol is not None and not isinstance(tol, Mapping):
         return tol
-    return {**default_tol, **(tol or {})}.get(effective_dtype(dat), 0)
+    tolerances, dtype = {**default_tol, **(tol or {})}, effective_dtype(dat)
+    return tolerances.get(dtype, tolerances.get(FLOAT16, 0) if is_bfloat16(dtype) else 0)
 
 
 def get_tols(x: Any, y: Any, rtol: Tolerance, atol: Tolerance) -> tuple[float, float]:

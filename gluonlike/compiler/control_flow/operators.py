@@ -1,7 +1,7 @@
 """The operators that hold users' functions as graphs. They hold for any types, in any mode."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gluonlike.compiler.control_flow import checks, pure
@@ -98,7 +98,7 @@ class Foreach(WithBodies, name="_foreach", in_mxnet=False):
         length, count = sequences[0].type.shape[0], len(self.body.outputs) - self.carried
         if state.trace is not None and (is_symbolic(length) or length > _MOST_UNROLLED):
             types = pinned(self.argument_types([operand.type for operand in inputs]))
-            step = _step_of(self, tuple(types), state.trace.ctx, (state.training, state.recording))
+            step = _step_of(self, tuple(types), state.trace.ctx, _modes())
             if all(position >= self.sliced + self.carried for position in step.updated):
                 return self._scanned(state.trace, step, length, inputs)
         history = []
@@ -137,8 +137,12 @@ class _Step(NamedTuple):
     """The body's inputs, as `graph` takes them after any keys."""
 
 
+def _modes() -> Hashable:
+    return state.training, state.recording, state.precision
+
+
 @functools.lru_cache(maxsize=pure.CACHE_SIZE)
-def _step_of(op: Foreach, types: tuple[ArrayType, ...], ctx: Context, modes: tuple[bool, bool]) -> _Step:
+def _step_of(op: Foreach, types: tuple[ArrayType, ...], ctx: Context, modes: Hashable) -> _Step:
     """For arguments of `types`, in the current `modes`."""
     keys, updated = pinned(specialize(op.body, types, ctx)[1:])
     order = list(dict.fromkeys([*range(op.sliced + op.carried), *updated, *range(len(types))]))
@@ -163,12 +167,12 @@ class Dynamic(WithBodies):
     def prepare(self, arguments: Sequence[Operand], like: Operand) -> tuple[Op, list[int]]:
         ctx = like._ctx or (state.trace.ctx if state.trace else current_context())
         types = tuple(argument.type for argument in arguments)
-        return _prepared(self, types, ctx, (state.training, state.recording))
+        return _prepared(self, types, ctx, _modes())
 
 
 @functools.lru_cache(maxsize=pure.CACHE_SIZE)
 def _prepared(
-    op: Dynamic, types: tuple[ArrayType, ...], ctx: Context, modes: tuple[bool, bool]
+    op: Dynamic, types: tuple[ArrayType, ...], ctx: Context, modes: Hashable
 ) -> tuple[Op, list[int]]:
     """`modes` are the current ones, which the bodies read from the thread's state."""
     written = pure.written_inputs(op.bodies, types, ctx)

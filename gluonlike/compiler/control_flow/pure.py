@@ -62,7 +62,7 @@ def build(function: Callable[..., Sequence[Any]], types: Sequence[ArrayType], ct
     """The graph of `function` on arguments of `types`."""
     types = pinned(list(types))  # The graph is compiled by itself, so it has to be for plain numbers.
     # No composite stays whole for a kernel, because the gradient of such a one has no gradient.
-    with override(use_kernels=False), _PureTrace(ctx) as trace:
+    with override(use_kernels=False), _PureTrace(ctx, state.precision) as trace:
         arguments = [trace.variable("", type) for type in types]
         results = function(*arguments)
     return pinned(

@@ -6,11 +6,13 @@ from gluonlike.compiler.passes.cleanup import viewed
 from gluonlike.compiler.passes.editing import substitute, users
 from gluonlike.compiler.passes.fusion import enclose
 from gluonlike.core.graph import Graph, Node, Value
-from gluonlike.core.types import FLOAT32, Shape
+from gluonlike.core.types import Shape, is_half
 from gluonlike.kernels.expression import formula_for, needs_whole_rows
 from gluonlike.kernels.registry import PRODUCERS
 from gluonlike.ops.elementwise import Elementwise
+from gluonlike.ops.math.casting import Cast
 from gluonlike.ops.math.matrix import MatMul
+from gluonlike.ops.nn.convolution import Sliding
 from gluonlike.ops.primitives import Join, Narrow
 from gluonlike.ops.synthetic import Fused
 
@@ -23,7 +25,7 @@ def fuse_epilogues(graph: Graph) -> Graph:
     used_by = users(graph)
     replacements: dict[Value, Value] = {}
     for node in graph.nodes:
-        if not isinstance(node.op, Elementwise | Fused):
+        if not isinstance(node.op, Elementwise | Cast | Fused):
             continue
         products = [value for value in set(node.inputs) if _is_private_product(value, node, used_by)]
         if not products or (loop := _opened(node)) is None:
@@ -43,7 +45,7 @@ def fuse_epilogues(graph: Graph) -> Graph:
 def _opened(node: Node) -> tuple[list[Node], list[Value], Shape] | None:
     """The nodes, outputs and domain of a loop that can be an epilogue, applied to the real inputs."""
     op = node.op
-    if isinstance(op, Elementwise) and formula_for(op, [value.type for value in node.inputs], [FLOAT32]):
+    if isinstance(op, Elementwise | Cast) and formula_for(op, [value.type for value in node.inputs]):
         body, outputs, domain = [node], node.outputs, Value(node).type.shape
     elif isinstance(op, Fused) and not any(needs_whole_rows(inner.op) for inner in op.graph.nodes):
         outside = dict(zip(map(Value, op.graph.inputs), node.inputs, strict=True))
@@ -66,6 +68,8 @@ def _is_private_product(value: Value, user: Node, used_by: Mapping[Value, Sequen
     product, _ = viewed(value)
     if type(product.node.op) not in PRODUCERS:
         return False
+    if is_half(product.type.dtype) and not isinstance(product.node.op, MatMul | Sliding):
+        return False  # Its kernel runs on widened copies.
     if product.type.ndim != 2 if isinstance(product.node.op, MatMul) else value != product:
         return False
     if not all(factor.type.size for factor in product.node.inputs):

@@ -7,7 +7,7 @@ The connected parts of a stage can then each become one node without forming a c
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from gluonlike.compiler.passes.editing import call, new_node, subgraph, substitute, users
 from gluonlike.core.graph import Graph, Node, Value
@@ -56,7 +56,7 @@ def _columns(value: Value, cut: Narrow) -> Value:
     return call(Narrow(value.type.ndim - 1, cut.start, cut.length), value)
 
 
-def fuse_loops(graph: Graph, dtypes: Collection[DType] = (FLOAT32,)) -> Graph:
+def fuse_loops(graph: Graph, dtypes: Container[DType] = (FLOAT32,)) -> Graph:
     graph = _recompute_cheap_values(graph, dtypes)
     used_by = users(graph)
     domains: dict[Node, Shape] = {}
@@ -79,7 +79,7 @@ def fuse_loops(graph: Graph, dtypes: Collection[DType] = (FLOAT32,)) -> Graph:
     return substitute(graph, replacements)
 
 
-def _recompute_cheap_values(graph: Graph, dtypes: Collection[DType]) -> Graph:
+def _recompute_cheap_values(graph: Graph, dtypes: Container[DType]) -> Graph:
     """Give each loop its own copy of a simple function of one input, which is cheaper than storing it."""
 
     def is_cheap(node: Node) -> bool:
@@ -129,7 +129,7 @@ def _with_free_inputs(members: set[Node]) -> set[Node]:
     return inlined
 
 
-def _domain_of(node: Node, dtypes: Collection[DType], earlier: Mapping[Node, Shape] = {}) -> Shape | None:
+def _domain_of(node: Node, dtypes: Container[DType], earlier: Mapping[Node, Shape] = {}) -> Shape | None:
     """None if the node cannot be fused."""
     assert node.op is not None
     types, (shape, dtype) = [value.type for value in node.inputs], Value(node).type

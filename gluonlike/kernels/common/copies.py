@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from gluonlike.core.op import Op
 from gluonlike.core.types import ArrayType
 from gluonlike.kernels.backend import Backend
+from gluonlike.kernels.common.elementwise import has_loop_dtypes
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import implements
 from gluonlike.kernels.view import View
@@ -21,7 +22,7 @@ def bind_narrow(program: ProgramBuilder, op: Narrow, inputs: Sequence[View], out
     program.backend.copy(program, inputs[0].narrow(op.axis, op.start, op.length), outputs[0])
 
 
-@implements(Widen, on="all")
+@implements(Widen, on="all", when=has_loop_dtypes)
 def bind_widen(program: ProgramBuilder, op: Widen, inputs: Sequence[View], outputs: Sequence[View]) -> None:
     piece, whole = inputs[0], outputs[0]
     program.backend.fill(program, 0, whole)

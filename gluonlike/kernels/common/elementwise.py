@@ -1,12 +1,12 @@
 """Elementwise kernels: single operators, fused loops, and epilogues of a GEMM or a convolution."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.graph import Node, Value
 from gluonlike.core.op import Op
-from gluonlike.core.types import ArrayType
+from gluonlike.core.types import ArrayType, is_half
 from gluonlike.kernels.backend import Backend
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.expression import Recorder, Term, formula_for, needs_whole_rows, record, sums_columns
@@ -14,21 +14,33 @@ from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import PRODUCERS, Epilogue, implements
 from gluonlike.kernels.view import View
 from gluonlike.ops.elementwise import Elementwise, RowWise
+from gluonlike.ops.math.casting import Cast
 from gluonlike.ops.math.magnitudes import MeanOver
 from gluonlike.ops.primitives import Broadcast, Fill, Join, Narrow, ViewAs
 from gluonlike.ops.synthetic import Fused
 
 
 def has_formula(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
-    return formula_for(op, types, backend.dtypes) is not None
+    return formula_for(op, types, backend.loop_dtypes) is not None
+
+
+def has_loop_dtypes(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
+    return all(type.dtype in backend.loop_dtypes for type in types)
+
+
+def _formula_of(op: Op, types: Sequence[ArrayType], backend: Backend) -> Callable[..., Any]:
+    if backend.rounds_in_registers and types and is_half(types[0].dtype):
+        op = op.widened(types[0].dtype) or op
+    formula = formula_for(op, types)
+    assert formula is not None
+    return formula
 
 
 @implements(Elementwise, Broadcast, Fill, on="all", when=has_formula)
 def bind_elementwise(
     program: ProgramBuilder, op: Op, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
-    formula = formula_for(op, [array.type for array in inputs])
-    assert formula is not None
+    formula = _formula_of(op, [array.type for array in inputs], program.backend)
     domain = (inputs if needs_whole_rows(op) else outputs)[0].type.shape
     program.backend.loop(program, record(formula, len(inputs)), domain, inputs, outputs)
 
@@ -38,11 +50,25 @@ implements(RowWise, on="all", when=has_formula, eager_from=0)(bind_elementwise)
 implements(MeanOver, on="gpu", when=has_formula)(bind_elementwise)
 
 
+@implements(Cast, on="cpu", when=has_formula)
+def bind_cast(program: ProgramBuilder, op: Cast, inputs: Sequence[View], outputs: Sequence[View]) -> None:
+    launch_cast(program, inputs[0], outputs[0])
+
+
+def launch_cast(program: ProgramBuilder, array: View, copy: View) -> None:
+    def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
+        program.backend.copy(program, array._replace(address=source), copy._replace(address=destination))
+
+    program.convert(
+        array.address, copy.address, ("cast", array.type, array.strides, copy.address.dtype), fill
+    )
+
+
 class Loop:
     """Turns the graph of a `Fused` into one formula, and the arrays that it reads and writes."""
 
-    def __init__(self, op: Fused, inputs: Sequence[View], outputs: Sequence[View]) -> None:
-        self.m = Recorder()
+    def __init__(self, op: Fused, inputs: Sequence[View], outputs: Sequence[View], backend: Backend) -> None:
+        self.m, self._backend = Recorder(), backend
         self.reads: list[View] = []
         self.writes: list[tuple[View, Any]] = []
         self.totals: list[tuple[Address, Any]] = []
@@ -59,7 +85,7 @@ class Loop:
                 for index, part in enumerate(value.node.inputs):
                     self.writes.append((array.narrow(join.axis, index * length, length), self._term(part)))
             elif _sums_columns(value.node):
-                self.totals.append((array.address, self._term(value.node.inputs[0])))
+                self.totals.append((array.address, self._as_stored(value.node.inputs[0])))
             else:
                 self.writes.append((array, self._term(value)))
 
@@ -76,9 +102,8 @@ class Loop:
         elif isinstance(op, Narrow):
             self._arrays[result] = self._arrays[node.inputs[0]].narrow(op.axis, op.start, op.length)
         elif op is not None and not isinstance(op, Join) and not _sums_columns(node):
-            formula = formula_for(op, [value.type for value in node.inputs])
-            assert formula is not None
-            results = as_list(formula(self.m, *map(self._term, node.inputs)))
+            formula = _formula_of(op, [value.type for value in node.inputs], self._backend)
+            results = as_list(formula(self.m, *map(self._as_stored, node.inputs)))
             self._terms.update(zip(node.outputs, results, strict=True))
 
     def _add_producer(self, node: Node) -> None:
@@ -94,6 +119,13 @@ class Loop:
             return self._gates[value][0]
         return self._terms[value] if value in self._terms else self._read(self._arrays[value])
 
+    def _as_stored(self, value: Value) -> Term:
+        """A computed value of a 16-bit type is rounded to it, so that fusing changes no result."""
+        term, dtype = self._term(value), value.type.dtype
+        if value in self._arrays or not (self._backend.rounds_in_registers and is_half(dtype)):
+            return term
+        return self.m.apply(f"as_{dtype.name}", term)
+
     def _read(self, array: View) -> Term:
         if array not in self._terms:
             self.reads.append(array)
@@ -103,7 +135,7 @@ class Loop:
 
 @implements(Fused, on="all", when=lambda op, types, backend: True)
 def bind_fused(program: ProgramBuilder, op: Fused, inputs: Sequence[View], outputs: Sequence[View]) -> None:
-    loop = Loop(op, inputs, outputs)
+    loop = Loop(op, inputs, outputs, program.backend)
     formula = loop.m.finish([term for _, term in (*loop.writes, *loop.totals)])
     written, totals = [array for array, _ in loop.writes], [address for address, _ in loop.totals]
     if loop.producer is not None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from gluonlike.kernels.backend import Matrix, RecurrentStep
 from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.common.elementwise import has_loop_dtypes
 from gluonlike.kernels.expression import Recorder, Term, record
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import WITH_ADDEND, implements
@@ -67,7 +68,7 @@ def _previous_memory(op: RNNLayerOptions, step: StepEpilogue, arrays: Mapping[st
     return step.read(_before_and_after(op, arrays["memories"])[0]) if op.cell.has_memory else None
 
 
-@implements(RNNLayer, on="all", eager_from=0)
+@implements(RNNLayer, on="all", when=has_loop_dtypes, eager_from=0)
 def bind_rnn_layer(
     program: ProgramBuilder, op: RNNLayer, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
@@ -124,7 +125,7 @@ def bind_rnn_layer(
         program.backend.copy(program, out[history].at(final), out[state])
 
 
-@implements(RNNLayerGradient, on="all", eager_from=0)
+@implements(RNNLayerGradient, on="all", when=has_loop_dtypes, eager_from=0)
 def bind_rnn_layer_gradient(
     program: ProgramBuilder, op: RNNLayerGradient, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from gluonlike.core.sizes import least, most
 from gluonlike.core.types import Shape
-from gluonlike.kernels.cpu.llvm import vector_math
+from gluonlike.kernels.cpu.llvm import halves, vector_math
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
 from gluonlike.kernels.cpu.llvm.values import Bool, Int, Pointer, Vector
@@ -37,6 +37,8 @@ _OF_NUMBERS: dict[str, Callable[..., Any]] = {
     "abs": lambda x: x.call("fabs"),
     "sqrt": lambda x: x.call("sqrt"),
     "copysign": lambda x, y: x.call("copysign", y),
+    "as_float16": lambda x: x.wrap(halves.rounded(x.code, "float16", x.ir)),
+    "as_bfloat16": lambda x: x.wrap(halves.rounded(x.code, "bfloat16", x.ir)),
     **{name: getattr(vector_math, name) for name in vector_math.__all__},
 }
 _OF_CONDITIONS: dict[str, Callable[..., Any]] = {

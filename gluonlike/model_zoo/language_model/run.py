@@ -13,6 +13,7 @@ import numpy as np
 from gluonlike import autograd, distributed, nd, random
 from gluonlike.core import rng
 from gluonlike.core.context import Context, current_context
+from gluonlike.core.precision import using_policy
 from gluonlike.core.types import Array
 from gluonlike.data.text import CorpusSplits, LanguageModelDataset
 from gluonlike.errors import ArgumentError, DivergenceError
@@ -21,7 +22,7 @@ from gluonlike.model_zoo.language_model.model import WordLanguageModel
 from gluonlike.model_zoo.language_model.saved import SavedModel, copy_weights, load_weights
 from gluonlike.model_zoo.language_model.settings import Architecture, Recipe
 from gluonlike.support.messages import argument
-from gluonlike.training import Trainer
+from gluonlike.training import Trainer, amp
 from gluonlike.training.utils import clip_global_norm
 
 _HASHED_AT_ONCE = 1 << 20
@@ -210,7 +211,7 @@ class TrainingRun:
 
     def _train_on(self, tokens: nd.NDArray, targets: nd.NDArray) -> float:
         random.set_state(self._random_state)
-        with autograd.record(), self._own_dropout():
+        with autograd.record(), self._own_dropout(), self._precision():
             loss, state = self._mean_loss(tokens, targets, self._state)
         share = self._own_batches.batch_size / self.recipe.batch_size
         value = sum(self._group.gather(float(loss) * share, "training"))
@@ -224,6 +225,10 @@ class TrainingRun:
         self._state = [part.detach() for part in state]
         self._random_state = random.get_state()
         return value
+
+    def _precision(self) -> contextlib.AbstractContextManager[Any]:
+        dtype = self.recipe.dtype
+        return contextlib.nullcontext() if dtype == "float32" else using_policy(amp.policy_for(dtype))
 
     def _own_dropout(self) -> contextlib.AbstractContextManager[Any]:
         """The ranks keep one random state, which is the checkpoint's, but must drop different units."""

@@ -7,6 +7,7 @@ from gluonlike.errors import ArgumentError
 from gluonlike.support.messages import argument
 
 CELLS = ("lstm", "gru", "rnn_tanh", "rnn_relu")
+DTYPES = ("float32", "bfloat16")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Recipe:
 
     Gradients are clipped to the joint norm `clip`. The learning rate is divided by `anneal` after each epoch
     that does not improve on the best validation loss. Words seen fewer than `min_count` times are unknown.
+    `dtype` is that of the products in training. The weights and validation stay in float32.
     """
 
     epochs: int = 10
@@ -47,12 +49,14 @@ class Recipe:
     batch_size: int = 20
     min_count: int = 1
     seed: int = 1
+    dtype: str = "float32"
 
     def __post_init__(self) -> None:
         _require_counts(self, "epochs", "steps", "batch_size", "min_count")
         _require(self, "learning_rate", 0 < self.learning_rate < math.inf, "positive and finite")
         _require(self, "anneal", 1 <= self.anneal < math.inf, "at least 1 and finite")
         _require(self, "clip", self.clip > 0, "positive")
+        _require(self, "dtype", self.dtype in DTYPES, " or ".join(DTYPES))
 
 
 def _require_counts(settings: object, *names: str) -> None:

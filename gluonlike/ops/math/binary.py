@@ -9,9 +9,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from gluonlike.core.op import Gradients
+import numpy as np
+
+from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand, operator_named
-from gluonlike.core.types import Array, ArrayType, as_element
+from gluonlike.core.types import Array, ArrayType, DType, as_element
 from gluonlike.errors import ShapeError
 from gluonlike.ops.elementwise import Elementwise, Math, Number, array_math, define
 from gluonlike.ops.math import unary
@@ -49,6 +51,10 @@ class WithScalar(Elementwise):
         (x,) = arrays
         scalar = x.dtype.type(self.scalar) if x.dtype.kind == "f" else as_element(self.scalar, x.dtype)
         return self.combine(array_math(xp), x, scalar)
+
+    def widened(self, dtype: DType) -> Op:
+        with np.errstate(over="ignore"):
+            return type(self)(**self.attributes | {"scalar": float(as_element(self.scalar, dtype))})
 
 
 def binary(

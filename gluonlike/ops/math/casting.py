@@ -6,12 +6,21 @@ import numpy as np
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import FLOAT16, FLOAT32, FLOAT64, Array, ArrayType, DType, Shape
+from gluonlike.core.types import (
+    FLOAT32,
+    FLOAT64,
+    FLOATS_UP_TO_32,
+    Array,
+    ArrayType,
+    DType,
+    Shape,
+    float_limits,
+    is_half,
+    kind_of,
+)
 from gluonlike.errors import ArgumentError
 
 StorageType = Literal["default", "row_sparse", "csr"]
-
-_MIXED = FLOAT16, FLOAT32
 
 
 class Cast(Op, name="Cast", aliases=["cast"]):
@@ -36,16 +45,16 @@ class Cast(Op, name="Cast", aliases=["cast"]):
 
 
 class FloatCast(Op, name="amp_cast"):
-    """`Cast` for float16 and float32 arrays. Others stay as they are."""
+    """`Cast` for float16, bfloat16 and float32 arrays. Others stay as they are."""
 
     dtype: DType
 
     def expand(self, data: Operand) -> Any:
-        return cast(data, self.dtype) if data.dtype in _MIXED else data
+        return cast(data, self.dtype) if data.type.dtype in FLOATS_UP_TO_32 else data
 
 
 class CommonFloatCast(Op, name="amp_multicast"):
-    """The inputs, with those in float16 or float32 all in the wider of their types, or the narrower."""
+    """The inputs, with the floats of 16 and 32 bits all in the widest of their types, or the narrowest."""
 
     inputs = ("*data",)
     num_outputs: int
@@ -57,9 +66,10 @@ class CommonFloatCast(Op, name="amp_multicast"):
     def expand(self, *arrays: Operand) -> Any:
         if len(arrays) != self.num_outputs:
             raise ArgumentError(f"expects num_outputs={self.num_outputs} inputs, but got {len(arrays)}.")
-        choose = min if self.cast_narrow else max
-        common = choose((array.type.dtype for array in arrays if array.dtype in _MIXED), default=FLOAT32)
-        results = [cast(array, common) if array.dtype in _MIXED else array for array in arrays]
+        dtypes = [array.type.dtype for array in arrays if array.type.dtype in FLOATS_UP_TO_32]
+        narrowest = min(dtypes, key=lambda dtype: dtype.itemsize, default=FLOAT32)
+        common = narrowest if self.cast_narrow or len(set(dtypes)) == 1 else FLOAT32
+        results = [cast(array, common) if array.type.dtype in dtypes else array for array in arrays]
         return results if len(results) > 1 else results[0]
 
 
@@ -78,8 +88,8 @@ def cast(data: Operand, dtype: DType) -> Any:
 
 def largest_exact_integer(dtype: DType) -> int:
     """`dtype` holds every whole number from 0 to this."""
-    if dtype.kind == "f":
-        return 2 << np.finfo(dtype).nmant
+    if kind_of(dtype) == "f":
+        return 2 << int(float_limits(dtype).nmant)
     return 1 if dtype.kind == "b" else np.iinfo(dtype).max
 
 
@@ -95,5 +105,5 @@ def require_numbering(count: int, what: str, dtype: DType) -> None:
 
 
 def accumulating(dtype: DType) -> DType:
-    """The type in which to add up many values of `dtype`: float16 would overflow."""
-    return FLOAT32 if dtype == FLOAT16 else dtype
+    """The type in which to add up many values of `dtype`: 16 bits would overflow or stall."""
+    return FLOAT32 if is_half(dtype) else dtype

@@ -9,7 +9,7 @@ from gluonlike.core import effects
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.sizes import least
-from gluonlike.core.types import FLOAT64, Array, ArrayType, Shape
+from gluonlike.core.types import FLOAT64, Array, ArrayType, DType, Shape, float_limits
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.math import unary
@@ -86,7 +86,12 @@ class MaxPool(AtMaxima, name="_max_pool", in_mxnet=False):
     saves = ("data",)
 
     def forward(self, xp: Any, data: Array) -> Array:
-        return self._gather(xp, data, data, xp.finfo(data.dtype).min)
+        return self._gather(xp, data, data, float_limits(data.dtype).min)
+
+    def widened(self, dtype: DType) -> Op | None:
+        """Not where a window may lie wholly in padding: the lowest float32 would narrow to infinity."""
+        axes = zip(self.kernel, self.stride, self.pad, strict=True)
+        return self if all(pad + stride <= size for size, stride, pad in axes) else None
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         return MaxPoolGradient(*self.geometry, self.space)(data, grad)

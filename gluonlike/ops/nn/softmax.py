@@ -10,7 +10,7 @@ import numpy as np
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.ranges import DeferredCheck, Range
-from gluonlike.core.types import FLOAT32, FLOAT64, INT64, Array, ArrayType, DType, Shape
+from gluonlike.core.types import FLOAT32, FLOAT64, INT64, Array, ArrayType, DType, Shape, float_limits
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import broadcast_shapes, normalize_axis, require_float, require_shape
 from gluonlike.ops.elementwise import Math, Number, RowWise
@@ -84,7 +84,9 @@ class AlongAxis(Op):
         axis, last = normalize_axis(self.axis, data.ndim), data.ndim - 1
         dtype = data.type.dtype if self.dtype is None else self.dtype
         require_float(ArrayType(data.shape, dtype))
-        rows = move_axis(cast(data, max(dtype, data.type.dtype) if data.type.is_float else dtype), axis, last)
+        rows = move_axis(
+            cast(data, np.promote_types(dtype, data.type.dtype) if data.type.is_float else dtype), axis, last
+        )
         if self.temperature not in (None, 1):
             rows = cast(rows, accumulating(rows.type.dtype)) / self.temperature
         return cast(move_axis(self.of_rows(rows, *length), last, axis), dtype)
@@ -107,7 +109,7 @@ class Softmax(AlongAxis, name="softmax"):
         require_shape("length", length[0].type, rows.shape[:-1] or (1,))
         limits = view(cast(length[0], INT64), (*rows.shape[:-1], 1))
         counts = cast(positions(rows, rows.shape[-1]) < limits, rows.type.dtype)
-        lowest = float(np.finfo(rows.dtype).min)  # Minus infinity would turn an empty row into NaN.
+        lowest = float(float_limits(rows.type.dtype).min)  # Minus infinity would turn an empty row into NaN.
         return Keep()(counts, RowSoftmax()(Keep(lowest)(counts, rows)))
 
 
@@ -249,6 +251,9 @@ class ClassLabels(Op, name="_class_labels", in_mxnet=False):
         self.check(xp, labels, *weights)
         whole = xp.trunc(labels.astype(FLOAT64))
         return xp.where((whole >= 0) & (whole < self.classes), whole, IGNORED)
+
+    def widened(self, dtype: DType) -> None:
+        """It checks the labels against their own type."""
 
 
 class RowCrossEntropy(RowWise, name="_row_cross_entropy", in_mxnet=False):

@@ -8,7 +8,7 @@ from gluonlike.core.op import REQUIRED, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.sizes import as_whole, example_of
 from gluonlike.core.state import state
-from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, DType, Shape
+from gluonlike.core.types import FLOAT32, INT64, Array, ArrayType, DType, Shape, kind_of
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.ops.primitives import Fill, Progression, filled, view
 
@@ -90,7 +90,7 @@ class Arange(Source, name="_arange"):
     def forward(self, xp: Any) -> Array:
         first, count = self._first_and_count()
         step = self.step
-        if self.dtype.kind != "f":
+        if kind_of(self.dtype) != "f":
             first, step = int(first), int(step)
         return (first + xp.arange(count) * step).repeat(self.repeat)
 

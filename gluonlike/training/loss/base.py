@@ -6,7 +6,7 @@ import typing
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from gluonlike.core.types import FLOAT16, FLOAT32
+from gluonlike.core.types import FLOAT32, is_half
 from gluonlike.errors import ArgumentError
 from gluonlike.nn import HybridBlock
 from gluonlike.ops.math.casting import cast
@@ -48,20 +48,21 @@ def paired(F: Any, pred: Any, label: Any, sample_weight: Any) -> tuple[Any, Any]
 
 
 def at_least_float32(forward: Forward) -> Forward:
-    """Have a loss of float16 inputs computed in float32, where squares fit and `TINY` is not zero."""
+    """Have a loss of 16-bit inputs computed in float32, where squares fit and `TINY` is not zero."""
 
-    def is_half(value: Any) -> bool:
-        return getattr(value, "_is_typed", False) and value.type.dtype == FLOAT16
+    def is_narrow(value: Any) -> bool:
+        return getattr(value, "_is_typed", False) and is_half(value.type.dtype)
 
     def widened(value: Any) -> Any:
-        return cast(value, FLOAT32) if is_half(value) else value
+        return cast(value, FLOAT32) if is_narrow(value) else value
 
     @functools.wraps(forward)
     def widening(self: Any, F: Any, *inputs: Any, **named: Any) -> Any:
-        if not is_half(next(iter((*inputs, *named.values())), None)):
+        first: Any = next(iter((*inputs, *named.values())), None)
+        if not is_narrow(first):
             return forward(self, F, *inputs, **named)
         named = {name: widened(value) for name, value in named.items()}
-        return cast(forward(self, F, *map(widened, inputs), **named), FLOAT16)
+        return cast(forward(self, F, *map(widened, inputs), **named), first.type.dtype)
 
     return typing.cast(Forward, widening)
 

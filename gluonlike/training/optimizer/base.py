@@ -7,6 +7,7 @@ import numpy as np
 
 from gluonlike import nd
 from gluonlike.array.sparse import only_rows, read_rows, write_rows
+from gluonlike.core.types import is_half
 from gluonlike.errors import ArgumentError
 from gluonlike.nd import NDArray
 from gluonlike.nn import Parameter
@@ -19,7 +20,7 @@ Task: TypeAlias = tuple[Any, NDArray, NDArray, Any]
 OptimizerClass = TypeVar("OptimizerClass", bound="type[Optimizer]")
 
 _WIDE_COPY = "float32 copy"
-"""Under this key a float16 weight caches which float32 copy it was last rounded from."""
+"""Under this key a 16-bit weight caches which float32 copy it was last rounded from."""
 
 
 class Optimizer:
@@ -27,7 +28,7 @@ class Optimizer:
 
     `update` should call `_update_count(index)`, take its rates from `_get_lr(index)` and `_get_wd(index)`,
     and honour `rescale_grad` and `clip_gradient`. A `learning_rate` replaces the `base_lr` of
-    `lr_scheduler`. With `multi_precision`, float16 weights are updated through a float32 copy.
+    `lr_scheduler`. With `multi_precision`, 16-bit weights are updated through a float32 copy.
     """
 
     opt_registry: ClassVar[dict[str, type["Optimizer"]]] = {}
@@ -164,7 +165,7 @@ class Optimizer:
                 )
 
     def _needs_wide_copy(self, weight: NDArray) -> bool:
-        return self.multi_precision and weight.dtype == np.float16
+        return self.multi_precision and is_half(weight.type.dtype)
 
     def _update_count(self, index: Any) -> None:
         """Count an update of one index, or of each in a list."""

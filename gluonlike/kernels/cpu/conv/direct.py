@@ -7,12 +7,15 @@ stored. `depthwise` and `winograd` take the cases that suit them.
 import math
 from collections.abc import Sequence
 
-from gluonlike.core.types import INT64, Shape
+from gluonlike.core.types import INT64, Shape, is_half
 from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.common.elementwise import has_loop_dtypes
 from gluonlike.kernels.cpu.conv import depthwise, winograd
 from gluonlike.kernels.cpu.conv.padding import margins_for, padded_buffer
 from gluonlike.kernels.cpu.gemm.matmul import launch_gemm
+from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, Arithmetic
 from gluonlike.kernels.cpu.gemm.offsets import Grid, IndirectMatrix
+from gluonlike.kernels.cpu.gemm.operands import arithmetic_for, as_words
 from gluonlike.kernels.cpu.gemm.packing import Weights
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.cpu.transpose import launch_transposes
@@ -63,7 +66,17 @@ def group_of(arrays: Sequence[View], group: int, groups: int) -> list[View]:
     return [array.narrow(1, group * array.shape[1] // groups, array.shape[1] // groups) for array in arrays]
 
 
-@produces(Convolve, "cpu", _EAGER_FROM)
+def _image_words(program: ProgramBuilder, image: View, arithmetic: Arithmetic) -> View:
+    return as_image(as_words(program, image, len(image.shape) - 1, arithmetic))
+
+
+def _arithmetic(op: Sliding, image: View) -> Arithmetic:
+    """For sums over the image's channels. A pair of them must lie in one group."""
+    can_pair = op.groups == 1 or image.shape[-1] // op.groups % 2 == 0
+    return arithmetic_for(image.address.dtype) if can_pair else FLOATS
+
+
+@produces(Convolve, "cpu", _EAGER_FROM, has_loop_dtypes)
 def launch_convolution(
     program: ProgramBuilder, op: Convolve, inputs: Sequence[View], epilogue: Epilogue
 ) -> None:
@@ -73,22 +86,25 @@ def launch_convolution(
         depthwise.launch_depthwise(program, image, weights, geometry, epilogue, transposed=False)
         return
     axes = geometry.windows(as_image(epilogue.writes[0], epilogue.domain))
-    if op.groups == 1 and winograd.is_profitable(program, image, axes, weights.type.shape[0]):
+    arithmetic = _arithmetic(op, image)
+    image, weights = _image_words(program, inputs[0], arithmetic), as_words(program, weights, 1, arithmetic)
+    if (op.groups, arithmetic) == (1, FLOATS) and winograd.is_profitable(
+        program, image, axes, weights.shape[0]
+    ):
         filters_of = winograd.transformed_filters(program, weights, geometry, [axes], transposed=False)
         winograd.launch_winograd(program, image, axes, *filters_of[0], epilogue.formula, epilogue.images())
         return
     filters, depth = weights.type.shape[0] // op.groups, math.prod(weights.type.shape[1:])
     for group, channels in enumerate(_padded(program, image, [axes]).split(op.groups)):
-        matrix = Weights(weights.address + group * filters * depth, depth, filters, transposed=True).packed(
-            program
-        )
+        first = weights.address + group * filters * depth
+        matrix = Weights(first, depth, filters, transposed=True, arithmetic=arithmetic).packed(program)
         reads, writes = (group_of(arrays, group, op.groups) for arrays in epilogue.matrices())
         launch_gemm(
             program, _simplest(implicit_im2col(channels, axes)), matrix, epilogue.formula, reads, writes
         )
 
 
-@produces(ConvolveDataGradient, "cpu", _EAGER_FROM)
+@produces(ConvolveDataGradient, "cpu", _EAGER_FROM, has_loop_dtypes)
 def launch_transposed_convolution(
     program: ProgramBuilder, op: ConvolveDataGradient, inputs: Sequence[View], epilogue: Epilogue
 ) -> None:
@@ -99,7 +115,9 @@ def launch_transposed_convolution(
         return
     image = as_image(epilogue.writes[0], epilogue.domain)
     phases = list(geometry.phases(image))
-    if op.groups == 1 and all(
+    arithmetic = _arithmetic(op, result)
+    result, weights = _image_words(program, inputs[0], arithmetic), as_words(program, weights, 0, arithmetic)
+    if (op.groups, arithmetic) == (1, FLOATS) and all(
         winograd.is_profitable(program, result, phase.axes, image.shape[4]) for phase in phases
     ):
         windows = [phase.axes for phase in phases]
@@ -112,9 +130,10 @@ def launch_transposed_convolution(
             winograd.launch_winograd(program, result, phase.axes, *forms, epilogue.formula, operands)
         return
     if op.groups == 1 and _prefers_col2im(result, weights, phases):
-        _gemm_then_col2im(program, result, weights, geometry, epilogue)
+        _gemm_then_col2im(program, result, weights, geometry, epilogue, arithmetic)
         return
-    matrices = iter(_phase_weights(program, weights, op.groups, geometry, phases))
+    packed = _phase_weights(program, weights, op.groups, geometry, phases)
+    matrices = (matrix._replace(arithmetic=arithmetic) for matrix in packed)
     for group, filters in enumerate(
         _padded(program, result, [phase.axes for phase in phases]).split(op.groups)
     ):
@@ -134,11 +153,18 @@ def _prefers_col2im(result: View, weights: View, phases: Sequence[Phase]) -> boo
 
 
 def _gemm_then_col2im(
-    program: ProgramBuilder, result: View, weights: View, geometry: Geometry, epilogue: Epilogue
+    program: ProgramBuilder,
+    result: View,
+    weights: View,
+    geometry: Geometry,
+    epilogue: Epilogue,
+    arithmetic: Arithmetic,
 ) -> None:
     """Transposed convolution as a plain GEMM, then col2im: each pixel sums its taps' contributions."""
     (filters, channels, *_), taps = weights.type.shape, math.prod(geometry.kernel)
-    matrix = Weights(program.scratch(weights.type.size), filters, taps * channels, transposed=False)
+    matrix = Weights(
+        program.scratch(weights.type.size), filters, taps * channels, False, arithmetic=arithmetic
+    )
     launch_transposes(program, weights.address, matrix.address, filters, channels, taps)
     pixels = math.prod(result.shape[:4])
     shares = View.contiguous(program.scratch(pixels * matrix.columns), pixels, matrix.columns)
@@ -198,13 +224,16 @@ def _phase_weights(
     ]
 
 
-@implements(ConvolveWeightGradient, on="cpu", eager_from=_EAGER_FROM)
+@implements(ConvolveWeightGradient, on="cpu", when=has_loop_dtypes, eager_from=_EAGER_FROM)
 def bind_weight_gradient(
     program: ProgramBuilder, op: ConvolveWeightGradient, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
-    (image, grad), (out,) = map(as_image, inputs), outputs
-    geometry = _geometry(op, out)
-    if depthwise.applies(op.groups, out):
+    (out,) = outputs
+    geometry, is_depthwise = _geometry(op, out), depthwise.applies(op.groups, out)
+    # The sum is over all pixels, so a pair is the same pixel of two images.
+    arithmetic = FLOATS if is_depthwise else arithmetic_for(out.address.dtype)
+    image, grad = (as_image(as_words(program, array, 0, arithmetic)) for array in inputs)
+    if is_depthwise:
         depthwise.launch_weight_gradient(program, image, grad, out, geometry)
         return
     axes = geometry.windows(grad)
@@ -214,11 +243,16 @@ def bind_weight_gradient(
     for group, (channels, grads) in enumerate(
         zip(_padded(program, image, [axes]).split(op.groups), grad.split(op.groups), strict=True)
     ):
-        _accumulate(program, implicit_im2col(channels, axes), grads, totals.at(group))
-    launch_transposes(program, transposed, out.address, op.groups, depth, filters)
+        _accumulate(program, implicit_im2col(channels, axes), grads, totals.at(group), arithmetic)
+    sums = program.scratch(out.type.size) if is_half(out.address.dtype) else out.address
+    launch_transposes(program, transposed, sums, op.groups, depth, filters)
+    if sums != out.address:
+        program.backend.copy(program, out._replace(address=sums), out)
 
 
-def _accumulate(program: ProgramBuilder, windows: IndirectMatrix, grad: View, total: View) -> None:
+def _accumulate(
+    program: ProgramBuilder, windows: IndirectMatrix, grad: View, total: View, arithmetic: Arithmetic
+) -> None:
     """`total = windows.T @ grad`, over a run of pixels at a time."""
     # With channels innermost a tile reads one cache line per pixel. `places` restores the weights' order.
     (channels, *kernel), (_, *steps), _ = windows.columns
@@ -231,7 +265,7 @@ def _accumulate(program: ProgramBuilder, windows: IndirectMatrix, grad: View, to
     offsets = View.contiguous(windows.rows.table(program)._replace(dtype=INT64), pixels)
 
     def add(starts: View, grads: View, formula: Formula, earlier: Sequence[View]) -> None:
-        matrix = Weights(grads.address, starts.shape[0], filters, transposed=False)
+        matrix = Weights(grads.address, starts.shape[0], filters, False, arithmetic=arithmetic)
         packed = matrix._replace(address=program.scratch(matrix.packed_size), is_packed=True)
         matrix.pack_into(program, packed.address, Grid(starts.shape, (stride,)))
         piece = IndirectMatrix(windows.address, rows, Grid(starts.shape, (1,)), starts.address)

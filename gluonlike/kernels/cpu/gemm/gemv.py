@@ -29,8 +29,10 @@ def gemv_task(
     tasks: Int,
     *,
     transposed: bool,
+    element: str,
 ) -> None:
     """A task takes its share of the blocks of columns, counted through the whole batch."""
+    vectors, matrices, results = (pointer.of(element) for pointer in (vectors, matrices, results))
     width = _CHAINS * k.lanes
     blocks = (columns + width - 1) // width
     for index in k.range(batch * blocks * k.task // tasks, batch * blocks * (k.task + 1) // tasks):
@@ -90,5 +92,5 @@ def launch_gemv(
     lanes = current_target().lanes
     work = batch * columns * (depth / lanes + 2)
     tasks = least(batch * ceil_div(columns, _CHAINS * lanes), tasks_for(work, _TASKS_PER_THREAD))
-    variant = gemv_task.variant(transposed=transposed)
+    variant = gemv_task.variant(transposed=transposed, element=results.dtype.type.__name__)
     program.launch(variant, vectors, matrices, results, batch, columns, depth, tasks, tasks=tasks, work=work)

@@ -8,9 +8,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gluonlike.core.sizes import example_of, if_less, least, most
+from gluonlike.kernels.common.elementwise import has_loop_dtypes
 from gluonlike.kernels.cpu.gemm.gemv import launch_gemv
-from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, MAX_HEIGHT, Arithmetic, gemm_microkernel, max_width
+from gluonlike.kernels.cpu.gemm.microkernel import MAX_HEIGHT, Arithmetic, gemm_microkernel, max_width
 from gluonlike.kernels.cpu.gemm.offsets import Grid, IndirectMatrix
+from gluonlike.kernels.cpu.gemm.operands import arithmetic_for, as_words
 from gluonlike.kernels.cpu.gemm.packing import Order, Panel, Weights, pack_rows
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
@@ -260,7 +262,7 @@ def _is_worth_copying(a: IndirectMatrix, b: Weights) -> bool:
     """Whether to pack A. Unpacked, narrow panels reread it, using a fraction of each cache line."""
     lanes, run = current_target().lanes, a.rows.run
     # The copy moves whole vectors, which short and ragged runs, as of a colour image, would leave part empty.
-    is_across = (run % lanes == 0 or run >= _LONG_RUN * lanes) and b.arithmetic == FLOATS
+    is_across = (run % lanes == 0 or run >= _LONG_RUN * lanes) and b.arithmetic.left == "float32"
     is_narrow = max_width(current_target()) * lanes <= _NARROW_PANEL
     return is_across and is_narrow and b.panels >= _COPIED_FROM_PANELS
 
@@ -326,17 +328,23 @@ def launch_gemm(
     program.launch(variant, *factors, *division, *rest, *constants, tasks=row_tasks * panel_tasks, work=work)
 
 
+def _factors(program: ProgramBuilder, op: MatMul, a: View, b: View) -> tuple[View, View, Arithmetic]:
+    arithmetic, last = arithmetic_for(a.address.dtype), len(a.shape) - 1
+    left = as_words(program, a, last - op.transpose_a, arithmetic)
+    return left, as_words(program, b, last - 1 + op.transpose_b, arithmetic), arithmetic
+
+
 def _operands(
-    op: MatMul, a: View, b: View, item: int | Iteration = 0, gates: int = 1
+    op: MatMul, a: View, b: View, arithmetic: Arithmetic, item: int | Iteration = 0, gates: int = 1
 ) -> tuple[View, Weights]:
     """The two matrices of one item of the batch."""
     rows, columns, depth = op.sizes(a.type, b.type)
     first, second = (x.reshape(1, math.prod(x.shape[-2:])).at(item).address for x in (a, b))
     left = View(first, (rows, depth), (1, rows) if op.transpose_a else (depth, 1))
-    return left, Weights(second, depth, columns // gates, op.transpose_b, gates)
+    return left, Weights(second, depth, columns // gates, op.transpose_b, gates, arithmetic=arithmetic)
 
 
-@implements(MatMul, on="cpu", eager_from=1 << 12)
+@implements(MatMul, on="cpu", when=has_loop_dtypes, eager_from=1 << 12)
 def bind_matrix_product(
     program: ProgramBuilder, op: MatMul, inputs: Sequence[View], outputs: Sequence[View]
 ) -> None:
@@ -348,17 +356,18 @@ def bind_matrix_product(
         places = vectors.address, matrices.address, out.address
         launch_gemv(program, *places, batch, rows * columns, depth, transposed)
         return
-    results = out.reshape(batch, rows, columns)
+    results, factors = out.reshape(batch, rows, columns), _factors(program, op, a, b)
     for item in program.repeat(batch):
         epilogue = WITH_ADDEND if bias else PLAIN
-        launch_gemm(program, *_operands(op, a, b, item), epilogue, bias, [results.at(item)])
+        launch_gemm(program, *_operands(op, *factors, item), epilogue, bias, [results.at(item)])
 
 
 def _launch_fused(program: ProgramBuilder, op: MatMul, inputs: Sequence[View], epilogue: Epilogue) -> None:
     """One matrix, whose bias is left to the epilogue."""
     a, b = inputs[:2]
     gates = op.sizes(a.type, b.type)[1] // epilogue.domain[-1]
-    launch_gemm(program, *_operands(op, a, b, gates=gates), epilogue.formula, *epilogue.matrices())
+    operands = _operands(op, *_factors(program, op, a, b), gates=gates)
+    launch_gemm(program, *operands, epilogue.formula, *epilogue.matrices())
 
 
 PRODUCERS[MatMul] = _launch_fused

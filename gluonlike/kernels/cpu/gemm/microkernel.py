@@ -1,4 +1,4 @@
-"""The GEMM micro-kernel: one register tile of float32 or int8, with the target's best instructions.
+"""The GEMM micro-kernel: one register tile of float32, bfloat16 or int8, with the target's best instructions.
 
 Each 32-bit lane accumulates a short dot product per instruction. Registers are typed as floats throughout,
 and hold integers by bit cast.
@@ -23,10 +23,12 @@ class Arithmetic(NamedTuple):
     """The element type of the left matrix."""
     right: str
     """A type as large as one lane's run of weights."""
+    holds_bfloat16: bool = False
+    """Whether each float32 element is really a pair of bfloat16."""
 
     @property
     def sums(self) -> str:
-        return "float32" if self == FLOATS else "int32"
+        return "float32" if self.left == "float32" else "int32"
 
     def load_weights(self, k: Builder, address: Pointer) -> Vector:
         if self != PAIRS:
@@ -39,17 +41,22 @@ class Arithmetic(NamedTuple):
     def multiply_add(self, k: Builder, left: Vector, weights: Vector, total: Vector) -> Vector:
         if self == FLOATS:
             return left.multiply_add(weights, total)
+        if self.holds_bfloat16:
+            return add_bfloat16_products(k, total, left, weights)
         if self.run == 2:
             return (total.reinterpret() + _pair_products(k, left, weights)).reinterpret()
         return add_quad_products(k, total.reinterpret(), left, weights).reinterpret()
 
     def add(self, first: Vector, second: Vector) -> Vector:
         return (
-            first + second if self == FLOATS else (first.reinterpret() + second.reinterpret()).reinterpret()
+            first + second
+            if self.sums == "float32"
+            else (first.reinterpret() + second.reinterpret()).reinterpret()
         )
 
 
 FLOATS = Arithmetic(1, "float32", "float32")
+BFLOAT16_PAIRS = FLOATS._replace(holds_bfloat16=True)
 UNSIGNED_QUADS = Arithmetic(4, "uint8", "float32")
 """VNNI."""
 SIGNED_QUADS = Arithmetic(4, "int8", "float32")
@@ -74,6 +81,29 @@ def add_quad_products(k: Builder, total: Bits, left: Vector, weights: Vector) ->
         )
     else:
         name, factors = "llvm.aarch64.neon.sdot.v4i32.v16i8", [_split(k, x, I8) for x in (left, weights)]
+    return total.wrap(intrinsic(k.code, name, total.ir.type, total.ir, *factors))
+
+
+class _BFloatType(ir.Type):  # type: ignore[misc]
+    """llvmlite has no class for it."""
+
+    width = 16
+
+    def _to_string(self) -> str:
+        return "bfloat"
+
+
+_BFLOAT = _BFloatType()
+
+
+def add_bfloat16_products(k: Builder, total: Vector, left: Vector, weights: Vector) -> Vector:
+    """`total`, plus the two products of each lane. Both instructions take subnormal numbers for zero."""
+    name = (
+        f"llvm.x86.avx512bf16.dpbf16ps.{32 * k.lanes}"
+        if k.target.is_x86
+        else "llvm.aarch64.neon.bfdot.v4f32.v8bf16"
+    )
+    factors = (_split(k, factor, _BFLOAT) for factor in (left, weights))
     return total.wrap(intrinsic(k.code, name, total.ir.type, total.ir, *factors))
 
 

@@ -52,7 +52,7 @@ class Builder:
     """In a kernel: the number of the thread, for choosing its scratch memory."""
 
     def __init__(self, function: Any, target: Target) -> None:
-        self.target = target
+        self.target = function.module.target = target
         self.lanes = target.lanes
         self.vector_type = ir.VectorType(F32, target.lanes)
         self._function = function

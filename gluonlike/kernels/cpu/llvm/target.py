@@ -6,6 +6,7 @@ import os
 import platform
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import llvmlite.binding as llvm
@@ -38,6 +39,14 @@ class Target(NamedTuple):
         """Whether a masked load or store is as cheap as a whole one."""
         return self.name == "avx512"
 
+    @property
+    def converts_float16(self) -> bool:
+        return self.has("f16c") or self.has("avx512f") or self.has("neon")
+
+    @property
+    def has_bfloat16_dot(self) -> bool:
+        return any(map(self.has, _BFLOAT16_DOT_FEATURES.values()))
+
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
 
@@ -53,6 +62,7 @@ _X86_LEVELS = {
 
 INT8_DOT_FEATURES = {"avx512": "avx512vnni", "avx2": "avxvnni", "neon": "dotprod"}
 """The optional feature with which each level multiplies bytes, four to a lane."""
+_BFLOAT16_DOT_FEATURES = {"avx512": "avx512bf16", "neon": "bf16"}
 
 NEON = Target("neon", 4, 32, "aarch64-unknown-linux-gnu", "+neon")
 
@@ -71,7 +81,7 @@ def host_targets() -> list[Target]:
         best, lesser = NEON._replace(triple=triple), []
         # LLVM does not report this one, and `np.show_config` lists only what NumPy has code for.
         detected = importlib.import_module("numpy._core._multiarray_umath").__cpu_features__
-        present = {"dotprod": detected["ASIMDDP"]}
+        present = {"dotprod": detected["ASIMDDP"], "bf16": "bf16" in _linux_cpu_features()}
     elif triple.startswith("x86_64"):
         best, *lesser = (
             Target(name, lanes, registers, triple, ",".join(f"+{feature}" for feature in features))
@@ -80,8 +90,16 @@ def host_targets() -> list[Target]:
         )
     else:
         return [Target("generic", 4, 16, triple, "")]
-    extra = INT8_DOT_FEATURES.get(best.name, "")
-    return [best.with_feature(extra) if present.get(extra) else best, *lesser]
+    for extra in "f16c", _BFLOAT16_DOT_FEATURES.get(best.name, ""), INT8_DOT_FEATURES.get(best.name, ""):
+        best = best.with_feature(extra) if present.get(extra) else best
+    return [best, *lesser]
+
+
+def _linux_cpu_features() -> list[str]:
+    try:
+        return Path("/proc/cpuinfo").read_text().split()
+    except OSError:
+        return []
 
 
 def current_target() -> Target:
