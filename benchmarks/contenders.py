@@ -22,6 +22,7 @@ class Contender:
     interpreter: str
     variables: Mapping[str, str] = field(default_factory=dict, compare=False)
     trains: bool = True
+    mixes_precision: bool = True
 
     def environment(self, threads: int) -> dict[str, str]:
         inherited = {name: value for name, value in os.environ.items() if name not in HANDICAPS}
@@ -38,12 +39,24 @@ MXNET = Contender(
     "gluon",
     "mxnet",
     {"BENCHMARK_GLUON_PACKAGE": "mxnet", "BENCHMARK_GLUON_BACKEND": "MKLDNN"},
+    mixes_precision=False,
 )
 MXNET_NAIVE = replace(
     MXNET, name="mxnet-naive", variables={**MXNET.variables, "MXNET_ENGINE_TYPE": "NaiveEngine"}
 )
 PYTORCH = Contender("pytorch", "torch", "pytorch", "torch", {"BENCHMARK_TORCH_MODE": "eager"})
 TORCH_COMPILE = replace(PYTORCH, name="torch.compile", variables={"BENCHMARK_TORCH_MODE": "compile"})
-ONNX_RUNTIME = Contender("onnxruntime", "onnxruntime", "onnx_runtime", "torch", trains=False)
+ONNX_RUNTIME = Contender(
+    "onnxruntime",
+    "onnxruntime",
+    "onnx_runtime",
+    "torch",
+    {"BENCHMARK_ONNX_RUNTIME": "onnxruntime"},
+    trains=False,
+    mixes_precision=False,
+)
+OPENVINO = Contender(
+    "openvino", "openvino", "onnx_runtime", "torch", {"BENCHMARK_ONNX_RUNTIME": "openvino"}, trains=False
+)
 
-CONTENDERS = (GLUONLIKE, MXNET, MXNET_NAIVE, PYTORCH, TORCH_COMPILE, ONNX_RUNTIME)
+CONTENDERS = (GLUONLIKE, MXNET, MXNET_NAIVE, PYTORCH, TORCH_COMPILE, ONNX_RUNTIME, OPENVINO)

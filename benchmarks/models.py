@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+Precision = Literal["float32", "bfloat16"]
+
 GATES = {"lstm": 4, "gru": 3, "elman": 1}
 
 SGD_RATE = 1.0
@@ -15,6 +17,9 @@ ADAM_RATE = 1e-6
 @dataclass(frozen=True, kw_only=True)
 class Model(ABC):
     """The sizes of one repeatable step."""
+
+    precision: Precision = "float32"
+    """With bfloat16, each framework uses its own mixed precision."""
 
     @property
     def trains(self) -> bool:

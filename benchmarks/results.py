@@ -7,6 +7,9 @@ from benchmarks.contenders import GLUONLIKE, PYTORCH, Contender
 from benchmarks.models import Model
 from benchmarks.quantized_models import Quantized
 
+BFLOAT16_NOISE = 0.05
+"""Of the mean size of an output. Each framework rounds in other places."""
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -56,7 +59,9 @@ class Standings:
         reference = self.peers.get(PYTORCH) or next(iter(self.peers.values()), found)
         if isinstance(self.model, Quantized):
             reference = self.beside or found
+        is_rounded = self.model.precision != "float32" and not self.model.trains
+        noise = BFLOAT16_NOISE * abs(reference.fingerprint[0]) if is_rounded else 0
         return not all(
-            math.isclose(value, expected, rel_tol=self.model.tolerance)
+            math.isclose(value, expected, rel_tol=self.model.tolerance, abs_tol=noise)
             for value, expected in zip(found.fingerprint, reference.fingerprint, strict=True)
         )

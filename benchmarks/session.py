@@ -47,6 +47,7 @@ class Session:
     def entrants(self, model: Model, without: Sequence[Contender] = ()) -> list[Entrant]:
         able = [contender for contender in self.contenders if contender.trains or not model.trains]
         able = [contender for contender in able if model.is_written_for(contender.script)]
+        able = [contender for contender in able if contender.mixes_precision or model.precision == "float32"]
         able = [contender for contender in able if model.has_peers or contender == GLUONLIKE]
         return [(contender, model) for contender in able if contender not in without]
 

@@ -21,7 +21,8 @@ class Worker:
         with far_end:
             self.connection.send((contender.script, model))
             command = [python, "-m", "benchmarks.runner", str(far_end.fileno())]
-            self.process = SuspendedProcess(command, contender.environment(threads), [far_end.fileno()])
+            environment = contender.environment(threads) | {"BENCHMARK_PRECISION": model.precision}
+            self.process = SuspendedProcess(command, environment, [far_end.fileno()])
 
     def ask(self, method: str, *arguments: object) -> Any:
         """Call a method of `runner.Runner`. Once the worker has failed, every answer is None."""

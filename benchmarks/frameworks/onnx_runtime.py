@@ -1,15 +1,18 @@
-"""The inference workloads in ONNX Runtime, as graphs written directly so that no exporter weighs on it."""
+"""The inference workloads in ONNX Runtime or OpenVINO, as ONNX graphs that no exporter weighs on."""
 
+import importlib
 import os
 from functools import singledispatch
 
 import numpy as np
-import onnxruntime
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from benchmarks import image_models, models
-from benchmarks.frameworks import Step, arrays
+from benchmarks.frameworks import PRECISION, Step, arrays
 from benchmarks.frameworks.onnx_layers import Graph
+
+runtime = importlib.import_module(os.environ["BENCHMARK_ONNX_RUNTIME"])
+THREADS = int(os.environ["OMP_NUM_THREADS"])
 
 
 def inference(nodes: list[NodeProto], constants: dict[str, np.ndarray], inputs: np.ndarray) -> Step:
@@ -23,11 +26,28 @@ def inference(nodes: list[NodeProto], constants: dict[str, np.ndarray], inputs: 
         [numpy_helper.from_array(value, name) for name, value in constants.items()],
     )
     program = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-    options.intra_op_num_threads = int(os.environ["OMP_NUM_THREADS"])
-    session = onnxruntime.InferenceSession(program.SerializeToString(), options, ["CPUExecutionProvider"])
-    return lambda: session.run([result], {source: inputs})[0]
+    start = in_openvino if runtime.__name__ == "openvino" else in_onnx_runtime
+    return start(program.SerializeToString(), {source: inputs})
+
+
+def in_onnx_runtime(program: bytes, inputs: dict[str, np.ndarray]) -> Step:
+    options = runtime.SessionOptions()
+    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = THREADS
+    session = runtime.InferenceSession(program, options, ["CPUExecutionProvider"])
+    return lambda: session.run(None, inputs)[0]
+
+
+def in_openvino(program: bytes, inputs: dict[str, np.ndarray]) -> Step:
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": THREADS,
+        # Left to itself, it takes bfloat16 wherever the CPU has that.
+        "INFERENCE_PRECISION_HINT": {"float32": "f32", "bfloat16": "bf16"}[PRECISION],
+    }
+    core = runtime.Core()
+    request = core.compile_model(core.read_model(program), "CPU", settings).create_infer_request()
+    return lambda: request.infer(inputs, share_inputs=True)[0]
 
 
 def lstm_parameter(position: int, shape: tuple[int, ...]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from benchmarks.contenders import GLUONLIKE, ONNX_RUNTIME, TORCH_COMPILE
+from benchmarks.contenders import GLUONLIKE, ONNX_RUNTIME, OPENVINO, TORCH_COMPILE
 from benchmarks.models import Additions
 from benchmarks.report import FAILED, number, print_table, race_verdict
 from benchmarks.session import Session
@@ -23,7 +23,7 @@ def run(session: Session) -> None:
 
 
 def rows(session: Session) -> Iterator[list[str]]:
-    standings = session.compare(MODEL, share=1 / 5, without=(TORCH_COMPILE, ONNX_RUNTIME))
+    standings = session.compare(MODEL, share=1 / 5, without=(TORCH_COMPILE, ONNX_RUNTIME, OPENVINO))
     for contender, found in standings.measurements.items():
         if not found:
             yield [contender.name, FAILED]

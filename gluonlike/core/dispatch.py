@@ -17,7 +17,7 @@ from gluonlike.core.state import override, state
 from gluonlike.core.tape import OperatorEntry, any_tracked
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.trace import Symbolic, Trace, compose
-from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, bfloat16, is_bfloat16
+from gluonlike.core.types import FLOAT32, Array, ArrayType, bfloat16, is_bfloat16
 from gluonlike.errors import DeviceError, DTypeError
 
 if TYPE_CHECKING:
@@ -49,6 +49,8 @@ def find_kernel(op: "Op", types: Sequence[ArrayType], ctx: Context) -> Kernel | 
     return None
 
 
+_SEVERAL = list | tuple
+
 # Overflow gives infinity without a warning, as in kernels. `np.errstate` would cost 1 µs a call.
 _QUIET = contextvars.Context()
 _QUIET.run(np.seterr, all="ignore")
@@ -56,22 +58,18 @@ _QUIET.run(np.seterr, all="ignore")
 
 def run_reference(op: "Op", xp: Any, arrays: Sequence[Array], types: Sequence[ArrayType]) -> list[Array]:
     """Results that are contiguous, have the inferred types, and share no memory with the inputs."""
-    return _reference_for([array.dtype for array in arrays])(op, xp, arrays, types)
+    return _QUIET.copy().run(_reference_for(arrays) if arrays else _run, op, xp, arrays, types)
 
 
-def _reference_for(dtypes: Sequence[DType]) -> Callable[..., list[Array]]:
-    return _run_widened if any(map(is_bfloat16, dtypes)) else _run_quietly
-
-
-def _run_quietly(op: "Op", xp: Any, arrays: Sequence[Array], types: Sequence[ArrayType]) -> list[Array]:
-    return _QUIET.copy().run(_run, op, xp, arrays, types)
+def _reference_for(inputs: Sequence[Array | ArrayType]) -> Callable[..., list[Array]]:
+    return _run_widened if any(is_bfloat16(each.dtype) for each in inputs) else _run
 
 
 def _run_widened(op: "Op", xp: Any, arrays: Sequence[Array], types: Sequence[ArrayType]) -> list[Array]:
     """NumPy rounds every partial sum of bfloat16, and SciPy refuses the type."""
     if wide := op.widened(bfloat16()):
         op, arrays = wide, [array.astype(FLOAT32) if is_bfloat16(array.dtype) else array for array in arrays]
-    return _run_quietly(op, xp, arrays, types)
+    return _run(op, xp, arrays, types)
 
 
 def call_reference(op: "Op", xp: Any, types: Sequence[ArrayType], *arrays: Array) -> None:
@@ -83,7 +81,7 @@ def call_reference(op: "Op", xp: Any, types: Sequence[ArrayType], *arrays: Array
 
 def _run(op: "Op", xp: Any, arrays: Sequence[Array], types: Sequence[ArrayType]) -> list[Array]:
     results = op.forward(xp, *arrays)
-    if len(types) == 1 and not isinstance(results, list | tuple):
+    if len(types) == 1 and not isinstance(results, _SEVERAL):
         return [_conform(xp, results, types[0], arrays)]
     conformed: list[Array] = []
     for result, type in zip(results, types, strict=True):
@@ -161,10 +159,10 @@ def create(op: "Op", kind: type[Operand], ctx: Context | None = None, name: str 
         with ctx, override(array_class=kind):
             return op.expand()
     if ctx.is_host and profiling.listener is None:
-        return kind(_run_quietly(op, xp, (), types)[0], ctx, types[0])
+        return kind(run_reference(op, xp, (), types)[0], ctx, types[0])
     require_supported(types, ctx)
     with activated(ctx), profiling.if_listening(op.name, "reference", types[0].nbytes):
-        return kind(_run_quietly(op, xp, (), types)[0], ctx, types[0])
+        return kind(run_reference(op, xp, (), types)[0], ctx, types[0])
 
 
 def create_like(op: "Op", like: Any) -> Any:
@@ -206,10 +204,14 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
         return _timed(lambda inputs: op.expand(*inputs), op, input_types)
     if op.has_dynamic_shape:
         return _on_device(_timed(_sized_by_values(op, xp, types), op, input_types, ["reference"]), ctx)
-    visible, reference = len(types) - op.hidden_outputs, _reference_for([each.dtype for each in input_types])
+    visible, reference = len(types) - op.hidden_outputs, _reference_for(input_types)
 
     def call(inputs: Sequence[Tensor]) -> Any:
-        arrays = runner(inputs) if runner else reference(op, xp, [tensor._array for tensor in inputs], types)
+        arrays = (
+            runner(inputs)
+            if runner
+            else _QUIET.copy().run(reference, op, xp, [tensor._array for tensor in inputs], types)
+        )
         kind = type(inputs[0])
         if len(types) == 1:
             outputs = [kind(arrays[0], ctx, types[0])]

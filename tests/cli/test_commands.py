@@ -96,6 +96,23 @@ def test_ctrl_c_saves_and_resuming_from_elsewhere_matches(command, monkeypatch):
     assert Path("../model").read_bytes() == Path("../unbroken").read_bytes()
 
 
+def test_bfloat16_trains_nearly_as_float32_does_and_resumes_as_itself(command):
+    wide, mixed = (
+        command(f"train-lm {TINY} --epochs 2 --dtype {name} --save {name}")
+        for name in ("float32", "bfloat16")
+    )
+    assert list(map(float, perplexities(mixed))) == pytest.approx(
+        list(map(float, perplexities(wide))), abs=0.11
+    )
+    first, second = (next(iter(SavedModel.load(name).weights.values())) for name in ("float32", "bfloat16"))
+    assert second.dtype == "float32"
+    assert (first != second).any()
+    command(f"train-lm {TINY} --epochs 1 --dtype bfloat16 --save part")
+    command("train-lm --resume part --epochs 2")
+    assert Path("part").read_bytes() == Path("bfloat16").read_bytes()
+    assert "float32 or bfloat16" in command(f"train-lm {TINY} --dtype float16", status=1).err
+
+
 def test_a_second_ctrl_c_stops_without_saving(command, monkeypatch):
     before_batch(monkeypatch, 2, lambda run: [signal.raise_signal(signal.SIGINT) for _ in range(2)])
     assert command(f"train-lm {TINY} --save model", status=130).err.endswith("gluonlike: interrupted.\n")

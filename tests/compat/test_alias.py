@@ -76,7 +76,7 @@ for path in _IMPORTED:
 """,
 ]
 FAILING = {
-    "from mxnet.contrib import amp; amp.convert_model": "AttributeError: gluonlike has no amp.convert_model",
+    "from mxnet.contrib import amp; amp.list_fp32_ops": "AttributeError: gluonlike has no amp.list_fp32_ops",
     "import mxnet.missing": "ModuleNotFoundError: gluonlike .* has no 'mxnet.missing'",
     "import mxnet.gluon.nn.missing": "ModuleNotFoundError: gluonlike .* has no 'mxnet.gluon.nn.missing'",
     "from mxnet import np": "ModuleNotFoundError: gluonlike .* has no 'mxnet.np'. Use the arrays of mxnet.nd",

@@ -81,9 +81,12 @@ def test_version_3_has_scalars_and_empty_arrays(read_bytes):
     assert (scalar.shape, scalar, empty.shape) == ((), 7, (0, 3))
 
 
-def test_bfloat16_widens_to_float32(read_bytes):
-    (array,) = read_bytes(file_of(record(dense(2), struct.pack("<2H", 0x3F80, 0xC020), code=12)))
-    assert (array.dtype, array.tolist()) == (np.float32, [1, -2.5])
+def test_bfloat16_has_mxnets_code(read_bytes, tmp_path):
+    content = file_of(record(dense(2), struct.pack("<2H", 0x3F80, 0xC020), code=12))
+    (array,) = read_bytes(content)
+    assert (array.dtype.name, array.tolist()) == ("bfloat16", [1, -2.5])
+    write_params(tmp_path / "a", [array])
+    assert (tmp_path / "a").read_bytes() == content
 
 
 @pytest.mark.parametrize(("code", "dtype"), list(enumerate(DTYPES)))

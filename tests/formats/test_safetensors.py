@@ -28,12 +28,14 @@ def load(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", [VALID, file_of(struct.pack("<2H", 0x3F80, 0xC020), "BF16")], ids=["F32", "BF16"]
+    ("content", "dtype"),
+    [(VALID, "float32"), (file_of(struct.pack("<2H", 0x3F80, 0xC020), "BF16"), "bfloat16")],
+    ids=["F32", "BF16"],
 )
-def test_the_content_tells_the_format(load, content):
+def test_the_content_tells_the_format(load, content, dtype):
     array = load(content, "misnamed.params")["w"]
     array += 1
-    assert (array.dtype, array.asnumpy().tolist()) == (np.float32, [2, -1.5])
+    assert (array.type.dtype.name, array.asnumpy().tolist()) == (dtype, [2, -1.5])
 
 
 def test_a_scalar_is_read_from_either_format(load):

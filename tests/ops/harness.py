@@ -17,6 +17,7 @@ from gluonlike import autograd, nd, sym
 from gluonlike.core import dispatch, rng
 from gluonlike.core.operand import REGISTRY
 from gluonlike.core.state import override
+from gluonlike.core.types import float_limits, is_half, kind_of
 from gluonlike.nn import HybridBlock
 from tests.ops.case import evaluate
 from tests.ops.cases import CASES
@@ -79,10 +80,12 @@ def assert_same(case, actual, expected):
 
 def assert_close(got, wanted, tolerance, label):
     assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype), label
-    if wanted.dtype.kind != "f":
+    if kind_of(wanted.dtype) != "f":
         np.testing.assert_array_equal(got, wanted, label)
         return
-    tolerance = max(tolerance, 4 * float(np.finfo(wanted.dtype).eps))
+    tolerance = max(tolerance, 4 * float(float_limits(wanted.dtype).eps))
+    if is_half(wanted.dtype):  # NumPy would compare in 16 bits, or not at all.
+        got, wanted = got.astype(np.float32), wanted.astype(np.float32)
     # Sums cancel, so small elements carry the rounding error of typical ones.
     magnitudes = np.abs(wanted[np.isfinite(wanted)].astype(np.float64))
     typical = max(1, np.median(magnitudes)) if magnitudes.size else 1

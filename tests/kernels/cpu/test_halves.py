@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gluonlike import autograd, nd, nn, rnn
+from gluonlike.core.precision import using_policy
 from gluonlike.core.types import ArrayType, as_dtype, float_limits
 from gluonlike.kernels.cpu import program
 from gluonlike.kernels.cpu.gemm import microkernel
@@ -14,6 +15,7 @@ from gluonlike.kernels.cpu.llvm import toolchain
 from gluonlike.kernels.cpu.llvm.target import NEON, Target, current_target, host_targets, using_target
 from gluonlike.kernels.cpu.loops import map_rows
 from gluonlike.kernels.registry import PLAIN
+from gluonlike.training import amp
 from tests.kernels.support import for_targets, run_bound
 
 HALVES = "float16", "bfloat16"
@@ -207,3 +209,18 @@ def test_prediction_casts_and_packs_a_weight_once_per_change(dtype, monkeypatch)
     assert "pack_panels" not in launched[-1]
     layer.weight.data()[:] = 2
     assert layer(x).asnumpy()[0, 0] == 202
+
+
+def test_mixed_prediction_serves_changing_sizes(dtype):
+    net = nn.HybridSequential()
+    net.add(
+        nn.Conv2D(66, 3, padding=1, activation="relu"), nn.Conv2D(5, 1), nn.GlobalAvgPool2D(), nn.Dense(3)
+    )
+    net.initialize("xavier")
+    images = [nd.array(np.random.default_rng(0).random((1, 64, side, side + 1))) for side in (12, 13, 16, 17)]
+    expected = [net(image).asnumpy() for image in images]
+    net.hybridize()
+    with using_policy(amp.policy_for(dtype)):
+        for image, wanted in zip(images, expected, strict=True):
+            tolerance = 3 * float(float_limits(dtype).eps) * abs(wanted).max()
+            assert_allclose(net(image).asnumpy(), wanted, atol=tolerance)

@@ -7,6 +7,7 @@ import pytest
 
 from gluonlike.errors import ArgumentError
 from gluonlike.kernels.cpu import scheduler
+from gluonlike.kernels.cpu.gemm import operands
 from gluonlike.kernels.cpu.llvm import function, target, toolchain
 from gluonlike.kernels.cpu.llvm.target import NEON, host_targets, using_target
 from tests.kernels.support import NEON_GEOMETRY, TARGETS, for_targets
@@ -31,6 +32,7 @@ def test_every_kernel_compiles_for_aarch64():
     used = {each for variant in loaded for each in variant._with_callees()}
     variants = [variant.function.variant(NEON, **variant.options) for variant in used]
     variants += [scheduler.serve.variant(NEON), scheduler.run_launches.variant(NEON)]
+    variants.append(operands.interleave_rows.variant(NEON))  # Only a bfloat16 dot product leads to it.
     for variant in variants:
         code = toolchain.compile_object(variant.source, NEON)
         assert int.from_bytes(code[18:20], "little") == AARCH64_ELF_MACHINE
