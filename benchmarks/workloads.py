@@ -91,6 +91,16 @@ WORKLOADS |= {
 }
 
 
+def in_bfloat16(name: str, ratio: float) -> dict[str, Workload]:
+    """Another workload's model in mixed precision."""
+    return {
+        f"bf16-{name}": Workload(replace(WORKLOADS[name].model, precision="bfloat16"), FasterThanPeers(ratio))
+    }
+
+
+WORKLOADS |= in_bfloat16("resnet50-infer", 1) | in_bfloat16("lm-train", 3)
+
+
 def resized(name: str, **sizes: Any) -> Model:
     """A workload's model with some sizes changed."""
     return replace(WORKLOADS[name].model, **sizes)

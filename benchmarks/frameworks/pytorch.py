@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial, singledispatch
 from itertools import pairwise
 
@@ -17,7 +18,7 @@ from torch.optim import SGD, Adam, Optimizer
 
 from benchmarks import changing_models, image_models, models
 from benchmarks.architectures import CLASSES
-from benchmarks.frameworks import Step, arrays
+from benchmarks.frameworks import PRECISION, Step, arrays
 from benchmarks.frameworks.pytorch_layers import DEVICE, channels_last, channels_last_network
 
 COMPILED = os.environ["BENCHMARK_TORCH_MODE"] == "compile"
@@ -28,6 +29,10 @@ if DEVICE == "cuda":
     torch.backends.cudnn.conv.fp32_precision = "ieee"
     torch.backends.cudnn.rnn.fp32_precision = "ieee"
     torch.backends.cuda.matmul.fp32_precision = "ieee"
+
+if PRECISION == "bfloat16" and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+    torch.backends.mkldnn.enabled = False  # Autocast would send an LSTM to oneDNN all the same, and fail.
+autocast = nullcontext if PRECISION == "float32" else partial(torch.autocast, DEVICE, torch.bfloat16)
 
 State = tuple[Tensor, Tensor]
 
@@ -121,7 +126,8 @@ def training_step(
 
     def step(inputs: Tensor, targets: Tensor) -> np.ndarray:
         updater.zero_grad()
-        mean_loss = forward(inputs, targets)
+        with autocast():
+            mean_loss = forward(inputs, targets)
         mean_loss.backward()
         updater.step()
         if DEVICE == "cuda":
@@ -140,8 +146,8 @@ def inference_step(network: nn.Module) -> Callable[[Tensor], np.ndarray]:
     forward = torch.compile(network, dynamic=False) if COMPILED else network
 
     def step(inputs: Tensor) -> np.ndarray:
-        with torch.inference_mode():
-            return forward(inputs).cpu().numpy()
+        with torch.inference_mode(), autocast():
+            return forward(inputs).float().cpu().numpy()
 
     return step
 
@@ -221,7 +227,8 @@ def decoding(model: changing_models.Decoding) -> Step:
         caches = [[first.clone(), first.clone()] for _ in stack]
         for x in tokens:
             for layer, cache in zip(stack, caches, strict=True):
-                x, *cache[:] = layer(x, *cache)
+                with autocast():
+                    x, *cache[:] = layer(x, *cache)
             output = x.numpy()
         return output
 

@@ -89,7 +89,7 @@ def save_path(arguments: argparse.Namespace) -> Path | None:
 def start_run(arguments: argparse.Namespace) -> TrainingRun:
     architecture = Architecture(**_given(arguments, Architecture))
     # Half the words of so small a text occur once, which is too seldom to learn them.
-    defaults = {"min_count": 2} if arguments.data is None else {}
+    defaults: dict[str, Any] = {"min_count": 2} if arguments.data is None else {}
     recipe = Recipe(**defaults | _given(arguments, Recipe))
     source = _source(arguments, _BUILT_IN_SOURCE)
     return TrainingRun(

@@ -39,7 +39,7 @@ PASS_NAMES = (
 
 def kernel_passes(backend: Backend) -> Sequence[Pass]:
     """`FOR_KERNELS`, as far as this back end can run their results."""
-    loops = functools.update_wrapper(functools.partial(fuse_loops, dtypes=backend.dtypes), fuse_loops)
+    loops = functools.update_wrapper(functools.partial(fuse_loops, dtypes=backend.loop_dtypes), fuse_loops)
     return (loops, fuse_epilogues) if backend.has_epilogues else (loops,)
 
 

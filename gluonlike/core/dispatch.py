@@ -49,7 +49,7 @@ def find_kernel(op: "Op", types: Sequence[ArrayType], ctx: Context) -> Kernel | 
     return None
 
 
-_SEVERAL = list | tuple
+_SEVERAL = list, tuple
 
 # Overflow gives infinity without a warning, as in kernels. `np.errstate` would cost 1 µs a call.
 _QUIET = contextvars.Context()

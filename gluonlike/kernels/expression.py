@@ -7,14 +7,15 @@ that differ only in them share one kernel.
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.op import Op
 from gluonlike.core.sizes import as_float, example_of
-from gluonlike.core.types import FLOAT16, FLOAT32, ArrayType, DType
+from gluonlike.core.types import FLOATS_UP_TO_32, ArrayType, DType
 from gluonlike.ops.elementwise import Elementwise, RowWise
+from gluonlike.ops.math.casting import Cast
 from gluonlike.ops.math.magnitudes import MeanOver, row_mean
 from gluonlike.ops.primitives import Broadcast, Fill, SumOver
 from gluonlike.ops.quantized.primitives import Decode
@@ -166,15 +167,12 @@ def functions_in(op: Elementwise | RowWise, inputs: int) -> frozenset[str]:
     return frozenset(function for function, _ in record(op.formula, inputs).expression.instructions)
 
 
-_GENERATED = FLOAT32, FLOAT16
-"""What some back end generates code for."""
-
 LONGEST_SUMMED_ROW = 1 << 16
 """Longer sums are split, for accuracy and for threads, and so do not fuse."""
 
 
 def formula_for(
-    op: Op, types: Sequence[ArrayType], dtypes: Collection[DType] = _GENERATED
+    op: Op, types: Sequence[ArrayType], dtypes: Container[DType] = FLOATS_UP_TO_32
 ) -> Callable[..., Any] | None:
     """`formula(m, *inputs)`, if a kernel can be generated from it for inputs of these types."""
     if isinstance(op, Decode):
@@ -183,6 +181,8 @@ def formula_for(
         return None
     if isinstance(op, Elementwise | RowWise):
         return op.formula if functions_in(op, len(types)) <= FUNCTIONS else None
+    if isinstance(op, Cast):  # Only the CPU's loops round a value that stays in a register.
+        return (lambda m, x: x) if dtypes is FLOATS_UP_TO_32 and op.dtype in dtypes else None
     if isinstance(op, Broadcast):
         return (lambda m, x: x) if all(op.shape) else None
     if isinstance(op, Fill):

@@ -4,7 +4,7 @@ from typing import Any
 
 from gluonlike import distributed
 from gluonlike.core.context import num_gpus
-from gluonlike.core.types import FLOAT16, FLOAT32, DType, as_dtype
+from gluonlike.core.types import FLOAT32, DType, as_dtype, is_half
 from gluonlike.nn.changes import Options
 from gluonlike.nn.hybrid_block import HybridBlock
 from gluonlike.nn.initializer import InitializerLike
@@ -238,5 +238,5 @@ class GroupNorm(_Normalization):
 
 
 def statistics_dtype(dtype: Any) -> DType:
-    """The element type of batch normalization's parameters. float16 is too coarse for running averages."""
-    return FLOAT32 if as_dtype(dtype) == FLOAT16 else as_dtype(dtype)
+    """The element type of batch normalization's parameters. 16 bits are too coarse for running averages."""
+    return FLOAT32 if is_half(as_dtype(dtype)) else as_dtype(dtype)

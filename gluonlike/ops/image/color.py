@@ -8,7 +8,7 @@ import numpy as np
 from gluonlike.core import effects
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import FLOAT32, Array, ArrayType, DType
+from gluonlike.core.types import FLOAT32, Array, ArrayType, DType, kind_of
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.ops.image.common import per_channel, require_image
 from gluonlike.ops.math import unary
@@ -198,10 +198,10 @@ def _turn_hue(planes: Operand, turns: Operand) -> Any:
 
 
 def _clipped(planes: Operand, dtype: DType) -> Any:
-    if dtype.kind == "f":
+    if kind_of(dtype) == "f":
         return planes
     return Clip(float(np.iinfo(dtype).min), float(np.iinfo(dtype).max))(planes)
 
 
 def _as_stored(planes: Operand, dtype: DType) -> Any:
-    return planes if dtype.kind == "f" else unary.trunc(_clipped(planes, dtype))
+    return planes if kind_of(dtype) == "f" else unary.trunc(_clipped(planes, dtype))

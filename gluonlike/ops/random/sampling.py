@@ -9,7 +9,7 @@ from gluonlike.core import effects
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import DeferredCheck
-from gluonlike.core.types import FLOAT32, INT32, INT64, Array, ArrayType, DType, Shape
+from gluonlike.core.types import FLOAT32, INT32, INT64, Array, ArrayType, DType, Shape, kind_of
 from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.ops.checks import require_float
 from gluonlike.ops.elementwise import array_math
@@ -95,7 +95,7 @@ _NOT_PROBABILITIES = DeferredCheck(
 
 
 def float_type(shape: Shape | None, dtype: DType | None) -> ArrayType:
-    if dtype is not None and dtype.kind != "f":
+    if dtype is not None and kind_of(dtype) != "f":
         raise DTypeError(f"expects a floating-point dtype, but got {dtype}. Use randint for integers.")
     return new_type(shape or (), FLOAT32 if dtype is None else dtype)
 

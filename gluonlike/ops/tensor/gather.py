@@ -14,7 +14,7 @@ import numpy as np
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.ranges import DeferredCheck, Range
-from gluonlike.core.types import INT64, Array, ArrayType, DType, Shape
+from gluonlike.core.types import INT64, Array, ArrayType, DType, Shape, kind_of
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.math.casting import accumulating, largest_exact_integer
 from gluonlike.ops.primitives import resized, view
@@ -78,7 +78,7 @@ PADDING = -1
 
 def exact_part(indices: Range, dtype: DType) -> Range:
     """Without the floats so large that they may have been rounded from another index."""
-    if dtype.kind != "f" or indices.high <= (limit := largest_exact_integer(dtype)):
+    if kind_of(dtype) != "f" or indices.high <= (limit := largest_exact_integer(dtype)):
         return indices
     advice = (
         f" is not one from 0 to {limit - 1}, which are those of the {indices.high + 1} that {dtype} tells "
@@ -125,6 +125,9 @@ class ResolveIndices(Op, name="_resolve_indices", in_mxnet=False):
             return indices.astype(xp.int64) % self.count
         return clipped(xp, indices, self.count)
 
+    def widened(self, dtype: DType) -> None:
+        """It checks the indices against their own type."""
+
     def _allowed(self) -> Range:
         outside = f" is outside an axis of size {self.count}"
         if self.mode == "raise":
@@ -159,6 +162,9 @@ class TakeRows(Op, name="_take_rows", in_mxnet=False):
     def forward(self, xp: Any, table: Array, indices: Array) -> Array:
         id_range(len(table), indices.dtype).check(indices)
         return table[clipped(xp, indices, len(table))]
+
+    def widened(self, dtype: DType) -> None:
+        """It reads only some rows, and checks the indices against their own type."""
 
     def backward(self, grad: Operand, out: Operand, table: Operand, indices: Operand) -> Gradients:
         if self.sparse_grad:

@@ -188,7 +188,7 @@ class MultiLamb(_MultiAdam, name="_multi_lamb_update"):
             self.beta1, self.beta2, self.step_count[index], self.bias_correction
         )
         direction = take_step(step, arrays, (self.wds[index], self.rescale_grad, *corrections), wide)
-        norms = [Norm(out_dtype=accumulating(array.dtype))(array) for array in (arrays[0], direction)]
+        norms = [Norm(out_dtype=accumulating(array.type.dtype))(array) for array in (arrays[0], direction)]
         move = LambPhase2(self.learning_rates[index], self.lower_bound, self.upper_bound)
         return move.expand(arrays[0], direction, *norms, *([] if wide is None else [wide]))
 

@@ -6,11 +6,15 @@ from typing import Any, NoReturn, Self, TypeVar, overload
 import numpy as np
 from llvmlite import ir
 
+from gluonlike.kernels.cpu.llvm import halves
+
 I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
 F32, F64 = ir.FloatType(), ir.DoubleType()
 POINTER = ir.PointerType()
 
-ELEMENTS = {"float32": F32, "int32": I32, "int16": I16, "int8": I8, "uint8": I8}
+ELEMENTS = {"float32": F32, "int32": I32, "int16": I16, "int8": I8, "uint8": I8} | dict.fromkeys(
+    halves.HALVES, I16
+)
 """What a pointer can step over."""
 
 V = TypeVar("V", bound="Value")
@@ -204,6 +208,8 @@ class Pointer(Value):
         """A vector of this pointer's elements, as floats."""
         if self.element == "float32":
             return Vector(self.code, elements)
+        if self.element in halves.HALVES:
+            return Vector(self.code, halves.widen(self.code, self.element, elements))
         convert = self.code.uitofp if self.element == "uint8" else self.code.sitofp
         return Vector(self.code, convert(elements, ir.VectorType(F32, elements.type.count)))
 
@@ -211,6 +217,8 @@ class Pointer(Value):
         """The reverse, for values that the elements can hold."""
         if self.element == "float32":
             return values.ir
+        if self.element in halves.HALVES:
+            return halves.narrow(self.code, self.element, values.ir)
         convert = self.code.fptoui if self.element == "uint8" else self.code.fptosi
         return convert(values.ir, ir.VectorType(ELEMENTS[self.element], values.lanes))
 
