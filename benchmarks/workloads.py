@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from benchmarks.augmentation import Augmentation
 from benchmarks.changing_models import Decoding, Tagging
 from benchmarks.detection_models import RegionPooling, Ssd, Suppression
 from benchmarks.image_models import Classifier, Generator
 from benchmarks.models import LanguageModel, Model, Perceptron, Recurrent, UnrolledCell
 from benchmarks.quantized_models import Generation, Quantized
+from benchmarks.transformer_models import Gpt
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,12 @@ WORKLOADS = {
         Tagging(vocabulary=10_000, width=128, layers=2, tags=20, batch=16, shortest=10, longest=160),
         FasterThanPeers(1.5),
     ),
+    "gpt-train": Workload(
+        Gpt(vocabulary=8000, width=256, heads=4, layers=4, steps=256, batch=8), FasterThanPeers(2.3)
+    ),
+    "gpt-long": Workload(
+        Gpt(vocabulary=8000, width=128, heads=4, layers=2, steps=2048, batch=1), FasterThanPeers(1.3)
+    ),
     "resnet50-infer": Workload(
         Classifier(name="resnet50_v1", size=(224, 224), batch=1, inference=True), FasterThanPeers(1)
     ),
@@ -68,6 +76,10 @@ WORKLOADS = {
     "resnet18-train": Workload(
         Classifier(name="resnet18_v1", size=(224, 224), batch=16), FasterThanPeers(1.1)
     ),
+    "eager-resnet18-train": Workload(
+        Classifier(name="resnet18_v1", size=(112, 112), batch=16, compiled=False), FasterThanPeers(1.2)
+    ),
+    "augment": Workload(Augmentation(batch=32, size=224, files=128), FasterThanPeers(1.2)),
     "deconv-train": Workload(
         Generator(noise=100, widths=(512, 256, 128, 64), batch=64), FasterThanPeers(1.2)
     ),

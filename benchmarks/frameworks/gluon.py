@@ -8,11 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import changing_models, detection_models, image_models, models, quantized_models
+from benchmarks import (
+    changing_models,
+    detection_models,
+    image_models,
+    models,
+    quantized_models,
+    transformer_models,
+)
 from benchmarks.architectures import CLASSES, COLORS
-from benchmarks.frameworks import Step, arrays
+from benchmarks.frameworks import Step, arrays, gluon_augmentation
 from benchmarks.frameworks.gluon_layers import (
     DecoderLayer,
+    Gpt,
     MeanLoss,
     NextWord,
     PeepholeCell,
@@ -183,6 +191,13 @@ def decoding(model: changing_models.Decoding) -> Step:
 
 
 @build.register
+def gpt(model: transformer_models.Gpt) -> Step:
+    tokens = arrays.tokens(model.batch, model.steps, vocabulary=model.vocabulary)
+    labels = arrays.labels(tokens.size, classes=model.vocabulary)
+    return training(Gpt(model), gluon.loss.SoftmaxCrossEntropyLoss(), tokens, labels, "adam")
+
+
+@build.register
 def tagging(model: changing_models.Tagging) -> Step:
     network = nn.HybridSequential()
     network.add(
@@ -206,7 +221,9 @@ def classifier(model: image_models.Classifier, in_int8: bool = False) -> Step:
         return partial(classifying_step(model, in_int8), images)
     labels = arrays.labels(model.batch, classes=CLASSES)
     loss, values = gluon.loss.SoftmaxCrossEntropyLoss(), arrays.layer_parameters(model.layers)
-    train = training_step(zoo_network(model), loss, values, "sgd", image_models.CLASSIFIER_SGD_RATE)
+    train = training_step(
+        zoo_network(model), loss, values, "sgd", image_models.CLASSIFIER_SGD_RATE, model.compiled
+    )
     return lambda: train(mx.nd.array(images, ctx=CONTEXT), mx.nd.array(labels, ctx=CONTEXT))
 
 
@@ -296,6 +313,9 @@ def sparse_lookup(model: models.SparseLookup) -> Step:
     batches = cycle([mx.nd.array(ids) for ids in arrays.tokens(256, model.lookups, vocabulary=model.rows)])
     targets = mx.nd.array(arrays.targets(model.lookups, model.width))
     return lambda: step(next(batches), targets)
+
+
+build.register(gluon_augmentation.build)
 
 
 @build.register

@@ -4,7 +4,19 @@ import argparse
 from typing import NoReturn
 
 import gluonlike
-from gluonlike.cli import classify, detect, generate, info, inspect, list_models, quantize, run, train_lm
+from gluonlike.cli import (
+    check,
+    classify,
+    detect,
+    export,
+    generate,
+    info,
+    inspect,
+    list_models,
+    quantize,
+    run,
+    train_lm,
+)
 
 _COMMANDS = {
     "train-lm": train_lm,
@@ -12,10 +24,12 @@ _COMMANDS = {
     "classify": classify,
     "detect": detect,
     "quantize": quantize,
+    "export": export,
     "models": list_models,
     "run": run,
     "inspect": inspect,
     "info": info,
+    "check": check,
 }
 
 

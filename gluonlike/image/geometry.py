@@ -5,12 +5,13 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from gluonlike.array.functions import operator_function
+from gluonlike.array.functions import operator_function, operator_with
 from gluonlike.array.ndarray import NDArray
 from gluonlike.core import rng
+from gluonlike.core.numpy_mode import nd_code
 from gluonlike.core.operand import Operand
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
-from gluonlike.ops.image.geometry import with_short_side
+from gluonlike.ops.image.geometry import ResizedCrop, ResizeTo, with_short_side
 from gluonlike.ops.image.interpolation import Method
 
 Size: TypeAlias = Sequence[int]
@@ -20,7 +21,7 @@ Cropped: TypeAlias = tuple[Any, tuple[int, int, int, int]]
 _BY_DIRECTION, _AT_RANDOM = 9, 10
 _CROP_ATTEMPTS = 10
 
-copyMakeBorder = operator_function("_cvcopyMakeBorder", NDArray, "copyMakeBorder")
+copyMakeBorder = nd_code(operator_function("_cvcopyMakeBorder", NDArray, "copyMakeBorder"))
 
 
 def _get_interp_method(interp: int, sizes: Sequence[int] = ()) -> int:
@@ -36,6 +37,7 @@ def _get_interp_method(interp: int, sizes: Sequence[int] = ()) -> int:
     return interp
 
 
+@nd_code
 def imresize(src: Any, w: int, h: int, interp: int = 1, out: NDArray | None = None) -> Any:
     """The image at `w` by `h` pixels, as OpenCV resizes it.
 
@@ -47,6 +49,7 @@ def imresize(src: Any, w: int, h: int, interp: int = 1, out: NDArray | None = No
     return operator_function("_cvimresize", NDArray)(src, w, h, method, out=out)
 
 
+@nd_code
 def resize_short(src: Any, size: int, interp: int = 2) -> Any:
     """The image scaled so that its shorter side is `size`."""
     return imresize(src, *with_short_side(_size_of(src), size), interp)
@@ -64,30 +67,39 @@ def scale_down(src_size: Size, size: Size) -> tuple[int, int]:
     return int(width), int(height)
 
 
+@nd_code
 def fixed_crop(src: Any, x0: int, y0: int, w: int, h: int, size: Size | None = None, interp: int = 2) -> Any:
     """The `w` by `h` pixels from column `x0` and row `y0` on, as far as the image goes, resized to `size`."""
     width, height = _size_of(src)
-    if not (range(width)[x0 : x0 + w] and range(height)[y0 : y0 + h]):
+    columns, rows = range(width)[x0 : x0 + w], range(height)[y0 : y0 + h]
+    if not (columns and rows):
         raise ShapeError(
             f"An image {width} wide and {height} high has nothing in the {w} by {h} pixels at x={x0}, y={y0}."
         )
-    part = operator_function("slice", NDArray)(src, begin=(y0, x0), end=(y0 + h, x0 + w))
-    return (
-        part if size is None or _checked(size) == _size_of(part) else imresize(part, size[0], size[1], interp)
-    )
+    if size is None or _checked(size) == (len(columns), len(rows)):
+        return operator_function("slice", NDArray)(src, begin=(y0, x0), end=(y0 + h, x0 + w))
+    method = _get_interp_method(interp, (len(rows), len(columns), size[1], size[0]))
+    resize: Any = operator_with(ResizeTo, {"w": size[0], "h": size[1], "interp": method})
+    box = columns.start, rows.start, len(columns), len(rows)
+    return ResizedCrop(box, (resize.w, resize.h), resize.interp)(src)
 
 
+@nd_code
 def center_crop(src: Any, size: Size, interp: int = 2) -> Cropped:
     """The middle of the image. If it is too small, the largest part of that shape is enlarged to `size`."""
     (width, height), (w, h) = _size_of(src), _fitting(src, size)
     return _crop(src, (width - w) // 2, (height - h) // 2, w, h, size, interp)
 
 
+@nd_code
 def random_crop(src: Any, size: Size, interp: int = 2) -> Cropped:
     """Like `center_crop`, at a random place."""
-    return _crop_anywhere(src, *_fitting(src, size), size, interp)
+    (width, height), (w, h) = _size_of(src), _fitting(src, size)
+    x, y = rng.numpy_generator().integers([width - w, height - h], endpoint=True).tolist()
+    return _crop(src, x, y, w, h, size, interp)
 
 
+@nd_code
 def random_size_crop(
     src: Any,
     size: Size,
@@ -109,23 +121,17 @@ def random_size_crop(
     if min(least, most) < 0 or len(ratio) != 2 or min(ratio) <= 0:
         raise ArgumentError(f"area and ratio must be ranges of positive numbers, but got {area} and {ratio}.")
     width, height = _size_of(src)
-    for first, second in rng.numpy_generator().random((_CROP_ATTEMPTS, 2)).tolist():
+    for first, second, left, top in rng.numpy_generator().random((_CROP_ATTEMPTS, 4)).tolist():
         pixels = (least + first * (most - least)) * width * height
         shape = ratio[0] * (ratio[1] / ratio[0]) ** second
         w, h = round(math.sqrt(pixels * shape)), round(math.sqrt(pixels / shape))
         if 0 < w <= width and 0 < h <= height:
-            return _crop_anywhere(src, w, h, size, interp)
+            return _crop(src, int(left * (width - w + 1)), int(top * (height - h + 1)), w, h, size, interp)
     return center_crop(src, size, interp)
 
 
 def _crop(src: Any, x: int, y: int, w: int, h: int, size: Size, interp: int) -> Cropped:
     return fixed_crop(src, x, y, w, h, size, interp), (x, y, w, h)
-
-
-def _crop_anywhere(src: Any, w: int, h: int, size: Size, interp: int) -> Cropped:
-    width, height = _size_of(src)
-    x, y = rng.numpy_generator().integers([width - w, height - h], endpoint=True).tolist()
-    return _crop(src, x, y, w, h, size, interp)
 
 
 def _fitting(src: Any, size: Size) -> tuple[int, int]:

@@ -1,11 +1,11 @@
 """The trainer, which applies an optimizer to a model's parameters."""
 
-import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from gluonlike.core.numpy_mode import nd_code
 from gluonlike.core.state import override, state
 from gluonlike.errors import ArgumentError, FormatError
 from gluonlike.nn import Parameter, ParameterDict
@@ -65,6 +65,7 @@ class Trainer:
         """Use `lr` from the next step on."""
         self._optimizer.set_learning_rate(lr)
 
+    @nd_code
     def step(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """Sum the gradients over contexts and ranks, divide them by `batch_size` and update the parameters.
 
@@ -81,11 +82,13 @@ class Trainer:
             for slot in slots:
                 slot.finish()
 
+    @nd_code
     def allreduce_grads(self) -> None:
         """The first half of `step`: give every context the sum of the gradients."""
         self._require_own_updates("allreduce_grads")
         self._exchange.sum_gradients(self._slots_to_update(ignore_stale_grad=True))
 
+    @nd_code
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of `step`, for when gradients are changed after `allreduce_grads`."""
         self._require_own_updates("update")
@@ -95,19 +98,23 @@ class Trainer:
             slot.require_equal_gradients()
         self._update(slots)
 
+    @nd_code
     def get_states(self) -> dict[str, Any]:
         """A copy of all that the trainer remembers, as plain data and NumPy arrays."""
         self._require_own_updates("get_states")
+        self._settle_scaler()
         states = {"scale": self._scale, **snapshot.take(self._optimizer, self._slots)}
         if self._amp_loss_scaler:
-            states["loss_scaler"] = dataclasses.asdict(self._amp_loss_scaler)
+            states["loss_scaler"] = self._amp_loss_scaler.get_states()
         return states
 
+    @nd_code
     def set_states(self, states: Mapping[str, Any]) -> None:
         """Continue from `get_states`. If they belong to another model or optimizer, nothing changes."""
         self._require_own_updates("set_states")
         scaler = LossScaler(**states["loss_scaler"]) if "loss_scaler" in states else self._amp_loss_scaler
         scale = states["scale"]
+        self._settle_scaler()
         snapshot.restore(self._optimizer, self._slots, states)
         self._scale, self._amp_loss_scaler = scale, scaler
         self._params = [slot.parameter for slot in sorted(self._slots, key=lambda slot: slot.index)]
@@ -120,6 +127,7 @@ class Trainer:
         else:
             STATES_FILE.write(fname, self.get_states())
 
+    @nd_code
     def load_states(self, fname: StrPath) -> None:
         """Continue exactly from `save_states`. The saved learning rate and options replace the present.
 
@@ -152,8 +160,11 @@ class Trainer:
         if not batch_size > 0:
             raise ArgumentError(f"Trainer expects a positive batch_size, but got {batch_size!r}.")
         self._optimizer.rescale_grad = self._scale / float(batch_size)
+
+    def _settle_scaler(self) -> None:
+        """Until then, the optimizer's counts may include steps that the GPU has skipped."""
         if self._amp_loss_scaler:
-            self._optimizer.rescale_grad /= self._amp_loss_scaler.in_gradients
+            self._amp_loss_scaler.settle()
 
     def _slots_to_update(self, ignore_stale_grad: bool) -> list[Slot]:
         slots = []
@@ -181,9 +192,11 @@ class Trainer:
             with override(recording=False):
                 self._update(slots)
             return
-        scaler = self._amp_loss_scaler
-        if slots and (scaler is None or scaler.accept([slot.parameter.list_grad()[0] for slot in slots])):
-            self._optimizer._update_all([slot.task or slot.prepare(self._optimizer) for slot in slots])
+        tasks = [slot.task or slot.prepare(self._optimizer) for slot in slots]
+        if tasks and self._amp_loss_scaler:
+            self._amp_loss_scaler.step(self._optimizer, tasks)
+        elif tasks:
+            self._optimizer._update_all(tasks)
         for slot in slots:
             slot.finish()
 

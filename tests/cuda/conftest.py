@@ -1,9 +1,10 @@
 import functools
-import sys
 
 import pytest
 
+from gluonlike.compiler import in_place
 from gluonlike.core import context, devices, dispatch
+from gluonlike.kernels.cuda.fast_paths import FAST_PATHS
 from tests.support import standin
 
 
@@ -15,14 +16,26 @@ def has_real_gpu():
 def forget_cupy():
     devices.forget_gpus()
     dispatch.forget_prepared_calls()
+    in_place._prepare.cache_clear()
+
+
+@functools.cache
+def try_fast_paths():
+    """A trial waits for the GPU, which would count against whichever test came first."""
+    for index in range(context.num_gpus()):
+        with devices.activated(context.gpu(index)):
+            for path in FAST_PATHS.values():
+                path.is_on()
 
 
 @pytest.fixture
 def machine(monkeypatch):
     """Puts the stand-in in CuPy's place, even beside a real GPU, and gives its counters and limits."""
     has_real_gpu()  # Answered before the stand-in can pass for one.
-    for name, module in standin.MODULES.items():
-        monkeypatch.setitem(sys.modules, name, module)
+    standin.install(monkeypatch)
+    standin.machine.reset()
+    forget_cupy()
+    try_fast_paths()
     standin.machine.reset()
     forget_cupy()
     yield standin.machine

@@ -120,7 +120,7 @@ class ResolveIndices(Op, name="_resolve_indices", in_mxnet=False):
 
     def forward(self, xp: Any, indices: Array) -> Array:
         if self.mode in (None, "raise"):
-            exact_part(self._allowed(), indices.dtype).check(indices)
+            self.allowed(indices.dtype).check(indices)
         if self.mode in ("raise", "wrap"):
             return indices.astype(xp.int64) % self.count
         return clipped(xp, indices, self.count)
@@ -128,12 +128,18 @@ class ResolveIndices(Op, name="_resolve_indices", in_mxnet=False):
     def widened(self, dtype: DType) -> None:
         """It checks the indices against their own type."""
 
-    def _allowed(self) -> Range:
-        outside = f" is outside an axis of size {self.count}"
+    def allowed(self, dtype: DType) -> Range:
+        """What the modes None and "raise" take."""
+        return exact_part(self._bounds(), dtype)
+
+    def _bounds(self) -> Range:
+        outside, sizes = " is outside an axis of size {0}", (self.count,)
         if self.mode == "raise":
-            return Range(-self.count, self.count - 1, DeferredCheck(ArgumentError, "Index", f"{outside}."))
+            return Range(
+                -self.count, self.count - 1, DeferredCheck(ArgumentError, "Index", f"{outside}.", sizes)
+            )
         advice = f", and is not the padding {PADDING}. To allow it, give take or pick mode='clip' or 'wrap'."
-        return Range(PADDING, self.count - 1, DeferredCheck(ArgumentError, "Index", outside + advice))
+        return Range(PADDING, self.count - 1, DeferredCheck(ArgumentError, "Index", outside + advice, sizes))
 
 
 @dataclass(frozen=True)

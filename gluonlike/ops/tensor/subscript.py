@@ -91,7 +91,7 @@ class Subscript(Op, name="_subscript", in_mxnet=False):
         if not all(chosen.length for chosen in ranges):
             return 0
         for (start, length, step), size in zip(ranges, data.shape, strict=True):
-            if step != 1 and length > 1:
+            if step != 1 and length != 1:
                 return None
             first, last = first * size + start, last * size + start + length - 1
         return first if last - first + 1 == math.prod(chosen.length for chosen in ranges) else None
@@ -176,7 +176,8 @@ class Gather(Keyed, name="_gather", in_mxnet=False):
         return gather.read(data, native_key(self.entries, indices))
 
     def backward(self, grad: Operand, out: Operand, data: Operand, *indices: Operand) -> Gradients:
-        return ScatterAdd(self.entries, data.type.shape)(grad, *indices)
+        selection = selected_shape(self.entries, data.type.shape, [index.type for index in indices])
+        return ScatterAdd(self.entries, data.type.shape)(view(grad, selection), *indices)
 
     def for_export(self, data: Operand, *indices: Operand) -> Any:
         head, tail = _around_ellipsis(self.entries)

@@ -8,7 +8,13 @@ from gluonlike.compiler.in_place import update_in_place
 from gluonlike.errors import ArgumentError
 from gluonlike.nd import NDArray
 from gluonlike.ops.updates import AdamStep, GradientStep
-from gluonlike.ops.updates.adaptive_steps import AdamaxStep, FTMLStep, NadamStep, bias_corrections
+from gluonlike.ops.updates.adaptive_steps import (
+    AdamaxStep,
+    DecoupledAdamStep,
+    FTMLStep,
+    NadamStep,
+    bias_corrections,
+)
 from gluonlike.training.defaults import Default
 from gluonlike.training.optimizer.base import Task, register
 from gluonlike.training.optimizer.fused import FusedOptimizer, step_operator, zeros_like
@@ -27,6 +33,7 @@ class Adam(FusedOptimizer):
     options are those of `Optimizer`.
     """
 
+    _can_be_guarded = True
     _default_learning_rate = Default(0.001)
 
     def __init__(
@@ -50,7 +57,15 @@ class Adam(FusedOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         return zeros_like(weight, 2)
 
+    def _step(self) -> GradientStep:
+        return step_operator(
+            AdamStep, self.clip_gradient, beta1=self.beta1, beta2=self.beta2, epsilon=self.epsilon
+        )
+
     def _apply(self, tasks: Sequence[Task], rates: Sequence[float], decays: Sequence[float]) -> None:
+        if self._guard:  # Only the GPU knows the counts, so it corrects the rates.
+            super()._apply(tasks, rates, decays)
+            return
         beta1, beta2 = self.beta1, self.beta2
         groups, numbers = [], []
         for (index, weight, grad, (mean, variance)), rate, decay in zip(tasks, rates, decays, strict=True):
@@ -59,8 +74,47 @@ class Adam(FusedOptimizer):
             numbers.append(
                 (rate * math.sqrt(1 - beta2**count) / (1 - beta1**count), decay, self.rescale_grad)
             )
-        step = step_operator(AdamStep, self.clip_gradient, beta1=beta1, beta2=beta2, epsilon=self.epsilon)
+        step = self._step()
         update_in_place(step, groups, numbers)
+
+
+@register
+class AdamW(FusedOptimizer):
+    """Adam with decoupled weight decay (Loshchilov and Hutter, 2019). At a weight's update t:
+
+        d = clip(rescale_grad * grad)
+        mean = beta1 * mean + (1 - beta1) * d
+        variance = beta2 * variance + (1 - beta2) * d**2
+        weight -= lr * (mean / (1 - beta1**t) / (sqrt(variance / (1 - beta2**t)) + epsilon) + wd * weight)
+
+    As for every optimizer, `wd` is 0 unless it is given.
+    """
+
+    _default_learning_rate = Default(0.001)
+
+    def __init__(
+        self,
+        learning_rate: float | None = _default_learning_rate,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        **kwargs: Any,
+    ) -> None:
+        self._require_fractions(beta1=beta1, beta2=beta2)
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return zeros_like(weight, 2)
+
+    def _step(self) -> GradientStep:
+        return step_operator(
+            DecoupledAdamStep, self.clip_gradient, beta1=self.beta1, beta2=self.beta2, epsilon=self.epsilon
+        )
+
+    def _numbers(self, index: Any, rate: float, decay: float) -> Sequence[float]:
+        corrections = bias_corrections(self.beta1, self.beta2, self._index_update_count[index])
+        return rate, decay, self.rescale_grad, *corrections
 
 
 @register
@@ -156,6 +210,7 @@ class FTML(FusedOptimizer):
     At a learning rate of zero nothing changes.
     """
 
+    _can_be_guarded = True
     _divides_by_rate = True
 
     def __init__(

@@ -5,27 +5,20 @@ not the current one, are refused. `machine` counts synchronisations and transfer
 """
 
 import inspect
-from types import ModuleType, SimpleNamespace
+import sys
+from types import ModuleType
 
 import numpy as np
 import scipy.special
 
-from tests.support.standin import functions, hardware, linalg, nccl
-from tests.support.standin.array import compute, ndarray, unwrap
+from gluonlike.kernels.cuda import libraries
+from tests.support.standin import cublas, cudnn, functions, hardware, kernels, linalg, nccl, streams
+from tests.support.standin.array import compute, ndarray
 from tests.support.standin.hardware import machine
+from tests.support.standin.kernels import RawKernel
 
 _FROM_NUMPY = "bool_ int8 int32 int64 uint8 uint32 uint64 float16 float32 float64 finfo iinfo inf nan pi"
 _SPECIAL = ("erf", "erfc", "erfinv", "gamma", "gammaln", "digamma", "gammaincinv", "pdtr")
-
-
-class RawKernel:
-    def __init__(self, code, name, options=()):
-        self.code, self.name, self.options = code, name, options
-
-    def __call__(self, grid, block, args):
-        from tests.support import shim
-
-        shim.launch(self.code, self.name, grid, block, unwrap(tuple(args), []))
 
 
 def as_strided(x, shape=None, strides=None):
@@ -62,12 +55,16 @@ def _modules():
             **_named(np, _FROM_NUMPY),
             **{name: functions.ufunc(each) for name, each in _named(np, functions.UFUNCS).items()},
         },
-        "cupy.cuda": {"Device": hardware.Device, "get_current_stream": lambda: SimpleNamespace(ptr=0)},
+        "cupy.cuda": {"Device": hardware.Device, **_named(streams, "Graph Stream get_current_stream")},
         "cupy.cuda.memory": _named(hardware, "OutOfMemoryError"),
         "cupy.cuda.nccl": {name: member for name, member in vars(nccl).items() if name.startswith("NCCL_")}
         | _named(nccl, "available get_unique_id groupStart groupEnd NcclCommunicator NcclError"),
         "cupy.cuda.pinned_memory": _named(hardware, "is_memory_pinned"),
-        "cupy.cuda.runtime": _named(hardware, "CUDARuntimeError getDevice getDeviceCount setDevice"),
+        "cupy.cuda.runtime": _named(
+            hardware,
+            "CUDARuntimeError driverGetVersion getDevice getDeviceCount getDeviceProperties setDevice",
+        ),
+        "cupy.cuda.nvrtc": _named(kernels, "getVersion"),
         "cupy.lib": {},
         "cupy.lib.stride_tricks": {"as_strided": as_strided},
         "cupy.linalg": _named(linalg, "cholesky det eigh inv qr slogdet svd"),
@@ -92,3 +89,10 @@ def _modules():
 
 MODULES = _modules()
 """What takes CuPy's place in `sys.modules`."""
+
+
+def install(monkeypatch):
+    """Take the place of CuPy, cuBLAS and cuDNN."""
+    for name, module in MODULES.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    monkeypatch.setattr(libraries, "open_library", {"cublas": cublas.LIBRARY, "cudnn": cudnn.LIBRARY}.get)

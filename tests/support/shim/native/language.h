@@ -6,6 +6,7 @@
 #define __device__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ static __attribute__((used))
 
 #define __syncthreads() shim_wait_for_block(__LINE__)
@@ -21,6 +22,31 @@ Value shim_shuffle(Value value, int lane_mask, int line) {
     return value;
 }
 
+#define memcpy __builtin_memcpy
+
+struct alignas(8) uint2 {
+    unsigned x, y;
+};
+struct alignas(16) uint4 {
+    unsigned x, y, z, w;
+};
+
+template <class Value>
+void __stwb(Value* at, Value value) {
+    *at = value;
+}
+
+// Writes are seen at once, so there is nothing to order.
+inline void __threadfence() {}
+
+// Another block may act on the new value before any other thread of this one has moved.
+inline unsigned atomicAdd(unsigned* at, unsigned value) {
+    unsigned old = *at;
+    *at = old + value;
+    shim_let_other_blocks_run();
+    return old;
+}
+
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 inline int __float_as_int(float value) { return __builtin_bit_cast(int, value); }
 
@@ -34,7 +60,7 @@ extern "C" {
 float expf(float), expm1f(float), logf(float), log1pf(float), tanhf(float), sqrtf(float), erff(float);
 float fabsf(float), floorf(float), ceilf(float), truncf(float), rintf(float);
 float copysignf(float, float), fminf(float, float), fmaxf(float, float), powf(float, float);
-float fmaf(float, float, float);
+float fmaf(float, float, float), sinf(float), cosf(float), log2f(float), log10f(float);
 }
 #pragma GCC visibility pop
 
