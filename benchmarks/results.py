@@ -9,6 +9,8 @@ from benchmarks.quantized_models import Quantized
 
 BFLOAT16_NOISE = 0.05
 """Of the mean size of an output. Each framework rounds in other places."""
+BFLOAT16_LOSS_NOISE = 2e-4
+"""Of the loss. Rounding the weights hides a smaller fall."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,8 @@ class Standings:
         reference = self.peers.get(PYTORCH) or next(iter(self.peers.values()), found)
         if isinstance(self.model, Quantized):
             reference = self.beside or found
-        is_rounded = self.model.precision != "float32" and not self.model.trains
-        noise = BFLOAT16_NOISE * abs(reference.fingerprint[0]) if is_rounded else 0
+        share = BFLOAT16_LOSS_NOISE if self.model.trains else BFLOAT16_NOISE
+        noise = 0 if self.model.precision == "float32" else share * abs(reference.fingerprint[0])
         return not all(
             math.isclose(value, expected, rel_tol=self.model.tolerance, abs_tol=noise)
             for value, expected in zip(found.fingerprint, reference.fingerprint, strict=True)

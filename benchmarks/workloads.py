@@ -110,7 +110,7 @@ def in_bfloat16(name: str, ratio: float) -> dict[str, Workload]:
     }
 
 
-WORKLOADS |= in_bfloat16("resnet50-infer", 1) | in_bfloat16("lm-train", 3)
+WORKLOADS |= in_bfloat16("resnet50-infer", 1) | in_bfloat16("lm-train", 3) | in_bfloat16("gpt-train", 2)
 
 
 def resized(name: str, **sizes: Any) -> Model:

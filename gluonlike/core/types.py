@@ -39,6 +39,9 @@ class _CodesByDType:
     def __getitem__(self, dtype: DType) -> int:
         return TYPE_CODES[dtype.name]
 
+    def __contains__(self, dtype: DType) -> bool:
+        return dtype in _NUMPY_TYPES or is_bfloat16(dtype)
+
 
 DTYPE_CODES = _CodesByDType()
 

@@ -6,10 +6,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-import ml_dtypes
-
 from gluonlike.core.operand import operator_named
-from gluonlike.core.types import BOOL, FLOAT64
+from gluonlike.core.types import BOOL, FLOAT64, float_limits
 from gluonlike.errors import ArgumentError
 from gluonlike.np import ufuncs
 from gluonlike.np.operands import (
@@ -219,7 +217,7 @@ def nan_to_num(
     result = x = as_array(x)
     if is_integral(dtype_of(x)):
         return x.copy() if copy else x
-    largest = float(ml_dtypes.finfo(dtype_of(x)).max)  # type: ignore[no-untyped-call]
+    largest = float(float_limits(dtype_of(x)).max)
     for is_special, given, default in (
         (isnan, nan, 0),
         (isposinf, posinf, largest),
