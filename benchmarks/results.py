@@ -7,6 +7,11 @@ from benchmarks.contenders import GLUONLIKE, PYTORCH, Contender
 from benchmarks.models import Model
 from benchmarks.quantized_models import Quantized
 
+BFLOAT16_NOISE = 0.05
+"""Of the mean size of an output. Each framework rounds in other places."""
+BFLOAT16_LOSS_NOISE = 2e-4
+"""Of the loss. Rounding the weights hides a smaller fall."""
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -56,7 +61,9 @@ class Standings:
         reference = self.peers.get(PYTORCH) or next(iter(self.peers.values()), found)
         if isinstance(self.model, Quantized):
             reference = self.beside or found
+        share = BFLOAT16_LOSS_NOISE if self.model.trains else BFLOAT16_NOISE
+        noise = 0 if self.model.precision == "float32" else share * abs(reference.fingerprint[0])
         return not all(
-            math.isclose(value, expected, rel_tol=self.model.tolerance)
+            math.isclose(value, expected, rel_tol=self.model.tolerance, abs_tol=noise)
             for value, expected in zip(found.fingerprint, reference.fingerprint, strict=True)
         )

@@ -8,7 +8,7 @@ import numpy as np
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.operand import Operand
 from gluonlike.core.sizes import is_symbolic
-from gluonlike.core.types import INT64, Shape
+from gluonlike.core.types import INT64, Shape, kind_of
 from gluonlike.ops.tensor.masking import MaskIndices, check_mask
 from gluonlike.ops.tensor.subscript import Entries, Entry
 
@@ -89,6 +89,6 @@ def _as_integer(item: Any) -> int:
 
 def _values_of(item: Any) -> Any:
     values = item.asnumpy() if isinstance(item, Operand) else np.asarray(item)  # type: ignore[attr-defined]
-    if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+    if kind_of(values.dtype) not in "biuf" or not np.isfinite(values).all():
         raise IndexError(f"Indices must be finite numbers, but got {item!r}.")
     return values

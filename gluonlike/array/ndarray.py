@@ -16,7 +16,7 @@ from gluonlike.core.operand import Operand
 from gluonlike.core.state import state
 from gluonlike.core.tape import GradReq, Leaf, OperatorEntry, any_tracked
 from gluonlike.core.tensor import Tensor
-from gluonlike.core.types import Array, ArrayType, DType
+from gluonlike.core.types import Array, ArrayType, DType, kind_of
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.formats.sparse import check_stype
 from gluonlike.ops.tensor import gather
@@ -209,7 +209,7 @@ def as_numbers(source: Any) -> Array:
             values = np.asarray(values.tolist())
     except ValueError as error:
         raise ShapeError(f"Cannot make an array of rows that differ in length: {error}") from None
-    if values.dtype.kind not in "biuf":
+    if kind_of(values.dtype) not in "biuf":
         kind = type(source).__name__
         raise DTypeError(f"Arrays hold real numbers, but got {kind} with elements of type {values.dtype}.")
     return values

@@ -140,14 +140,13 @@ class HybridBlock(Block, passes_arrays_on=True):
 
         The graph is that of the latest hybridized call, in prediction mode. Its input is called `data`,
         or `data0`, `data1` and so on if there are several; a `SymbolBlock` keeps its own names. Sizes that
-        the code computed with are fixed. `remove_amp_cast` finds nothing to remove: gluonlike inserts no
-        casts, and those that the code makes are part of its result. With `format="safetensors"` the
-        parameters go to `path-0000.safetensors`.
+        the code computed with are fixed. The casts of mixed precision are written only if `remove_amp_cast`
+        is False. With `format="safetensors"` the parameters go to `path-0000.safetensors`.
         """
         if self._captures.example is None:
             raise MXNetError(f"To export {self._title()}, first call hybridize() and run it on a batch.")
         with mode_scope(shape=mode.shape or self._captures.is_for_numpy):
-            return export(self._record(self._captures.example), path, epoch, format)
+            return export(self._record(self._captures.example), path, epoch, format, remove_amp_cast)
 
     def export_onnx(
         self,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from gluonlike.core.graph import Node, Value
-from gluonlike.core.state import override
+from gluonlike.core.state import override, state
 from gluonlike.core.trace import Symbolic
 from gluonlike.core.tree import arrays_in, map_arrays
 from gluonlike.core.types import DTYPE_CODES, Array, Shape
@@ -18,6 +18,7 @@ from gluonlike.nn.parameter import parameter_behind, to_numpy
 from gluonlike.ops.graph_checks import RequireShape
 from gluonlike.support.files import StrPath
 from gluonlike.sym import Symbol
+from gluonlike.symbolic.mixed_precision import with_casts
 
 Axis: TypeAlias = tuple[int, int]
 """The number of an input, and one of its axes."""
@@ -143,10 +144,14 @@ def _distinct(name: str, taken: Iterable[str]) -> str:
     return name
 
 
-def export(recording: Recording, path: StrPath, epoch: int, format: ArrayFormat) -> tuple[str, str]:
+def export(
+    recording: Recording, path: StrPath, epoch: int, format: ArrayFormat, remove_amp_cast: bool = True
+) -> tuple[str, str]:
     """Returns the names of the two files."""
     _, outputs, arrays, _ = recording
+    if state.precision and not remove_amp_cast:
+        outputs, _ = with_casts(outputs, state.precision)
     symbol = Symbol.from_values(outputs)
     auxiliary = set(symbol.list_auxiliary_states())
     keyed = {f"{'aux' if name in auxiliary else 'arg'}:{name}": array for name, array in arrays.items()}
-    return write_model(path, epoch, symbol.tojson(), keyed, format)
+    return write_model(path, epoch, symbol.tojson(remove_amp_cast), keyed, format)
