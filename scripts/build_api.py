@@ -55,7 +55,12 @@ def public_members(module: ModuleType) -> dict[str, Any]:
     else:
         names = list(set(dir(module)) - _private_imports(module))
     members = {name: getattr(module, name) for name in sorted(names, key=str.lower) if name[0] != "_"}
-    return {name: member for name, member in members.items() if not inspect.ismodule(member)}
+    return {name: member for name, member in members.items() if not _is_shown_elsewhere(member)}
+
+
+def _is_shown_elsewhere(member: Any) -> bool:
+    """Whether it has a page of its own, or is one of NumPy's objects."""
+    return inspect.ismodule(member) or (getattr(member, "__module__", None) or "").startswith("numpy")
 
 
 def _private_imports(module: ModuleType) -> set[str]:

@@ -208,9 +208,10 @@ class Plan:
             set() if "fold_parameters" in self._skipped else small_functions_of(self._static, graph, placed)
         )
         folded = (value for node in graph.nodes if node in static for value in node.outputs)
+        others = len(placed)
         self._residuals_type = _pack(graph.outputs[count:], slots[signature.residuals], placed)
+        self._has_residuals = len(placed) > others  # Even empty ones need a buffer on the right device.
         self._folded_type = _pack(folded, slots[signature.folded], placed)
-        self._has_residuals = self._residuals_type.size > 0
 
         builder = self.backend.builder(len(slots), stable=len(types) if self._is_prediction else 0)
         setup = self.backend.builder(len(slots))

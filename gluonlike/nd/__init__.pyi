@@ -352,10 +352,10 @@ def add_n(*args: _NDArray, out: _t.Any = None, name: str | None = None) -> _NDAr
     """The sum of inputs of one shape."""
 
 def amp_cast(data: _NDArray | None = None, dtype: _npt.DTypeLike = ..., out: _t.Any = None, name: str | None = None) -> _NDArray:
-    """`Cast` for float16 and float32 arrays. Others stay as they are."""
+    """`Cast` for float16, bfloat16 and float32 arrays. Others stay as they are."""
 
 def amp_multicast(*data: _NDArray, num_outputs: int = ..., cast_narrow: bool | None = False, out: _t.Any = None, name: str | None = None) -> _t.Any:
-    """The inputs, with those in float16 or float32 all in the wider of their types, or the narrower."""
+    """The inputs, with the floats of 16 and 32 bits all in the widest of their types, or the narrowest."""
 
 def arccos(data: _NDArray | None = None, out: _t.Any = None, name: str | None = None) -> _NDArray:
     """The inverse of `cos`."""

@@ -364,11 +364,11 @@ class Namespace:
 
     @staticmethod
     def amp_cast(data: _NDArray | None = None, dtype: _npt.DTypeLike = ..., out: _t.Any = None, name: str | None = None) -> _NDArray:
-        """`Cast` for float16 and float32 arrays. Others stay as they are."""
+        """`Cast` for float16, bfloat16 and float32 arrays. Others stay as they are."""
 
     @staticmethod
     def amp_multicast(*data: _NDArray, num_outputs: int = ..., cast_narrow: bool | None = False, out: _t.Any = None, name: str | None = None) -> _t.Any:
-        """The inputs, with those in float16 or float32 all in the wider of their types, or the narrower."""
+        """The inputs, with the floats of 16 and 32 bits all in the widest of their types, or the narrowest."""
 
     arange = staticmethod(_nd.arange)
 

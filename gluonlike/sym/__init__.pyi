@@ -354,10 +354,10 @@ def all_finite(data: _Symbol | None = None, init_output: bool | None = True, nam
     """
 
 def amp_cast(data: _Symbol | None = None, dtype: _npt.DTypeLike = ..., name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
-    """`Cast` for float16 and float32 arrays. Others stay as they are."""
+    """`Cast` for float16, bfloat16 and float32 arrays. Others stay as they are."""
 
 def amp_multicast(*data: _Symbol, num_outputs: int = ..., cast_narrow: bool | None = False, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _t.Any:
-    """The inputs, with those in float16 or float32 all in the wider of their types, or the narrower."""
+    """The inputs, with the floats of 16 and 32 bits all in the widest of their types, or the narrowest."""
 
 def arccos(data: _Symbol | None = None, name: str | None = None, attr: _t.Any = None, out: _t.Any = None, **kwargs: _t.Any) -> _Symbol:
     """The inverse of `cos`."""

@@ -25,7 +25,7 @@ def export_block(
     """`options` are those of `formats.onnx.export`."""
     example = example or _image_for(block)
     for place, value in leaves(example.args, "inputs"):
-        if hasattr(value, "__array__") and getattr(value, "ndim", 0) and not isinstance(value, Operand):
+        if hasattr(value, "__array__") and getattr(value, "ndim", 0) > 0 and not isinstance(value, Operand):
             raise DTypeError(f"{place} is a {type(value).__name__}. Convert it with nd.array().")
     shapes = [array.type.shape for array in arrays_in(example)]
     trace = functools.partial(_traced, block, example)

@@ -129,6 +129,8 @@ class ndarray:
     data = property(MemoryPointer)
     device = property(lambda self: Device(self._memory.device_id))
     T = property(lambda self: self.transpose())
+    real = property(lambda self: compute(np.real, self))
+    imag = property(lambda self: compute(np.imag, self))
     shape, dtype, ndim, size, nbytes, itemsize, strides, flags = (
         property(operator.attrgetter(f"_values.{name}"))
         for name in ("shape", "dtype", "ndim", "size", "nbytes", "itemsize", "strides", "flags")
