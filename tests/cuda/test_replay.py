@@ -1,6 +1,7 @@
 """Programs replay as CUDA graphs, and give what they give without."""
 
 import importlib
+import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -13,9 +14,9 @@ from benchmarks.workloads import resized
 from gluonlike import autograd, nd, nn
 from gluonlike.compiler import in_place
 from gluonlike.errors import ArgumentError
-from gluonlike.kernels.cuda import replay
+from gluonlike.kernels.cuda import device, replay
 from tests.support import standin
-from tests.support.standin import hardware, streams
+from tests.support.standin import cublas, hardware, streams
 
 cupy = standin.MODULES["cupy"]
 WEIGHTS = np.random.default_rng(0).uniform(-1, 1, (3, 4, 4)).astype(np.float32)
@@ -141,6 +142,33 @@ def test_another_thread_may_wait_for_the_gpu_during_a_recording(machine, monkeyp
         for _ in range(3):
             assert_predicts(net, batch(0), mx.gpu(0))
     assert {each.exception() for each in waits} == {None}
+
+
+def test_no_graph_comes_between_the_kernels_of_another_threads_product(machine, monkeypatch, runs):
+    product, replays, net, x = cublas._product, [], network(mx.gpu(0)), nd.array(batch(0), mx.gpu(0))
+    large = nd.ones((64, 64), mx.gpu(0))  # Its product takes none of the blocks that the graph points at.
+
+    def pause_between_kernels(a, b, how):
+        if a.shape[-1] == 64:
+            replays.append(pool.submit(lambda: net(x).asnumpy()))
+            wait(replays, timeout=0.5)
+        return product(a, b, how)
+
+    for _ in range(2):
+        net(x)
+    monkeypatch.setattr(cublas, "_product", pause_between_kernels)
+    with ThreadPoolExecutor(1) as pool:
+        assert_array_equal(nd.dot(large, large).asnumpy(), 64)
+    assert_allclose(replays[0].result(), by_numpy(batch(0))[0], atol=1e-5)
+    assert runs["hit"] == 1
+
+
+def test_threads_that_race_get_one_result_for_a_gpu(machine):
+    both_inside = threading.Barrier(2)
+    make = device.per_gpu(lambda: [both_inside.wait(timeout=30)])
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: make(), range(2))
+    assert first is second
 
 
 def test_a_replay_reads_new_weights(gpu, runs):

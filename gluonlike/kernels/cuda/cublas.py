@@ -5,12 +5,11 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from gluonlike.core.types import FLOAT16, FLOAT32, INT8, INT32
-from gluonlike.kernels.cuda.device import allows_tf32, cupy, per_gpu
+from gluonlike.kernels.cuda.device import allows_tf32, cupy, per_gpu, queue_lock
 from gluonlike.kernels.cuda.launches import LibraryCall
 from gluonlike.kernels.cuda.libraries import Library, current_stream
 from gluonlike.kernels.program import BYTE, ProgramBuilder
 from gluonlike.kernels.view import View
-from gluonlike.support.locks import ForkSafeLock
 
 LIBRARY = Library("cublas", "cublasGetStatusName")
 
@@ -92,7 +91,7 @@ class _Handle:
     """One workspace serves all calls on a GPU, since one stream runs them in turn."""
 
     def __init__(self) -> None:
-        self._pointer, self._lock = c_void_p(), ForkSafeLock()
+        self._pointer, self._lock = c_void_p(), queue_lock()
         self._workspace = cupy().empty(_WORKSPACE_BYTES, BYTE)
         LIBRARY.call("cublasCreate_v2", byref(self._pointer))
         # Or partial sums of float16 might be added up in float16.

@@ -10,17 +10,18 @@ from gluonlike.core.types import FLOAT16, FLOAT32, ArrayType, DType, Shape
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cuda import cudnn_api as api
 from gluonlike.kernels.cuda.cudnn_api import LIBRARY, Descriptor, Kind, Note
-from gluonlike.kernels.cuda.device import allows_tf32, per_gpu
+from gluonlike.kernels.cuda.device import allows_tf32, per_gpu, queue_lock
 from gluonlike.kernels.cuda.launches import Launcher, pointers_in
 from gluonlike.kernels.cuda.libraries import LibraryError, current_stream
 from gluonlike.kernels.program import BYTE, ProgramBuilder
 from gluonlike.ops.nn.convolution import Convolve, Sliding
-from gluonlike.support.locks import ForkSafeLock
 
 Role = Literal["forward", "data", "weights"]
 """The convolution itself, or the gradient of one of its inputs."""
 
 _ALIGNMENT = 16
+_WORKSPACE_ALIGNMENT = 256
+"""That of cudaMalloc. No descriptor could tell cuDNN of a smaller one."""
 _LARGEST_WORKSPACE = 1 << 28
 _DATA_TYPES = {FLOAT32: api.DATA_FLOAT, FLOAT16: api.DATA_HALF}
 _INEXACT = {Note.DOWN_CONVERT_INPUTS, Note.REDUCED_PRECISION_REDUCTION, Note.FFT, Note.WINOGRAD}
@@ -64,7 +65,7 @@ class Problem(NamedTuple):
 
 class _Handle:
     def __init__(self) -> None:
-        self.pointer, self.lock = c_void_p(), ForkSafeLock()
+        self.pointer, self.lock = c_void_p(), queue_lock()
         LIBRARY.call("cudnnCreate", byref(self.pointer))
 
 
@@ -78,7 +79,8 @@ class Plan(NamedTuple):
     written: int
 
     def launch(self, program: ProgramBuilder, image: Address, weights: Address, result: Address) -> None:
-        program.launch(self, image, weights, result, program.scratch(max(self.workspace_bytes, 1), BYTE))
+        workspace = program.scratch(self.workspace_bytes + _WORKSPACE_ALIGNMENT, BYTE)
+        program.launch(self, image, weights, result, workspace)
 
     def load(self) -> Launcher:
         return self._launch
@@ -100,9 +102,8 @@ class Plan(NamedTuple):
             views[self.written][...] = aligned[self.written]
 
     def _execute(self, pointers: Sequence[int]) -> None:
-        pack = Descriptor(
-            Kind.VARIANT_PACK, unique_ids=_IDS, data_pointers=pointers[:3], workspace=pointers[3]
-        )
+        workspace = pointers[3] + -pointers[3] % _WORKSPACE_ALIGNMENT
+        pack = Descriptor(Kind.VARIANT_PACK, unique_ids=_IDS, data_pointers=pointers[:3], workspace=workspace)
         with self.handle.lock:
             LIBRARY.call("cudnnSetStream", self.handle.pointer, current_stream())
             LIBRARY.call("cudnnBackendExecute", self.handle.pointer, self.descriptor.pointer, pack.pointer)

@@ -5,9 +5,10 @@ import functools
 import os
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from gluonlike.errors import ArgumentError
+from gluonlike.support.locks import ForkSafeLock
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -34,14 +35,26 @@ def current_gpu() -> GPU:
 
 
 def per_gpu(function: Callable[P, T]) -> Callable[P, T]:
-    """Like `functools.cache`, with a result for each GPU that is current at a call."""
-    cached = functools.cache(lambda gpu, *arguments, **options: function(*arguments, **options))
+    """A cache with one result for each GPU that is current at a call, even if threads race."""
+    results: dict[object, T] = {}
 
     @functools.wraps(function)
-    def call(*arguments: Any, **options: Any) -> Any:
-        return cached(current_gpu(), *arguments, **options)
+    def call(*arguments: P.args, **options: P.kwargs) -> T:
+        if (key := (current_gpu(), arguments, *options.items())) not in results:
+            results.setdefault(key, function(*arguments, **options))
+        return results[key]
 
-    return cast(Callable[P, T], call)
+    return call
+
+
+@per_gpu
+def queue_lock() -> ForkSafeLock:
+    """Held while a library call or a graph is queued.
+
+    One call may queue several kernels, which pass partial sums through its handle's workspace. Graphs hold
+    kernels that use the same workspace, so another thread's graph must not come between them.
+    """
+    return ForkSafeLock()
 
 
 @per_gpu

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from gluonlike.core.cupy_loader import capture_lock
 from gluonlike.core.types import Array, DType
-from gluonlike.kernels.cuda.device import cupy, per_gpu
+from gluonlike.kernels.cuda.device import cupy, per_gpu, queue_lock
 from gluonlike.kernels.cuda.launches import CupyCall, Launcher, Record
 from gluonlike.support.locks import ForkSafeLock
 
@@ -66,7 +66,7 @@ class Graph:
     """Launches that were recorded, and not yet run."""
 
     def __init__(self, steps: Steps, arrays: Sequence[Array]) -> None:
-        self._lock = ForkSafeLock()  # CUDA's graphs are not safe for threads.
+        self._lock = queue_lock()
         with capture_lock, _recording_stream() as stream:
             stream.begin_capture()
             try:

@@ -1,6 +1,7 @@
 """cuBLAS's GEMM, computed by NumPy as its manual describes it: column-major, and with its checks."""
 
 import ctypes
+import itertools
 import sys
 from types import SimpleNamespace
 
@@ -21,6 +22,7 @@ _EXACT_DEPTH = 1024
 """float32 adds up this many products of signed bytes exactly."""
 
 _handles = {}
+_tickets = itertools.count()
 
 
 def as_tf32(values):
@@ -83,13 +85,16 @@ def cublasGemmStridedBatchedEx(handle, transa, transb, m, n, k, alpha, *rest):
     machine.library_calls.append(compute)
 
     def run():
-        if workspace:
-            memory_at(*workspace)
+        # As when one kernel leaves partial sums there for the next.
+        held = memory_at(*workspace)[:8].view(np.int64) if workspace else [0]
+        held[0] = ticket = next(_tickets)
         a, b, c = first.values(), second.values(), result.values()
         if np.shares_memory(c, a) or np.shares_memory(c, b):
             raise Misuse("The result overlaps a factor.")
         with np.errstate(all="ignore"):
             c[...] = alpha * _product(a, b, compute) + (beta * c if beta else 0)
+        if held[0] != ticket:
+            raise Misuse("Another product used the workspace between the kernels of this one.")
 
     enqueue(handle.stream, run)
 

@@ -158,6 +158,8 @@ def cudnnBackendExecute(handle, plan, pack):
         raise Misuse("The plan belongs to another handle or device.")
     config = _finalized(plan.given["ENGINE_CONFIG"][0])
     (operation,), engine = _finalized(config.graph).given["OPS"], config.engine
+    if pack["WORKSPACE"][0] % 256:
+        raise Misuse("The workspace is less aligned than memory from cudaMalloc.")
     pointers = dict(zip(pack["UNIQUE_IDS"], pack["DATA_POINTERS"], strict=True))
     machine.library_calls.append(f"cuDNN {engine.name}")
 
