@@ -37,4 +37,4 @@ def print_software(environment: runtime.Environment) -> None:
 
 def print_facts(facts: Mapping[str, object]) -> None:
     for name, fact in facts.items():
-        print(f"{name:<17}{fact}")
+        print(f"{name:<17}{fact}", flush=True)  # If a check crashes, the report shows how far it came.

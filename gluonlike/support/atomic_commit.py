@@ -44,7 +44,7 @@ class StagedFile(NamedTuple):
 def commit(files: Sequence[StagedFile]) -> None:
     """Rename staged files, already on disk, over their targets: all of them, or if that fails, none."""
     is_one_rename = len(files) == 1 and not _note_of(files[0].target).exists()
-    with _locked([] if is_one_rename else [file.target.parent for file in files]):
+    with locked([] if is_one_rename else [file.target.parent for file in files]):
         _commit(files)
 
 
@@ -121,7 +121,7 @@ def _write_note(file: StagedFile, first: StagedFile) -> None:
 
 def _settle(note: Path) -> None:
     if os.path.exists(note):
-        with _locked([note.parent]):
+        with locked([note.parent]):
             _obey(note)
 
 
@@ -153,7 +153,7 @@ def _restore(file: StagedFile) -> None:
 
 
 @contextlib.contextmanager
-def _locked(folders: Iterable[Path]) -> Iterator[None]:
+def locked(folders: Iterable[Path]) -> Iterator[None]:
     """Keep other threads and processes from committing in these folders. Death frees the locks."""
     with contextlib.ExitStack() as stack:
         for folder in sorted(set(folders)):

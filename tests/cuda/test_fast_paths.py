@@ -1,6 +1,10 @@
 """A fast path is tried before its first use, switched off if it is wrong, and the verdict is shown."""
 
+import os
 import re
+import subprocess
+import sys
+import threading
 
 import numpy as np
 import pytest
@@ -94,7 +98,7 @@ def test_a_path_is_tried_once_until_the_software_changes(restart, machine, monke
 def test_a_damaged_verdict_counts_as_none(restart, tmp_path, contents):
     restart("cublas")
     assert_multiplies(mx.gpu(0))
-    (file,) = (tmp_path / "verdicts").iterdir()
+    (file,) = tmp_path.glob("verdicts/*/*")
     file.write_bytes(contents)
     restart("cublas")
     assert verdict("cublas").state == "untried"
@@ -106,6 +110,85 @@ def test_running_out_of_memory_is_no_verdict(restart, machine):
     with pytest.raises(mx.errors.DeviceError, match="out of memory"):
         assert_multiplies(mx.gpu(0))
     assert verdict("cublas").state == "untried"
+
+
+def test_a_failure_on_a_full_gpu_lasts_for_one_process(restart, machine, monkeypatch):
+    with monkeypatch.context() as full:
+        full.setattr(machine, "memory_limit", 1 << 27)
+        full.setattr(cublas, "cublasGemmEx", refuse)
+        restart("cublas")
+        with pytest.warns(UserWarning, match="'cublas' is switched off"):
+            assert_multiplies(mx.gpu(0))
+    restart("cublas")
+    assert_multiplies(mx.gpu(0))
+    assert verdict("cublas").state == "on"
+
+
+def test_an_interrupted_trial_is_no_verdict(restart, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(cublas, "cublasGemmEx", interrupt)
+    restart("cublas")
+    with pytest.raises(KeyboardInterrupt):
+        assert_multiplies(mx.gpu(0))
+    assert verdict("cublas").state == "untried"
+
+
+def test_a_fault_that_fails_every_later_call_is_remembered(restart, monkeypatch):
+    def illegal_access(*arguments):
+        raise hardware.CUDARuntimeError("cudaErrorIllegalAddress")
+
+    with monkeypatch.context() as fault:
+        fault.setattr(cublas, "cublasGemmEx", illegal_access)
+        fault.setattr(hardware.Device, "mem_info", property(illegal_access))
+        restart("cublas")
+        with devices.activated(mx.gpu(0)):
+            FAST_PATHS["cublas"].retry()
+    restart("cublas")
+    assert str(verdict("cublas")) == "off: it failed with CUDARuntimeError: cudaErrorIllegalAddress"
+
+
+PAUSED_TRIAL = """
+import pytest
+import gluonlike as mx
+from tests.support import standin
+
+def pause(*arguments, product=standin.cublas._product):
+    standin.cublas._product = product
+    input("in the trial\\n")
+    return product(*arguments)
+
+standin.install(pytest.MonkeyPatch())
+standin.cublas._product = pause
+x = mx.nd.ones((2, 2), mx.gpu(0))
+mx.nd.dot(x, x)
+"""
+
+
+@pytest.fixture
+def other_process(restart):
+    """It is in the middle of cuBLAS's trial, and goes on when it reads a line."""
+    restart("cublas")
+    environment = os.environ | {"GLUONLIKE_GPU_DISABLE": "graphs"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([sys.executable, "-c", PAUSED_TRIAL], env=environment, **pipes) as process:
+        assert process.stdout.readline() == b"in the trial\n"
+        yield process
+
+
+def test_a_trial_that_ends_its_process_leaves_the_path_off_until_a_retry(other_process):
+    other_process.kill()
+    with pytest.warns(UserWarning, match="'cublas' is switched off .* its last trial did not finish"):
+        assert_multiplies(mx.gpu(0))
+    with devices.activated(mx.gpu(0)):
+        assert FAST_PATHS["cublas"].retry().state == "on"
+
+
+def test_a_trial_in_another_process_is_waited_for(other_process, machine):
+    threading.Timer(0.3, other_process.stdin.write, [b"\n"]).start()
+    assert_multiplies(mx.gpu(0))
+    assert (verdict("cublas").state, machine.synchronisations) == ("on", 1)
 
 
 def test_without_cudnn_convolution_works_and_nothing_warns(restart, monkeypatch):

@@ -26,10 +26,13 @@ from gluonlike.kernels.buffers import Address, Buffer
 from gluonlike.kernels.cuda.device import cupy, current_gpu, describe_gpu, without_tf32
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.view import View
+from gluonlike.support.atomic_commit import locked
 from gluonlike.support.files import atomic_write, cache_folder
 from gluonlike.support.locks import ForkSafeLock
 
 FAST_PATHS: dict[str, "FastPath"] = {}
+
+_AMPLE_BYTES = 1 << 30
 
 _lock = ForkSafeLock()
 
@@ -44,6 +47,10 @@ class Verdict(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.state}: {self.reason}" if self.reason else self.state
+
+
+_UNFINISHED = Verdict("off", "its last trial did not finish")
+"""Stored during a trial, for the next process to find if this one crashes, or hangs and is killed."""
 
 
 class Case:
@@ -94,9 +101,7 @@ class FastPath:
         if self.name in _disabled():
             return False
         if (verdict := self._verdicts.get(gpu := current_gpu())) is None:
-            with _lock:
-                verdict = self.verdict()
-                verdict = self._verdicts[gpu] = self.retry() if verdict.state == "untried" else verdict
+            verdict = self._decide(again=False)
             if verdict.state == "off":
                 warnings.warn(
                     f"The fast path '{self.name}' is switched off on gpu({gpu.index}), because "
@@ -121,31 +126,48 @@ class FastPath:
 
     def retry(self) -> Verdict:
         """Try it on the current GPU whatever is known, and remember the verdict."""
+        return self._decide(again=True)
+
+    def _decide(self, again: bool) -> Verdict:
         with _lock:
-            if (verdict := self.verdict()).state in ("disabled", "unavailable"):
-                return verdict
-            fault = self._find_fault()
-            verdict = self._verdicts[current_gpu()] = Verdict("off", fault) if fault else Verdict("on")
-            with contextlib.suppress(OSError):
-                self._file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                with atomic_write(self._file(), alone=True) as file:
-                    file.write(json.dumps(verdict).encode())
+            if (verdict := self.verdict()).state in ("untried", "on", "off"):
+                folder = self._file().parent
+                with contextlib.suppress(OSError):
+                    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with locked([folder]):  # Or a trial in another process would look like one that crashed.
+                    if again or (verdict := self.verdict()).state == "untried":
+                        verdict = self._try()
+            if verdict.state != "disabled":
+                self._verdicts[current_gpu()] = verdict
             return verdict
 
-    def _find_fault(self) -> str | None:
+    def _try(self) -> Verdict:
         expected = self._compute(fast=False)
+        self._store(_UNFINISHED)
+        lasting = None
         try:
-            actual = self._compute(fast=True)
+            verdict = lasting = self._compare(self._compute(fast=True), expected)
         except MemoryError:  # That says nothing about the path.
             raise
         except Exception as error:
             first_line = str(error).strip().partition("\n")[0].rstrip(".")
-            return f"it failed with {type(error).__name__}: {first_line}"
+            verdict = Verdict("off", f"it failed with {type(error).__name__}: {first_line}")
+            lasting = None if _is_short_of_memory() else verdict
+        finally:
+            self._store(lasting or Verdict("untried"))
+        return verdict
+
+    def _store(self, verdict: Verdict) -> None:
+        with contextlib.suppress(OSError), atomic_write(self._file(), alone=True) as file:
+            file.write(json.dumps(verdict).encode())
+
+    def _compare(self, actual: list[Array], expected: list[Array]) -> Verdict:
         for ours, plain in zip(actual, expected, strict=True):
             error_size = relative_error(ours, plain)
             if not error_size <= (5e-3 if plain.dtype == FLOAT16 else self._tolerance):
-                return f"it differs from the plain path by {error_size:.2g} of the largest value"
-        return None
+                reason = f"it differs from the plain path by {error_size:.2g} of the largest value"
+                return Verdict("off", reason)
+        return Verdict("on")
 
     def _compute(self, fast: bool) -> list[Array]:
         with without_tf32():
@@ -155,7 +177,7 @@ class FastPath:
     def _file(self) -> Path:
         """A new GPU, driver, library or gluonlike gets a new trial."""
         setting = repr((self.name, describe_gpu(), self._requires(), _source_digest()))
-        return cache_folder() / "verdicts" / hashlib.sha256(setting.encode()).hexdigest()[:32]
+        return cache_folder() / "verdicts" / hashlib.sha256(setting.encode()).hexdigest()[:32] / "verdict"
 
 
 def fast_path(
@@ -178,6 +200,14 @@ def relative_error(actual: Array, expected: Array) -> float:
     """The largest difference, as a share of the largest expected value."""
     actual, expected = actual.astype(np.float64), expected.astype(np.float64)
     return float(np.abs(actual - expected).max() / (np.abs(expected).max() or 1))
+
+
+def _is_short_of_memory() -> bool:
+    """Libraries and graphs allocate outside CuPy's pool, and report a full GPU as all sorts of errors."""
+    try:
+        return bool(cupy().cuda.Device().mem_info[0] < _AMPLE_BYTES)
+    except RuntimeError:  # After a fault such as an illegal access, every call fails.
+        return False
 
 
 def _disabled() -> list[str]:
