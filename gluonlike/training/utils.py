@@ -14,8 +14,9 @@ from gluonlike.compiler.in_place import update_in_place
 from gluonlike.core.context import Context, cpu
 from gluonlike.core.devices import activated, array_on
 from gluonlike.core.numpy_mode import mode, nd_code
-from gluonlike.core.state import override
+from gluonlike.core.state import override, state
 from gluonlike.errors import ArgumentError, ShapeError
+from gluonlike.kernels.backend import backend_for
 from gluonlike.nd import NDArray
 from gluonlike.nn.hooks import HookHandle as HookHandle
 from gluonlike.ops.checks import normalize_axis
@@ -50,16 +51,15 @@ def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite:
                 "Pass [parameter.grad() for parameter in net.collect_params().values()]."
             )
     arrays = list(map(stored_values, arrays))
+    dtype = np.promote_types(arrays[0].dtype, np.float32)
     if not check_isfinite and not arrays[0].context.is_host:
-        return _clip_without_waiting(arrays, max_norm)
-    norm = math.hypot(*norms(arrays))
+        clip = _clip_in_one_program if _fit_one_program(arrays) else _clip_without_waiting
+        return clip(arrays, max_norm).astype(dtype)
+    norm = (
+        float(_clip_in_one_program(arrays, max_norm)) if _fit_one_program(arrays) else _clip(arrays, max_norm)
+    )
     if check_isfinite and not math.isfinite(norm):
         warnings.warn("The global norm is nan or inf, so the clipped arrays are undefined.", stacklevel=2)
-    factor = max_norm / (norm + 1e-8)
-    if not factor >= 1:
-        distinct = _distinct(arrays)
-        update_in_place(_RESCALE, [(array,) for array in distinct], [(factor,)] * len(distinct))
-    dtype = np.promote_types(arrays[0].dtype, np.float32)
     if norm > float(np.finfo(dtype).max):
         dtype = np.dtype(np.float64)
     return dtype.type(norm) if check_isfinite else nd.array([norm], arrays[0].context, dtype)
@@ -68,6 +68,38 @@ def clip_global_norm(arrays: Iterable[NDArray], max_norm: float, check_isfinite:
 def _distinct(arrays: Sequence[NDArray]) -> list[NDArray]:
     """One for each piece of memory."""
     return list({(array._storage, array._offset, array.size): array for array in arrays}.values())
+
+
+def _clip(arrays: Sequence[NDArray], max_norm: float) -> float:
+    norm = math.hypot(*norms(arrays))
+    factor = max_norm / (norm + 1e-8)
+    if not factor >= 1:
+        distinct = _distinct(arrays)
+        update_in_place(_RESCALE, [(array,) for array in distinct], [(factor,)] * len(distinct))
+    return norm
+
+
+def _fit_one_program(arrays: Sequence[NDArray]) -> bool:
+    ctx = arrays[0].context
+    if ctx.is_host or not state.use_kernels:
+        return False
+    dtypes = backend_for(ctx).dtypes
+    return all(array.context is ctx and array.type.dtype in dtypes and array.size for array in arrays)
+
+
+def _clip_in_one_program(arrays: Sequence[NDArray], max_norm: float) -> Any:
+    from gluonlike.kernels.cuda.clipping import clipping_program
+
+    ctx, distinct = arrays[0].context, _distinct(arrays)
+    positions = {id(array): position for position, array in enumerate(arrays)}
+    rescaled = tuple([positions[id(array)] for array in distinct])
+    limit, norm = nd.array([max_norm], ctx, np.float64), nd.empty(1, ctx, np.float64)
+    with activated(ctx):
+        program = clipping_program(tuple([array.type for array in arrays]), rescaled, ctx)
+        program.run([array._array for array in (*arrays, limit, norm)])
+    for array in distinct:
+        array._storage.mark_written()
+    return norm
 
 
 def _clip_without_waiting(arrays: Sequence[NDArray], max_norm: float) -> Any:
@@ -80,7 +112,7 @@ def _clip_without_waiting(arrays: Sequence[NDArray], max_norm: float) -> Any:
             with activated(array.context):
                 array._array *= array_on(factor._array, ctx, array.context).reshape(())
             array._storage.mark_written()
-        return norm.astype(np.promote_types(arrays[0].dtype, np.float32))
+        return norm
 
 
 @nd_code

@@ -72,6 +72,33 @@ def test_clipping_spans_devices_and_waits_only_to_check(limit, scale, check, mac
     assert_allclose([*arrays[0].asnumpy(), float(arrays[1])], np.array([3, 4, 12]) * scale)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "size"), [("float32", 1), ("float32", 1e30), ("float32", 1e-30), ("float16", 1000)]
+)
+@pytest.mark.parametrize("check", [False, True])
+def test_clipping_on_one_gpu_follows_the_formula(dtype, size, check, gpu):
+    generator = np.random.default_rng(0)
+    values = [(generator.uniform(-1, 1, shape) * size).astype(dtype) for shape in (1, (3, 5), 5000)]
+    arrays = [nd.array(each, gpu, dtype) for each in values]
+    expected = np.linalg.norm(np.concatenate([*values, values[1]], axis=None).astype(float))
+    for limit in np.inf, 50, 30, 3, 0.5:  # The later ones are replayed.
+        for array, each in zip(arrays, values, strict=True):
+            array[:] = each
+        norm = clip_global_norm([*arrays, arrays[1]], limit, check_isfinite=check)
+        assert_allclose(float(norm), expected, rtol=1e-6)
+        for array, each in zip(arrays, values, strict=True):
+            clipped = each.astype(float) * min(1, limit / (expected + 1e-8))
+            assert_allclose(array.asnumpy(), clipped, np.finfo(dtype).eps, np.finfo(dtype).smallest_subnormal)
+
+
+@pytest.mark.parametrize(("bad", "expected"), [(np.inf, [0, np.nan]), (np.nan, [np.nan, np.nan])])
+def test_clipping_warns_of_a_norm_that_is_not_finite(bad, expected, gpu):
+    array = nd.array([1, bad], gpu)
+    with pytest.warns(UserWarning, match="nan or inf"):
+        assert_array_equal(clip_global_norm([array], 1), bad)
+    assert_array_equal(array.asnumpy(), expected)
+
+
 def language_model_run(ctx, cell):
     train, valid = (CorpusDataset.from_text("a b c d e\n" * n, flatten=True, eos="<eos>") for n in (16, 3))
     architecture = lm.Architecture(cell, embedding_size=8, hidden_size=8)
@@ -90,6 +117,17 @@ def test_a_language_model_follows_the_cpus_losses(cell, gpu):
     (losses, text), (expected_losses, expected_text) = train(gpu), train(mx.cpu())
     assert_allclose(losses, expected_losses, rtol=1e-4)
     assert text == expected_text
+
+
+def test_a_steady_batch_of_a_language_model_makes_few_launches(machine):
+    run, counts = language_model_run(mx.gpu(0), "lstm"), []
+    while len(counts) < 18:
+        machine.launches = 0
+        for _ in run.train_batches():
+            counts.append(machine.launches)
+            machine.launches = 0
+        run.progress.batches = 0
+    assert np.median(counts) <= 18
 
 
 @both_ways

@@ -61,6 +61,7 @@ float expf(float), expm1f(float), logf(float), log1pf(float), tanhf(float), sqrt
 float fabsf(float), floorf(float), ceilf(float), truncf(float), rintf(float);
 float copysignf(float, float), fminf(float, float), fmaxf(float, float), powf(float, float);
 float fmaf(float, float, float), sinf(float), cosf(float), log2f(float), log10f(float);
+double sqrt(double);
 }
 #pragma GCC visibility pop
 
