@@ -22,6 +22,7 @@ GUARDED = [
     ("ftrl", {}),
     ("adam", {}),
     ("adam", {"beta1": 0, "begin_num_update": 5}),
+    ("adamw", {}),
     ("ftml", {}),
 ]
 

@@ -90,6 +90,7 @@ class AdamW(FusedOptimizer):
     As for every optimizer, `wd` is 0 unless it is given.
     """
 
+    _can_be_guarded = True
     _default_learning_rate = Default(0.001)
 
     def __init__(
