@@ -26,7 +26,8 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> A
     if not isinstance(source_array, ArrayMethods) and is_on_gpu(source_array):
         return array(copy_from_gpu(source_array), ctx, FLOAT32 if dtype is None else dtype)
     if isinstance(source_array, ArrayMethods):
-        copy = source_array.copy() if dtype is None else source_array.astype(dtype)
+        source = source_array.as_nd_ndarray()
+        copy = source.copy() if dtype is None else source.astype(dtype)
         return copy.as_in_context(ctx or current_context())
     values = np.atleast_1d(as_numbers(source_array))
     default = current_context() if state.trace is None else state.trace.ctx

@@ -17,8 +17,19 @@ from gluonlike.core.numpy_mode import NUMPY_CLASSES, all_as_plain, as_numpy, as_
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.state import state
 from gluonlike.core.types import BOOL, FLOAT32, DType, as_dtype
+from gluonlike.errors import DTypeError
 from gluonlike.np import elementwise, products, protocols, reductions, selection, shapes, sorting, ufuncs
-from gluonlike.np.operands import ArrayLike, apply, as_array, cast, into, is_integral, is_number
+from gluonlike.np.operands import (
+    ArrayLike,
+    apply,
+    as_array,
+    cast,
+    chosen,
+    dtype_of,
+    into,
+    is_integral,
+    is_number,
+)
 from gluonlike.ops.numpy.shapes import Reshape
 from gluonlike.symbolic.symbol import Symbol
 
@@ -135,8 +146,13 @@ class NumpyMethods(ArrayMethods):
         """Set every element to `value`."""
         self[...] = value
 
-    def astype(self, dtype: Any, copy: bool = True) -> ndarray:
+    def astype(
+        self, dtype: Any, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True
+    ) -> ndarray:
         """A copy with another element type. With `copy=False`, the array itself if it has that type."""
+        chosen("order", order, ("K", "C", "A"))
+        if casting != "unsafe" and not numpy.can_cast(dtype_of(self), as_dtype(dtype), casting):
+            raise DTypeError(f"Cannot convert {dtype_of(self)} to {as_dtype(dtype)} with {casting=}.")
         if not self._is_typed:
             return apply(operator_named("Cast", as_dtype(dtype)), self)
         return self.copy() if copy and self.dtype == as_dtype(dtype) else cast(self, as_dtype(dtype))
@@ -205,7 +221,7 @@ def _only_in_nd(name: str) -> property:
     return property(refuse)
 
 
-_ND_METHODS = "broadcast_like broadcast_to expand_dims slice_assign slice_assign_scalar split_v2 tostype"
+_ND_METHODS = "broadcast_like broadcast_to expand_dims slice_assign slice_assign_scalar split_v2"
 for _name in {*Fluent.__annotations__, *_ND_METHODS.split()} - vars(NumpyMethods).keys():
     setattr(NumpyMethods, _name, _only_in_nd(_name))
 

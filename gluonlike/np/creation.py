@@ -16,7 +16,7 @@ from gluonlike.core.operand import Operand, operator_named, scalar_operator
 from gluonlike.core.sizes import as_float
 from gluonlike.core.state import state
 from gluonlike.core.tree import arrays_in
-from gluonlike.core.types import BOOL, FLOAT32, FLOAT64, INT32, DType, as_dtype
+from gluonlike.core.types import BOOL, FLOAT32, FLOAT64, INT32, INT64, DType, as_dtype
 from gluonlike.errors import ArgumentError
 from gluonlike.nd.dlpack import is_on_gpu
 from gluonlike.np import ufuncs
@@ -41,6 +41,7 @@ from gluonlike.np.operands import (
     is_integral,
     is_number,
     promoted,
+    require_in_range,
     result_type,
 )
 from gluonlike.np.shapes import broadcast_arrays, broadcast_to, moveaxis, reshape
@@ -130,6 +131,7 @@ def full_like(
     elif fill_value and dtype_of(result) == BOOL:
         result = ~result
     elif fill_value:
+        require_in_range(fill_value, dtype_of(result))
         result = apply(scalar_operator("_plus_scalar", fill_value), result)
     return into(out, result if ctx is None else result.as_in_context(ctx))
 
@@ -165,8 +167,10 @@ def arange(
 ) -> ndarray:
     """Numbers `step` apart in `[start, stop)`, or in `[0, start)` without `stop`."""
     bounds = (0, start) if stop is None else (start, stop)
-    first, last, stride = (as_float(as_scalar(each)) for each in (*bounds, 1 if step is None else step))
-    return create(Arange(first, last, stride, dtype=_dtype(dtype)), ctx)
+    first, last, stride = (as_scalar(each) for each in (*bounds, 1 if step is None else step))
+    if type(first) is int and abs(first) > 2**52 and _dtype(dtype) == INT64:  # The operator takes floats.
+        return first + arange(0, last - first, stride, dtype, ctx)
+    return create(Arange(as_float(first), as_float(last), as_float(stride), dtype=_dtype(dtype)), ctx)
 
 
 def linspace(

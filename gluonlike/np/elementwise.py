@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import ml_dtypes
+import numpy
 
 from gluonlike.core.operand import operator_named
 from gluonlike.core.types import BOOL, FLOAT64
@@ -25,6 +26,7 @@ from gluonlike.np.operands import (
     into,
     is_integral,
     is_number,
+    on_numbers,
     promoted,
     result_type,
 )
@@ -41,6 +43,7 @@ def choose_by(condition: ArrayLike, x: ArrayLike, y: ArrayLike) -> ndarray:
         return apply(Where(), cast(condition, BOOL), *promoted(x, y))
 
 
+@on_numbers
 def isnan(x: ArrayLike, out: Out = None) -> ndarray:
     """Whether each element is NaN."""
     return ufuncs.not_equal(x := as_array(x), x, out)
@@ -66,17 +69,20 @@ def isfinite(x: ArrayLike, out: Out = None) -> ndarray:
     return ufuncs.less(ufuncs.absolute(x), math.inf, out)
 
 
+@on_numbers
 def signbit(x: ArrayLike, out: Out = None) -> ndarray:
     """Whether each element is below zero, or is -0.0."""
     return ufuncs.less(ufuncs.copysign(1.0, as_floats(x)), 0, out)
 
 
+@on_numbers
 def sign(x: ArrayLike, out: Out = None) -> ndarray:
     """-1, 0 or 1, as `x` is below, at or above zero. NaN stays."""
     signs = ufuncs.sign_or_zero(x := as_array(x))
     return into(out, signs if is_integral(dtype_of(x)) else choose_by(isnan(x), math.nan, signs))
 
 
+@on_numbers
 def positive(x: ArrayLike, out: Out = None) -> ndarray:
     """A copy of `x`."""
     return into(out, as_array(x).copy())
@@ -87,6 +93,7 @@ def real(val: ArrayLike) -> ndarray:
     return as_array(val)
 
 
+@on_numbers
 def mod(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
     """`x1 % x2`, with the sign of `x2`. Where that is zero, floats give NaN and integers 0."""
     rest = ufuncs.modulo_or_zero(x1, x2)
@@ -98,6 +105,7 @@ def mod(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
 remainder = mod
 
 
+@on_numbers
 def fmod(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
     """The remainder of a truncating division, with the sign of `x1`."""
     x1, x2 = promoted(x1, x2)
@@ -111,23 +119,27 @@ def divmod(x1: ArrayLike, x2: ArrayLike) -> tuple[ndarray, ndarray]:
     return ufuncs.floor_divide(x1, x2), mod(x1, x2)
 
 
+@on_numbers
 def modf(x: ArrayLike) -> tuple[ndarray, ndarray]:
     """The fraction and the whole part, both with the sign of `x`."""
     whole = ufuncs.trunc(x := as_floats(x))
     return choose_by(isinf(x), 0, x - whole), whole
 
 
+@on_numbers
 def exp2(x: ArrayLike, out: Out = None) -> ndarray:
     """`2 ** x`."""
     return ufuncs.power(2.0, as_floats(x), out)
 
 
+@on_numbers
 def float_power(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
     """`x1 ** x2` in float64."""
     x1, x2 = promoted(x1, x2, to=lambda _: FLOAT64)
     return ufuncs.power(x1, x2, out)
 
 
+@on_numbers
 def ldexp(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
     """`x1 * 2 ** x2`."""
     x1, x2 = as_arrays(x1, x2)
@@ -136,18 +148,21 @@ def ldexp(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
     return into(out, cast(x1 * exp2(half) * exp2(exponent - half), floating(dtype_of(x1))))
 
 
+@on_numbers
 def frexp(x: ArrayLike) -> tuple[ndarray, ndarray]:
     """A mantissa of magnitude in [0.5, 1) and an int32 exponent, from which `ldexp` gives `x`."""
     exponent = apply(BinaryExponent(), x := as_floats(x))
     return ldexp(x, -exponent), exponent
 
 
+@on_numbers
 def spacing(x: ArrayLike, out: Out = None) -> ndarray:
     """The distance to the next float that is further from zero."""
     x = as_floats(x).detach()
     return into(out, ufuncs.nextafter(x, cast(choose_by(x < 0, -math.inf, math.inf), x.dtype)) - x)
 
 
+@on_numbers
 def logaddexp(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
     """`log(exp(x1) + exp(x2))`, without overflow."""
     x1, x2 = promoted(x1, x2, to=floating)
@@ -156,24 +171,28 @@ def logaddexp(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
     return into(out, shift + ufuncs.log(ufuncs.exp(x1 - shift) + ufuncs.exp(x2 - shift)))
 
 
+@on_numbers
 def fmax(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
     """The larger of each pair, passing over NaN."""
     x1, x2 = promoted(x1, x2)
     return into(out, choose_by((x1 >= x2) | isnan(x2), x1, x2))
 
 
+@on_numbers
 def fmin(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
     """The smaller of each pair, passing over NaN."""
     x1, x2 = promoted(x1, x2)
     return into(out, choose_by((x1 <= x2) | isnan(x2), x1, x2))
 
 
+@on_numbers
 def heaviside(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
     """0 below zero, 1 above, and `x2` at zero."""
     x1, x2 = promoted(x1, x2, to=floating)
     return into(out, choose_by(x1 == 0, x2, ufuncs.maximum(sign(x1), 0)))
 
 
+@on_numbers
 def sinc(x: ArrayLike) -> ndarray:
     """`sin(pi * x) / (pi * x)`, and 1 at zero."""
     angle = math.pi * choose_by((x := as_floats(x)) == 0, 1, x)
@@ -185,16 +204,21 @@ def i0(x: ArrayLike) -> ndarray:
     return apply(Bessel(0), as_floats(x))
 
 
+@on_numbers
 def clip(a: ArrayLike, a_min: ArrayLike = None, a_max: ArrayLike = None, out: Out = None) -> ndarray:
     """`a`, limited to a range. A bound of None is no limit."""
     a = as_array(a)
-    if is_number(a_min) and is_number(a_max) and a_min <= a_max:
+    if dtype_of(a).kind in "iu":  # A bound beyond the type's range is no limit.
+        a_min = None if isinstance(a_min, int) and a_min < numpy.iinfo(a.dtype).min else a_min
+        a_max = None if isinstance(a_max, int) and a_max > numpy.iinfo(a.dtype).max else a_max
+    if is_number(a_min) and is_number(a_max) and -(2**53) < a_min <= a_max < 2**53:
         bounded = operator_named("clip", a_min + 0.0, a_max + 0.0)
         return into(out, apply(bounded, cast(a, result_type(a, a_min, a_max))))
     raised = a.copy() if a_min is None else ufuncs.maximum(a, a_min)
     return into(out, raised if a_max is None else ufuncs.minimum(raised, a_max))
 
 
+@on_numbers
 def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> ndarray:
     """`a`, rounded to so many decimals. Halves go to the even neighbour."""
     a, scale = as_array(a), 10.0 ** abs(decimals)
@@ -208,6 +232,7 @@ def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> ndarray:
 around = round_ = round
 
 
+@on_numbers
 def nan_to_num(
     x: ArrayLike,
     copy: bool = True,
@@ -229,6 +254,7 @@ def nan_to_num(
     return into(None if copy else x, result)
 
 
+@on_numbers
 def isclose(
     a: ArrayLike, b: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import numbers
+import typing
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,13 +15,13 @@ from gluonlike.array.ndarray import NDArray, as_numbers
 from gluonlike.core import dispatch
 from gluonlike.core.attributes import coerce
 from gluonlike.core.context import Context, array_namespace, current_context
-from gluonlike.core.numpy_mode import as_numpy, as_plain, numpy_class
+from gluonlike.core.numpy_mode import AnyFunction, as_numpy, as_plain, numpy_class
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.sizes import as_float
 from gluonlike.core.state import state
 from gluonlike.core.tree import arrays_in
-from gluonlike.core.types import BOOL, DTYPE_CODES, FLOAT32, INT32, INT64, DType, Shape, as_dtype
+from gluonlike.core.types import BOOL, DTYPE_CODES, FLOAT32, FLOAT64, INT32, INT64, DType, Shape, as_dtype
 from gluonlike.errors import ArgumentError, DTypeError
 from gluonlike.ops.checks import normalize_axes, normalize_axis
 from gluonlike.ops.numpy.shapes import Full
@@ -76,6 +77,17 @@ def is_number(value: object) -> bool:
     return isinstance(value, float | int | numbers.Real | numpy.bool_)
 
 
+def on_numbers(function: AnyFunction) -> AnyFunction:
+    """Given only numbers, NumPy's function answers, as in MXNet. Its result suits any type and device."""
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        is_plain = all(each is None or is_number(each) for each in (*args, *kwargs.values()))
+        return (getattr(numpy, function.__name__) if is_plain else function)(*args, **kwargs)
+
+    return typing.cast(AnyFunction, wrapper)
+
+
 def is_integral(dtype: DType) -> bool:
     """Whether it holds integers or booleans."""
     return dtype.kind in "biu"
@@ -86,24 +98,26 @@ def dtype_of(array: Any) -> DType:
     return array.type.dtype if array._is_typed else FLOAT32
 
 
-def as_array(value: ArrayLike, ctx: Context | None = None) -> ndarray:
-    """`value` as an `np` array, on `ctx` if it is new. Python's numbers become bool, int64 or float32."""
+def as_array(value: ArrayLike, ctx: Context | None = None, floats: DType = FLOAT32) -> ndarray:
+    """`value` as an `np` array, on `ctx` if it is new. Python's numbers become bool, int64 or `floats`."""
     if isinstance(value, Operand):
         return as_numpy(value._stored_as("default") if value._is_sparse else value)
     if is_number(value):
-        return filled(value, _weak_dtype(value), ctx)
+        return filled(value, _weak_dtype(value, floats), ctx)
     if isinstance(value, numpy.ndarray):
         return from_host(value, holding(as_numbers(value).dtype), ctx)
-    if (state.recording or state.trace is not None) and next(arrays_in(value), None) is not None:
-        return apply(operator_named("stack"), *promoted(*value))  # Through NumPy, the gradient would be lost.
-    values = as_numbers(value)
-    return from_host(values, {"b": BOOL, "i": INT64, "u": INT64}.get(values.dtype.kind, FLOAT32), ctx)
+    if (first := next(arrays_in(value), None)) is None:
+        values = as_numbers(value)
+        return from_host(values, {"b": BOOL, "i": INT64, "u": INT64}.get(values.dtype.kind, floats), ctx)
+    if state.recording or state.trace is not None:  # Through NumPy, the gradient would be lost.
+        return apply(operator_named("stack"), *promoted(*value))
+    return from_host(as_numbers(value), result_type(*value), ctx or first._ctx)
 
 
 def as_arrays(*values: ArrayLike) -> list[ndarray]:
     """Each as an array. Those that are new go beside the first that is not."""
-    ctx = _context_of(values)
-    return [as_array(value, ctx) for value in values]
+    ctx, floats = _context_of(values), _floats_of(values)
+    return [as_array(value, ctx, floats) for value in values]
 
 
 def from_host(values: Any, dtype: DType, ctx: Context | None) -> ndarray:
@@ -160,8 +174,8 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
 
 def promoted(*values: ArrayLike, to: Any = None) -> list[ndarray]:
     """The values as arrays of their common type, or of what the function `to` makes of that."""
-    ctx = _context_of(values)
-    operands = [value if is_number(value) else as_array(value, ctx) for value in values]
+    ctx, floats = _context_of(values), _floats_of(values)
+    operands = [value if is_number(value) else as_array(value, ctx, floats) for value in values]
     dtype = result_type(*operands) if to is None else to(result_type(*operands))
     return [filled(each, dtype, ctx) if is_number(each) else cast(each, dtype) for each in operands]
 
@@ -244,10 +258,16 @@ def _rank(dtype: DType) -> int:
     return (dtype != BOOL) + (not is_integral(dtype))
 
 
-def _weak_dtype(number: Any) -> DType:
+def _weak_dtype(number: Any, floats: DType = FLOAT32) -> DType:
     if isinstance(number, bool | numpy.bool_):
         return BOOL
-    return INT64 if isinstance(number, int | numbers.Integral) else FLOAT32
+    return INT64 if isinstance(number, int | numbers.Integral) else floats
+
+
+def _floats_of(values: Sequence[Any]) -> DType:
+    """The type for Python's floats beside these arrays. Beside float64 they keep all their digits."""
+    is_wide = any(isinstance(value, Operand) and dtype_of(value) == FLOAT64 for value in values)
+    return FLOAT64 if is_wide else FLOAT32
 
 
 def _context_of(values: Sequence[Any]) -> Context | None:

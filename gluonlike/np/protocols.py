@@ -10,8 +10,8 @@ import numpy
 from gluonlike.core.state import state
 from gluonlike.core.tape import link_of
 from gluonlike.core.tensor import Tensor
-from gluonlike.core.tree import arrays_in, map_arrays
-from gluonlike.errors import AutogradError
+from gluonlike.core.tree import arrays_in, leaves, map_arrays
+from gluonlike.errors import ArgumentError, AutogradError, DTypeError
 
 _NAMESPACES = {"numpy": "gluonlike.np", "numpy.linalg": "gluonlike.np.linalg"}
 _REDUCTIONS = {
@@ -39,9 +39,8 @@ def array_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **options: Any
             named["out"] = out
         case tuple():
             name = None
-    ours = _ours("numpy", name, inputs, named)
-    if ours is not None:
-        return ours(*inputs, **named)
+    if (result := _by_ours("numpy", name, inputs, named)) is not NotImplemented:
+        return result
     return _on_host(theirs, inputs, options, inputs[:1] if method == "at" else options.get("out"))
 
 
@@ -49,9 +48,9 @@ def array_function(
     self: Any, function: Any, types: Any, args: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
     is_for_host = isinstance(options.get("out"), numpy.ndarray)
-    ours = None if is_for_host else _ours(function.__module__, function.__name__, args, options)
-    if ours is not None and _means_the_same(function.__name__, len(args)):
-        return ours(*args, **options)
+    name = function.__name__ if _means_the_same(function.__name__, len(args)) and not is_for_host else None
+    if (result := _by_ours(function.__module__, name, args, options)) is not NotImplemented:
+        return result
     return _on_host(
         function, args, options, args[:1] if function.__name__ in _WRITERS else options.get("out")
     )
@@ -60,14 +59,21 @@ def array_function(
 _WRITERS = ("copyto", "put", "putmask", "place", "fill_diagonal", "put_along_axis")
 
 
-def _ours(module: str, name: str | None, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    """Our function of that name, if there is one and it takes these arguments."""
+def _by_ours(module: str, name: str | None, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """The result of our function of that name, if there is one and it takes these arguments."""
+    if any(type(each) is not numpy.ndarray for _, each in leaves(args, kind=numpy.ndarray)):
+        return NotImplemented  # A mask or a unit would be lost.
     function = getattr(sys.modules.get(_NAMESPACES.get(module, "")), name or "", None)
     try:
         inspect.signature(function).bind(*args, **options)  # type: ignore[arg-type]
     except TypeError:
-        return None
-    return function
+        return NotImplemented
+    try:
+        return function(*args, **options)  # type: ignore[misc]
+    except (DTypeError, ArgumentError):  # NumPy has more types, such as text and objects, and more options.
+        if any(each._ctx is None for each in arrays_in((args, options))):
+            raise
+        return NotImplemented
 
 
 def _means_the_same(name: str, positional: int) -> bool:

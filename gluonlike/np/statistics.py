@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy
 
 from gluonlike.core.operand import Operand
-from gluonlike.core.types import FLOAT64, INT64
+from gluonlike.core.types import FLOAT32, FLOAT64, INT64
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.np import ufuncs
 from gluonlike.np.creation import full, linspace, meshgrid, ones_like, zeros, zeros_like
@@ -31,6 +31,7 @@ from gluonlike.np.operands import (
     into,
     is_number,
     promoted,
+    result_type,
 )
 from gluonlike.np.selection import diagonal, take_along_axis
 from gluonlike.np.shapes import (
@@ -60,14 +61,15 @@ def average(
 ) -> Any:
     """The weighted mean, and with `returned` the sum of the weights. They fit `a`, or its axes `axis`."""
     a, weights = promoted(a, ones_like(a) if weights is None else weights, to=floating)
-    axes = axes_of(a, axis)
+    axes, dtype = axes_of(a, axis), a.dtype
+    a, weights = (cast(each, result_type(dtype, FLOAT32)) for each in (a, weights))  # Or sums would overflow.
     if weights.ndim != a.ndim and (axis is None or weights.shape != tuple(a.shape[each] for each in axes)):
         raise ShapeError(f"Weights of shape {weights.shape} do not fit axis {axis} of shape {a.shape}.")
     if weights.ndim != a.ndim:
         weights = moveaxis(expand_dims(weights, range(len(axes), a.ndim)), range(len(axes)), axes)
     total = (weights * ones_like(a)).sum(axes, keepdims=keepdims)
-    result = ufuncs.divide((a * weights).sum(axes, keepdims=keepdims), total, out)
-    return (result, total) if returned else result
+    result = into(out, cast((a * weights).sum(axes, keepdims=keepdims) / total, dtype))
+    return (result, cast(total, dtype)) if returned else result
 
 
 _PLACES: dict[str, Callable[[ndarray], ndarray]] = {
@@ -202,7 +204,7 @@ def histogram_bin_edges(
     if isinstance(bins, str):
         return as_array(numpy.histogram_bin_edges(a.asnumpy(), bins, range, weights), a.ctx)
     if not is_number(bins):
-        edges = as_array(bins, a.ctx)
+        _, edges = as_arrays(a, bins)
         ascends = ConstraintCheck("Expected the edges of the bins in ascending order.")
         return edges * apply(ascends, edges[1:] >= edges[:-1])
     if bins < 1:

@@ -92,6 +92,8 @@ def _unary(name: str, rule: TypeRule = floating, operator: str = "", doc: str = 
         # The common case skips promotion, so that it costs no more than in `nd`.
         if NUMPY_CLASSES.get(type(x)) is False and x.type.dtype is FLOAT32 and keeps_float32 and out is None:
             return _eagerly(op, (x,))
+        if is_number(x) and out is None:  # See `on_numbers`.
+            return getattr(numpy, name)(x)
         return _applied(op, [cast(x := as_array(x), rule(dtype_of(x)))], out)
 
     return _named(function, name, doc or op.__doc__)
@@ -121,6 +123,8 @@ def _binary(
                 require_in_range(number, dtype)
                 array = cast(array, dtype)
                 return _applied(scalar_operator(with_number, number), [array], out)
+        if is_number(x1) and is_number(x2) and out is None:  # See `on_numbers`.
+            return getattr(numpy, name)(x1, x2)
         return _applied(op, promoted(x1, x2, to=rule), out)
 
     return _named(function, name, doc)
@@ -208,8 +212,7 @@ reciprocal = _unary("reciprocal", _numbers, doc="`1 / x`. That of an integer is 
 sign_or_zero = _unary("sign", _not_booleans)
 floor = _unary("floor", _any_type)
 ceil = _unary("ceil", _any_type)
-trunc = _unary("trunc", _any_type)
-fix = _unary("fix", _any_type)
+trunc = fix = _unary("trunc", _any_type)
 rint = _unary("rint", floating, "_round_half_even")
 
 sqrt = _unary("sqrt")

@@ -11,6 +11,7 @@ from gluonlike.compiler.executable import Opaque
 from gluonlike.core import dispatch
 from gluonlike.core.context import Context, current_context
 from gluonlike.core.naming import Hint
+from gluonlike.core.numpy_mode import users_code
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import Entry, Saved, any_tracked
@@ -182,14 +183,16 @@ class Custom(Opaque, name="Custom"):
                 f"The custom operator {self.op_type!r} cannot run inside compiled control flow or a traced "
                 "autograd.Function. Apply it outside, or do not hybridize this block."
             )
-        kind, ctx = (type(inputs[0]), inputs[0]._ctx) if inputs else (state.array_class, current_context())
+        kind, ctx = (
+            (inputs[0]._plain_class, inputs[0]._ctx) if inputs else (state.array_class, current_context())
+        )
         types, count = [tensor.type for tensor in inputs], len(inputs) - len(self.auxiliary)
         arrays = [tensor._alias() for tensor in inputs]
         with ctx, override(recording=False):
             results = [dispatch.create(Fill(shape, 0.0, dtype), kind) for shape, dtype in self.infer(*types)]
             shapes, codes = [list(type.shape) for type in types], [DTYPE_CODES[type.dtype] for type in types]
             operator = self.description.create_operator(ctx, shapes, codes)
-            operator.forward(
+            users_code(operator.forward)(
                 is_train=state.training,
                 req=["write"] * len(results),
                 in_data=arrays[:count],
@@ -198,7 +201,7 @@ class Custom(Opaque, name="Custom"):
             )
         outputs = [result._alias() for result in results]
         if state.recording and any_tracked(inputs[:count]):
-            _CustomEntry(repr(self), operator, inputs[:count], outputs, arrays[count:])
+            _CustomEntry(repr(self), users_code(operator.backward), inputs[:count], outputs, arrays[count:])
         return outputs[0] if len(outputs) == 1 else outputs
 
     def _ask(self, method: str, inputs: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -219,13 +222,13 @@ class _CustomEntry(Entry):
     def __init__(
         self,
         title: str,
-        operator: CustomOp,
+        backward: Callable[..., None],
         arguments: Sequence[Tensor],
         outputs: Sequence[Tensor],
         states: list[Tensor],
     ) -> None:
         super().__init__(arguments, outputs)
-        self._title, self._operator, self._states = title, operator, states
+        self._title, self._backward, self._states = title, backward, states
         self._arguments, self._outputs = list(map(Saved, arguments)), list(map(Saved, outputs))
 
     def pullback(
@@ -235,7 +238,7 @@ class _CustomEntry(Entry):
         like = self._outputs[0].tensor
         results = [filled(saved.tensor, 0) for saved in self._arguments]
         with like._ctx:
-            self._operator.backward(
+            self._backward(
                 req=["write" if needed else "null" for needed in wanted],
                 # Copies, because `backward` may work in place and a gradient can have other users.
                 out_grad=[
@@ -251,7 +254,7 @@ class _CustomEntry(Entry):
 
     def release(self) -> None:
         super().release()
-        self._operator, self._states, self._arguments, self._outputs = CustomOp(), [], [], []
+        self._backward, self._states, self._arguments, self._outputs = CustomOp().backward, [], [], []
 
 
 @functools.cache

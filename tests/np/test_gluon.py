@@ -293,3 +293,35 @@ def test_new_sizes_need_no_new_trace():
         x = numpy.random.default_rng(rows).normal(size=(rows, columns))
         assert net(np.array(x)).item() == pytest.approx(((x * (numpy.arange(columns) < rows)) @ x.T).std())
     assert len(net.trace_reasons()) == 1
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "rmsprop", "adagrad"])
+def test_a_parameter_without_axes_is_trained_like_one_with_an_axis(numpy_mode, optimizer):
+    def stepped(shape):
+        (gain := gluon.Parameter("gain", shape=shape, init="ones")).initialize()
+        with autograd.record():
+            (3 * gain.data()).backward()
+        gluon.Trainer([gain], optimizer).step(1)
+        return gain.data().item()
+
+    assert stepped(()) == stepped((1,)) < 1
+
+
+def test_custom_operators_get_np_arrays(numpy_mode):
+    class Rectifier(mx.operator.CustomOp):
+        def forward(self, is_train, req, in_data, out_data, aux):
+            self.assign(out_data[0], req[0], in_data[0] * ~(in_data[0] < 0))
+
+        def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+            in_grad[0][in_data[0] > 0] = 1
+
+    @mx.operator.register("np_rectifier")
+    class Description(mx.operator.CustomOpProp):
+        def create_operator(self, ctx, shapes, dtypes):
+            return Rectifier()
+
+    (x := np.array([2, -1])).attach_grad()
+    with autograd.record():
+        y = nd.Custom(x, op_type="np_rectifier")
+    y.backward()
+    assert (y.tolist(), x.grad.tolist()) == ([2, 0], [1, 0])

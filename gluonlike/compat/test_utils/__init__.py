@@ -72,6 +72,7 @@ from gluonlike.compat.test_utils.symbolic import (
 )
 from gluonlike.compat.test_utils.training import check_gluon_hybridize_consistency, compare_optimizer
 from gluonlike.core.context import set_default_context
+from gluonlike.core.numpy_switch import use_np
 from gluonlike.support.aliases import lazy_attribute
 
 __all__ = [
@@ -132,6 +133,7 @@ __all__ = [
     "set_default_context",
     "shuffle_csr_column_indices",
     "simple_forward",
+    "use_np",
     "var_check",
     "verify_generator",
 ]

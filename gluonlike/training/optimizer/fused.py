@@ -4,9 +4,9 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from gluonlike import nd
 from gluonlike.array.sparse import RowSparseNDArray, rows_of
 from gluonlike.compiler.in_place import update_in_place
+from gluonlike.core import devices
 from gluonlike.errors import ArgumentError, DeviceError, DTypeError, ShapeError
 from gluonlike.nd import NDArray
 from gluonlike.ops.updates import GradientStep
@@ -154,7 +154,8 @@ class FusedOptimizer(Optimizer):
 
 
 def zeros_like(weight: NDArray, count: int = 1) -> tuple[NDArray, ...]:
-    return tuple(nd.zeros(weight.shape, weight.context, weight.dtype) for _ in range(count))
+    ctx = weight.context  # `nd.zeros` would give an axis to the state of a weight that has none.
+    return tuple(NDArray(devices.zeros(weight.type, ctx), ctx) for _ in range(count))
 
 
 def positive_or_none(limit: float | None) -> float | None:
