@@ -109,7 +109,7 @@ FRAMEWORKS ?= gluonlike,pytorch
 GLUONLIKE_PYTHON ?= .venv-cuda/bin/python
 GPU_SETUP := needs-gpu $(if $(filter .venv-cuda/%,$(GLUONLIKE_PYTHON)),.venv-cuda/has-$(CUDA_EXTRA))
 endif
-FRAMEWORKS ?= gluonlike,mxnet,mxnet-naive,pytorch,torch.compile,onnxruntime
+FRAMEWORKS ?= gluonlike,mxnet,mxnet-naive,pytorch,torch.compile,onnxruntime,openvino
 GLUONLIKE_PYTHON ?= $(BIN)/python
 MXNET_PYTHON ?= .venv-mxnet/bin/python
 TORCH_PYTHON ?= .venv-torch/bin/python
@@ -118,7 +118,7 @@ PEER_PYTHON ?= $(PYTHON)
 # Only the environments that the chosen frameworks run in are created.
 BENCH_PYTHONS := $(GLUONLIKE_PYTHON) \
 	$(if $(findstring mxnet,$(FRAMEWORKS)),$(MXNET_PYTHON)) \
-	$(if $(findstring torch,$(FRAMEWORKS))$(findstring onnx,$(FRAMEWORKS)),$(TORCH_PYTHON))
+	$(if $(findstring torch,$(FRAMEWORKS))$(findstring onnx,$(FRAMEWORKS))$(findstring openvino,$(FRAMEWORKS)),$(TORCH_PYTHON))
 
 bench: $(GPU_SETUP) $(if $(findstring onnx,$(FRAMEWORKS)),$(if $(filter .venv/%,$(GLUONLIKE_PYTHON)),.venv/has-onnx)) \
 	$(patsubst %/bin/python,%/has-package,$(filter .venv/% .venv-mxnet/% .venv-torch/%,$(BENCH_PYTHONS)))
@@ -128,4 +128,7 @@ bench: $(GPU_SETUP) $(if $(findstring onnx,$(FRAMEWORKS)),$(if $(filter .venv/%,
 .venv-%/has-package: benchmarks/requirements/%.txt
 	$(PEER_PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --requirement $<
+	$(foreach list,$(filter %-alone.txt,$^),$(@D)/bin/pip install --quiet --no-deps --requirement $(list))
 	touch $@
+
+.venv-torch/has-package: benchmarks/requirements/torch-alone.txt

@@ -9,7 +9,7 @@ from gluonlike import nd
 from gluonlike.array.ndarray import as_numbers
 from gluonlike.core.context import Context
 from gluonlike.core.numpy_mode import as_numpy, for_caller, mode
-from gluonlike.core.types import Array, as_dtype
+from gluonlike.core.types import Array, as_dtype, kind_of
 from gluonlike.errors import ArgumentError, DTypeError, ShapeError
 from gluonlike.support.checks import check_count
 
@@ -40,7 +40,7 @@ def default_batchify_fn(data: Sequence[Any]) -> Any:
         raise ShapeError(
             "Cannot batch samples of different shapes. Pad or crop them, or pass a batchify_fn that does."
         ) from error
-    if batch.dtype.kind not in "biuf":
+    if kind_of(batch.dtype) not in "biuf":
         raise DTypeError(
             f"Cannot batch samples such as {data[0]!r:.60}: they are not numbers. "
             "Convert them with Dataset.transform, or pass a batchify_fn."
@@ -114,7 +114,7 @@ class Pad:
         found = {sample.dtype for sample in samples if sample.size} or {samples[0].dtype}
         dtype = np.result_type(*found) if self._dtype is None else self._dtype
         with np.errstate(invalid="ignore"):
-            if dtype.kind != "f" and np.asarray(self._pad_val).astype(dtype) != self._pad_val:
+            if kind_of(dtype) != "f" and np.asarray(self._pad_val).astype(dtype) != self._pad_val:
                 raise DTypeError(f"Pad cannot store pad_val={self._pad_val} in {dtype}. Pass another dtype.")
         return dtype
 
