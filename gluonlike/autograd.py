@@ -224,8 +224,8 @@ def mark_variables(
         require_array(buffer, "a gradient")
         if buffer.type != array.type:
             raise ShapeError(f"A variable of type {array.type} cannot have a gradient of type {buffer.type}.")
-        array._link = None if request == "null" else Leaf(buffer, request)
-        array._base = None
+        array._on_tape._link = None if request == "null" else Leaf(buffer, request)
+        array._on_tape._base = None
 
 
 def get_symbol(x: Tensor) -> Any:

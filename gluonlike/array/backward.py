@@ -208,7 +208,7 @@ def required_link(array: Tensor, remedy: str) -> Link:
         raise ArgumentError(f"Gradients are taken of arrays, but got {kind}.")
     if (link := link_of(array)) is not None:
         return link
-    if array._link is not None:
+    if array._on_tape._link is not None:
         raise AutogradError(
             "This recording was freed by an earlier backward pass. Pass it retain_graph=True."
         )

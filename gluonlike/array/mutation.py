@@ -76,6 +76,7 @@ def check_same_shape(target: Shape, value: Shape) -> None:
 
 
 def _base_of(tensor: Tensor) -> Tensor:
+    tensor = tensor._on_tape
     return tensor if tensor._base is None else tensor._base
 
 

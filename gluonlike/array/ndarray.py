@@ -77,13 +77,12 @@ class NDArray(ArrayProtocols, ArrayMethods):
             grad._write(0)
         else:
             grad = sparse_class(stype)._zeros(self.type, self._ctx)
-        self._link = Leaf(grad, grad_req)
-        self._base = None
+        self._on_tape._link, self._on_tape._base = Leaf(grad, grad_req), None
 
     @property
     def grad(self) -> Any:
         """The gradient's array, or None before `attach_grad`."""
-        return self._link.grad if isinstance(self._link, Leaf) else None
+        return link.grad if isinstance(link := self._on_tape._link, Leaf) else None
 
     def backward(
         self, out_grad: "NDArray | None" = None, retain_graph: bool = False, train_mode: bool = True

@@ -27,7 +27,7 @@ def operator_named(name: str, *attributes: Any) -> "Op":
 
 def scalar_operator(name: str, number: Any) -> "Op":
     """The operator `name` with a Python, NumPy or symbolic number as its attribute."""
-    if type(number) is not float and not (type(number) is int and abs(number) > 2**53):
+    if type(number) is not float and not (type(number) is int and abs(number) >= 2**53):
         number = as_float(number)
     # The cache would take -0.0 for 0.0.
     return (operator_named if number else operator_named.__wrapped__)(name, number)

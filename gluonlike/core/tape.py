@@ -80,7 +80,7 @@ class Entry:
         self.origin = Origin.here() if state.detects_anomalies else state.origin
         self.output_types = [tensor.type for tensor in outputs]
         for index, tensor in enumerate(outputs):
-            tensor._link = (self, index)
+            tensor._on_tape._link = (self, index)
 
     def title(self) -> str:
         """What messages call it."""
@@ -154,6 +154,8 @@ def _type_of(kept: Saved | ArrayType) -> ArrayType:
 
 
 def link_of(tensor: Tensor) -> "Link | None":
+    if tensor._original is not None:
+        tensor = tensor._original
     base = tensor._base
     if base is not None and tensor._rewrites != base._rewrites:
         tensor._rewrites = base._rewrites

@@ -83,8 +83,10 @@ class Tensor(Operand):
         "_ctx",
         "_link",
         "_offset",
+        "_original",
         "_rewrites",
         "_storage",
+        "_twin",
         "type",
     )
 
@@ -103,13 +105,22 @@ class Tensor(Operand):
         self._base: Tensor | None = None
         self._offset = 0
         self._rewrites = 0
+        # The twin of an array is that array in the other class, `np` or `nd`.
+        self._original: Tensor | None = None
+        self._twin: weakref.ref[Tensor] | None = None
+
+    @property
+    def _on_tape(self) -> "Tensor":
+        """The array that holds this one's link and base. A twin has none of its own."""
+        return self if self._original is None else self._original
 
     def _view(self, type: ArrayType, offset: int) -> Self:
         array = self._array
         if offset or type.size != array.size:
             array = array.reshape(-1)[offset : offset + type.size]
         view: Self = self._plain_class(array.reshape(type.shape), self._ctx, type, self._storage)
-        view._base = base = self if self._base is None else self._base
+        whole = self._on_tape
+        view._base = base = whole if whole._base is None else whole._base
         view._offset = self._offset + offset
         view._rewrites = base._rewrites
         return view
@@ -121,9 +132,11 @@ class Tensor(Operand):
         return alias
 
     def _as_class(self, kind: Any) -> Any:
-        twin = kind(self._array, self._ctx, self.type, self._storage)
-        twin._link, twin._offset, twin._rewrites = self._link, self._offset, self._rewrites
-        twin._base = self if self._base is None else self._base
+        if self._original is not None:
+            return self._original
+        if self._twin is None or (twin := self._twin()) is None:
+            twin = kind(self._array, self._ctx, self.type, self._storage)
+            twin._original, twin._offset, self._twin = self, self._offset, weakref.ref(twin)
         return twin
 
     def _as_kept(self, kept: Kept | None) -> Self | None:

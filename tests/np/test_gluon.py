@@ -293,3 +293,83 @@ def test_new_sizes_need_no_new_trace():
         x = numpy.random.default_rng(rows).normal(size=(rows, columns))
         assert net(np.array(x)).item() == pytest.approx(((x * (numpy.arange(columns) < rows)) @ x.T).std())
     assert len(net.trace_reasons()) == 1
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "rmsprop", "adagrad"])
+def test_a_parameter_without_axes_is_trained_like_one_with_an_axis(numpy_mode, optimizer):
+    def stepped(shape):
+        (gain := gluon.Parameter("gain", shape=shape, init="ones")).initialize()
+        with autograd.record():
+            (3 * gain.data()).backward()
+        gluon.Trainer([gain], optimizer).step(1)
+        return gain.data().item()
+
+    assert stepped(()) == stepped((1,)) < 1
+
+
+def test_custom_operators_get_np_arrays(numpy_mode):
+    class Rectifier(mx.operator.CustomOp):
+        def forward(self, is_train, req, in_data, out_data, aux):
+            self.assign(out_data[0], req[0], in_data[0] * ~(in_data[0] < 0))
+
+        def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+            in_grad[0][in_data[0] > 0] = 1
+
+    @mx.operator.register("np_rectifier")
+    class Description(mx.operator.CustomOpProp):
+        def create_operator(self, ctx, shapes, dtypes):
+            return Rectifier()
+
+    (x := np.array([2, -1])).attach_grad()
+    with autograd.record():
+        y = nd.Custom(x, op_type="np_rectifier")
+    y.backward()
+    assert (y.tolist(), x.grad.tolist()) == ([2, 0], [1, 0])
+
+
+def test_a_parameters_array_stays_one_array_on_the_tape(numpy_mode):
+    net = ready(nn.Dense(1, in_units=1))
+    net.weight.grad_req = "null"
+    weight = net.weight.data()
+    assert weight is net.weight.data()
+    net.weight.grad_req = "write"
+    with autograd.record():
+        (2 * weight).backward()
+    assert net.weight.grad().item() == 2
+    weight.attach_grad("add")
+    for _ in range(2):
+        with autograd.record():
+            net(np.array([[3]])).backward()
+    assert weight.grad.item() == 6
+
+
+def test_a_hook_can_ask_for_the_gradient_of_an_output(numpy_mode):
+    net, outputs = nn.Sequential(), []
+    net.add(nn.Dense(1), nn.Dense(3))
+    net[0].register_forward_hook(lambda block, inputs, output: (output.attach_grad(), outputs.append(output)))
+    with autograd.record():
+        ready(net)(np.ones((1, 1))).backward()
+    assert outputs[0].grad.item() == 3
+
+
+@both_ways
+@pytest.mark.parametrize("dtype", ["bool", "int64", "float64"])
+def test_losses_take_labels_and_weights_of_any_type(numpy_mode, hybridize, dtype):
+    pred, label, weight = np.array([[0.2, 0.8], [0.6, 0.1]]), np.eye(2), np.array([[1], [0]])
+    kinds = gluon.loss
+    for loss, given in [
+        (kinds.L2Loss(), [label, weight]),
+        (kinds.HingeLoss(), [label, weight]),
+        (kinds.KLDivLoss(), [label, weight]),
+        (kinds.PoissonNLLLoss(), [label, weight]),
+        (kinds.SigmoidBCELoss(), [label, weight, label]),
+        (kinds.SoftmaxCELoss(), [label[0], weight]),
+        (kinds.SoftmaxCELoss(sparse_label=False), [label, weight]),
+        (lambda x, *others: kinds.CosineEmbeddingLoss()(x, x.T, *others), [label[0], weight]),
+    ]:
+        expected = loss(pred, *given).tolist()
+        if isinstance(loss, nn.Block):
+            loss.hybridize(hybridize)
+        numpy.testing.assert_allclose(
+            loss(pred, *(each.astype(dtype) for each in given)).tolist(), expected, 1e-6
+        )

@@ -118,6 +118,7 @@ class BaseSparseNDArray(NDArray):
         array._ctx, array.type = values._ctx, ArrayType(shape, values.type.dtype)
         array._storage = SparseStorage(positions, NDArray(values._array, values._ctx, values.type))
         array._link, array._base, array._offset, array._rewrites = None, None, 0, 0
+        array._original = None
         return array
 
     @classmethod

@@ -21,7 +21,7 @@ TINY = 1e-12
 def _apply_weighting(F: Any, loss: Any, weight: float | None = None, sample_weight: Any = None) -> Any:
     """`loss` times the array `sample_weight` and the number `weight`, each of which may be None."""
     if sample_weight is not None:
-        loss = F.broadcast_mul(loss, sample_weight)
+        loss = F.broadcast_mul(loss, in_type_of(loss, sample_weight))
     if weight is None:
         return loss
     if not isinstance(weight, numbers.Real):
@@ -36,14 +36,20 @@ def _reshape_like(F: Any, x: Any, y: Any) -> Any:
     return F.reshape_like(x, y)
 
 
+def in_type_of(pred: Any, given: Any) -> Any:
+    """Labels or weights in the float type of `pred`. Loaders and comparisons give them other types."""
+    is_typed = all(getattr(each, "_is_typed", False) for each in (pred, given))
+    return cast(given, pred.type.dtype) if is_typed and pred.type.is_float else given
+
+
 def finite_if_unweighted(data: Any, sample_weight: Any) -> Any:
     """`data` without the NaN and infinities that `sample_weight` leaves out. They would spoil gradients."""
-    return data if sample_weight is None else FiniteIfUnweighted()(data, sample_weight)
+    return data if sample_weight is None else FiniteIfUnweighted()(data, in_type_of(data, sample_weight))
 
 
 def paired(F: Any, pred: Any, label: Any, sample_weight: Any) -> tuple[Any, Any]:
     """`pred`, and `label` in its shape, each finite wherever `sample_weight` is zero."""
-    label = _reshape_like(F, label, pred)
+    label = _reshape_like(F, in_type_of(pred, label), pred)
     return finite_if_unweighted(pred, sample_weight), finite_if_unweighted(label, sample_weight)
 
 
@@ -77,6 +83,7 @@ class Loss(HybridBlock):
 
     def _weighted(self, F: Any, loss: Any, weight: float | None, sample_weight: Any) -> Any:
         """`_apply_weighting`, in which a sample weight of zero also cancels a loss that is not finite."""
+        sample_weight = in_type_of(loss, sample_weight)
         return _apply_weighting(F, loss if sample_weight is None else weigh(loss, sample_weight), weight)
 
     def _per_sample(self, F: Any, loss: Any, weight: float | None, sample_weight: Any) -> Any:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gluonlike.ops.math.weighting import weigh
-from gluonlike.training.loss.base import TINY, Loss, at_least_float32, paired
+from gluonlike.training.loss.base import TINY, Loss, at_least_float32, in_type_of, paired
 
 
 def _surprises(F: Any, logits: Any) -> tuple[Any, Any]:
@@ -39,7 +39,7 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
         else:
             if_yes, if_no = _surprises(F, pred)
         if pos_weight is not None:
-            if_yes = F.broadcast_mul(if_yes, pos_weight)
+            if_yes = F.broadcast_mul(if_yes, in_type_of(pred, pos_weight))
         return self._per_sample(F, _expected(label, if_yes, if_no), self._weight, sample_weight)
 
 

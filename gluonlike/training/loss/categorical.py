@@ -4,7 +4,14 @@ from typing import Any
 
 from gluonlike.ops.math.weighting import weigh
 from gluonlike.ops.nn.softmax import SparseCrossEntropy
-from gluonlike.training.loss.base import TINY, Loss, _reshape_like, at_least_float32, finite_if_unweighted
+from gluonlike.training.loss.base import (
+    TINY,
+    Loss,
+    _reshape_like,
+    at_least_float32,
+    finite_if_unweighted,
+    in_type_of,
+)
 
 
 class SoftmaxCrossEntropyLoss(Loss):
@@ -34,14 +41,14 @@ class SoftmaxCrossEntropyLoss(Loss):
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         if not self._sparse_label:
             return self._of_distributions(F, pred, label, sample_weight)
-        weights = [] if sample_weight is None else [sample_weight]
+        weights = [] if sample_weight is None else [in_type_of(pred, sample_weight)]
         losses = SparseCrossEntropy(self._axis, self._from_logits, bool(weights))(pred, label, *weights)
         return self._per_sample(F, losses, self._weight, None)
 
     @at_least_float32
     def _of_distributions(self, F: Any, pred: Any, label: Any, sample_weight: Any) -> Any:
         log_probabilities = pred if self._from_logits else F.log_softmax(pred, axis=self._axis)
-        label = finite_if_unweighted(_reshape_like(F, label, pred), sample_weight)
+        label = finite_if_unweighted(_reshape_like(F, in_type_of(pred, label), pred), sample_weight)
         losses = -F.sum(weigh(log_probabilities, label), axis=self._axis, keepdims=True)
         return self._per_sample(F, losses, self._weight, sample_weight)
 
@@ -71,7 +78,7 @@ class KLDivLoss(Loss):
     @at_least_float32
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         log_probabilities = pred if self._from_logits else F.log_softmax(pred, axis=self._axis)
-        label = finite_if_unweighted(label, sample_weight)
+        label = finite_if_unweighted(in_type_of(pred, label), sample_weight)
         loss = weigh(F.log(label + TINY) - log_probabilities, label)
         return F.sum(
             self._weighted(F, loss, self._weight, sample_weight), axis=self._batch_axis, exclude=True

@@ -11,6 +11,7 @@ from gluonlike.training.loss.base import (
     _reshape_like,
     at_least_float32,
     finite_if_unweighted,
+    in_type_of,
 )
 
 
@@ -55,7 +56,7 @@ class CosineEmbeddingLoss(Loss):
             for vectors in (_reshape_like(F, input1, input2), input2)
         )
         cosine = F.sum(first * second, axis=1, keepdims=True)
-        label = F.reshape(label, (-1, 1))
+        label = F.reshape(in_type_of(cosine, label), (-1, 1))
         loss = (label == 1) * (1 - cosine) + (label == -1) * F.relu(cosine - self._margin)
         return self._weighted(F, loss, self._weight, sample_weight)
 
