@@ -14,6 +14,7 @@ def test_every_public_error_in_the_source_is_offered():
     definition = re.compile(r"^class ([A-Z]\w*)\((?:\w+, )*[A-Z]\w*(?:Error|Exception)\b", re.MULTILINE)
     names = {name for source in sources for name in definition.findall(source)}
     names.discard("TransferError")  # Downloads turn it into a DownloadError.
+    names.discard("Unavailable")  # A GPU's fast path turns it into a verdict.
     assert all(issubclass(getattr(errors, name), gluonlike.MXNetError) for name in names)
     assert "WorkerTimeout" in names
 

@@ -40,6 +40,14 @@ def attention(F, x):
     return F.batch_dot(F.softmax(F.batch_dot(heads, heads, transpose_b=True)), heads)
 
 
+def masked(F, x):
+    return (x * (x.as_np_ndarray() > 0)).as_nd_ndarray()
+
+
+def scaled_by_its_sum(F, x):
+    return F.np.tanh(x * F.np.sum(x) + 1).as_nd_ndarray()
+
+
 def loops(block):
     return len(steps(block))
 
@@ -50,6 +58,8 @@ def products(title):
 
 # The function and its shapes, a measure of the graph, and its value with and without the pass.
 JOBS = {
+    "skip_booleans": (masked, [(3, 4)], lambda b: count(b)["npi_greater_scalar"], 0, 1),
+    "lift_scalars": (scaled_by_its_sum, [(3, 4)], loops, 2, 4),
     "fuse_attention": (attention, [(5, 2, 3)], products("forward"), 0, 2),
     "absorb_head_layouts": (attention, [(5, 2, 3)], lambda b: count(b)["permute"], 0, 1),
     "propagate_layouts": (lambda F, x: x.T.tanh().T, [(3, 4)], lambda b: count(b)["permute"], 0, 2),

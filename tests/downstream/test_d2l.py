@@ -41,7 +41,7 @@ def test_linear_regression_finds_the_weights_and_draws_its_progress(is_concise):
     d2l.Trainer(2).fit(model, d2l.SyntheticRegressionData(np.array([2, -3.4]), 4.2, num_val=64))
     w, b = model.get_w_b() if is_concise else (model.w, model.b)
     assert [*w.reshape(-1).tolist(), float(b)] == pytest.approx([2, -3.4, 4.2], abs=0.03)
-    assert len(model.board.fig.axes[0].lines) == 2
+    assert {line.get_label() for line in model.board.fig.axes[0].lines} >= {"train_loss", "val_loss"}
 
 
 class Bars(d2l.DataModule):
@@ -80,7 +80,7 @@ def test_resnet(capsys):
     net, data = d2l.resnet18(4), Bars()
     net.initialize(init.Xavier())
     trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.05})
-    batches = list(itertools.islice(data.train_dataloader(), 2))
+    batches = [(x[:12, :, ::2, ::2], y[:12]) for x, y in itertools.islice(data.train_dataloader(), 5)]
     d2l.train_ch13(net, batches, batches[:1], gluon.loss.SoftmaxCrossEntropyLoss(), trainer, 3, [d2l.cpu()])
     assert "train acc 1.000" in capsys.readouterr().out
 

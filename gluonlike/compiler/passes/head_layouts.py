@@ -81,6 +81,8 @@ _Step: TypeAlias = tuple[Op, Shape]
 
 def _layout_after(steps: Iterable[_Step], size: int, matrices: Shape) -> HeadLayout | None:
     """Where in an array of `size` the `matrices` lie that these steps make of it."""
+    if not all(matrices):
+        return None
     axes, parts, part = [Axis(size, 1)], None, 0
     for op, shape in steps:
         if isinstance(op, Narrow):

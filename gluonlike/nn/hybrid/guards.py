@@ -219,6 +219,8 @@ class _Walk:
         reads = reads_of(function.__code__)
         self._names |= reads.attributes
         if package == "gluonlike":
+            if isinstance(wrapped := getattr(function, "__wrapped__", None), FunctionType):
+                self._enter_function(wrapped)
             return
         self._computes_names |= reads.computes_names
         self._guard.asks_for_types |= ("type",) in reads.paths
