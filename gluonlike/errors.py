@@ -23,6 +23,10 @@ class DeviceError(MXNetError):
     """A device is unavailable, or arrays that must meet are on different ones."""
 
 
+class LibraryError(DeviceError):
+    """cuBLAS or cuDNN refused a call."""
+
+
 class AutogradError(MXNetError):
     """A gradient was asked for that the recording cannot give."""
 

@@ -59,7 +59,7 @@ def products(title):
 # The function and its shapes, a measure of the graph, and its value with and without the pass.
 JOBS = {
     "skip_booleans": (masked, [(3, 4)], lambda b: count(b)["npi_greater_scalar"], 0, 1),
-    "lift_scalars": (scaled_by_its_sum, [(3, 4)], loops, 2, 4),
+    "lift_scalars": (scaled_by_its_sum, [(3, 4)], loops, 2, 3),
     "fuse_attention": (attention, [(5, 2, 3)], products("forward"), 0, 2),
     "absorb_head_layouts": (attention, [(5, 2, 3)], lambda b: count(b)["permute"], 0, 1),
     "propagate_layouts": (lambda F, x: x.T.tanh().T, [(3, 4)], lambda b: count(b)["permute"], 0, 2),

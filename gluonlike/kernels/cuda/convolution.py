@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from gluonlike.core.types import FLOAT16, FLOAT32
+from gluonlike.errors import LibraryError
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cuda import cudnn, cudnn_api
 from gluonlike.kernels.cuda.fast_paths import Case, fast_path
-from gluonlike.kernels.cuda.libraries import LibraryError
 from gluonlike.kernels.cuda.matrix import launch_matmul
 from gluonlike.kernels.cuda.source import block, unravel
 from gluonlike.kernels.cuda.windows import WindowKernel

@@ -7,12 +7,13 @@ from ctypes import byref, c_void_p
 from typing import Any, Literal, NamedTuple
 
 from gluonlike.core.types import FLOAT16, FLOAT32, ArrayType, DType, Shape
+from gluonlike.errors import LibraryError
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cuda import cudnn_api as api
 from gluonlike.kernels.cuda.cudnn_api import LIBRARY, Descriptor, Kind, Note
 from gluonlike.kernels.cuda.device import allows_tf32, per_gpu, queue_lock
 from gluonlike.kernels.cuda.launches import Launcher, pointers_in
-from gluonlike.kernels.cuda.libraries import LibraryError, current_stream
+from gluonlike.kernels.cuda.libraries import current_stream
 from gluonlike.kernels.program import BYTE, ProgramBuilder
 from gluonlike.ops.nn.convolution import Convolve, Sliding
 

@@ -5,13 +5,9 @@ import importlib
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from gluonlike.errors import DeviceError
+from gluonlike.errors import LibraryError
 from gluonlike.kernels.cuda.device import cupy, per_gpu
 from gluonlike.kernels.cuda.fast_paths import Unavailable
-
-
-class LibraryError(DeviceError):
-    """cuBLAS or cuDNN refused a call."""
 
 
 class VersionPart(IntEnum):
