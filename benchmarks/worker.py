@@ -1,5 +1,6 @@
 """The parent's handle on one framework running one model."""
 
+import contextlib
 from multiprocessing import Pipe
 from typing import Any
 
@@ -19,10 +20,12 @@ class Worker:
         self.failure: str | None = None
         self.connection, far_end = Pipe()
         with far_end:
-            self.connection.send((contender.script, model))
             command = [python, "-m", "benchmarks.runner", str(far_end.fileno())]
             environment = contender.environment(threads) | {"BENCHMARK_PRECISION": model.precision}
             self.process = SuspendedProcess(command, environment, [far_end.fileno()])
+        # Only a running process can take a model larger than the pipe. `ask` reports a death.
+        with self.process.running(), contextlib.suppress(ConnectionError):
+            self.connection.send((contender.script, model))
 
     def ask(self, method: str, *arguments: object) -> Any:
         """Call a method of `runner.Runner`. Once the worker has failed, every answer is None."""

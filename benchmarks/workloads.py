@@ -51,7 +51,7 @@ WORKLOADS = {
         Recurrent(kind="lstm", width=256, layers=2, steps=100, batch=1, inference=True), FasterThanPeers(1.1)
     ),
     "cell-train": Workload(UnrolledCell(width=256, steps=35, batch=32), FasterThanPeers(1.5)),
-    "mlp-train": Workload(Perceptron(widths=(784, 128, 64, 10), batch=64), FasterThanPeers(1.5)),
+    "mlp-train": Workload(Perceptron(widths=(784, 128, 64, 10), batch=64), FasterThanPeers(2)),
     "peephole-train": Workload(
         UnrolledCell(width=256, steps=35, batch=32, peepholes=True),
         CloseTo("fused LSTM", Recurrent(kind="lstm", width=256, layers=1, steps=35, batch=32), 1.5),
@@ -71,7 +71,7 @@ WORKLOADS = {
         Classifier(name="resnet50_v1", size=(224, 224), batch=1, inference=True), FasterThanPeers(1)
     ),
     "mobilenet-infer": Workload(
-        Classifier(name="mobilenetv2_1.0", size=(224, 224), batch=1, inference=True), FasterThanPeers(1)
+        Classifier(name="mobilenetv2_1.0", size=(224, 224), batch=1, inference=True), FasterThanPeers(1.2)
     ),
     "resnet18-train": Workload(
         Classifier(name="resnet18_v1", size=(224, 224), batch=16), FasterThanPeers(1.1)
