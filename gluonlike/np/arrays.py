@@ -21,6 +21,7 @@ from gluonlike.errors import DTypeError
 from gluonlike.np import elementwise, products, protocols, reductions, selection, shapes, sorting, ufuncs
 from gluonlike.np.operands import (
     ArrayLike,
+    adopted,
     apply,
     as_array,
     cast,
@@ -35,11 +36,12 @@ from gluonlike.symbolic.symbol import Symbol
 
 Operator = Callable[[Any, Any], Any]
 
+_OPERANDS = float, int, Operand, numpy.ndarray, list, tuple, range
 _without_axes = Reshape(())
 
 
 def _is_operand(value: object) -> bool:
-    return isinstance(value, Operand | numpy.ndarray | list | tuple | range) or is_number(value)
+    return isinstance(value, _OPERANDS) or is_number(value)
 
 
 def _reflected(function: Operator) -> Operator:
@@ -172,7 +174,7 @@ class NumpyMethods(ArrayMethods):
     def __getitem__(self, key: Any) -> ndarray:
         data = as_plain(self) if self._ctx is None else self
         if type(key) is int and isinstance(data, NDArray) and data.ndim > 1:
-            return as_numpy(NDArray.__getitem__(data, key))
+            return adopted(NDArray.__getitem__(data, key))
         if _is_one_truth(key):
             return self[None][as_array(key, self.ctx)[None]]
         entries, indices = parse_key(key := _plain_key(key), data)

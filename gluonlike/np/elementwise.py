@@ -16,6 +16,7 @@ from gluonlike.np.operands import (
     ArrayLike,
     Out,
     apply,
+    are_alike,
     as_array,
     as_arrays,
     as_floats,
@@ -35,11 +36,16 @@ if TYPE_CHECKING:
     from gluonlike.np.arrays import ndarray
 
 
+_where = Where()
+
+
 def choose_by(condition: ArrayLike, x: ArrayLike, y: ArrayLike) -> ndarray:
     """`where` with all three arguments."""
+    if are_alike((x, y)) and are_alike((condition,)):
+        return apply(_where, condition, x, y)
     condition = as_arrays(condition, *(each for each in (x, y) if not is_number(each)))[0]
     with condition.ctx:
-        return apply(Where(), cast(condition, BOOL), *promoted(x, y))
+        return apply(_where, cast(condition, BOOL), *promoted(x, y))
 
 
 @on_numbers

@@ -15,7 +15,7 @@ from gluonlike.array.ndarray import NDArray, as_numbers
 from gluonlike.core import dispatch
 from gluonlike.core.attributes import coerce
 from gluonlike.core.context import Context, array_namespace, current_context
-from gluonlike.core.numpy_mode import AnyFunction, as_numpy, as_plain, numpy_class
+from gluonlike.core.numpy_mode import NUMPY_CLASSES, AnyFunction, as_numpy, as_plain, numpy_class
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand, operator_named
 from gluonlike.core.sizes import as_float
@@ -35,6 +35,7 @@ ArrayLike: TypeAlias = Any
 Axes: TypeAlias = int | Sequence[int] | None
 Out: TypeAlias = "ndarray | None"
 
+_NUMBERS = float, int, numbers.Real, numpy.bool_
 _duplicate = Duplicate()
 
 
@@ -74,7 +75,7 @@ def create(op: Op, ctx: Context | None) -> ndarray:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, float | int | numbers.Real | numpy.bool_)
+    return isinstance(value, _NUMBERS)
 
 
 def on_numbers(function: AnyFunction) -> AnyFunction:
@@ -100,6 +101,8 @@ def dtype_of(array: Any) -> DType:
 
 def as_array(value: ArrayLike, ctx: Context | None = None, floats: DType = FLOAT32) -> ndarray:
     """`value` as an `np` array, on `ctx` if it is new. Python's numbers become bool, int64 or `floats`."""
+    if type(value) in NUMPY_CLASSES:
+        return value
     if isinstance(value, Operand):
         return as_numpy(value._stored_as("default") if value._is_sparse else value)
     if is_number(value):
@@ -127,7 +130,7 @@ def from_host(values: Any, dtype: DType, ctx: Context | None) -> ndarray:
 
 def filled(value: Any, dtype: DType, ctx: Context | None, shape: Shape = ()) -> ndarray:
     require_in_range(value, dtype)
-    is_exact = _weak_dtype(value) == INT64 and abs(value) > 2**53
+    is_exact = type(value) is not float and _weak_dtype(value) == INT64 and abs(value) > 2**53
     return create(Full(shape, dtype, int(value) if is_exact else as_float(value)), ctx)
 
 
@@ -174,10 +177,20 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
 
 def promoted(*values: ArrayLike, to: Any = None) -> list[ndarray]:
     """The values as arrays of their common type, or of what the function `to` makes of that."""
+    if to is None and are_alike(values):
+        return list(values)
     ctx, floats = _context_of(values), _floats_of(values)
     operands = [value if is_number(value) else as_array(value, ctx, floats) for value in values]
     dtype = result_type(*operands) if to is None else to(result_type(*operands))
     return [filled(each, dtype, ctx) if is_number(each) else cast(each, dtype) for each in operands]
+
+
+def are_alike(values: Sequence[Any]) -> bool:
+    """Whether all are `np` arrays that hold values of one type. That is common, and needs no promotion."""
+    for each in values:
+        if NUMPY_CLASSES.get(type(each)) is not False or each.type.dtype is not values[0].type.dtype:
+            return False
+    return bool(values)
 
 
 def floating(dtype: DType) -> DType:
@@ -191,11 +204,11 @@ def as_floats(value: ArrayLike) -> ndarray:
 
 def cast(array: Any, dtype: Any) -> ndarray:
     """`array` itself if it has that type, or if that is None."""
-    if dtype is None or dtype_of(array) == (dtype := as_dtype(dtype)):
+    if dtype is None or (own := dtype_of(array)) is dtype or own == (dtype := as_dtype(dtype)):
         return array
     if dtype == BOOL:
         return array != 0
-    is_truncated = is_integral(dtype) and not is_integral(dtype_of(array))  # That is a step, without a slope.
+    is_truncated = is_integral(dtype) and not is_integral(own)  # That is a step, without a slope.
     return apply(operator_named("Cast", dtype), array.detach() if is_truncated else array)
 
 
@@ -218,6 +231,10 @@ def as_scalar(value: Any) -> Any:
 
 def as_shape(sizes: Any, what: str = "shape") -> Shape:
     """One integer or several, as a tuple."""
+    if type(sizes) is int:
+        return (sizes,)
+    if type(sizes) is tuple and {int}.issuperset(map(type, sizes)):
+        return sizes
     if isinstance(sizes, Operand):
         sizes = sizes.tolist()  # type: ignore[attr-defined]
     elif isinstance(sizes, list | tuple):

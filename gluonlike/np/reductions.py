@@ -166,9 +166,10 @@ def std(
 def _position(name: str, a: ArrayLike, axis: int | None, out: Out, keepdims: bool) -> ndarray:
     a = as_array(a)
     lines, along = lines_of(cast(a, UINT8) if dtype_of(a) == BOOL else a, axis)
-    places = cast(apply(operator_named(name, along, True), lines), INT64)
+    keeps_axis = bool(keepdims) or lines.ndim == 1  # The operator leaves at least one.
+    places = cast(apply(operator_named(name, along, keeps_axis), lines), INT64)
     if not keepdims:
-        return into(out, squeeze(places, along))
+        return into(out, squeeze(places, along) if keeps_axis else places)
     return into(out, reshape(places, [1] * a.ndim) if axis is None else places)
 
 

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 TypeRule = Callable[[DType], DType]
 """The type in which a function computes, from the common type of its operands."""
 
+_NUMBERS = float, int
+
 
 class Unary(Protocol):
     def __call__(self, x: ArrayLike, out: Out = None) -> ndarray: ...
@@ -90,8 +92,10 @@ def _unary(name: str, rule: TypeRule = floating, operator: str = "", doc: str = 
 
     def function(x: ArrayLike, out: Out = None) -> ndarray:
         # The common case skips promotion, so that it costs no more than in `nd`.
-        if NUMPY_CLASSES.get(type(x)) is False and x.type.dtype is FLOAT32 and keeps_float32 and out is None:
-            return _eagerly(op, (x,))
+        if keeps_float32 and out is None and state.trace is None and _holds_float32(x):
+            result = dispatch.apply(op, (x,))
+            result.__class__ = type(x)
+            return result
         if is_number(x) and out is None:  # See `on_numbers`.
             return getattr(numpy, name)(x)
         return _applied(op, [cast(x := as_array(x), rule(dtype_of(x)))], out)
@@ -108,12 +112,19 @@ def _binary(
     is_comparison = "_npi_" in scalar
 
     def function(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
-        kind = type(x1)
-        if NUMPY_CLASSES.get(kind) is False and x1.type.dtype is FLOAT32 and keeps_float32 and out is None:
-            if type(x2) is kind and x2.type.dtype is FLOAT32:
-                return _eagerly(op, (x1, x2))
-            if scalar and type(x2) in (float, int):
-                return _eagerly(scalar_operator(scalar, x2), (x1,))
+        # The common cases skip promotion, so that they cost no more than in `nd`.
+        if keeps_float32 and out is None and state.trace is None:
+            kind, other, result = type(x1), type(x2), None
+            if NUMPY_CLASSES.get(kind) is False and x1.type.dtype is FLOAT32:
+                if other is kind and x2.type.dtype is FLOAT32:
+                    result = dispatch.apply(op, (x1, x2))
+                elif scalar and other in _NUMBERS:
+                    result = dispatch.apply(scalar_operator(scalar, x2), (x1,))
+            elif reflected and kind in _NUMBERS and _holds_float32(x2):
+                result, kind = dispatch.apply(scalar_operator(reflected, x1), (x2,)), other
+            if result is not None:
+                result.__class__ = kind
+                return result
         for array, number, with_number in (x1, x2, scalar), (x2, x1, reflected):
             if with_number and isinstance(array, Operand) and is_number(number):
                 array = as_array(array)
@@ -135,12 +146,8 @@ def _holds(integral: DType, number: Any) -> bool:
     return is_whole and (integral == BOOL or numpy.iinfo(integral).min <= number <= numpy.iinfo(integral).max)
 
 
-def _eagerly(op: Op, inputs: tuple[Any, ...]) -> ndarray:
-    if state.trace is not None:
-        return apply(op, *inputs)
-    result = dispatch.apply(op, inputs)
-    result.__class__ = type(inputs[0])
-    return result
+def _holds_float32(x: Any) -> bool:
+    return NUMPY_CLASSES.get(type(x)) is False and x.type.dtype is FLOAT32
 
 
 def _applied(op: Op, inputs: list[ndarray], out: Out) -> ndarray:
