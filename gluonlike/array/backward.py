@@ -5,7 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import numpy as np
+
 from gluonlike.array.mutation import beside
+from gluonlike.compiler.in_place import copy_in_place
 from gluonlike.core.anomaly import check_gradients, has_nan
 from gluonlike.core.devices import activated
 from gluonlike.core.dispatch import as_list
@@ -226,6 +229,8 @@ def seeded_heads(heads: Arrays, head_grads: HeadGradients) -> tuple[list[Link], 
 
 
 def _head_gradient(head: Tensor, weight: Any) -> Any:
+    if weight is None and head._ctx.is_host and not head._is_sparse:  # Spares each step an operator.
+        return head._plain_class(np.ones(*head.type), head._ctx, head.type)
     if weight is None:
         return filled(head, 1)
     require_array(weight, "a head gradient")
@@ -244,8 +249,10 @@ def _deliver(leaf: Leaf, grad: Tensor | None) -> None:
         _deliver_sparse(leaf.grad, leaf.grad_req, grad)
         return
     grad = beside(grad, leaf.grad._ctx)
-    if leaf.grad_req == "write" and grad is not leaf.grad:
-        leaf.grad._write(0 if grad is None else grad._array)
+    if leaf.grad_req == "write" and grad is None:
+        leaf.grad._write(0)
+    elif leaf.grad_req == "write" and grad is not None and grad is not leaf.grad:
+        copy_in_place(grad, leaf.grad)
     elif leaf.grad_req == "add" and grad is not None:
         with activated(leaf.grad._ctx):
             leaf.grad._array += grad._array

@@ -13,12 +13,15 @@ from gluonlike.core.state import state
 from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import FLOAT32, ArrayType
 from gluonlike.errors import ShapeError
-from gluonlike.kernels.backend import backend_for
+from gluonlike.kernels.backend import Runnable, backend_for
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.expression import formula_for, record
 from gluonlike.kernels.registry import in_slots
 from gluonlike.kernels.view import View
 from gluonlike.ops.updates import Update
+
+_SHARED_COPY_FROM = 1 << 18
+"""In bytes."""
 
 
 def update_in_place(
@@ -45,6 +48,25 @@ def update_in_place(
         else:
             with profiling.Span(op.name, profiling.EAGER, set(updates.ran_as)):
                 updates.run(tensors, numbers)
+
+
+def copy_in_place(source: Tensor, target: Tensor) -> None:
+    """`target._write`, by all threads if that pays. The two share no memory."""
+    is_large = target.type.nbytes >= _SHARED_COPY_FROM and source.type == target.type
+    if not (is_large and target.type.dtype == FLOAT32 and target._ctx.is_host and state.use_kernels):
+        target._write(source._array)
+        return
+    target._storage.preserve()
+    _copier(target.type.size, target._ctx, current_target()).run([source._array, target._array])
+    target._storage.mark_written()
+
+
+@functools.lru_cache(maxsize=256)
+def _copier(size: int, ctx: Context, target: Hashable) -> Runnable:
+    backend = backend_for(ctx)
+    builder = backend.builder(2)
+    backend.copy(builder, *in_slots([ArrayType((size,))] * 2))
+    return backend.link(builder)
 
 
 class _Updates:

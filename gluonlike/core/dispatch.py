@@ -107,12 +107,21 @@ _Call = Callable[[Sequence[Any]], Any]
 _calls: dict[tuple[Any, ...], _Call] = {}
 """Checking types and choosing a kernel happen once per operator and input types."""
 _apply_sparse: Callable[["Op", Sequence[Any]], Any]
+_compiled_alone: "functools._lru_cache_wrapper[_Call]"
+_COMPILED_FROM = 1 << 16
+"""In elements. On fewer, a composite's passes over memory cost less than compiling would save."""
 
 
 def register_sparse_rules(rules: Callable[["Op", Sequence[Any]], Any]) -> None:
     """Send every call that has a sparse input to `rules(op, inputs)`."""
     global _apply_sparse
     _apply_sparse = rules
+
+
+def register_compiler(compiler: Callable[["Op", int], _Call]) -> None:
+    """`compiler(op, number of inputs)` serves the composites that set `compiles_alone`."""
+    global _compiled_alone
+    _compiled_alone = functools.lru_cache(256)(compiler)  # All shapes share one, and so its plans.
 
 
 def apply(op: "Op", inputs: Sequence[Any], name: str | None = None) -> Any:
@@ -183,6 +192,7 @@ def as_list(results: Any) -> list[Any]:
 
 def forget_prepared_calls() -> None:
     _calls.clear()
+    _compiled_alone.cache_clear()
 
 
 def require_device(user: str, inputs: Sequence[Tensor], ctx: Context) -> None:
@@ -202,6 +212,8 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
     kernel = find_kernel(op, input_types, ctx)
     runner = kernel.runner(op, input_types, ctx) if kernel else None
     if runner is None and op.is_composite:
+        if op.compiles_alone and _is_worth_compiling(input_types, ctx):
+            return _timed(_compiled_alone(op, len(input_types)), op, input_types)
         return _timed(lambda inputs: op.expand(*map(as_plain, inputs)), op, input_types)
     if op.has_dynamic_shape:
         return _on_device(_timed(_sized_by_values(op, xp, types), op, input_types, ["reference"]), ctx)
@@ -224,6 +236,11 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
 
     ran_as = f"kernel {kernel.name}" if kernel and runner else "reference"
     return _timed(call if ctx.is_host else _on_device(call, ctx), op, input_types, [ran_as], types)
+
+
+def _is_worth_compiling(types: Sequence[ArrayType], ctx: Context) -> bool:
+    is_plain = state.use_kernels and not state.detects_anomalies and ctx.is_host
+    return is_plain and types[0].dtype == FLOAT32 and types[0].size >= _COMPILED_FROM
 
 
 def _timed(

@@ -43,6 +43,9 @@ class Op:
     """Inputs that the operator updates itself, such as running statistics."""
     hidden_outputs: ClassVar[int] = 0
     """How many results, at the end of those from `infer`, only `backward` sees."""
+    compiles_alone: ClassVar[bool] = False
+    """Whether an eager call of this composite on large arrays runs as a plan, in which its parts fuse.
+    A recorded call then keeps its inputs alive, which would double the memory of `softmax`, for one."""
     has_dynamic_shape: ClassVar[bool] = False
     """Whether a size of the results depends on values. `infer` then gives its upper bound."""
     in_mxnet: ClassVar[bool] = True

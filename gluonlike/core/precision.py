@@ -87,7 +87,7 @@ def using_policy(policy: Policy | None) -> Iterator[None]:
 
 def _narrowed(cast: "Op", operand: Any) -> Any:
     """In eager prediction a parameter is cast once per change, so that its packed form is kept too."""
-    is_eager_parameter = isinstance(operand, Tensor) and operand._storage.parameter is not None
+    is_eager_parameter = isinstance(operand, Tensor) and operand._storage.is_parameter
     if not is_eager_parameter or state.recording or state.trace is not None:
         return cast(operand)
     cache, key = operand._storage.cache(), (cast, operand._offset, operand.type)

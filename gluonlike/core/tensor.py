@@ -17,7 +17,7 @@ watched_changes = [0]
 
 
 class Kept:
-    """What recordings hold of one version of a parameter: a `copy`, once a write has replaced it."""
+    """What recordings hold of one version of some memory: a `copy`, once a write has replaced it."""
 
     copy: Array | None = None
 
@@ -34,14 +34,15 @@ class Storage:
     watched = False
     derived: dict[Any, Array] | None = None
     """Arrays computed from the current contents, such as packed weights."""
-    parameter: Array | None = None
-    """All of this memory, if it is a parameter's. A forward pass may write to those that it has used."""
+    is_parameter = False
+    copied_on_write: Array | None = None
+    """This memory, if a forward pass may write to it after using it, as it may to a parameter."""
     _kept: "weakref.ref[Kept] | None" = None
 
     def keep(self) -> Kept | None:
-        """Note a use that backward may read. While the result lives, `preserve` copies a parameter to it."""
+        """Note a use that backward may read. While the result lives, `preserve` may copy the memory to it."""
         self.saved = True
-        if self.parameter is None:
+        if self.copied_on_write is None:
             return None
         if self._kept is None or (kept := self._kept()) is None:
             self._kept = weakref.ref(kept := Kept())
@@ -49,10 +50,10 @@ class Storage:
 
     def preserve(self) -> None:
         """Call this before a write. It copies nothing once backward has freed the recordings."""
-        if self.parameter is None or self._kept is None:
+        if self.copied_on_write is None or self._kept is None:
             return
         if (kept := self._kept()) and kept.copy is None:
-            kept.copy = self.parameter.copy()
+            kept.copy = self.copied_on_write.copy()
 
     def mark_written(self) -> None:
         """Call this after the write: until it ends, another thread may cache what it makes of a mixture."""
@@ -139,9 +140,15 @@ class Tensor(Operand):
             twin._original, twin._offset, self._twin = self, self._offset, weakref.ref(twin)
         return twin
 
+    def _copy_on_write(self) -> None:
+        """Have a write leave the present values to the recordings that use them."""
+        whole = self._on_tape if self._on_tape._base is None else self._on_tape._base
+        if self._storage.copied_on_write is None and not whole._offset:
+            self._storage.copied_on_write = whole._array
+
     def _as_kept(self, kept: Kept | None) -> Self | None:
         """This array as it was before it was overwritten, if that was preserved."""
-        if kept is None or kept.copy is None:
+        if kept is None or kept.copy is None or kept.copy.size < self._offset + self.type.size:
             return None
         values = kept.copy.reshape(-1)[self._offset : self._offset + self.type.size]
         earlier: Self = self._plain_class(values.reshape(self.type.shape), self._ctx, self.type)

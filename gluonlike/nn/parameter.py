@@ -58,7 +58,7 @@ def _new_array(values: Array, ctx: Context, dtype: DType) -> NDArray:
 
 def _mark_as_parameters(arrays: Sequence[NDArray]) -> None:
     for array in arrays:
-        array._storage.parameter = array._array
+        array._storage.is_parameter, array._storage.copied_on_write = True, array._array
 
 
 DEFAULT_INITIALIZER = initializer.Uniform()

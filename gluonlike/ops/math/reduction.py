@@ -120,6 +120,7 @@ class Min(Reduction, name="min", aliases=["min_axis"]):
 class Norm(Op, name="norm"):
     """The sum of magnitudes (`ord=1`) or the Euclidean length (`ord=2`) over `axis`, or over all axes."""
 
+    compiles_alone = True
     ord: int = 2
     axis: Shape | None = None
     out_dtype: DType | None = None

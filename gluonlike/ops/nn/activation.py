@@ -115,6 +115,7 @@ class LeakyReLU(Op, name="LeakyReLU"):
     """
 
     inputs = ("data", "gamma")
+    compiles_alone = True
     act_type: Literal["elu", "gelu", "leaky", "prelu", "rrelu", "selu"] = "leaky"
     slope: float = 0.25
     lower_bound: float = 0.125

@@ -159,6 +159,7 @@ class Convolution(Op, name="Convolution"):
     """
 
     inputs = ("data", "weight", "bias")
+    compiles_alone = True
     kernel: Shape
     stride: Shape = ()
     dilate: Shape = ()
@@ -203,6 +204,7 @@ class Deconvolution(Op, name="Deconvolution"):
     """
 
     inputs = ("data", "weight", "bias")
+    compiles_alone = True
     kernel: Shape
     stride: Shape = ()
     dilate: Shape = ()

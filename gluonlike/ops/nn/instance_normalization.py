@@ -80,6 +80,7 @@ class InstanceNorm(Op, name="InstanceNorm"):
     """
 
     inputs = ("data", "gamma", "beta")
+    compiles_alone = True
     eps: float = 1e-3
 
     def parameter_shapes(self, data: ArrayType, *vectors: ArrayType | None) -> Mapping[str, Shape]:
@@ -107,6 +108,7 @@ class GroupNorm(Op, name="GroupNorm"):
     """
 
     inputs = ("data", "gamma", "beta")
+    compiles_alone = True
     num_groups: int = 1
     eps: float = 1e-5
     output_mean_var: bool = False
@@ -150,6 +152,7 @@ class L2Normalization(Op, name="L2Normalization"):
     the positions of each channel ("spatial").
     """
 
+    compiles_alone = True
     eps: float = 1e-10
     mode: Literal["channel", "instance", "spatial"] = "instance"
 
@@ -173,6 +176,7 @@ class LocalResponseNorm(Op, name="LRN"):
     Channels beyond the first and the last count as zeros.
     """
 
+    compiles_alone = True
     alpha: float = 1e-4
     beta: float = 0.75
     knorm: float = 2.0

@@ -16,7 +16,7 @@ from gluonlike.ops.elementwise import Elementwise, Math, Number, RowWise
 from gluonlike.ops.math import unary
 from gluonlike.ops.math.casting import accumulating, cast
 from gluonlike.ops.math.magnitudes import UNIT_SCALE, MeanAndVariance, ScalingFactor, row_mean
-from gluonlike.ops.primitives import Join, divide_axis, filled, resized, sum_to, view
+from gluonlike.ops.primitives import Join, SumOver, divide_axis, filled, resized, sum_to, view
 from gluonlike.ops.tensor.shape import move_axis
 from gluonlike.support import job
 
@@ -25,29 +25,38 @@ _WIDEST_ROW = 1 << 16
 
 
 class Moments(Op, name="_moments", in_mxnet=False):
-    """The mean and the biased variance over all axes but the last, each of shape (channels,).
+    """The mean and the biased variance over all axes but `axis`. The others stay, with size 1.
 
     Both are zero if there are no values.
     """
 
     saves = ("data", "out")
+    axis: int
 
     def output_names(self) -> tuple[str, ...]:
         return "mean", "variance"
 
     def infer(self, data: ArrayType) -> list[ArrayType]:
-        return [data.with_shape(data.shape[-1])] * 2
+        return [SumOver(self._reduced(data.ndim)).infer(data)] * 2
 
     def forward(self, xp: Any, data: Array) -> list[Array]:
-        rows = data.reshape(math.prod(data.shape[:-1]), data.shape[-1])
-        count = max(len(rows), 1)
-        mean = rows.sum(0, xp.float64) / count
-        return [mean, xp.square(rows - mean).sum(0) / count]
+        axes, count = self._reduced(data.ndim), max(self._count(data.shape), 1)
+        mean = data.sum(axes, xp.float64, keepdims=True) / count
+        return [mean, xp.square(data - mean).sum(axes, keepdims=True) / count]
 
     def backward(self, grads: Sequence[Operand | None], out: Sequence[Operand], data: Operand) -> Gradients:
-        mean, count = out[0], math.prod(data.shape[:-1])
+        mean, count = out[0], self._count(data.shape)
         of_mean, of_variance = (filled(mean, 0) if grad is None else grad for grad in grads)
         return Normalize()(data, mean, of_variance / (count / 2), of_mean / count)
+
+    def before_permuting(self, axes: Shape) -> Op:
+        return Moments(axes[self.axis])
+
+    def _reduced(self, ndim: int) -> Shape:
+        return tuple(axis for axis in range(ndim) if axis != self.axis)
+
+    def _count(self, shape: Shape) -> int:
+        return math.prod(shape[axis] for axis in self._reduced(len(shape)))
 
 
 class Normalize(Elementwise, name="_normalize", in_mxnet=False):
@@ -100,6 +109,7 @@ class BatchNorm(Op, name="BatchNorm"):
 
     inputs = ("data", "gamma", "beta", "moving_mean", "moving_var")
     auxiliary = ("moving_mean", "moving_var")
+    compiles_alone = True
     eps: float = 1e-3
     momentum: float = 0.9
     fix_gamma: bool = True
@@ -155,7 +165,7 @@ class BatchNorm(Op, name="BatchNorm"):
 
     def _batch_statistics(self, data: Operand) -> Any:
         """The mean and the variance of each channel, which is the last axis."""
-        return Moments()(data)
+        return [view(each, data.shape[-1:]) for each in Moments(data.ndim - 1)(data)]
 
 
 class RowStandardize(RowWise, name="_row_standardize", in_mxnet=False):
@@ -173,7 +183,7 @@ class RowStandardize(RowWise, name="_row_standardize", in_mxnet=False):
         rough = x - row_mean(m, x, self.width)
         unit = ScalingFactor().formula(m, m.row_sum(m.abs(rough) * UNIT_SCALE))
         # The second mean takes out the rounding error of the first.
-        deviations = (rough - row_mean(m, rough, self.width)) / unit
+        deviations = (rough - row_mean(m, rough, self.width)) * (1 / unit)
         factor = 1 / m.sqrt(m.row_sum(m.square(deviations)) / self.width + self.eps / unit / unit)
         return deviations * factor, factor / unit
 
@@ -204,6 +214,7 @@ class LayerNorm(Op, name="LayerNorm"):
     """
 
     inputs = ("data", "gamma", "beta")
+    compiles_alone = True
     axis: int = -1
     eps: float = 1e-5
     output_mean_var: bool = False

@@ -165,6 +165,7 @@ class Pooling(Op, name="Pooling"):
     With `global_pool`, the whole image is one window.
     """
 
+    compiles_alone = True
     kernel: Shape = ()
     pool_type: Literal["avg", "lp", "max", "sum"] = "max"
     global_pool: bool = False

@@ -142,6 +142,7 @@ class AdaptiveAvgPooling(Op, name="_contrib_AdaptiveAvgPooling2D"):
     including `ceil((i + 1) * n / m)`.
     """
 
+    compiles_alone = True
     output_size: Shape = ()
 
     def infer(self, data: ArrayType) -> ArrayType:

@@ -17,6 +17,7 @@ class RMSNorm(Op, name="_rms_norm", in_mxnet=False):
     """`gamma * data / sqrt(mean(data ** 2) + eps)`, along the last axis."""
 
     inputs = ("data", "gamma")
+    compiles_alone = True
     eps: float = 1e-6
 
     def parameter_shapes(self, data: ArrayType, gamma: ArrayType | None = None) -> Mapping[str, Shape]:

@@ -109,6 +109,7 @@ class Pad(Op, name="Pad", aliases=["pad"]):
     The border holds `constant_value`, repeats the edge, or mirrors the entries next to the edge.
     """
 
+    compiles_alone = True
     mode: Literal["constant", "edge", "reflect"]
     pad_width: Shape
     constant_value: float = 0.0

@@ -170,11 +170,12 @@ class Optimizer:
 
     def _update_count(self, index: Any) -> None:
         """Count an update of one index, or of each in a list."""
-        counts = self._index_update_count
+        counts, highest = self._index_update_count, self.num_update
         for each in index if isinstance(index, list | tuple) else (index,):
             counts[each] = count = counts.get(each, self.begin_num_update) + 1
-            if count > self.num_update:
-                self.num_update = count
+            if count > highest:
+                highest = count
+        self.num_update = highest
 
     def _get_lrs(self, indices: Sequence[Any]) -> list[float]:
         rate, known = self.learning_rate, self.param_dict

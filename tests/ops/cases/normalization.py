@@ -16,6 +16,8 @@ CASES = [
     batch_norm(normal(4, 3).astype("float16"), fix_gamma=False).in_training().within(4e-3),
     batch_norm(normal(4, 5)).fails("ShapeError", "BatchNorm expects gamma of shape (5,), but got (3,)"),
     batch_norm(normal(4, 3).astype("float64")).fails("DTypeError", "gamma in float64"),
+    batch_norm(normal(19, 3, 7, 5), fix_gamma=False).in_training().large(),
+    batch_norm(normal(19, 3, 5), fix_gamma=False).in_training().large(),
     case("LayerNorm", normal(2, 3, 4), normal(4), normal(4)),
     case("LayerNorm", normal(2, 3, 4), normal(3), normal(3), axis=1, eps=0.1),
     case("LayerNorm", *map(fixed, [normal(2, 4), normal(4), normal(4)]), output_mean_var=True),
