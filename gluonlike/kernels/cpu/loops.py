@@ -1,5 +1,6 @@
 """The fused loop: one vector kernel for elementwise work, with or without reductions along each row."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -93,6 +94,7 @@ _COMBINERS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
     "row_max": (-math.inf, vector_math.maximum),
 }
 _TASKS_PER_THREAD = 4
+_CHAINS, _SHORT_TERMS = 4, 6
 
 
 def is_long(expression: Expression) -> bool:
@@ -133,6 +135,7 @@ class Row:
         outputs = list(zip(self.expression.results, self.operands[first:], self.spread[first:], strict=True))
         wide = [(result, pointer) for result, pointer, spread in outputs if spread]
         narrow = [(result, pointer) for result, pointer, spread in outputs if not spread]
+        self._hoist(self.expression.results)
         singles = self._evaluate(
             [result for result, _ in narrow], self.k.integer(start), self.k.lane_numbers() < 1
         )
@@ -159,13 +162,41 @@ class Row:
     def _reduce(self, positions: Sequence[int], start: Int | int, stop: Int) -> None:
         reductions = [self.expression.instructions[position] for position in positions]
         combiners = [_COMBINERS[function] for function, _ in reductions]
-        totals = [self.k.variable(self.k.vector(identity)) for identity, _ in combiners]
-        for column, mask in self._spans(start, stop):
-            values = self._evaluate([operand for _, (operand,) in reductions], column, mask)
+        terms = [operand for _, (operand,) in reductions]
+        self._hoist(terms)
+
+        def add(totals: Sequence[Any], column: Int, mask: Bool | None) -> None:
+            values = self._evaluate(terms, column, mask)
             for total, value, (identity, combine) in zip(totals, values, combiners, strict=True):
                 total.value = combine(value if mask is None else mask.select(value, identity), total.value)
-        for position, total, (_, combine) in zip(positions, totals, combiners, strict=True):
-            self.known[position] = total.value.fold(combine)
+
+        # Where little is computed for a term, one total would wait for itself at every step.
+        is_short = len(self.expression.needed_for(terms, self.known)) <= _SHORT_TERMS
+        totals, *others = (
+            [self.k.variable(self.k.vector(identity)) for identity, _ in combiners]
+            for _ in range(max(1, _CHAINS // len(terms)) if is_short else 1)
+        )
+        if others:
+            step = self.k.lanes * (1 + len(others))
+            first, start = start, stop - (stop - start) % step
+            for column in self.k.range(first, start, step):
+                for number, chain in enumerate([totals, *others]):
+                    add(chain, column + number * self.k.lanes, None)
+        for column, mask in self._spans(start, stop):
+            add(totals, column, mask)
+        for position, (_, combine), *chains in zip(positions, combiners, totals, *others, strict=True):
+            self.known[position] = functools.reduce(combine, (each.value for each in chains)).fold(combine)
+
+    def _hoist(self, targets: Sequence[int]) -> None:
+        """Compute ahead of a loop what is the same in every column, such as the root of a variance."""
+        varying: set[int] = set()
+        for position in self.expression.needed_for(targets, self.known):
+            function, operands = instruction = self.expression.instructions[position]
+            is_spread = function == "column" or (function == "input" and self.spread[operands[0]])
+            if is_spread or varying.intersection(instruction.dependencies):
+                varying.add(position)
+            else:
+                evaluate(self.k, self.expression, [position], self.known, self._reader(self.k.integer(0)))
 
     def _spans(self, start: Int | int, stop: Int) -> Any:
         # A long body hides the cost of masking every vector, and is worth compiling only once.
@@ -178,6 +209,13 @@ class Row:
         mask: Bool | None,
         loaded: Mapping[int, Vector] | None = None,
     ) -> list[Vector]:
+        return evaluate(
+            self.k, self.expression, targets, dict(self.known), self._reader(column, mask, loaded)
+        )
+
+    def _reader(
+        self, column: Int, mask: Bool | None = None, loaded: Mapping[int, Vector] | None = None
+    ) -> Callable[[str, tuple[int, ...]], Vector]:
         def read(leaf: str, which: tuple[int, ...]) -> Vector:
             if leaf == "column":
                 return (self.k.lane_numbers() + column.to_bits(self.k.lanes)).to_float()
@@ -188,7 +226,7 @@ class Row:
             pointer = self.operands[which[0]]
             return self.k.load(pointer + column, mask) if self.spread[which[0]] else self.k.broadcast(pointer)
 
-        return evaluate(self.k, self.expression, targets, dict(self.known), read)
+        return read
 
 
 @kernel

@@ -17,7 +17,7 @@ from gluonlike.kernels.view import View
 from gluonlike.ops.math.ordering import ArgMax, ArgMin
 from gluonlike.ops.math.reduction import ExtremeOver, RunningSum
 
-_BLOCK = 256
+_BLOCK = 1024
 _FEWEST_COLUMNS = 8
 """Fewer would leave most of a vector empty."""
 

@@ -41,7 +41,7 @@ class RowSoftmax(RowWise, name="_row_softmax", in_mxnet=False):
 
     def formula(self, m: Math, x: Number) -> Number:
         weights = m.exp(x - m.row_max(x))
-        return weights / m.row_sum(weights)
+        return weights * (1 / m.row_sum(weights))
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         return out * (grad - _row_sums(grad * out))
