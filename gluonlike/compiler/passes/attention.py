@@ -94,6 +94,8 @@ def _match(last: Node, uses: Mapping[Value, int]) -> Node | None:
     if len(dropouts) > 1:
         return None
     first, masks = before[0], _Masks()
+    if not all(value.type.size for value in (*first.inputs, *last.inputs)):
+        return None
     logits: Tree = SCORES
     assert isinstance(first.op, MatMul)
     factors = []
