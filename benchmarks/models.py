@@ -151,6 +151,7 @@ class Additions(Model):
 
     size: int
     count: int
+    in_numpy_mode: bool = False
 
     @property
     def trains(self) -> bool:

@@ -320,7 +320,7 @@ build.register(gluon_augmentation.build)
 
 @build.register
 def additions(model: models.Additions) -> Step:
-    term = mx.nd.array(arrays.inputs(model.size))
+    term = (mx.np if model.in_numpy_mode else mx.nd).array(arrays.inputs(model.size))
 
     def step() -> np.ndarray:
         total = term
