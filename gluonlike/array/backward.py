@@ -236,7 +236,7 @@ def _head_gradient(head: Tensor, weight: Any) -> Any:
     require_array(weight, "a head gradient")
     if weight.size != head.size:
         raise ShapeError(f"A head of shape {head.shape} cannot take a gradient of shape {weight.shape}.")
-    if weight.dtype is not head.dtype:
+    if weight.type.dtype != head.type.dtype:
         raise DTypeError(f"A head of {head.type.dtype} cannot take a gradient of {weight.type.dtype}.")
     weight = weight.tostype("default") if weight._is_sparse else weight
     weight._storage.saved = True  # It may be some variable's `grad`, which must then not be written early.

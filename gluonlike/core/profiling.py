@@ -73,7 +73,8 @@ def end_span() -> None:
     finally:
         span = _open.spans.pop()
     span.duration = time.perf_counter_ns() - span.start
-    if span.is_part and (outer := _open.spans[-1]).category != CALL:
+    if span.is_part:
+        outer = _open.spans[-1]
         outer.ran_as |= span.ran_as
         outer.nbytes += span.nbytes
     if report := listener:

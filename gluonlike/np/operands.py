@@ -141,7 +141,7 @@ def require_in_range(number: Any, dtype: DType) -> None:
 
 def holding(dtype: DType) -> DType:
     """The smallest of our element types that holds the values of one of NumPy's."""
-    if (dtype := dtype.newbyteorder("=")) in DTYPE_CODES:
+    if (dtype := numpy.dtype(dtype.type)) in DTYPE_CODES:  # In native byte order.
         return dtype
     return as_dtype(dtype) if dtype.kind not in "iu" else INT32 if dtype.itemsize < 4 else INT64
 
@@ -188,7 +188,7 @@ def promoted(*values: ArrayLike, to: Any = None) -> list[ndarray]:
 def are_alike(values: Sequence[Any]) -> bool:
     """Whether all are `np` arrays that hold values of one type. That is common, and needs no promotion."""
     for each in values:
-        if NUMPY_CLASSES.get(type(each)) is not False or each.type.dtype is not values[0].type.dtype:
+        if NUMPY_CLASSES.get(type(each)) is not False or each.type.dtype != values[0].type.dtype:
             return False
     return bool(values)
 

@@ -115,8 +115,8 @@ def _binary(
         # The common cases skip promotion, so that they cost no more than in `nd`.
         if keeps_float32 and out is None and state.trace is None:
             kind, other, result = type(x1), type(x2), None
-            if NUMPY_CLASSES.get(kind) is False and x1.type.dtype is FLOAT32:
-                if other is kind and x2.type.dtype is FLOAT32:
+            if NUMPY_CLASSES.get(kind) is False and x1.type.dtype == FLOAT32:
+                if other is kind and x2.type.dtype == FLOAT32:
                     result = dispatch.apply(op, (x1, x2))
                 elif scalar and other in _NUMBERS:
                     result = dispatch.apply(scalar_operator(scalar, x2), (x1,))
@@ -147,7 +147,7 @@ def _holds(integral: DType, number: Any) -> bool:
 
 
 def _holds_float32(x: Any) -> bool:
-    return NUMPY_CLASSES.get(type(x)) is False and x.type.dtype is FLOAT32
+    return NUMPY_CLASSES.get(type(x)) is False and x.type.dtype == FLOAT32
 
 
 def _applied(op: Op, inputs: list[ndarray], out: Out) -> ndarray:

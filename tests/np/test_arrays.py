@@ -210,3 +210,13 @@ def test_nd_arrays_have_the_everyday_syntax():
     )
     assert (nd.stack(a, a) @ a).shape == (2, 2, 2)
     assert (a.tostype("csr") @ a).tolist() == [[7, 10], [15, 22]]
+
+
+@pytest.mark.parametrize("weight", [nd.array([1, 3]), pickle.loads(pickle.dumps(np.array([1, 3])))])
+def test_a_head_gradient_may_be_of_either_class_and_from_anywhere(weight):
+    x = np.ones(2)
+    x.attach_grad()
+    with autograd.record():
+        y = x * 2
+    y.backward(weight)
+    assert x.grad.tolist() == [2, 6]
