@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from gluonlike.core.sizes import least, most
-from gluonlike.core.types import Shape
+from gluonlike.core.types import FLOAT32, Shape
 from gluonlike.kernels.cpu.llvm import halves, vector_math
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
@@ -101,6 +101,15 @@ def is_long(expression: Expression) -> bool:
     return cycles_per_element(expression) > 2
 
 
+def _worth_stashing(expression: Expression) -> int | None:
+    """An exponential that a row sums, and that its results take again."""
+    instructions = expression.instructions
+    reductions = {position for position, each in enumerate(instructions) if each.function in REDUCTIONS}
+    needed = expression.needed_for(expression.results, reductions)
+    terms = (instructions[position].operands[0] for position in sorted(reductions))
+    return next((term for term in terms if instructions[term].function == "exp" and term in needed), None)
+
+
 def tasks_for(work: float, per_thread: int) -> int:
     """How many tasks this much work is worth."""
     tasks: int = most(1, least(thread_count() * per_thread, math.floor(2 * work / PARALLEL_FROM)))
@@ -122,7 +131,10 @@ class Row:
         constants: Sequence[Vector],
         operands: Sequence[Pointer],
         spread: Sequence[bool],
+        spare: Pointer | None = None,
     ) -> None:
+        """`spare` is a row that may hold a costly value between two passes, such as softmax's exponential."""
+        self._spare, self._stashed = spare, None if spare is None else _worth_stashing(expression)
         self.k, self.expression, self.constants = k, expression, constants
         self.operands, self.spread = operands, spread
         self.known: dict[int, Any] = {}
@@ -141,7 +153,11 @@ class Row:
         )
         if wide:
             for column, mask in self._spans(start, stop):
-                values = self._evaluate([result for result, _ in wide], column, mask)
+                known = dict(self.known)
+                if self._spare is not None and self._stashed is not None:
+                    known[self._stashed] = self.k.load(self._spare + column, mask)
+                targets = [result for result, _ in wide]
+                values = evaluate(self.k, self.expression, targets, known, self._reader(column, mask))
                 for (_, pointer), value in zip(wide, values, strict=True):
                     self.k.store(pointer + column, value, mask)
         for (_, pointer), value in zip(narrow, singles, strict=True):
@@ -167,6 +183,8 @@ class Row:
 
         def add(totals: Sequence[Any], column: Int, mask: Bool | None) -> None:
             values = self._evaluate(terms, column, mask)
+            if self._spare is not None and self._stashed in terms:
+                self.k.store(self._spare + column, values[terms.index(self._stashed)], mask)
             for total, value, (identity, combine) in zip(totals, values, combiners, strict=True):
                 total.value = combine(value if mask is None else mask.select(value, identity), total.value)
 
@@ -242,7 +260,9 @@ def map_rows(
     spread: tuple[bool, ...],
     elements: tuple[str, ...],
     row_axes: int,
+    has_spare: bool,
 ) -> None:
+    """With `has_spare`, the last output may be written early."""
     inner_sizes = [rest.integer() for _ in range(row_axes - 1)]
     operands = [(rest.pointer().of(each), [rest.integer() for _ in range(row_axes)]) for each in elements]
     constants = [rest.vector() for _ in range(expression.count("constant"))]
@@ -253,7 +273,7 @@ def map_rows(
         for size in reversed(inner_sizes):
             indices[:1] = indices[0] // size, indices[0] % size
         pointers = [pointer + sum(map(operator.mul, indices, strides)) for pointer, strides in operands]
-        Row(k, expression, constants, pointers, spread).emit(
+        Row(k, expression, constants, pointers, spread, pointers[-1] if has_spare else None).emit(
             first_column, (first_column + columns_per_task).at_most(columns)
         )
 
@@ -291,6 +311,12 @@ def launch_rows(
         spread=spread,
         elements=elements_of([*inputs, *outputs]),
         row_axes=len(row_shape),
+        has_spare=whole_rows and spread[-1] and _is_spare(outputs[-1], inputs),
     )
     tasks = ceil_div(rows, rows_per_task) * ceil_div(columns, columns_per_task)
     program.launch(variant, *arguments, *constants, tasks=tasks, work=work)
+
+
+def _is_spare(output: View, inputs: Sequence[View]) -> bool:
+    is_read = any(array.address.buffer is output.address.buffer for array in inputs)
+    return output.address.dtype == FLOAT32 and not is_read

@@ -17,7 +17,8 @@ from gluonlike.kernels.view import View
 from gluonlike.ops.math.ordering import ArgMax, ArgMin
 from gluonlike.ops.math.reduction import ExtremeOver, RunningSum
 
-_BLOCK = 1024
+_BLOCK = 256
+_ROWS_AT_ONCE = 4
 _FEWEST_COLUMNS = 8
 """Fewer would leave most of a vector empty."""
 
@@ -53,13 +54,18 @@ def column_extremes(
         for column, mask in k.spans(0, width):
             k.store(extremes + column, k.load(top + column, mask))
             k.store(places + column, k.vector(0))
-        for row in k.range(1, shape.rows):
+        # Storing after every row would compile to masked stores, which are slow on AMD.
+        for start, height in k.blocks(1, shape.rows, _ROWS_AT_ONCE):
             for column, mask in k.spans(0, width):
-                value, best = k.load(top + (row * shape.columns + column), mask), k.load(extremes + column)
-                stays = (best >= value if largest else best <= value) | (best != best)
-                k.store(extremes + column, stays.select(best, value))
+                best, place = (k.variable(k.load(kept + column)) for kept in (extremes, places))
+                for row in k.range(start, start + height):
+                    value, known = k.load(top + (row * shape.columns + column), mask), best.value
+                    stays = (known >= value if largest else known <= value) | (known != known)
+                    best.value = stays.select(known, value)
+                    place.value = stays.select(place.value, row.to_vector(k.lanes))
+                k.store(extremes + column, best.value)
                 if gives_rows:
-                    k.store(places + column, stays.select(k.load(places + column), row.to_vector(k.lanes)))
+                    k.store(places + column, place.value)
         for column, mask in k.spans(0, width):
             result = k.load((places if gives_rows else extremes) + column)
             k.store(out + (matrix * shape.columns + first + column), result, mask)

@@ -18,6 +18,7 @@ from gluonlike.core.types import INT64, Array, ArrayType, DType, Shape, kind_of
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.math.casting import accumulating, largest_exact_integer
 from gluonlike.ops.primitives import resized, view
+from gluonlike.ops.tensor.creation import positions
 from gluonlike.ops.tensor.shape import move_axis
 
 
@@ -236,9 +237,18 @@ class ScatterAlong(Op, name="_scatter_along", in_mxnet=False):
         return lambda: TakeAlong(self.axis)(grad, indices), None
 
 
+_LONG_ENTRY = 16
+"""From this many elements, an entry is better copied where it lies than after moving its axis."""
+
+
 def take_entries(data: Operand, axis: int, indices: Operand) -> Any:
-    """The entries of an axis that `indices` name. They are in range, and their axes replace that one."""
+    """The entries of an axis that `indices` name. They are int64 and in range. Their axes replace it."""
     before, (count, *after) = data.shape[:axis], data.shape[axis:]
+    if axis and data.size and math.prod(after) >= _LONG_ENTRY:
+        blocks = math.prod(before)
+        places = positions(data, blocks, axes_after=1) * count + view(indices, (indices.size,))
+        rows = TakeRows()(view(data, (blocks * count, math.prod(after))), view(places, (places.size,)))
+        return view(rows, (*before, *indices.shape, *after))
     table = view(move_axis(data, axis, 0), (count, math.prod((*before, *after))))
     rows = TakeRows()(table, view(indices, (indices.size,)))
     entries = move_axis(view(rows, (indices.size, *before, *after)), 0, axis)
