@@ -41,7 +41,8 @@ def test_linear_regression_finds_the_weights_and_draws_its_progress(is_concise):
     d2l.Trainer(2).fit(model, d2l.SyntheticRegressionData(np.array([2, -3.4]), 4.2, num_val=64))
     w, b = model.get_w_b() if is_concise else (model.w, model.b)
     assert [*w.reshape(-1).tolist(), float(b)] == pytest.approx([2, -3.4, 4.2], abs=0.03)
-    assert {line.get_label() for line in model.board.fig.axes[0].lines} >= {"train_loss", "val_loss"}
+    legend = model.board.fig.axes[0].get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["train_loss", "val_loss"]
 
 
 class Bars(d2l.DataModule):

@@ -96,6 +96,7 @@ def yolo3():
     transform = yolo.YOLO3DefaultTrainTransform(192, 192, net)
     join = batchify.Tuple(*[batchify.Stack()] * 6, batchify.Pad(pad_val=-1))
     images, *targets, boxes = unshared(join([transform(photo(), OBJECTS) for _ in range(2)]))
+    images += normal(*images.shape)  # Over a flat border, one rounding would switch a ReLU at every pixel.
     return Task(net, [images], recorded(lambda: sum(net(images, boxes, *targets))))
 
 
