@@ -48,7 +48,7 @@ GLUONLIKE_ONLY = ("flat-memory", "new-sizes", "scaling", "sparse-rows", "ranks",
 
 MAIN = [
     *("lm-train", "lstm-train", "lstm-infer", "cell-train", "mlp-train", "decode"),
-    *("resnet50-infer", "mobilenet-infer", "resnet18-train", "resnet50-int8"),
+    *("gpt-train", "resnet50-infer", "mobilenet-infer", "resnet18-train", "resnet50-int8", "augment"),
 ]
 """What runs on the CPU by default: a workload of each kind."""
 

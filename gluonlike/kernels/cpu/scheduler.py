@@ -13,7 +13,7 @@ from gluonlike.kernels.cpu.llvm.values import I32, I64, POINTER, Bool, Int, Poin
 
 # Words of the shared state. Those that different threads write lie 128 bytes apart.
 THREADS, YIELD_FUNCTION, STOPPING = 0, 1, 2
-_IN_USE = 16
+IN_USE = 16
 _FUNCTION, _ARGUMENTS, _UNFINISHED, _SHARERS = 32, 33, 34, 35
 _RANGES, _SPACING = 48, 16
 
@@ -51,7 +51,7 @@ def run_launches(k: Builder, pool: Pointer, table: Pointer, start: Int, arrays: 
     arguments.ir.type = POINTER
     position, iteration = map(k.variable, _bounds(start))
     # A second caller works alone rather than queue for the pool.
-    has_pool = _swap(k, pool.word(_IN_USE), k.integer(0), k.integer(1))
+    has_pool = _swap(k, pool.word(IN_USE), k.integer(0), k.integer(1))
     with k.forever() as done:
         launch = table.word(position.value)
         function, tasks, threads, count = (launch.word(field).load_int() for field in range(HEADER))
@@ -77,13 +77,13 @@ def run_launches(k: Builder, pool: Pointer, table: Pointer, start: Int, arrays: 
                 for task in k.range(0, tasks):
                     k.jump_if(_call(k, function, arguments, task, k.integer(0)) != 0, done)
     with k.when(has_pool):
-        _publish(k, pool.word(_IN_USE), k.integer(0))
+        _publish(k, pool.word(IN_USE), k.integer(0))
     k.return_(position.value | iteration.value << 32)
 
 
 @routine
 def serve(k: Builder, pool: Pointer, thread: Int) -> None:
-    """A worker's loop. Returns once there has been no work for a few milliseconds."""
+    """A worker's loop. Returns once there has been no work for a while, and no table is being run."""
     idle = k.variable(k.integer(0))
     with k.forever() as done:
         first, end = _bounds(_observe(k, _range_of(pool, thread)))
@@ -92,7 +92,9 @@ def serve(k: Builder, pool: Pointer, thread: Int) -> None:
             idle.value = k.integer(0)
         idle.value += 1
         _relax(k, pool, idle.value)
-        k.jump_if(idle.value > _SPINS_PER_YIELD * _YIELDS_BEFORE_SLEEP, done)
+        with k.when(idle.value > _SPINS_PER_YIELD * _YIELDS_BEFORE_SLEEP):
+            # Only Python can wake it, so it would miss the rest of the table.
+            k.jump_if(_observe(k, pool.word(IN_USE)) == 0, done)
         k.jump_if(_observe(k, pool.word(STOPPING)) != 0, done)
 
 

@@ -82,6 +82,8 @@ class Pool:
         alarm.acquire()
         while True:
             self._serve(self.address, number)
+            if self._state[scheduler.IN_USE] and not self._state[scheduler.STOPPING]:
+                continue  # A program began while this thread waited for the GIL, and took it to be awake.
             self._sleeping[number] = alarm
             self.awake = 1
             if self._state[scheduler.STOPPING]:

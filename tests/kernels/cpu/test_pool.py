@@ -102,6 +102,21 @@ def test_idle_workers_sleep_and_wake_again():
     assert run(code) == "2"
 
 
+def test_no_worker_falls_asleep_while_a_program_runs():
+    code = """
+        from gluonlike.kernels.cpu import scheduler, thread_pool
+        pool = thread_pool.shared_pool()
+        pool._state[scheduler.IN_USE] = 1  # As during a long launch for one thread.
+        pool.wake(3)
+        time.sleep(0.3)
+        print(len(pool._sleeping), pool.awake)
+        pool._state[scheduler.IN_USE] = 0
+        while len(pool._sleeping) < 2:
+            time.sleep(0.01)
+    """
+    assert run(code) == "0 3"
+
+
 @needs_fork
 def test_parent_and_child_compute_after_a_fork_even_while_other_threads_do():
     code = """
