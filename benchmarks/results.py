@@ -7,6 +7,8 @@ from benchmarks.contenders import GLUONLIKE, PYTORCH, Contender
 from benchmarks.models import Model
 from benchmarks.quantized_models import Quantized
 
+FLOAT32_NOISE = 2**-22
+"""The fall of a loss may be only some twenty of its last bits."""
 BFLOAT16_NOISE = 0.05
 """Of the mean size of an output. Each framework rounds in other places."""
 BFLOAT16_LOSS_NOISE = 2e-4
@@ -62,7 +64,9 @@ class Standings:
         if isinstance(self.model, Quantized):
             reference = self.beside or found
         share = BFLOAT16_LOSS_NOISE if self.model.trains else BFLOAT16_NOISE
-        noise = 0 if self.model.precision == "float32" else share * abs(reference.fingerprint[0])
+        noise = abs(reference.fingerprint[0]) * (
+            FLOAT32_NOISE if self.model.precision == "float32" else share
+        )
         return not all(
             math.isclose(value, expected, rel_tol=self.model.tolerance, abs_tol=noise)
             for value, expected in zip(found.fingerprint, reference.fingerprint, strict=True)
