@@ -111,20 +111,27 @@ def _binary(
     keeps_float32 = rule not in (_bits, _integers, _truths)
     is_comparison = "_npi_" in scalar
 
-    def function(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
-        # The common cases skip promotion, so that they cost no more than in `nd`.
-        if keeps_float32 and out is None and state.trace is None:
-            kind, other, result = type(x1), type(x2), None
-            if NUMPY_CLASSES.get(kind) is False and x1.type.dtype == FLOAT32:
-                if other is kind and x2.type.dtype == FLOAT32:
-                    result = dispatch.apply(op, (x1, x2))
-                elif scalar and other in _NUMBERS:
-                    result = dispatch.apply(scalar_operator(scalar, x2), (x1,))
-            elif reflected and kind in _NUMBERS and _holds_float32(x2):
-                result, kind = dispatch.apply(scalar_operator(reflected, x1), (x2,)), other
-            if result is not None:
-                result.__class__ = kind
-                return result
+    def of_float32(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
+        """The common cases skip promotion, so that they cost no more than in `nd`."""
+        kind = type(x1)
+        if out is not None or state.trace is not None:
+            return of_any_type(x1, x2, out)
+        if (
+            kind is type(x2)
+            and NUMPY_CLASSES.get(kind) is False
+            and x1.type.dtype == x2.type.dtype == FLOAT32
+        ):
+            result = dispatch.apply(op, (x1, x2))
+        elif scalar and type(x2) in _NUMBERS and _holds_float32(x1):
+            result = dispatch.apply(scalar_operator(scalar, x2), (x1,))
+        elif reflected and kind in _NUMBERS and _holds_float32(x2):
+            result, kind = dispatch.apply(scalar_operator(reflected, x1), (x2,)), type(x2)
+        else:
+            return of_any_type(x1, x2)
+        result.__class__ = kind
+        return result
+
+    def of_any_type(x1: ArrayLike, x2: ArrayLike, out: Out = None) -> ndarray:
         for array, number, with_number in (x1, x2, scalar), (x2, x1, reflected):
             if with_number and isinstance(array, Operand) and is_number(number):
                 array = as_array(array)
@@ -138,7 +145,7 @@ def _binary(
             return getattr(numpy, name)(x1, x2)
         return _applied(op, promoted(x1, x2, to=rule), out)
 
-    return _named(function, name, doc)
+    return _named(of_float32 if keeps_float32 else of_any_type, name, doc)
 
 
 def _holds(integral: DType, number: Any) -> bool:
