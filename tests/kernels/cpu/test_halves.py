@@ -66,7 +66,7 @@ def test_the_microkernel_compiles_to_the_dot_product_alone(target, instruction):
 
 @pytest.mark.parametrize("target", [AVX512, NEON], ids=["avx512", "arm"])
 def test_conversions_call_no_library(target):
-    options = {"expression": PLAIN.expression, "spread": (True, True), "row_axes": 1}
+    options = {"expression": PLAIN.expression, "spread": (True, True), "row_axes": 1, "has_spare": False}
     for elements in HALVES, HALVES[::-1]:
         text = toolchain.assembly(map_rows.variant(target, elements=elements, **options).source, target)
         assert "call" not in text
