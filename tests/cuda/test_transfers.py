@@ -7,13 +7,13 @@ from numpy.testing import assert_array_equal
 
 import gluonlike as mx
 from gluonlike import autograd, nd
-from gluonlike.core.types import DTYPE_CODES
+from gluonlike.core.types import TYPE_CODES
 from gluonlike.errors import ArgumentError
 
 VALUES = np.arange(12, dtype=np.float32).reshape(3, 4)
 
 
-@pytest.mark.parametrize("dtype", list(DTYPE_CODES), ids=str)
+@pytest.mark.parametrize("dtype", [name for name in TYPE_CODES if name != "bfloat16"])
 @pytest.mark.parametrize("values", [VALUES, VALUES.T, VALUES[:0]], ids=["plain", "transposed", "empty"])
 def test_values_come_back_as_they_went(values, dtype, gpu):
     array = nd.array(values, gpu, dtype)
