@@ -14,7 +14,7 @@ import torch._dynamo
 import torch._inductor.config
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, gelu, mse_loss, scaled_dot_product_attention
-from torch.optim import SGD, Adam, Optimizer
+from torch.optim import SGD, Optimizer
 
 from benchmarks import changing_models, image_models, models, transformer_models
 from benchmarks.architectures import CLASSES
@@ -32,6 +32,8 @@ if DEVICE == "cuda":
 if PRECISION == "bfloat16" and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
     torch.backends.mkldnn.enabled = False  # Autocast would send an LSTM to oneDNN all the same, and fail.
 autocast = nullcontext if PRECISION == "float32" else partial(torch.autocast, DEVICE, torch.bfloat16)
+# Gluon adds epsilon before it corrects the variance's bias. This one makes the first update the same.
+Adam = partial(torch.optim.Adam, eps=1e-8 / (1 - 0.999) ** 0.5)
 
 State = tuple[Tensor, Tensor]
 
@@ -135,7 +137,7 @@ def initialize(network: nn.Module) -> None:
 def training_step(
     network: nn.Module,
     loss: Callable[..., Tensor],
-    optimizer: type[Optimizer],
+    optimizer: Callable[..., Optimizer],
     rate: float,
     dynamic: bool = False,
 ) -> Callable[[Tensor, Tensor], np.ndarray]:
