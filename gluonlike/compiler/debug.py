@@ -11,7 +11,7 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.kernels.backend import Runnable
 from gluonlike.kernels.program import HostCall, ProgramBuilder
-from gluonlike.ops.synthetic import Fused
+from gluonlike.ops.synthetic import ExpandThenFilter, Fused
 
 
 def listing(title: str, graph: Graph, remarks: Mapping[Node, str]) -> str:
@@ -41,7 +41,7 @@ def listing(title: str, graph: Graph, remarks: Mapping[Node, str]) -> str:
 def timed_steps(builder: ProgramBuilder, node: Node, ran_as: str) -> Iterator[None]:
     """Make one span of the steps that the block adds for `node`."""
     assert node.op is not None
-    name = repr(node.op) if isinstance(node.op, Fused) else node.op.name
+    name = repr(node.op) if isinstance(node.op, Fused | ExpandThenFilter) else node.op.name
     inputs, outputs = ([value.type for value in values] for values in (node.inputs, node.outputs))
     builder.call(HostCall(functools.partial(_begin_span, name, ran_as, node.name, inputs, outputs)))
     yield

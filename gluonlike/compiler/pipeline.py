@@ -8,6 +8,7 @@ from gluonlike.compiler.passes.attention import fuse_attention
 from gluonlike.compiler.passes.batching import batch_products, gather_sums
 from gluonlike.compiler.passes.cleanup import fold_constants, merge_duplicates, simplify_views
 from gluonlike.compiler.passes.epilogues import fuse_epilogues
+from gluonlike.compiler.passes.expansions import fuse_expansions
 from gluonlike.compiler.passes.fusion import fuse_loops, push_slices
 from gluonlike.compiler.passes.head_layouts import absorb_head_layouts
 from gluonlike.compiler.passes.layouts import propagate_layouts
@@ -35,7 +36,7 @@ AFTER_DIFFERENTIATION: Sequence[Pass] = (
     simplify_views,
     merge_duplicates,
 )
-FOR_KERNELS: Sequence[Pass] = (fuse_loops, fuse_epilogues)
+FOR_KERNELS: Sequence[Pass] = (fuse_loops, fuse_epilogues, fuse_expansions)
 
 PASS_NAMES = (
     *(each.__name__ for each in (*FOR_NUMPY_MODE, *FOR_ATTENTION)),
@@ -54,7 +55,7 @@ def early_passes(ctx: Context) -> Sequence[Pass]:
 def kernel_passes(backend: Backend) -> Sequence[Pass]:
     """`FOR_KERNELS`, as far as this back end can run their results."""
     loops = functools.update_wrapper(functools.partial(fuse_loops, dtypes=backend.loop_dtypes), fuse_loops)
-    return (loops, fuse_epilogues) if backend.has_epilogues else (loops,)
+    return (loops, *FOR_KERNELS[1:]) if backend.has_epilogues else (loops,)
 
 
 def without_passes(*names: str) -> override:

@@ -54,6 +54,20 @@ class Fused(Op, name="_fused", in_mxnet=False):
         return f"fused[{' '.join(node.op.name.lstrip('_') for node in self.graph.nodes if node.op)}]"
 
 
+class ExpandThenFilter(Op, name="_expand_then_filter", in_mxnet=False):
+    """`filtering(expansion(...), ...)`: a 1x1 convolution and a depthwise one, each with its epilogue."""
+
+    inputs = ("*data",)
+    expansion: Fused
+    filtering: Fused
+
+    def infer(self, *inputs: ArrayType) -> list[ArrayType]:
+        return self.filtering.infer()
+
+    def __repr__(self) -> str:
+        return f"{self.expansion!r} then {self.filtering!r}"
+
+
 class Unstack(Op, name="_unstack", in_mxnet=False):
     """The rows of `product(stack, *weights)` that belong to each of the `count` factors in `stack`.
 

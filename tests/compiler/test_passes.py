@@ -89,8 +89,26 @@ def test_a_pass_does_its_job_and_can_be_switched_off(name):
         assert measure(checked(function, *shapes)) == without_it
 
 
+def test_an_expansion_fuses_with_its_depthwise_convolution_unless_it_is_needed_again():
+    def block(F, x, w, taps, returns_both=False):
+        wide = F.Convolution(x, w, kernel=(1, 1), num_filter=6, no_bias=True).relu()
+        out = F.Convolution(wide, taps, kernel=(3, 3), num_filter=6, num_group=6, no_bias=True).relu()
+        return [out, wide] if returns_both else out
+
+    def is_fused(**options):
+        net = nn.HybridLambda(lambda F, *arrays: block(F, *arrays, **options))
+        net.hybridize()
+        net(nd.ones((2, 3, 4, 5)), nd.ones((6, 3, 1, 1)), nd.ones((6, 1, 3, 3)))
+        return "kernel expand_then_filter" in net.explain()
+
+    assert is_fused()
+    assert not is_fused(returns_both=True)
+    with without_passes("fuse_expansions"):
+        assert not is_fused()
+
+
 def test_every_pass_is_tested_here():
-    assert {*JOBS, "fold_parameters", "reuse_buffers"} == set(PASS_NAMES)
+    assert {*JOBS, "fuse_expansions", "fold_parameters", "reuse_buffers"} == set(PASS_NAMES)
 
 
 def test_the_environment_switches_passes_off(monkeypatch):

@@ -7,6 +7,7 @@ import numpy as np
 
 from gluonlike.kernels.cpu.llvm.target import using_target
 from gluonlike.kernels.cpu.program import Program
+from tests.kernels.cpu import test_expansion
 from tests.kernels.cpu import test_random_shapes as shapes
 from tests.kernels.support import TARGETS
 from tests.ops.harness import VALID, run_hybridized
@@ -15,6 +16,7 @@ ON_RANDOM_SHAPES = (
     shapes.test_products,
     shapes.test_batches_of_products_with_a_vector,
     shapes.test_depthwise_convolutions,
+    test_expansion.test_random_blocks,
     shapes.test_weight_gradients,
     shapes.test_sums,
     shapes.test_copies,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gluonlike.core.types import FLOAT32, INT64, ArrayType, DType
 from gluonlike.kernels.backend import Backend
-from gluonlike.kernels.cpu.gemm.matmul import share
+from gluonlike.kernels.cpu.gemm.task import share
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import kernel
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer, Vector

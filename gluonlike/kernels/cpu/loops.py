@@ -1,6 +1,7 @@
 """The fused loop: one vector kernel for elementwise work, with or without reductions along each row."""
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,7 +10,7 @@ from typing import Any
 from gluonlike.core.sizes import least, most
 from gluonlike.core.types import FLOAT32, Shape
 from gluonlike.kernels.cpu.llvm import halves, vector_math
-from gluonlike.kernels.cpu.llvm.builder import Builder
+from gluonlike.kernels.cpu.llvm.builder import Builder, Variable
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
 from gluonlike.kernels.cpu.llvm.values import Bool, Int, Pointer, Vector
 from gluonlike.kernels.cpu.program import PARALLEL_FROM
@@ -95,6 +96,8 @@ _COMBINERS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
 }
 _TASKS_PER_THREAD = 4
 _CHAINS, _SHORT_TERMS = 4, 6
+_LONG_CHAINS = frozenset(["exp", "expm1", "sigmoid", "tanh", "log", "log1p", "erf"])
+_REGISTERS_PER_CHAIN = 8
 
 
 def is_long(expression: Expression) -> bool:
@@ -132,8 +135,13 @@ class Row:
         operands: Sequence[Pointer],
         spread: Sequence[bool],
         spare: Pointer | None = None,
+        upcoming: Sequence[Pointer] = (),
     ) -> None:
-        """`spare` is a row that may hold a costly value between two passes, such as softmax's exponential."""
+        """`spare` is a row that may hold a costly value between two passes, such as softmax's exponential.
+
+        The `upcoming` rows are prefetched during a pass that is busy with such values.
+        """
+        self._upcoming = upcoming
         self._spare, self._stashed = spare, None if spare is None else _worth_stashing(expression)
         self.k, self.expression, self.constants = k, expression, constants
         self.operands, self.spread = operands, spread
@@ -141,6 +149,7 @@ class Row:
 
     def emit(self, start: Int | int, stop: Int) -> None:
         """One pass over the columns per round of reductions, and a last one that stores."""
+        start = self.k.integer(start)
         for positions in self.expression.reduction_rounds():
             self._reduce(positions, start, stop)
         first = self.expression.count("input")
@@ -148,34 +157,43 @@ class Row:
         wide = [(result, pointer) for result, pointer, spread in outputs if spread]
         narrow = [(result, pointer) for result, pointer, spread in outputs if not spread]
         self._hoist(self.expression.results)
-        singles = self._evaluate(
-            [result for result, _ in narrow], self.k.integer(start), self.k.lane_numbers() < 1
-        )
+        singles = self._evaluate([result for result, _ in narrow], start, self.k.lane_numbers() < 1)
+        targets = [result for result, _ in wide]
+        stashed = [] if self._stashed is None else [self._stashed]
+
+        def store(column: Int, mask: Bool | None) -> None:
+            known = self._known()
+            if self._spare is not None:
+                known |= {position: self.k.load(self._spare + column, mask) for position in stashed}
+            values = evaluate(self.k, self.expression, targets, known, self._reader(column, mask))
+            for (_, pointer), value in zip(wide, values, strict=True):
+                self.k.store(pointer + column, value, mask)
+
         if wide:
+            chains = self._chains(self.expression.needed_for(targets, [*self.known, *stashed]))
+            if chains > 1:
+                with self.k.interleaving(chains):
+                    begin, start = start, stop - (stop - start) % self.k.lanes
+                    for column in self.k.range(begin, start, self.k.lanes):
+                        store(column, None)
             for column, mask in self._spans(start, stop):
-                known = dict(self.known)
-                if self._spare is not None and self._stashed is not None:
-                    known[self._stashed] = self.k.load(self._spare + column, mask)
-                targets = [result for result, _ in wide]
-                values = evaluate(self.k, self.expression, targets, known, self._reader(column, mask))
-                for (_, pointer), value in zip(wide, values, strict=True):
-                    self.k.store(pointer + column, value, mask)
+                store(column, mask)
         for (_, pointer), value in zip(narrow, singles, strict=True):
             pointer.store_float(value)
 
-    def emit_whole(self, loaded: Sequence[Mapping[int, Vector]]) -> None:
-        """Straight code for whole vectors, given those inputs of each that are already `loaded`.
+    def emit_whole(self, loaded: Sequence[Mapping[int, Vector]], masks: Sequence[Bool | None]) -> None:
+        """Straight code for a vector under each mask, given those inputs of each that are already `loaded`.
 
         There are no reductions, and every output is spread.
         """
         outputs = self.operands[self.expression.count("input") :]
-        for vector, inputs in enumerate(loaded):
+        for vector, (inputs, mask) in enumerate(zip(loaded, masks, strict=True)):
             column = self.k.integer(vector * self.k.lanes)
-            values = self._evaluate(self.expression.results, column, None, inputs)
+            values = self._evaluate(self.expression.results, column, mask, inputs)
             for pointer, value in zip(outputs, values, strict=True):
-                self.k.store(pointer + column, value)
+                self.k.store(pointer + column, value, mask)
 
-    def _reduce(self, positions: Sequence[int], start: Int | int, stop: Int) -> None:
+    def _reduce(self, positions: Sequence[int], start: Int, stop: Int) -> None:
         reductions = [self.expression.instructions[position] for position in positions]
         combiners = [_COMBINERS[function] for function, _ in reductions]
         terms = [operand for _, (operand,) in reductions]
@@ -188,22 +206,37 @@ class Row:
             for total, value, (identity, combine) in zip(totals, values, combiners, strict=True):
                 total.value = combine(value if mask is None else mask.select(value, identity), total.value)
 
+        def cleared() -> list[Variable[Vector]]:
+            return [self.k.variable(self.k.vector(identity)) for identity, _ in combiners]
+
+        needed, totals = self.expression.needed_for(terms, self.known), cleared()
         # Where little is computed for a term, one total would wait for itself at every step.
-        is_short = len(self.expression.needed_for(terms, self.known)) <= _SHORT_TERMS
-        totals, *others = (
-            [self.k.variable(self.k.vector(identity)) for identity, _ in combiners]
-            for _ in range(max(1, _CHAINS // len(terms)) if is_short else 1)
-        )
-        if others:
-            step = self.k.lanes * (1 + len(others))
-            first, start = start, stop - (stop - start) % step
-            for column in self.k.range(first, start, step):
-                for number, chain in enumerate([totals, *others]):
-                    add(chain, column + number * self.k.lanes, None)
+        chains = max(self._chains(needed), _CHAINS // len(terms) * (len(needed) <= _SHORT_TERMS))
+        if chains > 1:
+            with self.k.interleaving(chains):
+                first, start, parts = start, stop - (stop - start) % self.k.lanes, cleared()
+                for column in self.k.range(first, start, self.k.lanes):
+                    if self._slow_functions(needed):
+                        for row in self._upcoming:
+                            (row + column).prefetch(level=2, elements=self.k.lanes)
+                    add(parts, column, None)
+            for total, part, (_, combine) in zip(totals, parts, combiners, strict=True):
+                total.value = functools.reduce(combine, part.value.split(self.k.lanes))
         for column, mask in self._spans(start, stop):
             add(totals, column, mask)
-        for position, (_, combine), *chains in zip(positions, combiners, totals, *others, strict=True):
-            self.known[position] = functools.reduce(combine, (each.value for each in chains)).fold(combine)
+        for position, total, (_, combine) in zip(positions, totals, combiners, strict=True):
+            self.known[position] = total.value.fold(combine)
+
+    def _slow_functions(self, positions: Iterable[int]) -> int:
+        return sum(self.expression.instructions[position].function in _LONG_CHAINS for position in positions)
+
+    def _chains(self, positions: Iterable[int]) -> int:
+        """How many registers to take at a time. A polynomial's steps wait for each other."""
+        slow = self._slow_functions(positions)
+        return max(1, self.k.target.registers // _REGISTERS_PER_CHAIN // slow) if slow else 1
+
+    def _known(self) -> dict[int, Any]:
+        return {position: value.repeated(self.k.lanes) for position, value in self.known.items()}
 
     def _hoist(self, targets: Sequence[int]) -> None:
         """Compute ahead of a loop what is the same in every column, such as the root of a variance."""
@@ -227,9 +260,7 @@ class Row:
         mask: Bool | None,
         loaded: Mapping[int, Vector] | None = None,
     ) -> list[Vector]:
-        return evaluate(
-            self.k, self.expression, targets, dict(self.known), self._reader(column, mask, loaded)
-        )
+        return evaluate(self.k, self.expression, targets, self._known(), self._reader(column, mask, loaded))
 
     def _reader(
         self, column: Int, mask: Bool | None = None, loaded: Mapping[int, Vector] | None = None
@@ -238,7 +269,7 @@ class Row:
             if leaf == "column":
                 return (self.k.lane_numbers() + column.to_bits(self.k.lanes)).to_float()
             if leaf == "constant":
-                return self.constants[which[0]]
+                return self.constants[which[0]].repeated(self.k.lanes)
             if loaded and which[0] in loaded:
                 return loaded[which[0]]
             pointer = self.operands[which[0]]
@@ -273,7 +304,9 @@ def map_rows(
         for size in reversed(inner_sizes):
             indices[:1] = indices[0] // size, indices[0] % size
         pointers = [pointer + sum(map(operator.mul, indices, strides)) for pointer, strides in operands]
-        Row(k, expression, constants, pointers, spread, pointers[-1] if has_spare else None).emit(
+        following = [pointer + strides[-1] for pointer, (_, strides) in zip(pointers, operands, strict=True)]
+        upcoming = list(itertools.compress(following[: expression.count("input")], spread))
+        Row(k, expression, constants, pointers, spread, pointers[-1] if has_spare else None, upcoming).emit(
             first_column, (first_column + columns_per_task).at_most(columns)
         )
 

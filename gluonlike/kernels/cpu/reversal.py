@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from gluonlike.core.sizes import least
-from gluonlike.kernels.cpu.gemm.matmul import share
+from gluonlike.kernels.cpu.gemm.task import share
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import kernel
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer

@@ -4,7 +4,7 @@ import math
 import operator
 
 from gluonlike.core.sizes import example_of
-from gluonlike.kernels.cpu.gemm.matmul import share
+from gluonlike.kernels.cpu.gemm.task import share
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer

@@ -6,14 +6,21 @@ from gluonlike.core.sizes import example_of, least, most
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import kernel, routine
-from gluonlike.kernels.cpu.llvm.values import Int, Pointer, Vector
+from gluonlike.kernels.cpu.llvm.values import Bool, Int, Pointer, Vector
 from gluonlike.kernels.cpu.thread_pool import thread_count
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import ceil_div
 
 _BAND = 64
+_PREFETCHED_ROWS = 48
 _FEW_ROWS = 4
 """A square would be mostly empty for this many, such as the planes of a colour image."""
+
+
+def load_pairs(k: Builder, even: Pointer, odd: Pointer, mask: Bool | None = None) -> Vector:
+    """From two rows of bfloat16, words that hold an element of each."""
+    low, high = (k.load(row, mask).reinterpret() for row in (even, odd))
+    return (low >> 16 | high).reinterpret()
 
 
 @routine
@@ -27,10 +34,21 @@ def transpose(
     target_stride: Int,
     *,
     element: str = "float32",
+    in_pairs: bool = False,
 ) -> None:
-    """`target[j, i] = source[i, j]` for a source of `rows` by `columns`."""
-    source, target = source.of(element), target.of(element)
+    """`target[j, i] = source[i, j]` for a source of `rows` by `columns`.
+
+    `in_pairs`, each of those rows is two of bfloat16, and the target gets the words of `load_pairs`.
+    """
+    source, target = source.of("bfloat16" if in_pairs else element), target.of(element)
+    half_stride, source_stride = source_stride, source_stride * (1 + in_pairs)
+
+    def load(line: Pointer, mask: Bool | None = None) -> Vector:
+        return load_pairs(k, line, line + half_stride, mask) if in_pairs else k.load(line, mask)
+
     for row, height in k.blocks(0, rows, k.lanes):
+        # The hardware's prefetcher follows no more than a few lines, and none across a page.
+        ahead = (rows - row - height).at_most(_PREFETCHED_ROWS) * source_stride
         for column, width in k.blocks(0, columns, k.lanes):
             origin = source + (row * source_stride + column)
             destination = target + (column * target_stride + row)
@@ -40,12 +58,16 @@ def transpose(
             # At an edge, the last row and column stand in for those beyond.
             lines = [origin + source_stride * (height - 1).at_most(i) for i in range(k.lanes)]
             with k.when(is_whole):
-                square = _transposed([k.load(line) for line in lines])
+                square = _transposed([load(line) for line in lines])
+                for line in lines:
+                    (line + ahead).prefetch(level=2)
+                    if in_pairs:
+                        (line + (ahead + half_stride)).prefetch(level=2)
                 for j, vector in enumerate(square):
                     k.store(destination + target_stride * j, vector)
             with k.when(~is_whole):
                 across, down = k.first_lanes(width), k.first_lanes(height)
-                square = _transposed([k.load(line, across) for line in lines])
+                square = _transposed([load(line, across) for line in lines])
                 for j in reversed(range(k.lanes)):
                     k.store(destination + target_stride * (width - 1).at_most(j), square[j], down)
 

@@ -16,7 +16,7 @@ from gluonlike.core.sizes import least
 from gluonlike.core.types import UINT8, Array
 from gluonlike.kernels.backend import Combine
 from gluonlike.kernels.buffers import Address
-from gluonlike.kernels.cpu.gemm.matmul import share
+from gluonlike.kernels.cpu.gemm.task import share
 from gluonlike.kernels.cpu.llvm import vector_math
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel

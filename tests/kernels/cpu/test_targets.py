@@ -10,6 +10,7 @@ from gluonlike.kernels.cpu import scheduler
 from gluonlike.kernels.cpu.gemm import operands
 from gluonlike.kernels.cpu.llvm import function, target, toolchain
 from gluonlike.kernels.cpu.llvm.target import NEON, host_targets, using_target
+from tests.kernels.cpu import test_expansion
 from tests.kernels.support import NEON_GEOMETRY, TARGETS, for_targets
 from tests.ops.harness import VALID, assert_same, for_each, run_eagerly, run_hybridized, run_reference
 
@@ -28,6 +29,7 @@ def test_every_kernel_compiles_for_aarch64():
         for case in LARGE:
             run_eagerly(case)
             run_hybridized(case)
+        test_expansion.Block(3, 20).check(1, 3, 4, 5)
     loaded = (variant for variant in function.LOADED if variant.target == NEON_GEOMETRY)
     used = {each for variant in loaded for each in variant._with_callees()}
     variants = [variant.function.variant(NEON, **variant.options) for variant in used]

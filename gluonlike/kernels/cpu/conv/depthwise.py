@@ -35,6 +35,16 @@ def _arranged(weights: View, address: Address, transposed: bool = False) -> View
     return stored.permute((3, 1, 0, 2) if transposed else (3, 2, 0, 1))
 
 
+def rows_of_taps(program: ProgramBuilder, weights: View, transposed: bool = False) -> Address:
+    """The weights as float32, in that order."""
+
+    def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
+        arranged = _arranged(weights, source._replace(dtype=weights.type.dtype), transposed)
+        program.backend.copy(program, arranged, View.contiguous(destination, *arranged.shape))
+
+    return program.derive(weights.address, ("depthwise", weights.type, transposed), weights.type.size, fill)
+
+
 def launch_depthwise(
     program: ProgramBuilder,
     image: View,
@@ -43,11 +53,7 @@ def launch_depthwise(
     epilogue: Epilogue,
     transposed: bool,
 ) -> None:
-    def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
-        arranged = _arranged(weights, source._replace(dtype=weights.type.dtype), transposed)
-        program.backend.copy(program, arranged, View.contiguous(destination, *arranged.shape))
-
-    rows = program.derive(weights.address, ("depthwise", weights.type, transposed), weights.type.size, fill)
+    rows = rows_of_taps(program, weights, transposed)
     launch_windows(program, "dot", image, geometry, epilogue, rows, transposed, group=weights.type.shape[1])
 
 

@@ -17,9 +17,9 @@ import numpy as np
 from gluonlike.core.sizes import if_less, least
 from gluonlike.core.types import Array
 from gluonlike.kernels.buffers import Address
-from gluonlike.kernels.cpu.gemm.matmul import share
 from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, MAX_HEIGHT, Arithmetic, gemm_microkernel, max_width
 from gluonlike.kernels.cpu.gemm.packing import Panel, Weights
+from gluonlike.kernels.cpu.gemm.task import share
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel, routine
 from gluonlike.kernels.cpu.llvm.target import current_target

@@ -5,6 +5,7 @@ and hold integers by bit cast.
 """
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -188,3 +189,28 @@ def gemm_microkernel(
             for place, home in homes.items():
                 k.store(home, functools.reduce(arithmetic.add, (total[place].value for total in totals)))
             k.return_(0)
+
+
+def multiply_in_registers(
+    k: Builder,
+    lines: Sequence[Pointer],
+    panel: Pointer,
+    vectors: int,
+    depth: Int,
+    ahead: tuple[Pointer, Int],
+    column_offsets: Pointer | None = None,
+) -> list[list[Vector]]:
+    """Emit a float32 tile in place, and give its sums. For a shallow one, a call would cost too much.
+
+    `ahead` is memory to prefetch, and the elements by which that advances at each step.
+    """
+    totals = [[k.variable(k.vector(0)) for _ in range(vectors)] for _ in lines]
+    for index in k.range(0, depth, hot=True):
+        (ahead[0] + index * ahead[1]).prefetch(level=2)
+        column = index if column_offsets is None else column_offsets.word(index).load_int()
+        weights = [k.load(panel + (index * vectors + vector) * k.lanes) for vector in range(vectors)]
+        for line, sums in zip(lines, totals, strict=True):
+            element = k.broadcast(line + column)
+            for total, weight in zip(sums, weights, strict=True):
+                total.value = element.multiply_add(weight, total.value)
+    return [[total.value for total in sums] for sums in totals]

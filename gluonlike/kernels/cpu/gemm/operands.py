@@ -19,6 +19,7 @@ from gluonlike.kernels.cpu.llvm.function import kernel
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer
 from gluonlike.kernels.cpu.loops import tasks_for
+from gluonlike.kernels.cpu.transpose import load_pairs
 from gluonlike.kernels.cpu.widening import widened
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import ceil_div
@@ -49,14 +50,27 @@ def as_words(program: ProgramBuilder, factor: View, axis: int, arithmetic: Arith
     return words
 
 
+def as_factor(program: ProgramBuilder, factor: View, axis: int, arithmetic: Arithmetic) -> View:
+    """`as_words` of matrices for `launch_gemm`, which pairs rows by itself as it packs or transposes them."""
+    sums_rows = arithmetic == BFLOAT16_PAIRS and axis == len(factor.shape) - 2
+    return (
+        factor if sums_rows and factor.shape[axis] % 2 == 0 else as_words(program, factor, axis, arithmetic)
+    )
+
+
+def depth_of(factor: View, axis: int) -> int:
+    """In words."""
+    return factor.shape[axis] // 2 if is_bfloat16(factor.address.dtype) else factor.shape[axis]
+
+
 def weights_of(program: ProgramBuilder, matrix: Matrix) -> Weights:
     if not is_half(matrix.address.dtype):
         return Weights(*matrix)
     width, axis = matrix.gates * matrix.columns, int(matrix.transposed)
     stored = View.contiguous(matrix.address, *((width, matrix.depth) if axis else (matrix.depth, width)))
     arithmetic = arithmetic_for(matrix.address.dtype)
-    words = as_words(program, stored, axis, arithmetic)
-    return Weights(words.address, words.shape[axis], *matrix[2:], arithmetic=arithmetic)
+    words = as_factor(program, stored, axis, arithmetic)
+    return Weights(words.address, depth_of(words, axis), *matrix[2:], arithmetic=arithmetic)
 
 
 def _pad_rows(factor: View, axis: int, program: ProgramBuilder, source: Address, words: Address) -> None:
@@ -89,6 +103,6 @@ def interleave_rows(
         even = source.of("bfloat16") + (row // pairs * depth + first) * columns
         odd = even + (depth - 1 - first).at_most(1) * columns
         for column, mask in k.spans(0, columns):
-            low, high = (k.load(line + column, mask).reinterpret() for line in (even, odd))
-            word = low >> 16 | (first + 1 < depth).select(high, 0)
+            word = load_pairs(k, even + column, odd + column, mask).reinterpret()
+            word = (first + 1 < depth).select(word, word & 0xFFFF)
             k.store(target + (row * columns + column), word.reinterpret(), mask)

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gluonlike.core.sizes import if_less
-from gluonlike.core.types import INT8, INT32, Array, ArrayType, Shape
+from gluonlike.core.types import INT8, INT32, Array, ArrayType, Shape, is_bfloat16
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, Arithmetic, max_width
 from gluonlike.kernels.cpu.gemm.offsets import Grid
@@ -21,13 +21,13 @@ from gluonlike.kernels.cpu.llvm.function import kernel
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer
 from gluonlike.kernels.cpu.thread_pool import thread_count
-from gluonlike.kernels.cpu.transpose import transpose
+from gluonlike.kernels.cpu.transpose import load_pairs, transpose
 from gluonlike.kernels.program import HostCall, ProgramBuilder
 from gluonlike.kernels.registry import ceil_div
 from gluonlike.kernels.view import View
 
-Order = Literal["rows", "transposed", "gathered"]
-"""How a matrix lies in memory."""
+Order = Literal["rows", "transposed", "gathered", "unpaired rows"]
+"""How a matrix lies in memory. Unpaired rows are bfloat16, and each two become one of words."""
 
 _ROWS_PER_TASK = 512
 _PREFETCHED_ROWS = 12
@@ -48,6 +48,17 @@ class Weights(NamedTuple):
     """For int8: the int32 from which each column's sum starts, in the order of the panels."""
 
     @property
+    def order(self) -> Order:
+        """Of a matrix that is not packed."""
+        return (
+            "transposed"
+            if self.transposed
+            else "unpaired rows"
+            if is_bfloat16(self.address.dtype)
+            else "rows"
+        )
+
+    @property
     def vectors(self) -> int:
         return ceil_div(self.columns, current_target().lanes)
 
@@ -61,6 +72,11 @@ class Weights(NamedTuple):
         return panels
 
     @property
+    def widths(self) -> tuple[int, ...]:
+        """The one or two that its panels have, in vectors."""
+        return tuple(sorted({self.vectors // self.panels, ceil_div(self.vectors, self.panels)}))
+
+    @property
     def packed_size(self) -> int:
         return self.gates * self.depth * self.vectors * current_target().lanes
 
@@ -68,16 +84,16 @@ class Weights(NamedTuple):
         """The same matrix, packed. All users in a program share it."""
 
         def fill(program: ProgramBuilder, source: Address, destination: Address) -> None:
-            self._replace(address=source).pack_into(program, destination)
+            self._replace(address=source._replace(dtype=self.address.dtype)).pack_into(program, destination)
 
-        key = "panels", current_target().name, *self[1:6]
+        key = "panels", current_target().name, self.order, *self[1:6]
         return self._replace(
             address=program.derive(self.address, key, self.packed_size, fill), is_packed=True
         )
 
     def pack_into(self, program: ProgramBuilder, destination: Address, rows: Grid | None = None) -> None:
         """`rows` says where each row starts, if they do not simply follow one another."""
-        order: Order = "gathered" if rows else "transposed" if self.transposed else "rows"
+        order: Order = "gathered" if rows else self.order
         pieces = ceil_div(self.depth, _ROWS_PER_TASK)
         arrays = self.address, rows.table(program) if rows else 0, destination
         sizes = self.depth, self.columns, self.gates, self.panels
@@ -102,6 +118,23 @@ class Panel:
         self.columns_onward = (vectors - first) * k.lanes
         """The padded columns of this panel and all later ones."""
         self.columns = (columns - self.first_column).at_most(self.padded_columns)
+
+
+class NextPanel:
+    """The packed panel after the one at `weights`, if any, which so many tiles prefetch between them."""
+
+    def __init__(
+        self, k: Builder, panel: Panel, weights: Pointer, depth: Int, tiles: Int, is_packed: bool = True
+    ) -> None:
+        columns = panel.padded_columns.at_most((panel.columns_onward - panel.padded_columns) * int(is_packed))
+        self._depth, self._step = depth, columns // tiles.at_least(1)
+        self._reached = k.variable(weights + (columns > 0).select(depth * panel.padded_columns, 0))
+
+    def part(self) -> tuple[Pointer, Int]:
+        """A tile's part: its start, and the elements for each step of the depth."""
+        start = self._reached.value
+        self._reached.value = start + self._depth * self._step
+        return start, self._step
 
 
 def pack_rows(
@@ -135,18 +168,17 @@ def pack_rows(
                 width,
             )
             continue
+        is_paired, stride = order == "unpaired rows", gates * columns
+        step, start = stride * (1 + is_paired), source.of("bfloat16" if is_paired else source.element) + left
         for row in k.range(first, end):
-            line = (
-                source
-                + left
-                + (offsets.word(row).load_int() if order == "gathered" else row * gates * columns)
-            )
+            line = start + (offsets.word(row).load_int() if order == "gathered" else row * step)
+            lines, ahead = [line, line + stride][: 1 + is_paired], (depth - 1 - row).at_most(_PREFETCHED_ROWS)
             for column, mask in k.short_spans(0, panel.columns):
-                if order == "rows":
-                    (
-                        line + (gates * columns * (depth - 1 - row).at_most(_PREFETCHED_ROWS) + column)
-                    ).prefetch()
-                k.store(rows + (row * width + column), k.load(line + column, mask))
+                places = [each + column for each in lines]
+                for place in places if order != "gathered" else ():
+                    (place + ahead * step).prefetch()
+                words = load_pairs(k, places[0], places[1], mask) if is_paired else k.load(places[0], mask)
+                k.store(rows + (row * width + column), words)
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from gluonlike.core.op import Op
 from gluonlike.core.types import FLOAT32, UINT8, ArrayType
 from gluonlike.kernels.backend import Backend
-from gluonlike.kernels.cpu.gemm.matmul import share
+from gluonlike.kernels.cpu.gemm.task import share
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import kernel
 from gluonlike.kernels.cpu.llvm.values import Bool, Int, Pointer, Vector

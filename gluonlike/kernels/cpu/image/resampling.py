@@ -11,16 +11,15 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from llvmlite import ir
 
 from gluonlike.core.op import Op
 from gluonlike.core.types import FLOAT32, INT32, UINT8, Array, ArrayType
 from gluonlike.kernels.backend import Backend
-from gluonlike.kernels.cpu.gemm.matmul import share
+from gluonlike.kernels.cpu.gemm.task import share
 from gluonlike.kernels.cpu.image.pixels import EAGER_FROM
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
-from gluonlike.kernels.cpu.llvm.values import F32, Bits, Bool, Int, Pointer, Vector
+from gluonlike.kernels.cpu.llvm.values import Bits, Bool, Int, Pointer, Vector
 from gluonlike.kernels.cpu.llvm.vector_math import clamp, nearest
 from gluonlike.kernels.cpu.loops import tasks_for
 from gluonlike.kernels.cpu.thread_pool import thread_count
@@ -81,7 +80,7 @@ def _channel_spans(k: Builder, channels: Int, lanes: int) -> Iterator[tuple[Buil
         yield from ((k, first) for first in k.range(0, channels, k.lanes))
         return
     narrow = copy.copy(k)
-    narrow.lanes, narrow.vector_type = lanes, ir.VectorType(F32, lanes)
+    narrow.lanes = lanes
     yield narrow, 0
 
 

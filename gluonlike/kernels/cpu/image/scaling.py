@@ -9,7 +9,7 @@ import numpy as np
 
 from gluonlike.core.types import FLOAT32, INT64, ArrayType
 from gluonlike.kernels.backend import Backend
-from gluonlike.kernels.cpu.gemm.matmul import share
+from gluonlike.kernels.cpu.gemm.task import share
 from gluonlike.kernels.cpu.image.pixels import Pixels, deinterleaved, interleaved
 from gluonlike.kernels.cpu.image.resampling import Sampling, launch_resampling
 from gluonlike.kernels.cpu.llvm.builder import Builder

@@ -54,11 +54,21 @@ class Builder:
     def __init__(self, function: Any, target: Target) -> None:
         self.target = function.module.target = target
         self.lanes = target.lanes
-        self.vector_type = ir.VectorType(F32, target.lanes)
         self._function = function
         self._allocations = ir.IRBuilder(function.append_basic_block())
         self._body = function.append_basic_block()
         self.code = ir.IRBuilder(self._body)
+
+    @property
+    def vector_type(self) -> Any:
+        return ir.VectorType(F32, self.lanes)
+
+    @contextlib.contextmanager
+    def interleaving(self, registers: int) -> Iterator[None]:
+        """Within the block a vector spans several registers, so that their chains of instructions overlap."""
+        self.lanes *= registers
+        yield
+        self.lanes //= registers
 
     def finish(self) -> None:
         self._allocations.branch(self._body)
@@ -83,11 +93,14 @@ class Builder:
         slot.type = ir.PointerType()
         return Pointer(self.code, slot)
 
-    def range(self, start: Int | int, stop: Int | int, step: Int | int = 1) -> Iterator[Int]:
+    def range(
+        self, start: Int | int, stop: Int | int, step: Int | int = 1, hot: bool = False
+    ) -> Iterator[Int]:
+        """The values of a `hot` loop get registers before those of the loops around it."""
         counter = self.variable(self.integer(start))
         with self.forever() as done:
             position = counter.value
-            self.jump_if(position >= stop, done)
+            self.jump_if(position >= stop, done, rarely=hot)
             yield position
             counter.value = position + step
 
@@ -122,9 +135,11 @@ class Builder:
         self.code.branch(top)
         self.code.position_at_end(done)
 
-    def jump_if(self, condition: Bool, label: Any) -> None:
+    def jump_if(self, condition: Bool, label: Any, rarely: bool = False) -> None:
         onward = self._function.append_basic_block()
-        self.code.cbranch(condition.ir, label, onward)
+        branch = self.code.cbranch(condition.ir, label, onward)
+        if rarely:
+            branch.set_weights([1, 1000])
         self.code.position_at_end(onward)
 
     @contextlib.contextmanager

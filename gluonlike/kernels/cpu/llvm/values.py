@@ -17,6 +17,8 @@ ELEMENTS = {"float32": F32, "int32": I32, "int16": I16, "int8": I8, "uint8": I8}
 )
 """What a pointer can step over."""
 
+CACHE_LINE = 64
+
 V = TypeVar("V", bound="Value")
 
 
@@ -64,6 +66,12 @@ class Value:
         return self.wrap(
             kind([kind.element(other)] * kind.count if isinstance(kind, ir.VectorType) else other)
         )
+
+    def repeated(self, lanes: int) -> Self:
+        """This vector, over and over, to fill so many lanes."""
+        own = self.ir.type.count
+        picks = ir.VectorType(I32, lanes)([lane % own for lane in range(lanes)])
+        return self if lanes == own else self.wrap(self.code.shuffle_vector(self.ir, self.ir, picks))
 
     def __bool__(self) -> NoReturn:
         raise TypeError("This value exists only when the kernel runs. Use `when` or `select`.")
@@ -172,6 +180,9 @@ class Vector(Value):
             self.code.shuffle_vector(self.ir, other.ir, ir.VectorType(I32, len(picks))(list(picks)))
         )
 
+    def split(self, lanes: int) -> list["Vector"]:
+        return [self.shuffle(self, range(first, first + lanes)) for first in range(0, self.lanes, lanes)]
+
     @staticmethod
     def gathered(vectors: Sequence["Vector"], picks: Sequence[int]) -> "Vector":
         """`shuffle` for any number of vectors."""
@@ -269,9 +280,11 @@ class Pointer(Value):
             self.code, self.code.select(self.code.fcmp_ordered("==", element, element), whole, I64(-(2**63)))
         )
 
-    def prefetch(self, level: int = 1) -> None:
-        """Start loading this address into a level of the cache. A wild address does no harm."""
-        intrinsic(self.code, "llvm.prefetch.p0", ir.VoidType(), self.ir, I32(0), I32(4 - level), I32(1))
+    def prefetch(self, level: int = 1, elements: int = 1) -> None:
+        """Start loading so many elements into a level of the cache. A wild address does no harm."""
+        for offset in range(0, elements, CACHE_LINE // np.dtype(self.element).itemsize):
+            line = (self + offset if offset else self).ir
+            intrinsic(self.code, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(4 - level), I32(1))
 
     def _step(self, count: Int | int, element: Any) -> "Pointer":
         offset = count.ir if isinstance(count, Int) else I64(count)

@@ -1,7 +1,8 @@
 """Elementary functions of float32 vectors: accurate to a few ulp, and right for NaN, infinities and -0."""
 
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -108,10 +109,20 @@ def power(x: Vector, y: Vector) -> Vector:
 
 
 def erf(x: Vector) -> Vector:
-    size = clamp(x.call("fabs"), 0, 4)  # From there on it rounds to 1.
-    slope = _fitted(size * size, lambda square: math.erf(math.sqrt(square)) / math.sqrt(square) - 1, 0, 1, 6)
-    decay = _fitted(size - 1, lambda beyond: math.log(math.erfc(beyond + 1)), 0, 3, 8)
-    return (size < 1).select(size.multiply_add(slope, size), -_moderate_expm1(decay)).call("copysign", x)
+    """`1 - exp(-x * rate(x))`, where the rate is nearly linear."""
+    size = x.call("fabs")
+    size = (size > 4).select(4, size)  # From there on it rounds to 1.
+    return _moderate_expm1(size * _polynomial(size, _erfc_rate())).call("copysign", x)
+
+
+@functools.cache
+def _erfc_rate() -> list[float]:
+    """A fit of `log(erfc(x)) / x` at Chebyshev points, each weighted by its effect on the error of `erf`."""
+    points = 2 + 2 * np.polynomial.chebyshev.chebpts1(200)
+    tails = np.vectorize(math.erfc)(points)
+    weights = points * tails / (1 - tails) + 1e-6
+    series = np.polynomial.Chebyshev.fit(points, np.log(tails) / points, 7, w=weights)
+    return list(map(float, series.convert(kind=np.polynomial.Polynomial).coef))
 
 
 def sin(x: Vector) -> Vector:
@@ -208,12 +219,6 @@ def _moderate_expm1(x: Vector) -> Vector:
 
 def _power_of_two(exponent: Bits) -> Vector:
     return (exponent + 127 << 23).reinterpret()
-
-
-def _fitted(x: Vector, function: Callable[[float], float], low: float, high: float, degree: int) -> Vector:
-    """The polynomial that meets `function` at the Chebyshev points of a range."""
-    series = np.polynomial.Chebyshev.interpolate(np.vectorize(function), degree, [low, high])
-    return _polynomial(x, list(map(float, series.convert(kind=np.polynomial.Polynomial).coef)))
 
 
 def _polynomial(x: Vector, coefficients: Sequence[float]) -> Vector:
