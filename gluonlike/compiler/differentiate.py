@@ -7,6 +7,8 @@ from gluonlike.compiler.specialize import Expansion
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Node, Value, ancestors
 from gluonlike.core.trace import Symbolic
+from gluonlike.core.types import FLOAT32, is_half
+from gluonlike.ops.math.casting import Cast
 from gluonlike.ops.pullback import GradientSum, pullback
 from gluonlike.ops.tensor.gather import RowGradient
 
@@ -45,6 +47,13 @@ def differentiate(
     def send(value: Value, grad: Symbolic) -> None:
         sums.setdefault(value, GradientSum(value.type.shape)).add(grad)
 
+    def saved(value: Value) -> Any:
+        """Of a value that was widened from 16 bits, those are kept, at half the memory and traffic."""
+        op, sources = value.node.op, value.node.inputs
+        if isinstance(op, Cast) and op.dtype == FLOAT32 and is_half(sources[0].type.dtype):
+            return op(saved(sources[0]))
+        return trace.external(value, value.node.name, value.type)
+
     with Expansion(ctx) as trace:
         head_grads = [trace.variable(f"grad{head}", graph.outputs[head].type) for head in heads]
         for head, grad in zip(heads, head_grads, strict=True):
@@ -56,10 +65,7 @@ def differentiate(
             trace.origin = node.name
             visible = node.outputs[: len(node.op.output_names())]
             grads = [sums.pop(value).total() if value in sums else None for value in visible]
-            outputs, inputs = (
-                [trace.external(value, value.node.name, value.type) for value in values]
-                for values in (node.outputs, node.inputs)
-            )
+            outputs, inputs = ([saved(value) for value in values] for values in (node.outputs, node.inputs))
             needed = [bool(masks[value.node] & wanted_mask) for value in node.inputs]
             for value, grad in zip(
                 node.inputs, pullback(node.op, grads, outputs, inputs, needed), strict=True

@@ -9,8 +9,9 @@ import numpy as np
 
 from gluonlike.core.dispatch import call_reference
 from gluonlike.core.sizes import as_float, is_symbolic, most
-from gluonlike.core.types import Shape
+from gluonlike.core.types import Shape, is_half
 from gluonlike.kernels.buffers import Address
+from gluonlike.kernels.common.elementwise import has_loop_dtypes
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import kernel
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer, Vector
@@ -94,7 +95,7 @@ def _sum_last_axis(
         _sum_last_axis(program, _SUM, partial, target, rows, runs)
 
 
-@implements(SumOver, on="cpu")
+@implements(SumOver, on="cpu", when=has_loop_dtypes)
 def bind_sum(program: ProgramBuilder, op: SumOver, inputs: Sequence[View], outputs: Sequence[View]) -> None:
     source, shape = inputs[0].address, inputs[0].type.shape
     marked = [(axis in op.axes, size) for axis, size in enumerate(shape) if size > 1]
@@ -104,15 +105,19 @@ def bind_sum(program: ProgramBuilder, op: SumOver, inputs: Sequence[View], outpu
     ]
     sizes = [size for _, size in runs]
     stages = [position for position, (summed, _) in enumerate(runs) if summed]
+    (out,) = outputs
+    sums = program.scratch(out.type.size) if is_half(out.address.dtype) else out.address
     for position in reversed(stages):
         before, length, after = math.prod(sizes[:position]), sizes.pop(position), math.prod(sizes[position:])
-        target = outputs[0].address if position == stages[0] else program.scratch(before * after)
+        target = sums if position == stages[0] else program.scratch(before * after)
         if after == 1:
             _sum_last_axis(program, _SUM, source, target, before, length)
         else:
             terms = View.contiguous(source, before, length, after)
             launch_column_sums(program, PLAIN, terms.shape, [terms], [], [target])
         source = target
+    if sums != out.address:
+        program.backend.copy(program, out._replace(address=sums), out)
 
 
 @kernel
