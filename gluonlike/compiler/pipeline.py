@@ -14,6 +14,7 @@ from gluonlike.compiler.passes.head_layouts import absorb_head_layouts
 from gluonlike.compiler.passes.layouts import propagate_layouts
 from gluonlike.compiler.passes.numpy_values import lift_scalars, skip_booleans
 from gluonlike.compiler.passes.padding import absorb_padding
+from gluonlike.compiler.passes.strides import push_strides
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph
 from gluonlike.core.state import override, state
@@ -31,6 +32,7 @@ AFTER_DIFFERENTIATION: Sequence[Pass] = (
     fold_constants,
     merge_duplicates,
     absorb_padding,
+    push_strides,
     gather_sums,
     push_slices,
     simplify_views,

@@ -68,6 +68,20 @@ class ExpandThenFilter(Op, name="_expand_then_filter", in_mxnet=False):
         return f"{self.expansion!r} then {self.filtering!r}"
 
 
+class Subsample(Op, name="_subsample", in_mxnet=False):
+    """Every so many pixels of a channels-last image, from the first on."""
+
+    steps: tuple[int, ...]
+
+    def infer(self, data: ArrayType) -> ArrayType:
+        batch, *space, channels = data.shape
+        counts = ((size + step - 1) // step for size, step in zip(space, self.steps, strict=True))
+        return data.with_shape(batch, *counts, channels)
+
+    def forward(self, xp: Any, data: Array) -> Array:
+        return data[(slice(None), *(slice(None, None, step) for step in self.steps))]
+
+
 class Unstack(Op, name="_unstack", in_mxnet=False):
     """The rows of `product(stack, *weights)` that belong to each of the `count` factors in `stack`.
 

@@ -108,7 +108,7 @@ def test_an_expansion_fuses_with_its_depthwise_convolution_unless_it_is_needed_a
 
 
 def test_every_pass_is_tested_here():
-    assert {*JOBS, "fuse_expansions", "fold_parameters", "reuse_buffers"} == set(PASS_NAMES)
+    assert {*JOBS, "fuse_expansions", "push_strides", "fold_parameters", "reuse_buffers"} == set(PASS_NAMES)
 
 
 def test_the_environment_switches_passes_off(monkeypatch):

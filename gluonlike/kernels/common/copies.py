@@ -11,6 +11,7 @@ from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import implements
 from gluonlike.kernels.view import View
 from gluonlike.ops.primitives import Join, Narrow, Permute, Widen
+from gluonlike.ops.synthetic import Subsample
 
 
 def is_movable(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
@@ -20,6 +21,16 @@ def is_movable(op: Op, types: Sequence[ArrayType], backend: Backend) -> bool:
 @implements(Narrow, on="all", when=is_movable)
 def bind_narrow(program: ProgramBuilder, op: Narrow, inputs: Sequence[View], outputs: Sequence[View]) -> None:
     program.backend.copy(program, inputs[0].narrow(op.axis, op.start, op.length), outputs[0])
+
+
+@implements(Subsample, on="all", when=is_movable)
+def bind_subsample(
+    program: ProgramBuilder, op: Subsample, inputs: Sequence[View], outputs: Sequence[View]
+) -> None:
+    (pixels,), (out,) = inputs, outputs
+    for axis, step in enumerate(op.steps, 1):
+        pixels = pixels.narrow(axis, 0, out.shape[axis], step)
+    program.backend.copy(program, pixels, out)
 
 
 @implements(Widen, on="all", when=has_loop_dtypes)
