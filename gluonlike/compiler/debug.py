@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.profiling import CALL, COMPILED, Span, end_span
-from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.kernels.backend import Runnable
 from gluonlike.kernels.program import HostCall, ProgramBuilder
@@ -58,10 +57,10 @@ class TimedProgram:
     program: Runnable
     name: str
 
-    def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
+    def run(self, arrays: list[Array]) -> None:
         arena = getattr(self.program, "arena", None)
         with Span(self.name, CALL, nbytes=arena.nbytes if arena else 0):
-            self.program.run(arrays, tensors)
+            self.program.run(arrays)
 
     def at(self, variables: Sequence[int]) -> "TimedProgram":
         return TimedProgram(self.program.at(variables), self.name)

@@ -28,6 +28,7 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import INT64, Array, ArrayType
 from gluonlike.kernels.backend import Runnable, backend_for
 from gluonlike.kernels.buffers import Address, aligned
+from gluonlike.kernels.derived import derived_arrays
 from gluonlike.kernels.program import BYTE, ProgramBuilder
 from gluonlike.kernels.registry import in_slots
 from gluonlike.support.collector import collector_paused
@@ -147,7 +148,7 @@ class Plan:
             self.backend.allocate(self._residuals_type, varies) if self._has_residuals else _NOTHING
         )
         arrays.append(self._fold(static, self._setup, arrays) if self._setup and static else _NOTHING)
-        self._forward.run(arrays.copy(), inputs)
+        self._forward.run(arrays + self._derived(inputs, static) if self._cached else arrays.copy())
         return arrays
 
     def backward(self, heads: tuple[int, ...], wanted: tuple[int, ...]) -> BackwardProgram:
@@ -181,6 +182,10 @@ class Plan:
         values = (Value(twins[node], position) for node, position in self._residuals)
         derivative = differentiate(graph, heads, wanted, self.ctx)
         return self._compile_backward(derivative, dict(zip(values, addresses, strict=True)), heads)
+
+    def _derived(self, inputs: Sequence[Tensor], static: StaticInputs | None) -> list[Array]:
+        version = static.version() if static and self._derives_from_static else None
+        return derived_arrays(self._cached, inputs, self.backend.allocate, version)
 
     def _fold(self, static: StaticInputs, setup: Runnable, arrays: list[Array]) -> Array:
         version, (known, folded) = static.version(), self._folded[0]
@@ -221,7 +226,10 @@ class Plan:
         self._setup = self._link(setup, "setup") if setup.launches else None
         for value, address in zip(graph.outputs, outputs, strict=False):
             lowering.deliver(value, address)
-        self._forward = self._link(builder, "forward")
+        self._forward, self._cached = self._link(builder, "forward"), builder.cached
+        self._derives_from_static = all(
+            each.source >= len(types) - len(self._static) for each in self._cached
+        )
         self._residuals = {
             old: lowering.addresses[new].resolved()
             for old, new in zip(residuals, graph.outputs[count:], strict=True)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Container, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from gluonlike.core.context import Context
-from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, DType, Shape
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.expression import Formula, record
@@ -79,7 +78,7 @@ def unroll(
 
 
 class Runnable(Protocol):
-    def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None: ...
+    def run(self, arrays: list[Array]) -> None: ...
 
     def at(self, variables: Sequence[int]) -> "Runnable":
         """The program for these values of its symbolic sizes."""

@@ -14,6 +14,7 @@ from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType, Shape
 from gluonlike.kernels.backend import Backend, backend_for
 from gluonlike.kernels.buffers import Address, Buffer
+from gluonlike.kernels.derived import derived_arrays
 from gluonlike.kernels.expression import Formula, record
 from gluonlike.kernels.geometry import as_image
 from gluonlike.kernels.program import ProgramBuilder
@@ -56,10 +57,12 @@ class Binding:
         with activated(ctx):  # What is launched depends on the device.
             self.bind(builder, op, places[: len(types)], places[len(types) :])
             program, allocate = backend.link(builder), backend.allocate
+        cached = builder.cached
 
         def run(inputs: Sequence[Tensor]) -> list[Array]:
             outputs = [allocate(type) for type in results]
-            program.run([tensor._array for tensor in inputs] + outputs, inputs)
+            arrays = [tensor._array for tensor in inputs] + outputs
+            program.run(arrays + derived_arrays(cached, inputs, allocate) if cached else arrays)
             return outputs
 
         return run

@@ -41,9 +41,9 @@ def guarded(array, at_end):
 
 
 def guard_programs(at_end):
-    def run(program, arrays, tensors=()):
+    def run(program, arrays):
         copies = [None if array is None else guarded(array, at_end) for array in arrays]
-        unguarded(program, list(copies), tensors)
+        unguarded(program, list(copies))
         for array, copy in zip(arrays, copies, strict=True):
             if array is not None:
                 array[...] = copy

@@ -12,12 +12,10 @@ import numpy as np
 
 from gluonlike.core.memory import allocate
 from gluonlike.core.sizes import Quantity, Template, example_of, least, most
-from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array, ArrayType
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu import scheduler
 from gluonlike.kernels.cpu.thread_pool import shared_pool, thread_count
-from gluonlike.kernels.derived import derived_array
 from gluonlike.kernels.program import Launch, Layout, ProgramBuilder
 
 PARALLEL_FROM = 8_000
@@ -33,7 +31,6 @@ class Program:
     """
 
     def __init__(self, builder: ProgramBuilder, reuse_buffers: bool = True) -> None:
-        self._cached = builder.cached
         self._constants = [values for _, values in builder.constants]
         layout = Layout(builder, reuse_buffers)
         table = _Table(layout, builder.launches)
@@ -54,10 +51,8 @@ class Program:
         program._table, program._variables = self._pack_table(*fields), variables
         return program
 
-    def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
-        """Run over one array per slot. `tensors` own the stable ones. The list is used up."""
-        for derived in self._cached:
-            arrays.append(derived_array(derived, tensors[derived.source], allocate))
+    def run(self, arrays: list[Array]) -> None:
+        """Run over one array per slot, and then the builder's `cached` ones. The list is used up."""
         arrays += self._constants
         if self.arena:
             arrays.append(allocate(self.arena, briefly=True))

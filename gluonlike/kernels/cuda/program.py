@@ -1,12 +1,10 @@
 """Running a program on the current GPU. Launches are queued in order, and nothing waits for them."""
 
 import functools
-from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
-from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Array
 from gluonlike.kernels.backend import Runnable
 from gluonlike.kernels.buffers import Address
@@ -15,7 +13,6 @@ from gluonlike.kernels.cuda.fast_paths import Case, fast_path
 from gluonlike.kernels.cuda.launches import CupyCall
 from gluonlike.kernels.cuda.replay import FEWEST_LAUNCHES, Place, Replayer, Step, Steps
 from gluonlike.kernels.cuda.source import CudaKernel
-from gluonlike.kernels.derived import derived_array
 from gluonlike.kernels.program import BYTE, Launch, Layout, ProgramBuilder
 from gluonlike.support.locks import cached_property
 
@@ -25,16 +22,11 @@ class DeviceProgram(Runnable):
 
     def __init__(self, builder: ProgramBuilder, reuse_buffers: bool) -> None:
         self._layout, self._launches = Layout(builder, reuse_buffers), builder.launches
-        self.arena, self._allocate, self._cached = (
-            self._layout.arena,
-            builder.backend.allocate,
-            builder.cached,
-        )
+        self.arena = self._layout.arena
         self._host_constants = [values for _, values in builder.constants]
 
-    def run(self, arrays: list[Array], tensors: Sequence[Tensor] = ()) -> None:
+    def run(self, arrays: list[Array]) -> None:
         runner = self._runner
-        arrays += [derived_array(each, tensors[each.source], self._allocate) for each in self._cached]
         arrays += self._constants
         if self.arena:
             arrays.append(cupy().empty(max(self.arena.size, 8), BYTE))

@@ -73,9 +73,12 @@ def test_a_product_sees_every_kind_of_write(layer, write):
 
 def test_unchanged_weights_are_packed_once(layer):
     layer(X)
-    (packed,) = layer.weight.data()._storage.derived.values()
+    before = dict(layer.weight.data()._storage.derived)
     layer(X)
-    assert [array is packed for array in layer.weight.data()._storage.derived.values()] == [True]
+    after = layer.weight.data()._storage.derived
+    assert before
+    assert after.keys() == before.keys()
+    assert all(after[key] is packed for key, packed in before.items())
 
 
 def test_writes_through_an_escaped_view_are_seen_every_time(layer):

@@ -21,6 +21,8 @@ from gluonlike.kernels.expression import Expression
 
 BLOCK_ROWS = 48
 """Rows whose accumulators stay in the first-level cache until the epilogue runs."""
+_TALLEST_BLOCK = BLOCK_ROWS + MAX_HEIGHT // 2
+"""The last takes the few rows that would not repay a pass over the weights."""
 _BLOCK_DEPTH = 1024
 """This much of a panel stays in the second-level cache while a block of rows passes over it."""
 
@@ -76,7 +78,7 @@ def gemm_task(
     ]
     constants = [rest.vector() for _ in range(epilogue.count("constant"))]
     sums_stride = max_width(k.target) * k.lanes
-    sums = k.local_array(gates * BLOCK_ROWS * sums_stride)
+    sums = k.local_array(gates * _TALLEST_BLOCK * sums_stride)
     scratch += k.thread * scratch_size
 
     first_row, end_row = share(rows, k.task % row_tasks, row_tasks, k.lanes if copies else 1)
@@ -154,7 +156,7 @@ def gemm_task(
     def rows_of(block: Int, height: Int, panel: Panel) -> Iterator[Row]:
         for row in k.range(0, height):
             totals = sums.of(arithmetic.sums) + row * sums_stride
-            accumulators = [totals + gate * BLOCK_ROWS * sums_stride for gate in range(gates)]
+            accumulators = [totals + gate * _TALLEST_BLOCK * sums_stride for gate in range(gates)]
             yield Row(
                 k,
                 epilogue,
@@ -215,9 +217,13 @@ def gemm_task(
         for vectors in inlined:
             with k.when(panel.width == vectors):
                 reached.value = multiply_and_finish(panel, weights, vectors)
-        for block, height in k.blocks(reached.value, end_row, BLOCK_ROWS):
+        with k.forever() as done:
+            block = reached.value
+            k.jump_if(block >= end_row, done)
+            height = (end_row - block > _TALLEST_BLOCK).select(BLOCK_ROWS, end_row - block)
+            reached.value = block + height
             for gate in k.range(0, gates):
-                totals = sums + gate * BLOCK_ROWS * sums_stride
+                totals = sums + gate * _TALLEST_BLOCK * sums_stride
                 multiply_block(
                     block, height, panel, weights + gate * depth * panel.padded_columns, totals, gate
                 )
