@@ -1,7 +1,8 @@
 """Letting fused attention read and write its heads where they lie.
 
 Splitting a projection into heads, and merging them again, is a chain of slices, reshapes and permutations.
-Following the strides through that chain replaces its copies, and those of its gradient.
+Following the strides through that chain replaces its copies, and those of its gradient. Between layers
+that compute in bfloat16, it replaces the casts too.
 """
 
 from collections import defaultdict, deque
@@ -14,7 +15,8 @@ from gluonlike.core.dispatch import find_kernel
 from gluonlike.core.graph import Graph, Node, Value
 from gluonlike.core.op import Op
 from gluonlike.core.sizes import example_of
-from gluonlike.core.types import Shape
+from gluonlike.core.types import DType, Shape, is_bfloat16
+from gluonlike.ops.math.casting import Cast
 from gluonlike.ops.nn.fused_attention import FusedAttention, HeadLayout
 from gluonlike.ops.primitives import Broadcast, Narrow, Permute, ViewAs
 from gluonlike.ops.tensor.creation import Anchored
@@ -172,6 +174,18 @@ def _destination(
     return found
 
 
+def _narrowed(value: Value, uses: Mapping[Value, Sequence[Node | None]]) -> Value | None:
+    """The cast to bfloat16 that is the only use of `value`."""
+    user = uses[value][0] if len(uses[value]) == 1 else None
+    return Value(user) if user and isinstance(user.op, Cast) and is_bfloat16(user.op.dtype) else None
+
+
+def _before_widening(values: Sequence[Value], dtype: DType) -> list[Value]:
+    """What all `values` were cast from, if that is of `dtype`."""
+    originals = [value.node.inputs[0] for value in values if isinstance(value.node.op, Cast)]
+    return originals if [each.type.dtype for each in originals] == [dtype] * len(values) else []
+
+
 def absorb_head_layouts(graph: Graph, ctx: Context) -> Graph:
     fused = [
         (node, node.op) for node in graph.nodes if isinstance(node.op, FusedAttention) and node.op.is_plain
@@ -183,6 +197,12 @@ def absorb_head_layouts(graph: Graph, ctx: Context) -> Graph:
         strided = FusedAttention(
             (*layouts, layout), result.type.shape, op.logits, op.weights, op.masks, op.dropout
         )
+        narrow_result = _narrowed(result, uses)
+        if narrow_result and (narrow_sources := _before_widening(sources, narrow_result.type.dtype)):
+            new = new_node(strided, [*narrow_sources, *node.inputs[3:]], node.name)
+            if has_kernel(new, ctx):
+                replacements[narrow_result] = Value(new)
+                continue
         if has_kernel(new := new_node(strided, [*sources, *node.inputs[3:]], node.name), ctx):
             replacements[result] = Value(new)
     return substitute(graph, replacements)

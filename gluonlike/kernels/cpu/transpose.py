@@ -35,12 +35,14 @@ def transpose(
     *,
     element: str = "float32",
     in_pairs: bool = False,
+    into: str | None = None,
 ) -> None:
     """`target[j, i] = source[i, j]` for a source of `rows` by `columns`.
 
     `in_pairs`, each of those rows is two of bfloat16, and the target gets the words of `load_pairs`.
+    `into` is the target's element, if it differs.
     """
-    source, target = source.of("bfloat16" if in_pairs else element), target.of(element)
+    source, target = source.of("bfloat16" if in_pairs else element), target.of(into or element)
     half_stride, source_stride = source_stride, source_stride * (1 + in_pairs)
 
     def load(line: Pointer, mask: Bool | None = None) -> Vector:

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand, operator_named
-from gluonlike.core.types import INT64, ArrayType, Shape
+from gluonlike.core.types import INT64, ArrayType, DType, Shape
 from gluonlike.ops.checks import broadcast_shapes
 from gluonlike.ops.math.binary import SameShape
+from gluonlike.ops.math.casting import accumulating, cast
 from gluonlike.ops.math.matrix import MatMul
 from gluonlike.ops.math.selection import Keep, Select
 from gluonlike.ops.nn.dropout import SeededDropout
@@ -128,6 +129,7 @@ class FusedAttention(Op, name="_fused_attention", in_mxnet=False):
 
     The inputs are the arrays that hold queries, keys and values, then the masks, and a seed if there is
     `dropout`. `logits` is affine in the scores, and `weights` is linear.
+    The masks and the softmax are float32 even where the matrices are bfloat16.
 
     The residuals are each query's log-sum-exp, and how many keys it read. The former is in two parts, the
     largest logit and the sum, since beside a logit of -1e9 the sum would be rounded away.
@@ -161,12 +163,16 @@ class FusedAttention(Op, name="_fused_attention", in_mxnet=False):
         return 1 + max(layout.source for layout in self.heads[:3])
 
     def infer(self, *inputs: ArrayType) -> list[ArrayType]:
-        per_query = inputs[0].with_shape(*self.heads[0].shape[:2])
+        per_query = ArrayType(self.heads[0].shape[:2], accumulating(inputs[0].dtype))
         return [inputs[0].with_shape(*self.shape), per_query, per_query, ArrayType(per_query.shape, INT64)]
+
+    def widened(self, dtype: DType) -> None:
+        """Its residuals would not suit the gradient's kernel, so it takes 16 bits whole or not at all."""
 
     def expand(self, *inputs: Operand) -> Any:
         weights = self._dropped(evaluate(self._whole(), self._leaves(inputs), _apply), inputs)
-        return self.heads[3].written(MatMul()(weights, self._matrices(2, inputs)), self.shape)
+        mixed = cast(MatMul()(weights, self._matrices(2, inputs)), inputs[0].type.dtype)
+        return self.heads[3].written(mixed, self.shape)
 
     def backward(self, grad: Operand, outs: Sequence[Operand], *inputs: Operand) -> Gradients:
         gradient = FusedAttentionGradient(self)(grad, *outs, *inputs)
@@ -189,7 +195,7 @@ class FusedAttention(Op, name="_fused_attention", in_mxnet=False):
             onward = zip(tree.arguments, grads, strict=True)
             return [term for each, part in onward if part is not None for term in arriving(each, part)]
 
-        for_weights = MatMul(transpose_b=True)(self.heads[3].read(grad), self._matrices(2, inputs))
+        for_weights = MatMul(transpose_b=True)(_widened(self.heads[3].read(grad)), self._matrices(2, inputs))
         if terms := arriving(self._whole(), self._dropped(for_weights, inputs)):
             total = functools.reduce(operator.add, terms)
             return self.masks[number].gradient(total, inputs[self.sources + number])
@@ -202,7 +208,7 @@ class FusedAttention(Op, name="_fused_attention", in_mxnet=False):
         return tree
 
     def _matrices(self, role: int, inputs: Sequence[Operand]) -> Any:
-        return self.heads[role].read(inputs[self.heads[role].source])
+        return _widened(self.heads[role].read(inputs[self.heads[role].source]))
 
     def _leaves(self, inputs: Sequence[Operand]) -> list[Operand]:
         masks = map(MaskLayout.read, self.masks, inputs[self.sources :])
@@ -218,6 +224,10 @@ class FusedAttention(Op, name="_fused_attention", in_mxnet=False):
             lambda op, *earlier: [*(name for names in earlier for name in names), op.name.lstrip("_")],
         )
         return f"fused_attention[{' '.join(steps + ['dropout'] * bool(self.dropout))}]"
+
+
+def _widened(matrices: Operand) -> Any:
+    return cast(matrices, accumulating(matrices.type.dtype))
 
 
 def _apply(op: Op, *arguments: Operand) -> Any:

@@ -4,9 +4,10 @@ import contextlib
 
 import numpy as np
 import pytest
+import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gluonlike import autograd, nd, nn, rnn
+from gluonlike import autograd, nd, nn, random, rnn
 from gluonlike.core.precision import using_policy
 from gluonlike.core.types import ArrayType, as_dtype, float_limits
 from gluonlike.kernels.cpu import program
@@ -226,3 +227,62 @@ def test_mixed_prediction_serves_changing_sizes(dtype):
         for image, wanted in zip(images, expected, strict=True):
             tolerance = 3 * float(float_limits(dtype).eps) * abs(wanted).max()
             assert_allclose(net(image).asnumpy(), wanted, atol=tolerance)
+
+
+def is_paired(dtype):
+    return dtype.name == "bfloat16" and current_target().has_bfloat16_dot
+
+
+def attention_in_float64(query, key, value, bias, grad, causal):
+    """The result and all four gradients."""
+    logits = query @ key.mT / query.shape[-1] ** 0.5 + bias
+    if causal:
+        logits = np.where(np.tri(*logits.shape[-2:], key.shape[1] - query.shape[1]), logits, -np.inf)
+    weights = scipy.special.softmax(logits, -1)
+    for_weights = grad @ value.mT
+    for_logits = weights * (for_weights - (for_weights * weights).sum(-1, keepdims=True))
+    for_scores = for_logits / query.shape[-1] ** 0.5
+    return weights @ value, for_scores @ key, for_scores.mT @ query, weights.mT @ grad, for_logits
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_attention_follows_float64_at_odd_and_even_sizes(dtype, causal, monkeypatch):
+    # What a kernel reads without having written it is then NaN.
+    monkeypatch.setattr(program, "allocate", lambda type, briefly: np.full(type.shape, 255, type.dtype))
+    for queries, keys, width, value_width in (3, 3, 2, 2), (64, 96, 16, 66), (67, 131, 34, 6), (9, 12, 5, 4):
+        shapes = (2, queries, width), (2, keys, width), (2, keys, value_width), (2, queries, keys)
+        values = [np.random.default_rng(n).integers(-8, 9, shape) / 8 for n, shape in enumerate(shapes)]
+        block = Call(lambda q, k, v, b: nn.scaled_dot_product_attention(q, k, v, bias=b, causal=causal))
+        actual = results_and_gradients(block, values, dtype)
+        grad = np.random.default_rng(1).integers(-2, 3, actual[0].shape)
+        for got, wanted in zip(actual, attention_in_float64(*values, grad, causal), strict=True):
+            tolerance = 2 * float(float_limits(dtype).eps) * abs(wanted).max()
+            assert_allclose(got.astype(np.float64), wanted, atol=tolerance)
+        (line,) = (line for line in block.explain().splitlines() if "= fused_attention[" in line)
+        assert ("bfloat16" in line) == (is_paired(dtype) and width % 2 == 0)
+
+
+def test_attention_drops_the_same_weights_in_any_type(dtype):
+    values = [np.random.default_rng(seed).integers(-8, 9, (2, 21, 8)) / 8 for seed in range(3)]
+    outcomes = []
+    for each in dtype, "float32":
+        random.seed(0)
+        block = Call(lambda *matrices: nn.scaled_dot_product_attention(*matrices, dropout=0.5))
+        outcomes.append(results_and_gradients(block, values, each))
+    for got, wanted in zip(*outcomes, strict=True):
+        tolerance = 2 * float(float_limits(dtype).eps) * abs(wanted).max()
+        assert_allclose(got.astype(np.float32), wanted, atol=tolerance)
+
+
+def test_mixed_precision_gives_attention_the_projections_as_they_are(dtype):
+    layer = nn.MultiHeadAttention(16, 2)
+    layer.initialize("xavier")
+    values = [np.random.default_rng(0).standard_normal((2, 11, 16))]
+    expected = results_and_gradients(layer, values, "float32")
+    layer.hybridize()
+    with using_policy(amp.policy_for(dtype)):
+        actual = results_and_gradients(layer, values, "float32")
+    for got, wanted in zip(actual, expected, strict=True):
+        assert_allclose(got, wanted, atol=3 * float(float_limits(dtype).eps) * abs(wanted).max())
+    (line,) = (line for line in layer.explain().splitlines() if "= fused_attention[" in line)
+    assert ("bfloat16" in line) == is_paired(dtype)

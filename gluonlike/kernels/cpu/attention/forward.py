@@ -14,15 +14,18 @@ from gluonlike.kernels.cpu.attention.tiles import (
     Masking,
     Masks,
     Matrix,
+    as_word,
     block_size,
-    copy_rows,
     is_supported,
     multiply,
     own_buffer,
+    rows_of_word,
     tile_size,
     transposed_stride,
+    values_in,
     weight_of,
     whole_tiles,
+    words_in,
     workspace,
 )
 from gluonlike.kernels.cpu.gemm.microkernel import MAX_HEIGHT
@@ -32,7 +35,6 @@ from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
 from gluonlike.kernels.cpu.llvm.target import current_target
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer, Vector
 from gluonlike.kernels.cpu.loops import tasks_for
-from gluonlike.kernels.cpu.transpose import transpose
 from gluonlike.kernels.program import Argument, ProgramBuilder
 from gluonlike.kernels.registry import ceil_div, implements
 from gluonlike.kernels.view import View
@@ -57,23 +59,26 @@ def attend(
     rest: Arguments,
     *,
     masking: Masking,
+    element: str,
 ) -> None:
     """`shares` tasks take turns at the blocks of one matrix, which evens out a causal mask's work."""
     item, size, tile = k.task // shares, block_size(k.target), tile_size(k.target)
-    query, key, value, out = (Matrix.read(rest, item) for _ in range(4))
+    query, key, value, out = (Matrix.read(rest, item, element) for _ in range(4))
     key_rows, value_columns, query_panel, logits, sums = (own_buffer(k, rest) for _ in range(5))
     masks = Masks(k, masking, rest, item, queries, keys)
     peak, total, bound, weights = (k.local_array(floats) for floats in (size, size, size, tile * size))
 
-    copy_rows(k, *key, keys, width, key_rows, width)
-    transpose(k, *value, keys, value_width, value_columns, transposed_stride(keys))
-    largest_key = _largest_magnitude(k, key_rows, keys * width) if masking.varies else None
+    run, depth = key.run, width // key.run
+    key.copy_words(k, keys, width, key_rows)
+    value.copy_columns(k, keys, value_width, value_columns)
+    largest_key = _largest_magnitude(k, key_rows.of(element), keys * width) if masking.varies else None
 
     def bound_scores(block: Block, largest_key: Vector) -> None:
         for column, _ in block.columns():
             norm = k.variable(k.vector(0))
-            for row in k.range(0, width):
-                norm.value += k.load(query_panel + (row * block.padded + column)).call("fabs")
+            for row in k.range(0, depth):
+                for each in values_in(k.load(query_panel + (row * block.padded + column)), run):
+                    norm.value += each.call("fabs")
             k.store(bound + column, norm.value * largest_key * _ROUNDING_ALLOWANCE)
 
     def drop_masked_keys(block: Block, first: Int, end: Variable[Int]) -> None:
@@ -94,8 +99,8 @@ def attend(
                 drop_masked_keys(block, first, end)
             k.jump_if(first >= end.value, done)
             reached.value = stop = (first + _KEYS_BETWEEN_CHECKS).at_most(end.value)
-            rows = key_rows + first * width, width, whole_tiles(stop - first, keys - first), width
-            multiply(k, *rows, query_panel, block.vectors, logits + first * size, 0)
+            rows = key_rows + first * depth, depth, whole_tiles(stop - first, keys - first), depth
+            multiply(k, *rows, query_panel, block.vectors, logits + first * size, 0, run=run)
             for column, _ in block.columns():
                 highest = k.variable(k.load(peak + column))
                 for row in k.range(first, stop):
@@ -110,14 +115,16 @@ def attend(
         for first, count in k.blocks(0, end, tile):
             for column, _ in block.columns():
                 highest, subtotal = k.load(peak + column), k.variable(k.vector(0))
-                for row in k.range(0, count):
-                    share = weight_of(k.load(logits + ((first + row) * size + column)) - highest)
-                    subtotal.value += share
-                    (weight,) = masks.weights([share], first + row, column)
-                    k.store(weights + (row * block.padded + column), weight)
+                for row in k.range(0, count, run):
+                    parts: list[Vector] = []
+                    for each, if_inside in rows_of_word(row, count, run):
+                        share = weight_of(k.load(logits + ((first + each) * size + column)) - highest)
+                        subtotal.value += if_inside(share)
+                        parts += map(if_inside, masks.weights([share], first + each, column))
+                    k.store(weights + (row // run * block.padded + column), as_word(parts))
                 k.store(total + column, k.load(total + column) + subtotal.value)
-            columns = value_columns + first, transposed_stride(keys), value_width, count
-            multiply(k, *columns, weights, block.vectors, sums, first)
+            columns = value_columns + first // run, transposed_stride(keys), value_width, words_in(count, run)
+            multiply(k, *columns, weights, block.vectors, sums, first, run=run)
 
     for start in k.range(k.task % shares * size, queries, shares * size):
         block, offset = Block(k, start, queries), item * queries + start
@@ -165,4 +172,5 @@ def bind_attention(
     arguments += workspace(program, tasks, keys * width, value_width * transposed_stride(keys))
     arguments += workspace(program, tasks, width * size, keys * size, value_width * size)
     masking, for_masks = Masking.bind(program, op, inputs, tasks)
-    program.launch(attend.variant(masking=masking), *arguments, *for_masks, tasks=tasks, work=work)
+    variant = attend.variant(masking=masking, element=out.type.dtype.name)
+    program.launch(variant, *arguments, *for_masks, tasks=tasks, work=work)

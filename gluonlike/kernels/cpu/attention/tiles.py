@@ -1,21 +1,33 @@
-"""What the two attention kernels share: their arguments, their products, and the masks of a tile."""
+"""What the two attention kernels share: their arguments, their products, and the masks of a tile.
+
+The matrices are float32, or bfloat16 where the CPU has a dot product for that. Each factor of a product is
+then paired along the axis that is summed over, as in `gemm.operands`. Scores and sums are always float32.
+"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from gluonlike.core.sizes import if_less, least
 from gluonlike.core.types import FLOAT32, ArrayType
 from gluonlike.kernels.backend import Backend
-from gluonlike.kernels.cpu.gemm.microkernel import MAX_HEIGHT, gemm_microkernel, max_width
+from gluonlike.kernels.cpu.gemm.microkernel import (
+    BFLOAT16_PAIRS,
+    FLOATS,
+    MAX_HEIGHT,
+    gemm_microkernel,
+    max_width,
+)
 from gluonlike.kernels.cpu.gemm.offsets import Grid
+from gluonlike.kernels.cpu.gemm.operands import arithmetic_for
+from gluonlike.kernels.cpu.llvm import halves
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, routine
 from gluonlike.kernels.cpu.llvm.target import Target, current_target
 from gluonlike.kernels.cpu.llvm.values import Bool, Int, Pointer, Vector
 from gluonlike.kernels.cpu.loops import evaluate as emit
 from gluonlike.kernels.cpu.thread_pool import thread_count
-from gluonlike.kernels.cpu.transpose import transpose
+from gluonlike.kernels.cpu.transpose import load_pairs, transpose
 from gluonlike.kernels.expression import Expression, record
 from gluonlike.kernels.program import Argument, ProgramBuilder
 from gluonlike.kernels.registry import ceil_div
@@ -43,7 +55,10 @@ def tile_size(target: Target) -> int:
 def is_supported(op: FusedAttention, types: Sequence[ArrayType], backend: Backend) -> bool:
     batch_axes = *(len(each.axes) - 3 for each in op.heads), *(len(each.batch) for each in op.masks)
     # One query would fill one lane. GEMV serves it, and reads the keys just once.
-    return types[0].dtype == FLOAT32 and max(batch_axes) <= _MOST_BATCH_AXES and op.heads[0].shape[1] != 1
+    if max(batch_axes) > _MOST_BATCH_AXES or op.heads[0].shape[1] == 1:
+        return False
+    is_paired = arithmetic_for(types[0].dtype) == BFLOAT16_PAIRS
+    return all(each.shape[2] % 2 == 0 for each in op.heads) if is_paired else types[0].dtype == FLOAT32
 
 
 def workspace(program: ProgramBuilder, tasks: int, *sizes: int) -> list[Argument]:
@@ -76,22 +91,83 @@ class Matrix(NamedTuple):
         return [heads.address, starts.table(program), heads.strides[-2]]
 
     @classmethod
-    def read(cls, rest: Arguments, item: Int) -> "Matrix":
+    def read(cls, rest: Arguments, item: Int, element: str = "float32") -> "Matrix":
         """Matrix number `item` of those that `arguments` described."""
-        return cls(rest.pointer() + rest.pointer().word(item).load_int(), rest.integer())
+        return cls(rest.pointer().of(element) + rest.pointer().word(item).load_int(), rest.integer())
+
+    @property
+    def run(self) -> int:
+        """The elements in a word."""
+        return 2 if self.start.element == "bfloat16" else 1
 
     def from_row(self, row: Int) -> "Matrix":
         return Matrix(self.start + row * self.stride, self.stride)
 
+    def as_words(self) -> "Matrix":
+        """As a factor whose rows are summed along."""
+        return Matrix(self.start.of("float32"), self.stride // self.run)
+
+    def copy_words(self, k: Builder, rows: Int, width: Int, target: Pointer) -> None:
+        copy_rows(k, *self.as_words(), rows, width // self.run, target, width // self.run)
+
+    def copy_columns(self, k: Builder, rows: Int, width: Int, target: Pointer) -> None:
+        """Its transpose, in words. A last row pairs with zeros."""
+        stride = transposed_stride(rows)
+        transpose(k, *self, rows // self.run, width, target, stride, in_pairs=self.run == 2)
+        if self.run == 2:
+            with k.when(rows % 2 == 1):
+                for column in k.range(0, width):
+                    word = k.broadcast(self.from_row(rows - 1).start + column).reinterpret() >> 16
+                    (target + (column * stride + rows // 2)).store_float(word.reinterpret())
+
+
+def words_in(count: Int, run: int) -> Int:
+    return (count + run - 1) // run
+
+
+def as_word(values: Sequence[Vector]) -> Vector:
+    """One value as it is, or two rounded to bfloat16."""
+    if len(values) == 1:
+        return values[0]
+    low, high = (each.wrap(halves.rounded(each.code, "bfloat16", each.ir)).reinterpret() for each in values)
+    return (low >> 16 | high).reinterpret()
+
+
+def values_in(word: Vector, run: int) -> list[Vector]:
+    bits = word.reinterpret()
+    return [word] if run == 1 else [(bits << 16).reinterpret(), (bits & 0xFFFF0000).reinterpret()]
+
+
+def rows_of_word(first: Int, count: Int, run: int) -> list[tuple[Int, Callable[[Vector], Vector]]]:
+    """The rows that share a word, each with what makes its value zero if it lies beyond `count`."""
+    second = (first + 1).at_most(count - 1), lambda value: (first + 1 < count).select(value, 0)
+    return [(first, lambda value: value), second][:run]
+
 
 @routine
 def copy_rows(
-    k: Builder, source: Pointer, source_stride: Int, rows: Int, columns: Int, target: Pointer, stride: Int
+    k: Builder,
+    source: Pointer,
+    source_stride: Int,
+    rows: Int,
+    columns: Int,
+    target: Pointer,
+    stride: Int,
+    *,
+    into: str = "float32",
+    in_pairs: bool = False,
 ) -> None:
-    for row in k.range(0, rows):
+    """`in_pairs`, each two rows of bfloat16 become one of words."""
+    source, target, run = source.of("bfloat16" if in_pairs else "float32"), target.of(into), 1 + in_pairs
+    for row in k.range(0, rows, run):
+        line, odd = (source + each.at_most(rows - 1) * source_stride for each in (row, row + 1))
         for column, mask in k.spans(0, columns):
-            values = k.load(source + (row * source_stride + column), mask)
-            k.store(target + (row * stride + column), values, mask)
+            if in_pairs:
+                word = load_pairs(k, line + column, odd + column, mask).reinterpret()
+                values = (row + 1 < rows).select(word, word & 0xFFFF).reinterpret()
+            else:
+                values = k.load(line + column, mask)
+            k.store(target + (row // run * stride + column), values, mask)
 
 
 def clear(k: Builder, target: Pointer, floats: Int) -> None:
@@ -110,14 +186,30 @@ def multiply(
     vectors: Int,
     sums: Pointer,
     resume: Int,
+    *,
+    run: int,
 ) -> None:
-    """`sums = a @ panel`, or `+=` if `resume`, for a panel of so many `vectors`."""
+    """`sums = a @ panel`, or `+=` if `resume`, for a panel of so many `vectors`. Both are in words."""
+    arithmetic = BFLOAT16_PAIRS if run == 2 else FLOATS
     offsets = k.local_array(2 * MAX_HEIGHT)
     for line in range(MAX_HEIGHT):
         offsets.word(line).store_int(stride * line)
     for row, height in k.blocks(0, rows, MAX_HEIGHT):
         lines, into = (a + row * stride, offsets, offsets), sums + row * block_size(k.target)
-        gemm_microkernel(k, height, vectors, depth, *lines, panel, into, resume, panel, 0, gathers=False)
+        gemm_microkernel(
+            k,
+            height,
+            vectors,
+            depth,
+            *lines,
+            panel,
+            into,
+            resume,
+            panel,
+            0,
+            gathers=False,
+            arithmetic=arithmetic,
+        )
 
 
 def whole_tiles(count: Int, limit: Int) -> Int:
@@ -155,14 +247,16 @@ class Block:
             yield column, self._k.first_lanes(count)
 
     def pack(self, matrix: Matrix, width: Int, panel: Pointer) -> None:
-        """Its rows of `matrix`, as the columns of a panel."""
+        """Its rows of `matrix`, as the columns of a panel of words."""
+        depth = width // matrix.run
         with self._k.when(self.count < self.padded):
-            clear(self._k, panel, width * self.padded)
-        transpose(self._k, *matrix.from_row(self.first), self.count, width, panel, self.padded)
+            clear(self._k, panel, depth * self.padded)
+        transpose(self._k, *matrix.from_row(self.first).as_words(), self.count, depth, panel, self.padded)
 
     def unpack(self, sums: Pointer, width: Int, matrix: Matrix) -> None:
         """The columns of `sums`, as its rows of `matrix`."""
-        transpose(self._k, sums, block_size(self._k.target), width, self.count, *matrix.from_row(self.first))
+        rows, into = matrix.from_row(self.first), matrix.start.element
+        transpose(self._k, sums, block_size(self._k.target), width, self.count, *rows, into=into)
 
 
 class Masking(NamedTuple):
