@@ -8,7 +8,7 @@ the micro-kernel's instruction differs. Elsewhere a word is one element, widened
 import functools
 import math
 
-from gluonlike.core.sizes import least
+from gluonlike.core.sizes import example_of, least
 from gluonlike.core.types import FLOAT32, DType, is_bfloat16, is_half
 from gluonlike.kernels.backend import Matrix
 from gluonlike.kernels.buffers import Address
@@ -77,9 +77,10 @@ def _pad_rows(factor: View, axis: int, program: ProgramBuilder, source: Address,
     """A row of odd length ends in a zero, since what follows it in memory may be NaN."""
     rows, depth = View(source, factor.shape[: axis + 1], factor.strides[: axis + 1]), factor.shape[axis]
     padded = View.contiguous(words._replace(dtype=source.dtype), *factor.shape[:axis], 2 * ceil_div(depth, 2))
+    if depth % 2:  # Short rows are cleared sooner all at once.
+        is_short = example_of(depth) < current_target().lanes
+        program.backend.fill(program, 0, padded if is_short else padded.narrow(axis, depth, 1))
     program.backend.copy(program, rows, padded.narrow(axis, 0, depth))
-    if depth % 2:
-        program.backend.fill(program, 0, padded.narrow(axis, depth, 1))
 
 
 def _interleave(factor: View, axis: int, program: ProgramBuilder, source: Address, words: Address) -> None:
