@@ -13,6 +13,7 @@ from llvmlite import ir
 from gluonlike.kernels.cpu.gemm.offsets import LOOKAHEAD
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import routine
+from gluonlike.kernels.cpu.llvm.halves import BFLOAT
 from gluonlike.kernels.cpu.llvm.target import INT8_DOT_FEATURES, Target
 from gluonlike.kernels.cpu.llvm.values import I8, I16, I32, Bits, Int, Pointer, Vector, intrinsic
 
@@ -85,18 +86,6 @@ def add_quad_products(k: Builder, total: Bits, left: Vector, weights: Vector) ->
     return total.wrap(intrinsic(k.code, name, total.ir.type, total.ir, *factors))
 
 
-class _BFloatType(ir.Type):  # type: ignore[misc]
-    """llvmlite has no class for it."""
-
-    width = 16
-
-    def _to_string(self) -> str:
-        return "bfloat"
-
-
-_BFLOAT = _BFloatType()
-
-
 def add_bfloat16_products(k: Builder, total: Vector, left: Vector, weights: Vector) -> Vector:
     """`total`, plus the two products of each lane. Both instructions take subnormal numbers for zero."""
     name = (
@@ -104,7 +93,7 @@ def add_bfloat16_products(k: Builder, total: Vector, left: Vector, weights: Vect
         if k.target.is_x86
         else "llvm.aarch64.neon.bfdot.v4f32.v8bf16"
     )
-    factors = (_split(k, factor, _BFLOAT) for factor in (left, weights))
+    factors = (_split(k, factor, BFLOAT) for factor in (left, weights))
     return total.wrap(intrinsic(k.code, name, total.ir.type, total.ir, *factors))
 
 

@@ -12,6 +12,7 @@ from gluonlike.kernels.cpu.gemm.microkernel import (
     multiply_in_registers,
 )
 from gluonlike.kernels.cpu.gemm.packing import NextPanel, Order, Panel, pack_rows
+from gluonlike.kernels.cpu.llvm import halves
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
 from gluonlike.kernels.cpu.llvm.values import Bool, Int, Pointer, Vector
@@ -67,6 +68,8 @@ def gemm_task(
     """
     a, b, gathers = a.of(arithmetic.left), b.of(arithmetic.right), left == "gathered"
     copies = left in COPIED
+    if arithmetic.holds_bfloat16:  # As the dot product does.
+        halves.flush_subnormals(k.code)
     if left in ("gathered", "gathered across"):
         row_offsets, column_offsets, run = rest.pointer(), rest.pointer(), rest.integer()
     else:

@@ -15,6 +15,27 @@ _REBIAS = (127 - 15) << 23
 """The difference between the exponents of one number in float32 and in float16."""
 
 
+class _BFloatType(ir.Type):  # type: ignore[misc]
+    """llvmlite has no class for it."""
+
+    width = 16
+
+    def _to_string(self) -> str:
+        return "bfloat"
+
+
+BFLOAT = _BFloatType()
+
+
+def flush_subnormals(code: Any) -> None:
+    """Let this function round with AVX512-BF16's one instruction, which takes subnormal numbers for zero."""
+    code.module.flushes_bfloat16 = code.module.target.has("avx512bf16")
+
+
+def _flushes(code: Any) -> bool:
+    return getattr(code.module, "flushes_bfloat16", False)
+
+
 def widen(code: Any, element: str, halves: Any) -> Any:
     words, floats = _like(halves, ir.IntType(32)), _like(halves, ir.FloatType())
     if element == "bfloat16":
@@ -35,6 +56,8 @@ def widen(code: Any, element: str, halves: Any) -> Any:
 
 def narrow(code: Any, element: str, values: Any) -> Any:
     words, halves = _like(values, ir.IntType(32)), _like(values, ir.IntType(16))
+    if element == "bfloat16" and _flushes(code):
+        return code.bitcast(code.fptrunc(values, _like(values, BFLOAT)), halves)
     if element == "bfloat16":
         return code.trunc(code.lshr(_nearest_bfloat16(code, values), words(16)), halves)
     if code.module.target.converts_float16:
@@ -55,14 +78,14 @@ def narrow(code: Any, element: str, values: Any) -> Any:
 
 def rounded(code: Any, element: str, values: Any) -> Any:
     """The floats that storing `values` as `element` and loading them again would give."""
-    if element == "float16":
+    if element == "float16" or _flushes(code):
         return widen(code, element, narrow(code, element, values))
     bits = _nearest_bfloat16(code, values)
     return code.bitcast(code.and_(bits, bits.type(0xFFFF0000)), values.type)
 
 
 def _nearest_bfloat16(code: Any, values: Any) -> Any:
-    """In the upper halves. AVX512-BF16's own conversion would flush subnormal numbers to zero."""
+    """In the upper halves."""
     words = _like(values, ir.IntType(32))
     is_nan = code.fcmp_unordered("!=", values, values)  # A carry could make it infinity, or zero.
     return code.select(is_nan, words(0x7FC00000), _carried(code, code.bitcast(values, words), 16))
