@@ -1,5 +1,6 @@
 """Single operators in eager PyTorch."""
 
+import numpy as np
 import torch
 
 from benchmarks.frameworks import Step, arrays
@@ -12,4 +13,11 @@ def build(model: OperatorCall) -> Step:
         return lambda: function(torch, *inputs).numpy()
     head = torch.tensor(arrays.targets(*function(torch, *inputs).shape))
     variables = [tensor.requires_grad_() for tensor in inputs if tensor.is_floating_point()]
-    return lambda: torch.autograd.grad(function(torch, *inputs), variables, head)[0].numpy()
+
+    def step() -> np.ndarray:
+        for tensor in variables:
+            tensor.grad = None  # As `zero_grad` does, so that a new gradient is handed over and not added.
+        function(torch, *inputs).backward(head)
+        return variables[0].grad.numpy()
+
+    return step

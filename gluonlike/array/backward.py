@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gluonlike.array.mutation import beside
+from gluonlike.compiler.gradient_rules import compiled_pullback, is_worth_compiling
 from gluonlike.compiler.in_place import copy_in_place
 from gluonlike.core.anomaly import check_gradients, has_nan
 from gluonlike.core.devices import activated
@@ -138,6 +139,8 @@ class BackwardPass:
     def _pull_back(self, entry: Entry, grads: Sequence[Any]) -> list[Any]:
         wanted = [self._leads_on(parent) for parent in entry.parents]
         if isinstance(entry, OperatorEntry):
+            if not self._is_checked and is_worth_compiling(entry, grads[0]):
+                return compiled_pullback(entry, grads[0], wanted, list(map(self._destination, entry.parents)))
             linked = state.recording
             return pullback(
                 entry.op, grads, entry.restored_outputs(linked), entry.restored_inputs(linked), wanted

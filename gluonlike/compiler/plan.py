@@ -136,13 +136,17 @@ class Plan:
         arrays: list[Array],
         static: StaticInputs | None = None,
         seeds: Array | None = None,
+        into: Sequence[Array] = (),
     ) -> list[Array]:
-        """Extend the inputs' `arrays` to every forward slot. `seeds` repeats an earlier run's randomness."""
+        """Extend the inputs' `arrays` to every forward slot. `seeds` repeats an earlier run's randomness.
+
+        The outputs are new arrays, unless they go `into` given ones.
+        """
         if seeds is None:
             keys = [rng.next_key() for _ in range(self._seeds)]
             seeds = self.backend.upload(np.array(keys, INT64)) if keys else _NOTHING
         arrays.append(seeds)
-        arrays += map(self.backend.allocate, self.output_types)
+        arrays += into or map(self.backend.allocate, self.output_types)
         varies = self._member_of is not None  # A block of just this size may never be wanted again.
         arrays.append(
             self.backend.allocate(self._residuals_type, varies) if self._has_residuals else _NOTHING

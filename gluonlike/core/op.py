@@ -46,6 +46,8 @@ class Op:
     compiles_alone: ClassVar[bool] = False
     """Whether an eager call of this composite on large arrays runs as a plan, in which its parts fuse.
     A recorded call then keeps its inputs alive, which would double the memory of `softmax`, for one."""
+    compiles_gradient: ClassVar[bool] = False
+    """Whether an eager call's gradient may run as a plan on large arrays. No attribute may be a size."""
     has_dynamic_shape: ClassVar[bool] = False
     """Whether a size of the results depends on values. `infer` then gives its upper bound."""
     in_mxnet: ClassVar[bool] = True

@@ -61,6 +61,8 @@ array_math = functools.cache(ArrayMath)
 class Elementwise(Op):
     """Inputs of one element type are broadcast together."""
 
+    compiles_gradient = True
+
     def formula(self, *operands: Any, **_: Any) -> Any:
         """`formula(m, *inputs)`. It may branch on attributes, but not on values: use `m.where`."""
         raise NotImplementedError
@@ -78,6 +80,8 @@ class Elementwise(Op):
 
 class RowWise(Op):
     """A formula that may also use `m.row_sum` and `m.row_max`, along the last axis of its first input."""
+
+    compiles_gradient = True
 
     def formula(self, *operands: Any, **_: Any) -> Any:
         raise NotImplementedError

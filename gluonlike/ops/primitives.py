@@ -132,6 +132,7 @@ class Join(Op, name="_join", in_mxnet=False):
     """The inputs, one after another along an axis."""
 
     inputs = ("*data",)
+    compiles_gradient = True
     axis: int
 
     def infer(self, *parts: ArrayType) -> ArrayType:
@@ -203,6 +204,7 @@ class Broadcast(Op, name="_broadcast", in_mxnet=False):
 class SumOver(Op, name="_sum_over", in_mxnet=False):
     """The sum over `axes` (ascending), which stay with size 1."""
 
+    compiles_gradient = True
     axes: Shape
 
     def infer(self, data: ArrayType) -> ArrayType:

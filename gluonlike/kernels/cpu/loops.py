@@ -139,7 +139,7 @@ class Row:
     ) -> None:
         """`spare` is a row that may hold a costly value between two passes, such as softmax's exponential.
 
-        The `upcoming` rows are prefetched during a pass that is busy with such values.
+        The `upcoming` rows are prefetched during the second pass, which finds its own in the cache.
         """
         self._upcoming = upcoming
         self._spare, self._stashed = spare, None if spare is None else _worth_stashing(expression)
@@ -150,8 +150,8 @@ class Row:
     def emit(self, start: Int | int, stop: Int) -> None:
         """One pass over the columns per round of reductions, and a last one that stores."""
         start = self.k.integer(start)
-        for positions in self.expression.reduction_rounds():
-            self._reduce(positions, start, stop)
+        for number, positions in enumerate(self.expression.reduction_rounds()):
+            self._reduce(positions, start, stop, self._upcoming if number == 1 else ())
         first = self.expression.count("input")
         outputs = list(zip(self.expression.results, self.operands[first:], self.spread[first:], strict=True))
         wide = [(result, pointer) for result, pointer, spread in outputs if spread]
@@ -193,13 +193,15 @@ class Row:
             for pointer, value in zip(outputs, values, strict=True):
                 self.k.store(pointer + column, value, mask)
 
-    def _reduce(self, positions: Sequence[int], start: Int, stop: Int) -> None:
+    def _reduce(self, positions: Sequence[int], start: Int, stop: Int, upcoming: Sequence[Pointer]) -> None:
         reductions = [self.expression.instructions[position] for position in positions]
         combiners = [_COMBINERS[function] for function, _ in reductions]
         terms = [operand for _, (operand,) in reductions]
         self._hoist(terms)
 
         def add(totals: Sequence[Any], column: Int, mask: Bool | None) -> None:
+            for row in upcoming:
+                (row + column).prefetch(level=2, elements=self.k.lanes)
             values = self._evaluate(terms, column, mask)
             if self._spare is not None and self._stashed in terms:
                 self.k.store(self._spare + column, values[terms.index(self._stashed)], mask)
@@ -216,9 +218,6 @@ class Row:
             with self.k.interleaving(chains):
                 first, start, parts = start, stop - (stop - start) % self.k.lanes, cleared()
                 for column in self.k.range(first, start, self.k.lanes):
-                    if self._slow_functions(needed):
-                        for row in self._upcoming:
-                            (row + column).prefetch(level=2, elements=self.k.lanes)
                     add(parts, column, None)
             for total, part, (_, combine) in zip(totals, parts, combiners, strict=True):
                 total.value = functools.reduce(combine, part.value.split(self.k.lanes))
@@ -227,12 +226,9 @@ class Row:
         for position, total, (_, combine) in zip(positions, totals, combiners, strict=True):
             self.known[position] = total.value.fold(combine)
 
-    def _slow_functions(self, positions: Iterable[int]) -> int:
-        return sum(self.expression.instructions[position].function in _LONG_CHAINS for position in positions)
-
     def _chains(self, positions: Iterable[int]) -> int:
         """How many registers to take at a time. A polynomial's steps wait for each other."""
-        slow = self._slow_functions(positions)
+        slow = sum(self.expression.instructions[position].function in _LONG_CHAINS for position in positions)
         return max(1, self.k.target.registers // _REGISTERS_PER_CHAIN // slow) if slow else 1
 
     def _known(self) -> dict[int, Any]:

@@ -55,6 +55,7 @@ def length_over(data: Operand, axes: Shape) -> Any:
 class MeanOver(Op, name="_mean_over", in_mxnet=False):
     """The mean of floats over `axes` (ascending), which stay with size 1."""
 
+    compiles_gradient = True
     axes: Shape
 
     def infer(self, data: ArrayType) -> ArrayType:

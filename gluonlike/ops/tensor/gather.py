@@ -159,6 +159,7 @@ class TakeRows(Op, name="_take_rows", in_mxnet=False):
 
     inputs = ("table", "indices")
     saves = ("indices",)
+    compiles_gradient = True
     sparse_grad: bool = False
 
     def infer(self, table: ArrayType, indices: ArrayType) -> ArrayType:
