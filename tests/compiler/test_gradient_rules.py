@@ -73,7 +73,7 @@ def test_a_table_gets_zeros_in_the_rows_that_are_no_longer_used(runs):
     table, _ = variable(0)
     for ids in [5, 7, 5], [1, 2, 3]:
         head, expected = (
-            backward(lambda table: nd.Embedding(nd.array(ids), table, *SHAPE), table),
+            backward(lambda *arrays: nd.Embedding(*arrays, *SHAPE), nd.array(ids), table),
             np.zeros(SHAPE),
         )
         np.add.at(expected, ids, head)

@@ -11,7 +11,7 @@ from gluonlike.kernels.cpu.thread_pool import thread_count
 from gluonlike.kernels.program import ProgramBuilder
 from gluonlike.kernels.registry import ceil_div
 
-_BAND = 64
+_NARROWEST_BAND = 64
 _PREFETCHED_ROWS = 48
 _FEW_ROWS = 4
 """A square would be mostly empty for this many, such as the planes of a colour image."""
@@ -135,6 +135,7 @@ def transpose_bands(
     target: Pointer,
     rows: Int,
     columns: Int,
+    band_size: Int,
     count: Int,
     tasks: Int,
     *,
@@ -144,10 +145,10 @@ def transpose_bands(
     """`count` bands, each a few lines along the longer side of one of the matrices."""
     source, target, is_tall = source.of(element), target.of(element), rows >= columns
     length = is_tall.select(rows, columns)
-    bands = (length + _BAND - 1) // _BAND
+    bands = (length + band_size - 1) // band_size
     for band in k.range(count * k.task // tasks, count * (k.task + 1) // tasks):
-        matrix, first = band // bands * rows * columns, band % bands * _BAND
-        size = (length - first).at_most(_BAND)
+        matrix, first = band // bands * rows * columns, band % bands * band_size
+        size = (length - first).at_most(band_size)
         row, column = is_tall.select(first, 0), is_tall.select(0, first)
         height, width = is_tall.select(size, rows), is_tall.select(columns, size)
         origin, destination = matrix + row * columns + column, matrix + column * rows + row
@@ -159,14 +160,18 @@ def transpose_bands(
                 for number, vector in enumerate(_interleaved(lines)):
                     k.store(into + (x * few_rows + number * k.lanes), vector)
             start, into, width = start + whole, into + whole * few_rows, width - whole
-        transpose(k, start, columns, height, width, into, rows, element=element)
+        # Either way a vector's worth of long lines is followed, which the hardware can prefetch.
+        for x, some in k.blocks(0, width, is_tall.select(k.lanes, band_size)):
+            transpose(k, start + x, columns, height, some, into + x * rows, rows, element=element)
 
 
 def launch_transposes(
     program: ProgramBuilder, source: Address, target: Address, batch: int, rows: int, columns: int
 ) -> None:
-    count = batch * ceil_div(most(rows, columns), _BAND)
-    tasks = least(count, 8 * thread_count())
+    length, wanted = most(rows, columns), 8 * thread_count()
+    band_size = _NARROWEST_BAND * most(1, least(8, batch * length // (_NARROWEST_BAND * wanted)))
+    count = batch * ceil_div(length, band_size)
+    tasks = least(count, wanted)
     work = batch * rows * columns / 2
     few_rows = rows if type(rows) is int and rows <= _FEW_ROWS < example_of(columns) else None
     program.launch(
@@ -175,6 +180,7 @@ def launch_transposes(
         target,
         rows,
         columns,
+        band_size,
         count,
         tasks,
         tasks=tasks,
