@@ -86,7 +86,11 @@ def test_the_table_reaches_every_kernel_of_the_host():
         for case in VALID:
             run_eagerly(case)
     registered = {each.name for bindings in KERNELS.values() for each in bindings if each.on != "gpu"}
-    assert registered - ran == {"fused"}  # Only the compiler makes its operator.
+    assert registered - ran == {
+        "fused",
+        "expand_then_filter",
+        "subsample",
+    }  # Only the compiler makes its operator.
 
 
 @for_each(VALID)

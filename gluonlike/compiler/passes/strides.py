@@ -18,7 +18,7 @@ from gluonlike.ops.synthetic import Subsample
 
 def push_strides(graph: Graph) -> Graph:
     """Only after differentiation, when all that backward reads is among the outputs."""
-    if not any(_is_pointwise(node) and max(_stride(node, {})) > 1 for node in graph.nodes):
+    if not any(_is_pointwise(node) and any(step > 1 for step in _stride(node, {})) for node in graph.nodes):
         return graph
     steps = _steps(graph)
     thinned: dict[Value, Value] = {}
