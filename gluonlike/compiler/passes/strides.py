@@ -49,10 +49,10 @@ def _steps(graph: Graph) -> dict[Node, Shape]:
     used_by = users(graph)
     possible: dict[Node, Shape] = {}
     for node in reversed(graph.nodes):
-        if isinstance(node.op, Convolve | ConvolveInt8) or _is_pixelwise(node):
-            wanted = {user and _step_of_reader(user, Value(node), possible) for user in used_by[Value(node)]}
-            if len(wanted) == 1 and (step := wanted.pop()) and max(step) > 1:
-                possible[node] = step
+        wanted = {user and _step_of_reader(user, Value(node), possible) for user in used_by[Value(node)]}
+        step = wanted.pop() if len(wanted) == 1 else None
+        if step and max(step) > 1 and (isinstance(node.op, Convolve | ConvolveInt8) or _is_pixelwise(node)):
+            possible[node] = step
     steps: dict[Node, Shape] = {}
     for node, step in reversed(possible.items()):
         if isinstance(node.op, Convolve | ConvolveInt8) or any(source in steps for source, _ in node.inputs):
@@ -63,7 +63,8 @@ def _steps(graph: Graph) -> dict[Node, Shape]:
 def _step_of_reader(reader: Node, value: Value, steps: Mapping[Node, Shape]) -> Shape | None:
     if _is_pointwise(reader):
         return None if value in reader.inputs[1:] else _stride(reader, steps)
-    return steps.get(reader) if _is_pixelwise(reader) and _is_image(value, reader) else None
+    is_thinned = reader in steps and _is_pixelwise(reader) and _is_image(value, reader)
+    return steps[reader] if is_thinned else None
 
 
 def _stride(node: Node, steps: Mapping[Node, Shape]) -> Shape:
