@@ -140,7 +140,10 @@ class BackwardPass:
         wanted = [self._leads_on(parent) for parent in entry.parents]
         if isinstance(entry, OperatorEntry):
             if not self._is_checked and is_worth_compiling(entry, grads[0]):
-                return compiled_pullback(entry, grads[0], wanted, list(map(self._destination, entry.parents)))
+                # Until the last entry, a rule may still fail, or read a `grad`.
+                is_last = not self._queue and not any(isinstance(link, tuple) for link in entry.parents)
+                destinations = [self._destination(link) if is_last else None for link in entry.parents]
+                return compiled_pullback(entry, grads[0], wanted, destinations)
             linked = state.recording
             return pullback(
                 entry.op, grads, entry.restored_outputs(linked), entry.restored_inputs(linked), wanted

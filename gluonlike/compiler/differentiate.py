@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from gluonlike.compiler.lower import root_of
 from gluonlike.compiler.specialize import Expansion
 from gluonlike.core.context import Context
 from gluonlike.core.graph import Graph, Node, Value, ancestors
@@ -48,9 +49,10 @@ def differentiate(
         sums.setdefault(value, GradientSum(value.type.shape)).add(grad)
 
     def saved(value: Value) -> Any:
-        """Of a value that was widened from 16 bits, those are kept, at half the memory and traffic."""
+        """Of a value that was widened from 16 bits, those are kept, unless the caller could write to them."""
         op, sources = value.node.op, value.node.inputs
-        if isinstance(op, Cast) and op.dtype == FLOAT32 and is_half(sources[0].type.dtype):
+        is_widened = isinstance(op, Cast) and op.dtype == FLOAT32 and is_half(sources[0].type.dtype)
+        if op and is_widened and root_of(sources[0]).node.op:
             return op(saved(sources[0]))
         return trace.external(value, value.node.name, value.type)
 

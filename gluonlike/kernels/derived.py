@@ -15,7 +15,7 @@ def derived_arrays(
     version: object = None,
 ) -> list[Array]:
     """A `version` that stands for the contents of all the sources saves visiting each of them."""
-    # Kept with the last layer's weights, the list goes as soon as training resumes.
+    # The list would keep outdated arrays alive, so it goes when the last layer is next trained.
     memory = {} if version is None else tensors[wanted[-1].source]._storage.cache()
     known: Any = memory.get(derived_arrays)
     if known is None or known[0] is not version or known[1] is not wanted:

@@ -98,3 +98,15 @@ def test_an_overwritten_result_is_still_reported():
     result[:] = 0
     with pytest.raises(AutogradError, match="changed in place"):
         result.backward()
+
+
+def test_a_pass_that_fails_leaves_earlier_gradients_alone():
+    (x, _), (y, _) = variable(0), variable(1)
+    x.grad[:] = 7
+    with autograd.record():
+        spoiled = y.tanh()
+        result = spoiled + x.sin()
+    spoiled[:] = 0
+    with pytest.raises(AutogradError, match="changed in place"):
+        result.backward()
+    assert_array_equal(x.grad.asnumpy(), 7)

@@ -286,3 +286,17 @@ def test_mixed_precision_gives_attention_the_projections_as_they_are(dtype):
         assert_allclose(got, wanted, atol=3 * float(float_limits(dtype).eps) * abs(wanted).max())
     (line,) = (line for line in layer.explain().splitlines() if "= fused_attention[" in line)
     assert ("bfloat16" in line) == is_paired(dtype)
+
+
+def test_backward_keeps_16_bits_of_a_widened_value_unless_they_are_the_callers(dtype):
+    x = nd.array([1, 2, 3], dtype=dtype)
+    x.attach_grad()
+    for before, factor in (lambda x: x.reshape(3, 1), 2), (lambda x: x + x, 8):
+        block = Call(lambda x, before=before: before(x).astype("float32").square())
+        with autograd.record():
+            result = block(given := x * 1)
+            given += 1
+        result.backward()
+        assert x.grad.astype("float32").asnumpy().tolist() == [factor, 2 * factor, 3 * factor]
+        inputs = block.explain().split("backward(")[1].split("):")[0]
+        assert (dtype.name in inputs) == (factor == 8)
