@@ -40,7 +40,7 @@ def run(session: Session) -> None:
 
 
 def row(session: Session, name: str) -> list[str]:
-    smaller = SMALLER.get(name, {})
+    smaller = SMALLER.get(name.removeprefix("bf16-"), {})
     with session.workers([(GLUONLIKE, resized(name, **smaller))]) as (worker,):
         sizes = worker.ask("memory_by_step", STEPS)
     return [name, describe(smaller) or "no", *(level_cells(sizes) if sizes else [FAILED])]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gluonlike.kernels.cpu.llvm.values import Bits, Vector
+from gluonlike.kernels.cpu.llvm.values import I16, I32, Bits, Vector, intrinsic
 
 __all__ = """ceil cos erf exp expm1 floor log log10 log1p log2 maximum minimum power sigmoid sign sin tanh
 trunc""".split()  # noqa: SIM905
@@ -15,6 +15,7 @@ _LN2_HIGH = 0.693359375  # Has so few bits that its product with an exponent is 
 _LN2_LOW = math.log(2) - _LN2_HIGH
 _ROUNDER = 1.5 * 2**23  # Adding this leaves the nearest integer in the low bits.
 _ONE_BITS = 0x3F800000
+_CURRENT_ROUNDING = 4
 _TURNS_PER_RADIAN = 0x28BE60DB9391054A7F09D5F47D4D377036D8A5664F10E4107F9458EA
 """The first 224 binary places of `1 / (2 * pi)`."""
 
@@ -206,6 +207,14 @@ def _expm1_near_zero(x: Vector) -> Vector:
 
 def _scaled(exponent: Bits, fraction: Vector) -> Vector:
     """`2**exponent * (1 + fraction)`."""
+    code, lanes = fraction.code, fraction.code.module.target.lanes
+    if code.module.target.name == "avx512" and fraction.lanes % lanes == 0:
+        name, rest = "llvm.x86.avx512.mask.scalef.ps.512", (I16(-1), I32(_CURRENT_ROUNDING))
+        pairs = zip((fraction + 1).split(lanes), exponent.to_float().split(lanes), strict=True)
+        parts = [x.wrap(intrinsic(code, name, x.ir.type, x.ir, n.ir, x.ir, *rest)) for x, n in pairs]
+        while len(parts) > 1:
+            parts = [a.shuffle(b, range(2 * a.lanes)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        return parts[0]
     # Two factors, because the whole power of two may be out of range when the result is not.
     half = (exponent + 256 >> 1) - 128
     return (fraction + 1) * _power_of_two(half) * _power_of_two(exponent - half)
