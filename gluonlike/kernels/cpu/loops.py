@@ -98,6 +98,8 @@ _TASKS_PER_THREAD = 4
 _CHAINS, _SHORT_TERMS = 4, 6
 _LONG_CHAINS = frozenset(["exp", "expm1", "sigmoid", "tanh", "log", "log1p", "erf"])
 _REGISTERS_PER_CHAIN = 8
+_PREFETCHED_ELEMENTS = 768
+"""The hardware's own prefetcher does not look far enough ahead to keep several streams flowing."""
 
 
 def is_long(expression: Expression) -> bool:
@@ -136,12 +138,14 @@ class Row:
         spread: Sequence[bool],
         spare: Pointer | None = None,
         upcoming: Sequence[Pointer] = (),
+        ahead: Sequence[Pointer] = (),
     ) -> None:
         """`spare` is a row that may hold a costly value between two passes, such as softmax's exponential.
 
-        The `upcoming` rows are prefetched during the second pass, which finds its own in the cache.
+        The `upcoming` rows are prefetched during the second pass, which finds its own in the cache, and
+        those `ahead` during the last.
         """
-        self._upcoming = upcoming
+        self._upcoming, self._ahead = upcoming, ahead
         self._spare, self._stashed = spare, None if spare is None else _worth_stashing(expression)
         self.k, self.expression, self.constants = k, expression, constants
         self.operands, self.spread = operands, spread
@@ -162,6 +166,8 @@ class Row:
         stashed = [] if self._stashed is None else [self._stashed]
 
         def store(column: Int, mask: Bool | None) -> None:
+            for row in self._ahead:
+                (row + column).prefetch(elements=self.k.lanes)
             known = self._known()
             if self._spare is not None:
                 known |= {position: self.k.load(self._spare + column, mask) for position in stashed}
@@ -295,6 +301,11 @@ def map_rows(
     constants = [rest.vector() for _ in range(expression.count("constant"))]
     pieces = (columns + columns_per_task - 1) // columns_per_task
     first_row, first_column = k.task // pieces * rows_per_task, k.task % pieces * columns_per_task
+    rows_ahead = k.integer(_PREFETCHED_ELEMENTS) // columns
+    distances = [
+        ((rows_ahead > 0) | ((rows > 1) & (stride == 0))).select(rows_ahead * stride, _PREFETCHED_ELEMENTS)
+        for _, (*_, stride) in operands
+    ]
     for row in k.range(first_row, (first_row + rows_per_task).at_most(rows)):
         indices = [row]
         for size in reversed(inner_sizes):
@@ -302,7 +313,9 @@ def map_rows(
         pointers = [pointer + sum(map(operator.mul, indices, strides)) for pointer, strides in operands]
         following = [pointer + strides[-1] for pointer, (_, strides) in zip(pointers, operands, strict=True)]
         upcoming = list(itertools.compress(following[: expression.count("input")], spread))
-        Row(k, expression, constants, pointers, spread, pointers[-1] if has_spare else None, upcoming).emit(
+        ahead = list(itertools.compress(map(operator.add, pointers, distances), spread))
+        spare = pointers[-1] if has_spare else None
+        Row(k, expression, constants, pointers, spread, spare, upcoming, ahead).emit(
             first_column, (first_column + columns_per_task).at_most(columns)
         )
 

@@ -20,6 +20,7 @@ from gluonlike.kernels.cpu.gemm.microkernel import (
 )
 from gluonlike.kernels.cpu.gemm.offsets import Grid
 from gluonlike.kernels.cpu.gemm.operands import arithmetic_for
+from gluonlike.kernels.cpu.gemm.prefetching import Stream
 from gluonlike.kernels.cpu.llvm import halves
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, routine
@@ -191,25 +192,13 @@ def multiply(
 ) -> None:
     """`sums = a @ panel`, or `+=` if `resume`, for a panel of so many `vectors`. Both are in words."""
     arithmetic = BFLOAT16_PAIRS if run == 2 else FLOATS
-    offsets = k.local_array(2 * MAX_HEIGHT)
+    offsets, idle = k.local_array(2 * MAX_HEIGHT), Stream.idle(k, panel)
     for line in range(MAX_HEIGHT):
         offsets.word(line).store_int(stride * line)
     for row, height in k.blocks(0, rows, MAX_HEIGHT):
         lines, into = (a + row * stride, offsets, offsets), sums + row * block_size(k.target)
-        gemm_microkernel(
-            k,
-            height,
-            vectors,
-            depth,
-            *lines,
-            panel,
-            into,
-            resume,
-            panel,
-            0,
-            gathers=False,
-            arithmetic=arithmetic,
-        )
+        tile = height, vectors, depth, *lines, panel, into, resume
+        gemm_microkernel(k, *tile, *idle, *idle, gathers=False, arithmetic=arithmetic)
 
 
 def whole_tiles(count: Int, limit: Int) -> Int:

@@ -16,6 +16,7 @@ from gluonlike.kernels.common.elementwise import Loop
 from gluonlike.kernels.cpu.conv.depthwise import rows_of_taps
 from gluonlike.kernels.cpu.gemm.microkernel import MAX_HEIGHT, max_width, multiply_in_registers
 from gluonlike.kernels.cpu.gemm.packing import NextPanel, Panel, Weights
+from gluonlike.kernels.cpu.gemm.prefetching import Stream
 from gluonlike.kernels.cpu.gemm.task import share
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
@@ -107,7 +108,7 @@ def expand_then_filter(
         x, place = k.variable(k.integer(0)), k.variable((inside_from - origin) * pitch + left)
         ahead = NextPanel(k, panel, weights, depth, (stop - start) // MAX_HEIGHT)
 
-        def tile(pixels: Sequence[Int], prefetched: tuple[Pointer, Int]) -> None:
+        def tile(pixels: Sequence[Int], prefetched: Stream) -> None:
             lines = [image + pixel * depth for pixel in pixels]
             for sums in multiply_in_registers(k, lines, weights, vectors, depth, prefetched):
                 for vector, (total, activation) in enumerate(zip(sums, activations, strict=True)):
@@ -120,7 +121,7 @@ def expand_then_filter(
         for pixel in k.range(start, whole, MAX_HEIGHT):
             tile([pixel + row for row in range(MAX_HEIGHT)], ahead.part())
         for pixel in k.range(whole, stop, _SHORT_TILE):  # One too many lands in the border, or a spare row.
-            tile([(pixel + row).at_most(stop - 1) for row in range(_SHORT_TILE)], (weights, k.integer(0)))
+            tile([(pixel + row).at_most(stop - 1) for row in range(_SHORT_TILE)], Stream.idle(k, weights))
 
     def clear_border(pixels: Pointer) -> None:
         for row in k.range(0, rows):

@@ -19,6 +19,7 @@ from gluonlike.core.types import Array
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, MAX_HEIGHT, Arithmetic, gemm_microkernel, max_width
 from gluonlike.kernels.cpu.gemm.packing import Panel, Weights
+from gluonlike.kernels.cpu.gemm.prefetching import Stream
 from gluonlike.kernels.cpu.gemm.task import share
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel, routine
@@ -215,8 +216,9 @@ def convolve_patches(
             into = sums + (point * sums_plane + low * sums_pitch)
             ahead = weights + depth * (panel.padded_columns + tile * step).at_most(remaining - step)
             sizes = high - low, panel.width, depth
+            streams = *Stream.idle(k, weights), *Stream.of(ahead, step)
             gemm_microkernel(
-                k, *sizes, *lines, weights, into, 0, ahead, step, gathers=False, arithmetic=arithmetic
+                k, *sizes, *lines, weights, into, 0, *streams, gathers=False, arithmetic=arithmetic
             )
 
     def block_of(products: Sequence[Vector]) -> list[Vector]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 
 from gluonlike.kernels.cpu.gemm.offsets import LOOKAHEAD
+from gluonlike.kernels.cpu.gemm.prefetching import Stream
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import routine
 from gluonlike.kernels.cpu.llvm.halves import BFLOAT
@@ -131,8 +132,10 @@ def gemm_microkernel(
     panel: Pointer,
     sums: Pointer,
     resume: Int,
-    ahead: Pointer,
-    ahead_step: Int,
+    left_ahead: Pointer,
+    left_step: Int,
+    right_ahead: Pointer,
+    right_step: Int,
     *,
     gathers: bool,
     arithmetic: Arithmetic = FLOATS,
@@ -140,10 +143,10 @@ def gemm_microkernel(
     """`sums = A @ panel`, or `+=` if `resume`, for `height` rows of A and a panel `width` vectors wide.
 
     A row of A is contiguous unless the variant `gathers`. Rows of `sums` are `max_width` vectors apart.
-    Meanwhile, memory from `ahead` on is prefetched. It should be in use: each prefetch of an untouched page
-    walks the page tables, which in a virtual machine can double the time of a small GEMM.
+    The last four arguments are two `Stream`s. A gathered A needs none, since its table tells what comes next.
     """
-    a, panel, ahead = a.of(arithmetic.left), panel.of(arithmetic.right), ahead.of(arithmetic.right)
+    a, panel = a.of(arithmetic.left), panel.of(arithmetic.right)
+    streams = [Stream(right_ahead, right_step), Stream(left_ahead, left_step)][: 1 if gathers else 2]
     for rows in k.cases(height, MAX_HEIGHT):
         for vectors in k.cases(width, max_width(k.target)):
             places = [(row, vector) for row in range(rows) for vector in range(vectors)]
@@ -159,7 +162,8 @@ def gemm_microkernel(
             whole = depth - depth % sets
             for start, stop, step in [(k.integer(0), whole, sets), (whole, depth, 1)][:sets]:
                 for first in k.range(start, stop, step):
-                    (ahead + first * ahead_step).prefetch(level=2)
+                    for stream in streams:
+                        stream.prefetch(first)
                     for offset, total in enumerate(totals[:step]):
                         index = first + offset
                         column = column_offsets.word(index).load_int() if gathers else index * arithmetic.run
@@ -186,16 +190,13 @@ def multiply_in_registers(
     panel: Pointer,
     vectors: int,
     depth: Int,
-    ahead: tuple[Pointer, Int],
+    ahead: Stream,
     column_offsets: Pointer | None = None,
 ) -> list[list[Vector]]:
-    """Emit a float32 tile in place, and give its sums. For a shallow one, a call would cost too much.
-
-    `ahead` is memory to prefetch, and the elements by which that advances at each step.
-    """
+    """Emit a float32 tile in place, and give its sums. For a shallow one, a call would cost too much."""
     totals = [[k.variable(k.vector(0)) for _ in range(vectors)] for _ in lines]
     for index in k.range(0, depth, hot=True):
-        (ahead[0] + index * ahead[1]).prefetch(level=2)
+        ahead.prefetch(index)
         column = index if column_offsets is None else column_offsets.word(index).load_int()
         weights = [k.load(panel + (index * vectors + vector) * k.lanes) for vector in range(vectors)]
         for line, sums in zip(lines, totals, strict=True):

@@ -16,6 +16,7 @@ from gluonlike.core.types import INT8, INT32, Array, ArrayType, Shape, is_bfloat
 from gluonlike.kernels.buffers import Address
 from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, Arithmetic, max_width
 from gluonlike.kernels.cpu.gemm.offsets import Grid
+from gluonlike.kernels.cpu.gemm.prefetching import Stream
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import kernel
 from gluonlike.kernels.cpu.llvm.target import current_target
@@ -31,6 +32,8 @@ Order = Literal["rows", "transposed", "gathered", "unpaired rows"]
 
 _ROWS_PER_TASK = 512
 _PREFETCHED_ROWS = 12
+_BAND_ROWS, _BAND_PREFETCH = 2, 512
+"""A whole matrix is packed so many rows at a time, and fetched about so many words ahead."""
 
 
 class Weights(NamedTuple):
@@ -112,7 +115,7 @@ class Panel:
     def __init__(self, k: Builder, index: Int, panels: Int, columns: Int) -> None:
         vectors = (columns + k.lanes - 1) // k.lanes
         first, end = index * vectors // panels, (index + 1) * vectors // panels
-        self.width = end - first
+        self.index, self.width = index, end - first
         self.padded_columns = self.width * k.lanes
         self.first_column = first * k.lanes
         self.columns_onward = (vectors - first) * k.lanes
@@ -130,11 +133,11 @@ class NextPanel:
         self._depth, self._step = depth, columns // tiles.at_least(1)
         self._reached = k.variable(weights + (columns > 0).select(depth * panel.padded_columns, 0))
 
-    def part(self) -> tuple[Pointer, Int]:
-        """A tile's part: its start, and the elements for each step of the depth."""
+    def part(self) -> Stream:
+        """The next tile's."""
         start = self._reached.value
         self._reached.value = start + self._depth * self._step
-        return start, self._step
+        return Stream.of(start, self._step)
 
 
 def pack_rows(
@@ -149,6 +152,7 @@ def pack_rows(
     first: Int | int,
     end: Int,
     order: Order,
+    prefetched_rows: Int | int = _PREFETCHED_ROWS,
 ) -> None:
     """Emit the packing of rows `first` to `end` of a panel that starts at `target`."""
     width = panel.padded_columns
@@ -172,12 +176,13 @@ def pack_rows(
         step, start = stride * (1 + is_paired), source.of("bfloat16" if is_paired else source.element) + left
         for row in k.range(first, end):
             line = start + (offsets.word(row).load_int() if order == "gathered" else row * step)
-            lines, ahead = [line, line + stride][: 1 + is_paired], (depth - 1 - row).at_most(_PREFETCHED_ROWS)
+            lines, ahead = [line, line + stride][: 1 + is_paired], (depth - 1 - row).at_most(prefetched_rows)
             for column, mask in k.short_spans(0, panel.columns):
                 places = [each + column for each in lines]
                 for place in places if order != "gathered" else ():
                     (place + ahead * step).prefetch()
                 words = load_pairs(k, places[0], places[1], mask) if is_paired else k.load(places[0], mask)
+                (rows + ((row + ahead) * width + column)).prefetch()
                 k.store(rows + (row * width + column), words)
 
 
@@ -194,22 +199,25 @@ def pack_panels(
     *,
     order: Order,
 ) -> None:
+    """Each task reads one stretch of the source."""
     pieces = (depth + _ROWS_PER_TASK - 1) // _ROWS_PER_TASK
-    panel, first = Panel(k, k.task // pieces, panels, columns), k.task % pieces * _ROWS_PER_TASK
-    target += panel.first_column * depth * gates
-    pack_rows(
-        k,
-        source,
-        offsets,
-        target,
-        depth,
-        columns,
-        gates,
-        panel,
-        first,
-        (first + _ROWS_PER_TASK).at_most(depth),
-        order,
-    )
+
+    def pack(index: Int, first: Int, end: Int) -> None:
+        panel = Panel(k, index, panels, columns)
+        into, ahead = (
+            target + panel.first_column * depth * gates,
+            k.integer(_BAND_PREFETCH) // columns + _BAND_ROWS,
+        )
+        pack_rows(k, source, offsets, into, depth, columns, gates, panel, first, end, order, ahead)
+
+    if order == "transposed":
+        first = k.task % pieces * _ROWS_PER_TASK
+        pack(k.task // pieces, first, (first + _ROWS_PER_TASK).at_most(depth))
+        return
+    start, stop = (depth * task // (pieces * panels) for task in (k.task, k.task + 1))
+    for first, count in k.blocks(start, stop, _BAND_ROWS):
+        for index in k.range(0, panels):
+            pack(index, first, first + count)
 
 
 def pack_integers(

@@ -12,6 +12,7 @@ from gluonlike.kernels.cpu.gemm.microkernel import (
     multiply_in_registers,
 )
 from gluonlike.kernels.cpu.gemm.packing import NextPanel, Order, Panel, pack_rows
+from gluonlike.kernels.cpu.gemm.prefetching import Stream, along_rows, down_columns
 from gluonlike.kernels.cpu.llvm import halves
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
@@ -26,6 +27,8 @@ _TALLEST_BLOCK = BLOCK_ROWS + MAX_HEIGHT // 2
 """The last takes the few rows that would not repay a pass over the weights."""
 _BLOCK_DEPTH = 1024
 """This much of a panel stays in the second-level cache while a block of rows passes over it."""
+_ROWS_PER_TILE = 4
+"""Of a transposed B, how many a tile prefetches. Many more would outrun the memory."""
 
 Left = Order | Literal["unpaired columns", "gathered across"]
 """The layout of A. In the last two cases its rows, rather than its columns, are next to each other."""
@@ -73,7 +76,7 @@ def gemm_task(
     if left in ("gathered", "gathered across"):
         row_offsets, column_offsets, run = rest.pointer(), rest.pointer(), rest.integer()
     else:
-        a_stride = rest.integer()
+        a_stride = source_stride = rest.integer()
     places = rest.pointer() if scatters else None
     starts = rest.pointer() if has_start else None
     operands = [
@@ -85,12 +88,13 @@ def gemm_task(
     scratch += k.thread * scratch_size
 
     first_row, end_row = share(rows, k.task % row_tasks, row_tasks, k.lanes if copies else 1)
+    first_panel, end_panel = share(panels, k.task // row_tasks, panel_tasks)
+    source = a.of("bfloat16") if left == "unpaired columns" else a
     if copies:
         padded = (depth + k.lanes - 1) // k.lanes * k.lanes + k.lanes
         if left != "gathered across":
-            in_pairs = left == "unpaired columns"
-            first = (a.of("bfloat16") if in_pairs else a) + first_row
-            transpose(k, first, a_stride, depth, end_row - first_row, scratch, padded, in_pairs=in_pairs)
+            strip = source + first_row, source_stride, depth, end_row - first_row
+            transpose(k, *strip, scratch, padded, in_pairs=left == "unpaired columns")
         else:
             transpose_gathered(
                 k, a, row_offsets, first_row, end_row, run, column_offsets, depth, scratch, padded
@@ -115,6 +119,27 @@ def gemm_task(
             for row in k.range(first, end):
                 for pointer in list(itertools.compress(places_of(row, panel), streamed))[share - 1 :: gates]:
                     pointer.prefetch(elements=vectors * k.lanes)
+                    (pointer + (vectors * k.lanes - 1)).prefetch()  # An unaligned row has one more line.
+
+    def upcoming_left(panel: Panel, next_row: Int, tiles_left: Int, cached: Pointer) -> Stream:
+        """The next tile's rows, or in a task's last tiles, the strip that the next task will transpose."""
+        if left == "rows":
+            follows = (a_stride == depth * arithmetic.run) & (depth <= _BLOCK_DEPTH)
+            height = (rows - next_row).at_most(MAX_HEIGHT)
+            return Stream.of(a + next_row * a_stride, height * arithmetic.run).only_if(follows, cached)
+        if left in ("transposed", "unpaired columns"):
+            width = (panel.index + 1 == end_panel).select((rows - end_row).at_most(end_row - first_row), 0)
+            return down_columns(source + end_row, source_stride, width, tiles_left, cached)
+        return Stream.idle(k, cached)
+
+    def upcoming_unpacked(panel: Panel, gate: Int, tiles_left: Int, cached: Pointer) -> Stream:
+        """In a panel's last tiles, what the next one will be packed from."""
+        onward = panel.first_column + panel.columns
+        first, count = gate * columns + onward, (columns - onward).at_most(sums_stride)
+        if right == "transposed":
+            return along_rows(b + first * depth, depth, count, tiles_left, _ROWS_PER_TILE, cached)
+        unpacked = b.of("bfloat16") if right == "unpaired rows" else b
+        return down_columns(unpacked + first, gates * columns, count, tiles_left, cached)
 
     def multiply_block(
         block: Int, height: Int, panel: Panel, weights: Pointer, totals: Pointer, gate: Int
@@ -122,8 +147,7 @@ def gemm_task(
         tiles = (height + MAX_HEIGHT - 1) // MAX_HEIGHT
         step = (panel.padded_columns + tiles - 1) // tiles
         shortest, taller = height // tiles, height % tiles
-        in_memory = panel.columns_onward if right == "packed" else panel.padded_columns
-        remaining = (in_memory * gates - gate * panel.padded_columns) * depth
+        remaining = (panel.columns_onward * gates - gate * panel.padded_columns) * depth
         if starts is not None:
             first = starts + (panel.first_column * gates + gate * panel.padded_columns)
             for column in k.range(0, panel.padded_columns, k.lanes):
@@ -148,13 +172,15 @@ def gemm_task(
                 with k.when(start + length >= depth):
                     prefetch_operands(block + top, block + bottom, panel, gate, max_width(k.target))
                 sizes, into = (bottom - top, panel.width, length), totals + top * sums_stride
-                # Between them, the tiles prefetch the weights that come next, up to the end of B.
-                onward = (start + length) * panel.padded_columns + length * tile * step
-                ahead = weights + onward.at_most(remaining - length * step)
-                resume = 1 if has_start else start
-                gemm_microkernel(
-                    k, *sizes, *lines, part, into, resume, ahead, step, gathers=gathers, arithmetic=arithmetic
-                )
+                tiles_left = (end_row - block - 1) // MAX_HEIGHT - tile
+                next_left = upcoming_left(panel, block + bottom, tiles_left, part).after(start)
+                if right == "packed":  # Between them, the tiles prefetch the weights that come next.
+                    onward = (start + length) * panel.padded_columns + length * tile * step
+                    next_right = Stream.of(weights + onward.at_most(remaining - length * step), step)
+                else:
+                    next_right = upcoming_unpacked(panel, gate, tiles_left, part).after(start)
+                arguments = *sizes, *lines, part, into, 1 if has_start else start, *next_left, *next_right
+                gemm_microkernel(k, *arguments, gathers=gathers, arithmetic=arithmetic)
 
     def rows_of(block: Int, height: Int, panel: Panel) -> Iterator[Row]:
         for row in k.range(0, height):
@@ -210,7 +236,7 @@ def gemm_task(
                 Row(k, epilogue, constants, places, [True, *spread]).emit_whole(loaded, masks)
         return end
 
-    for index in k.range(*share(panels, k.task // row_tasks, panel_tasks)):
+    for index in k.range(first_panel, end_panel):
         panel = Panel(k, index, panels, columns)
         weights = b + panel.first_column * depth * gates
         if right != "packed":
