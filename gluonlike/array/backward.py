@@ -1,7 +1,6 @@
 """Backpropagation over the tape. Nothing here recurses, so a recording may be any depth."""
 
 import heapq
-from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -34,8 +33,10 @@ class BackwardPass:
 
     def __init__(self, heads: Sequence[Link], targets: Collection[Link] = ()) -> None:
         self._sums: dict[Link, GradientSum] = {}
-        self.leaves: Counter[Leaf] = Counter()
+        self.leaves: dict[Leaf, int] = {}
         """Every leaf below the heads, and how many edges lead to it."""
+        self.written: set[Any] = set()
+        """Those whose whole gradient has been computed straight into their `grad`."""
         self._heads = heads
         self._targets = targets
         self._dead_ends: set[Entry | Leaf] = set()
@@ -79,27 +80,27 @@ class BackwardPass:
     def _explore(self) -> dict[Entry, set[int]]:
         """Every entry below the heads, with the positions of the inputs that matter."""
         entries: dict[Entry, set[int]] = {}
-        stack: list[Link | None] = list(self._heads)
-        begun = min((link[0].serial for link in self._heads if not isinstance(link, Leaf)), default=0)
-        while stack:
-            link = stack.pop()
+        leaves, reached = self.leaves, list(self._heads)
+        begun = min([link[0].serial for link in self._heads if type(link) is tuple], default=0)
+        for link in reached:
             if isinstance(link, Leaf):
-                self.leaves[link] += 1
-            elif link is not None:
-                entry, output = link
-                if 0 < entry.released < begun:
-                    self._dead_ends.add(entry)  # A state carried over from an earlier batch is a constant.
-                    continue
-                if entry.released:
-                    raise AutogradError(
-                        "Part of this recording was freed by an earlier backward pass. "
-                        "Pass retain_graph=True to that one, or call autograd.backward on all heads at once."
-                    )
-                followed = entries.setdefault(entry, set())
-                for position in entry.sources(output):
-                    if position not in followed:
-                        followed.add(position)
-                        stack.append(entry.parents[position])
+                leaves[link] = leaves.get(link, 0) + 1
+                continue
+            entry, output = link
+            if 0 < entry.released < begun:
+                self._dead_ends.add(entry)  # A state carried over from an earlier batch is a constant.
+                continue
+            if entry.released:
+                raise AutogradError(
+                    "Part of this recording was freed by an earlier backward pass. "
+                    "Pass retain_graph=True to that one, or call autograd.backward on all heads at once."
+                )
+            followed = entries.setdefault(entry, set())
+            for position in entry.sources(output):
+                if position not in followed:
+                    followed.add(position)
+                    if (parent := entry.parents[position]) is not None:
+                        reached.append(parent)
         return entries
 
     def _find_dead_ends(self) -> None:
@@ -133,24 +134,34 @@ class BackwardPass:
             if self._is_checked:
                 _check(entry, arrived, grads)
         for link, grad in zip(receivers, grads, strict=True):
-            if link is not None and grad is not None:
+            if link is not None and grad is not None and link not in self.written:
                 self._send(link, grad)
 
     def _pull_back(self, entry: Entry, grads: Sequence[Any]) -> list[Any]:
-        wanted = [self._leads_on(parent) for parent in entry.parents]
-        if isinstance(entry, OperatorEntry):
-            if not self._is_checked and is_worth_compiling(entry, grads[0]):
-                # Until the last entry, a rule may still fail, or read a `grad`.
-                is_last = not self._queue and not any(isinstance(link, tuple) for link in entry.parents)
-                destinations = [self._destination(link) if is_last else None for link in entry.parents]
-                return compiled_pullback(entry, grads[0], wanted, destinations)
+        parents = entry.parents
+        if self._dead_ends:
+            wanted = list(map(self._leads_on, parents))
+        else:
+            wanted = [parent is not None for parent in parents]
+        if not isinstance(entry, OperatorEntry):
+            if followed := self._entries.get(entry):
+                wanted = [needed and position in followed for position, needed in enumerate(wanted)]
+            destinations = list(map(self._destination, parents))
+            results = entry.pullback(grads, wanted, destinations)
+        elif not self._is_checked and is_worth_compiling(entry, grads[0]):
+            # Until the last entry, a rule may still fail, or read a `grad`.
+            is_last = not self._queue and not any(isinstance(link, tuple) for link in parents)
+            destinations = [self._destination(link) if is_last else None for link in parents]
+            results = compiled_pullback(entry, grads[0], wanted, destinations)
+        else:
             linked = state.recording
             return pullback(
                 entry.op, grads, entry.restored_outputs(linked), entry.restored_inputs(linked), wanted
             )
-        followed = self._entries.get(entry) or range(len(wanted))
-        wanted = [needed and position in followed for position, needed in enumerate(wanted)]
-        return entry.pullback(grads, wanted, [self._destination(parent) for parent in entry.parents])
+        for link, destination, result in zip(parents, destinations, results, strict=True):
+            if result is destination is not None:
+                self.written.add(link)
+        return results
 
     def _destination(self, link: Link | None) -> Tensor | None:
         """A leaf's own buffer, if one gradient will replace it and this pass cannot still need it."""
@@ -194,13 +205,10 @@ def backward(
         links, grads = seeded_heads(heads, head_grads)
         walk = BackwardPass(links)
         walk.run(grads, retain_graph)
-        totals = {leaf: walk.take(leaf) for leaf in walk.leaves}
-        buffers = {leaf.grad._storage for leaf in totals}
-        for leaf, total in totals.items():
-            if total is not None and total is not leaf.grad and total._storage in buffers:
-                totals[leaf] = total * 1  # It lies in a `grad` that is about to be written.
-        for leaf, total in totals.items():
-            _deliver(leaf, total)
+        if len(walk.written) < len(walk.leaves):
+            _deliver_all({leaf: walk.take(leaf) for leaf in walk.leaves if leaf not in walk.written})
+        for leaf in walk.leaves:
+            leaf.fresh = True
 
 
 def require_array(value: object, role: str) -> None:
@@ -236,7 +244,9 @@ def seeded_heads(heads: Arrays, head_grads: HeadGradients) -> tuple[list[Link], 
 
 def _head_gradient(head: Tensor, weight: Any) -> Any:
     if weight is None and head._ctx.is_host and not head._is_sparse:  # Spares each step an operator.
-        return head._plain_class(np.ones(*head.type), head._ctx, head.type)
+        ones = np.empty(*head.type)
+        ones.fill(1)
+        return head._plain_class(ones, head._ctx, head.type)
     if weight is None:
         return filled(head, 1)
     require_array(weight, "a head gradient")
@@ -249,8 +259,16 @@ def _head_gradient(head: Tensor, weight: Any) -> Any:
     return view(beside(as_plain(weight), head._ctx), head.shape)
 
 
+def _deliver_all(totals: dict[Leaf, Any]) -> None:
+    buffers = {leaf.grad._storage for leaf in totals}
+    for leaf, total in totals.items():
+        if total is not None and total is not leaf.grad and total._storage in buffers:
+            totals[leaf] = total * 1  # It lies in a `grad` that is about to be written.
+    for leaf, total in totals.items():
+        _deliver(leaf, total)
+
+
 def _deliver(leaf: Leaf, grad: Tensor | None) -> None:
-    leaf.fresh = True
     if grad is not None and leaf.grad._is_sparse:
         _deliver_sparse(leaf.grad, leaf.grad_req, grad)
         return

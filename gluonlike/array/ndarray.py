@@ -140,8 +140,11 @@ class NDArray(ArrayProtocols, ArrayMethods):
         array_namespace(ctx)
         array_type = ArrayType(values.shape, dtype)
         array = empty(array_type, ctx) if ctx.is_host else allocate(array_type)
-        with np.errstate(all="ignore"):
+        if values.dtype == dtype:
             array[...] = values
+        else:
+            with np.errstate(all="ignore"):
+                array[...] = values
         return cls(array if ctx.is_host else to_device(array, ctx), ctx, array_type)
 
     def _constant(self, values: Array, dtype: DType) -> Any:

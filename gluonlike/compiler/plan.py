@@ -143,8 +143,7 @@ class Plan:
         The outputs are new arrays, unless they go `into` given ones.
         """
         if seeds is None:
-            keys = [rng.next_key() for _ in range(self._seeds)]
-            seeds = self.backend.upload(np.array(keys, INT64)) if keys else _NOTHING
+            seeds = self._new_seeds() if self._seeds else _NOTHING
         arrays.append(seeds)
         arrays += into or map(self.backend.allocate, self.output_types)
         varies = self._member_of is not None  # A block of just this size may never be wanted again.
@@ -152,7 +151,11 @@ class Plan:
             self.backend.allocate(self._residuals_type, varies) if self._has_residuals else _NOTHING
         )
         arrays.append(self._fold(static, self._setup, arrays) if self._setup and static else _NOTHING)
-        self._forward.run(arrays + self._derived(inputs, static) if self._cached else arrays.copy())
+        slots = len(arrays)  # Copying the list would visit every parameter.
+        if self._cached:
+            arrays += self._derived(inputs, static)
+        self._forward.run(arrays)
+        del arrays[slots:]
         return arrays
 
     def backward(self, heads: tuple[int, ...], wanted: tuple[int, ...]) -> BackwardProgram:
@@ -186,6 +189,9 @@ class Plan:
         values = (Value(twins[node], position) for node, position in self._residuals)
         derivative = differentiate(graph, heads, wanted, self.ctx)
         return self._compile_backward(derivative, dict(zip(values, addresses, strict=True)), heads)
+
+    def _new_seeds(self) -> Array:
+        return self.backend.upload(np.array([rng.next_key() for _ in range(self._seeds)], INT64))
 
     def _derived(self, inputs: Sequence[Tensor], static: StaticInputs | None) -> list[Array]:
         version = static.version() if static and self._derives_from_static else None

@@ -7,7 +7,7 @@ from gluonlike.compiler.plan import Plan
 from gluonlike.core.devices import activated
 from gluonlike.core.replay import replay
 from gluonlike.core.tape import Entry, Unavailable, overwritten
-from gluonlike.core.tensor import Storage, Tensor
+from gluonlike.core.tensor import Kept, Storage, Tensor
 from gluonlike.core.types import Array
 from gluonlike.errors import AutogradError
 from gluonlike.ops.tensor.gather import RowGradient
@@ -21,11 +21,13 @@ class PlanEntry(Entry):
         self._plan, self._name, self._kind = plan, name, type(outputs[0])
         self._inputs, self._arrays = list(inputs), arrays
         self._versions: dict[int, tuple[Storage, int]] = {}
-        self._kept = [tensor._storage.keep() for tensor in inputs]
+        self._kept: list[Kept | None] = []
+        for slot, tensor in enumerate(inputs):
+            storage = tensor._storage
+            self._versions[slot] = storage, storage.version
+            self._kept.append(storage.keep())
         for slot in plan.updated:  # Or every step would copy the running statistics.
             self._kept[slot] = None
-        for slot, tensor in enumerate(inputs):
-            self._versions[slot] = tensor._storage, tensor._storage.version
         for slot, tensor, sources in zip(plan.signature.outputs, outputs, plan.sources, strict=True):
             if not sources:
                 tensor._link = None
@@ -96,7 +98,7 @@ class PlanEntry(Entry):
     def _recover_parameters(self) -> None:
         """For each that was written to since, take the values that this call used."""
         for slot, kept in enumerate(self._kept):
-            if kept is not None and (used := self._inputs[slot]._as_kept(kept)) is not None:
+            if kept and kept.copy is not None and (used := self._inputs[slot]._as_kept(kept)) is not None:
                 self._inputs[slot], self._arrays[slot], self._kept[slot] = used, used._array, None
                 del self._versions[slot]
 

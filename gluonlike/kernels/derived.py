@@ -14,14 +14,18 @@ def derived_arrays(
     allocate: Callable[[ArrayType], Array],
     version: object = None,
 ) -> list[Array]:
-    """A `version` that stands for the contents of all the sources saves visiting each of them."""
+    """A `version` that stands for the contents of all the sources saves visiting each of them.
+
+    The list may be shared, and must not be changed.
+    """
     # The list would keep outdated arrays alive, so it goes when the last layer is next trained.
     memory = {} if version is None else tensors[wanted[-1].source]._storage.cache()
     known: Any = memory.get(derived_arrays)
     if known is None or known[0] is not version or known[1] is not wanted:
         arrays = [_derived_array(each, tensors[each.source], allocate) for each in wanted]
         known = memory[derived_arrays] = version, wanted, arrays
-    return list(known[2])
+    result: list[Array] = known[2]
+    return result
 
 
 def _derived_array(derived: Derived, source: Tensor, allocate: Callable[[ArrayType], Array]) -> Array:

@@ -35,7 +35,7 @@ class Program:
         layout = Layout(builder, reuse_buffers)
         table = _Table(layout, builder.launches)
         self.arena, self._threads = layout.arena, most(*table.threads)
-        self._pack_ids = struct.Struct(f"{layout.arena_slot + bool(self.arena)}Q").pack
+        self._slots = layout.arena_slot - len(self._constants)
         self._host_calls = table.host_calls
         self._variables: Sequence[int] = ()
         self._end = len(table.words)
@@ -52,15 +52,17 @@ class Program:
         return program
 
     def run(self, arrays: list[Array]) -> None:
-        """Run over one array per slot, and then the builder's `cached` ones. The list is used up."""
+        """Run over one array per slot, and then the builder's `cached` ones. It may add to the list."""
+        if len(arrays) != self._slots:
+            raise ValueError(f"The program takes {self._slots} arrays, but got {len(arrays)}.")
         arrays += self._constants
         if self.arena:
             arrays.append(allocate(self.arena, briefly=True))
-        pool, ids, position = shared_pool(), self._pack_ids(*map(id, arrays)), scheduler.FIRST_LAUNCH
+        pool, position = shared_pool(), scheduler.FIRST_LAUNCH
         while True:
             if self._threads > pool.awake:
                 pool.wake(self._threads)
-            position = pool.run(pool.address, self._table, position, ids)
+            position = pool.run(pool.address, self._table, position, id(arrays))
             if position == self._end:
                 return
             if position in self._host_calls:

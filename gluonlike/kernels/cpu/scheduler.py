@@ -32,6 +32,8 @@ REPEAT = 1
 
 DATA_OFFSET = object.__basicsize__
 """Where a NumPy array keeps its address. Reading it natively saves a microsecond per array and call."""
+ITEMS_OFFSET = object.__basicsize__ + 8
+"""Where a list keeps the address of its items: after its length."""
 
 _SPINS_PER_YIELD = 256
 _YIELDS_BEFORE_SLEEP = 400
@@ -45,10 +47,11 @@ def state_size(threads: int) -> int:
 def run_launches(k: Builder, pool: Pointer, table: Pointer, start: Int, arrays: Pointer) -> None:
     """Run from word `start` until a launch has no function or returns nonzero. Return where that one ends.
 
-    A pause in a loop returns where to go on, with the iteration in the upper half.
+    `arrays` is a Python list. A pause in a loop returns where to go on, with the iteration in the upper half.
     """
     arguments = Pointer(k.code, k.code.alloca(I64, table.load_int().ir))
     arguments.ir.type = POINTER
+    arrays = (arrays.of("int8") + ITEMS_OFFSET).load_int().to_pointer()
     position, iteration = map(k.variable, _bounds(start))
     # A second caller works alone rather than queue for the pool.
     has_pool = _swap(k, pool.word(IN_USE), k.integer(0), k.integer(1))

@@ -32,15 +32,16 @@ def thread_count() -> int:
 
 class Pool:
     def __init__(self, threads: int) -> None:
-        probe = np.empty(1)
-        if c_void_p.from_address(id(probe) + scheduler.DATA_OFFSET).value != probe.ctypes.data:
+        probe = [np.empty(1)]
+        items = _address_at(id(probe) + scheduler.ITEMS_OFFSET)
+        if _address_at(_address_at(items) + scheduler.DATA_OFFSET) != probe[0].ctypes.data:
             raise RuntimeError("gluonlike needs CPython: it reads the addresses of NumPy arrays directly.")
         host = host_targets()[-1]
         self._state = np.zeros(scheduler.state_size(threads), np.int64)
         self._state[scheduler.THREADS] = threads
         self._state[scheduler.YIELD_FUNCTION] = _yield_function()
         self.address: int = self._state.ctypes.data
-        self.run = ctypes.CFUNCTYPE(c_int64, c_void_p, c_char_p, c_int64, c_char_p)(
+        self.run = ctypes.CFUNCTYPE(c_int64, c_void_p, c_char_p, c_int64, c_void_p)(
             scheduler.run_launches.variant(host).address
         )
         self._serve = ctypes.CFUNCTYPE(c_int64, c_void_p, c_int64)(scheduler.serve.variant(host).address)
@@ -101,6 +102,10 @@ class Pool:
             self._state[scheduler.STOPPING] = 0
             self._unborn = set(range(1, self._state[scheduler.THREADS]))
             self.awake = 1
+
+
+def _address_at(address: int) -> int:
+    return c_void_p.from_address(address).value or 0
 
 
 def _yield_function() -> int:
