@@ -110,7 +110,7 @@ def expand_then_filter(
 
         def tile(pixels: Sequence[Int], prefetched: Stream) -> None:
             lines = [image + pixel * depth for pixel in pixels]
-            for sums in multiply_in_registers(k, lines, weights, vectors, depth, prefetched):
+            for sums in multiply_in_registers(k, lines, weights, vectors, depth, [prefetched]):
                 for vector, (total, activation) in enumerate(zip(sums, activations, strict=True)):
                     k.store(scratch + (plane * vector + place.value * k.lanes), activation(total))
                 wraps = x.value + 1 == width

@@ -8,7 +8,7 @@ from gluonlike.core.sizes import example_of, if_less, least, most
 from gluonlike.core.types import is_bfloat16
 from gluonlike.kernels.common.elementwise import has_loop_dtypes
 from gluonlike.kernels.cpu.gemm.gemv import launch_gemv
-from gluonlike.kernels.cpu.gemm.microkernel import FLOATS, MAX_HEIGHT, Arithmetic, max_width
+from gluonlike.kernels.cpu.gemm.microkernel import MAX_HEIGHT, Arithmetic, max_width
 from gluonlike.kernels.cpu.gemm.offsets import Grid, IndirectMatrix
 from gluonlike.kernels.cpu.gemm.operands import arithmetic_for, as_factor, depth_of
 from gluonlike.kernels.cpu.gemm.packing import Weights
@@ -27,7 +27,7 @@ _FEW_ROWS = 128
 _CACHED_FLOATS = 1 << 16
 """An operand of this size stays in the second-level cache while the other streams past."""
 _TRANSPOSED_ROWS = 96
-_SHALLOW = 96
+_SHALLOW, _VERY_SHALLOW = 512, 96
 _NARROW_PANEL = 16
 _COPIED_FROM_PANELS = 4
 _LONG_RUN = 4
@@ -92,10 +92,13 @@ def _is_packed_by_tasks(rows: int, b: Weights) -> bool:
     return bool(rows > _FEW_ROWS and not is_tall and panels >= thread_count())
 
 
-def _inlined_widths(rows: int, b: Weights, epilogue: Expression) -> tuple[int, ...]:
+def _inlined_widths(rows: int, b: Weights, epilogue: Expression, left: Left) -> tuple[int, ...]:
     """Those of the panels, for a product so shallow that code of its own pays."""
-    is_simple = b.gates == 1 and b.arithmetic == FLOATS and not is_long(epilogue) and type(b.columns) is int
-    pays = current_target().has_masks and example_of(b.depth) <= _SHALLOW and example_of(rows) > _FEW_ROWS
+    is_simple = (
+        b.gates == 1 and b.arithmetic.left == "float32" and not is_long(epilogue) and type(b.columns) is int
+    )
+    deepest = _SHALLOW if left == "rows" else _VERY_SHALLOW
+    pays = current_target().has_masks and example_of(b.depth) <= deepest and example_of(rows) > _FEW_ROWS
     return b.widths if is_simple and pays else ()
 
 
@@ -147,7 +150,9 @@ def launch_gemm(
         scatters=bool(places),
         arithmetic=b.arithmetic,
         has_start=bool(b.start),
-        inlined=_inlined_widths(rows, b, expression) if all(across == 1 for _, across in strides) else (),
+        inlined=_inlined_widths(rows, b, expression, left)
+        if all(across == 1 for _, across in strides)
+        else (),
     )
     work = b.gates * most(rows, 2) * b.vectors * depth / 2 + rows * b.columns * cycles_per_element(expression)
     row_tasks, panel_tasks, scratch = _partition(rows, depth, b, left, work)

@@ -5,7 +5,7 @@ and hold integers by bit cast.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -190,17 +190,23 @@ def multiply_in_registers(
     panel: Pointer,
     vectors: int,
     depth: Int,
-    ahead: Stream,
+    streams: Sequence[Stream],
     column_offsets: Pointer | None = None,
+    arithmetic: Arithmetic = FLOATS,
+    steps: Iterable[Int] | None = None,
 ) -> list[list[Vector]]:
-    """Emit a float32 tile in place, and give its sums. For a shallow one, a call would cost too much."""
+    """Emit a tile of floats in place, and give its sums. For a shallow one, a call would cost too much.
+
+    `steps` is a loop over the depth, for a caller that has something to do on the way.
+    """
     totals = [[k.variable(k.vector(0)) for _ in range(vectors)] for _ in lines]
-    for index in k.range(0, depth, hot=True):
-        ahead.prefetch(index)
+    for index in steps or k.range(0, depth, hot=True):
+        for stream in streams:
+            stream.prefetch(index)
         column = index if column_offsets is None else column_offsets.word(index).load_int()
         weights = [k.load(panel + (index * vectors + vector) * k.lanes) for vector in range(vectors)]
         for line, sums in zip(lines, totals, strict=True):
             element = k.broadcast(line + column)
             for total, weight in zip(sums, weights, strict=True):
-                total.value = element.multiply_add(weight, total.value)
+                total.value = arithmetic.multiply_add(k, element, weight, total.value)
     return [[total.value for total in sums] for sums in totals]

@@ -126,10 +126,8 @@ class Panel:
 class NextPanel:
     """The packed panel after the one at `weights`, if any, which so many tiles prefetch between them."""
 
-    def __init__(
-        self, k: Builder, panel: Panel, weights: Pointer, depth: Int, tiles: Int, is_packed: bool = True
-    ) -> None:
-        columns = panel.padded_columns.at_most((panel.columns_onward - panel.padded_columns) * int(is_packed))
+    def __init__(self, k: Builder, panel: Panel, weights: Pointer, depth: Int, tiles: Int) -> None:
+        columns = panel.padded_columns.at_most(panel.columns_onward - panel.padded_columns)
         self._depth, self._step = depth, columns // tiles.at_least(1)
         self._reached = k.variable(weights + (columns > 0).select(depth * panel.padded_columns, 0))
 

@@ -16,7 +16,7 @@ from gluonlike.kernels.cpu.gemm.prefetching import Stream, along_rows, down_colu
 from gluonlike.kernels.cpu.llvm import halves
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
-from gluonlike.kernels.cpu.llvm.values import Bool, Int, Pointer, Vector
+from gluonlike.kernels.cpu.llvm.values import CACHE_LINE, Bool, Int, Pointer, Vector
 from gluonlike.kernels.cpu.loops import Row, is_long
 from gluonlike.kernels.cpu.transpose import transpose, transpose_gathered
 from gluonlike.kernels.expression import Expression
@@ -119,7 +119,8 @@ def gemm_task(
             for row in k.range(first, end):
                 for pointer in list(itertools.compress(places_of(row, panel), streamed))[share - 1 :: gates]:
                     pointer.prefetch(elements=vectors * k.lanes)
-                    (pointer + (vectors * k.lanes - 1)).prefetch()  # An unaligned row has one more line.
+                    with k.when(pointer.to_int() % CACHE_LINE != 0):  # It reaches into one more line.
+                        (pointer + (vectors * k.lanes - 1)).prefetch()
 
     def upcoming_left(panel: Panel, next_row: Int, tiles_left: Int, cached: Pointer) -> Stream:
         """The next tile's rows, or in a task's last tiles, the strip that the next task will transpose."""
@@ -216,6 +217,13 @@ def gemm_task(
             for row in rows_of(block, height, panel):
                 row.emit(0, panel.columns)
 
+    def prefetching_on_the_way(top: Int, height: int, panel: Panel, vectors: int) -> Iterator[Int]:
+        """A loop over the depth that fetches a tile's operands row by row: all at once would stall it."""
+        stretch = (depth + height - 1) // height
+        for row in k.range(0, height):
+            prefetch_operands(top + row, top + row + 1, panel, k.integer(0), vectors)
+            yield from k.range(row * stretch, ((row + 1) * stretch).at_most(depth), hot=True)
+
     def multiply_and_finish(panel: Panel, weights: Pointer, vectors: int) -> Int:
         """Whole tiles, with the epilogue applied in the registers. Returns the first row that is left."""
         height = MAX_HEIGHT * (2 if vectors == 1 else 1)
@@ -223,13 +231,25 @@ def gemm_task(
         end = (spare > 0).select(end_row - spare - height, end_row).at_least(first_row)  # No tiny last tile.
         masks = [*[None] * (vectors - 1), k.first_lanes(panel.columns - (vectors - 1) * k.lanes)]
         shared = load_shared(first_row, panel, masks)
-        ahead = NextPanel(k, panel, weights, depth, (end - first_row) // height, right == "packed")
+        ahead = NextPanel(k, panel, weights, depth, (end - first_row) // height)
         for top in k.range(first_row, end, height):
             rows = [top + row for row in range(height)]
             lines = [a + (row_offsets.word(row).load_int() if gathers else row * a_stride) for row in rows]
-            prefetch_operands(top, top + height, panel, k.integer(0), vectors)
+            tiles_left, steps = (end - top) // height - 1, None
+            streams = [
+                ahead.part()
+                if right == "packed"
+                else upcoming_unpacked(panel, k.integer(0), tiles_left, weights)
+            ]
+            if gathers or vectors == 1:  # Their loops have no loads to spare.
+                prefetch_operands(top, top + height, panel, k.integer(0), vectors)
+            else:
+                streams.append(upcoming_left(panel, top + height, tiles_left, weights))
+                steps = prefetching_on_the_way(top, height, panel, vectors)
             columns = column_offsets if gathers else None
-            tile = multiply_in_registers(k, lines, weights, vectors, depth, ahead.part(), columns)
+            tile = multiply_in_registers(
+                k, lines, weights, vectors, depth, streams, columns, arithmetic, steps
+            )
             for row, totals in zip(rows, tile, strict=True):
                 loaded = [{0: total} | each for total, each in zip(totals, shared, strict=True)]
                 places = [sums, *places_of(row, panel)]

@@ -255,6 +255,9 @@ class Pointer(Value):
         convert = self.code.fptoui if self.element == "uint8" else self.code.fptosi
         return convert(values.ir, ir.VectorType(ELEMENTS[self.element], values.lanes))
 
+    def to_int(self) -> Int:
+        return Int(self.code, self.code.ptrtoint(self.ir, I64))
+
     def word(self, index: Int | int) -> "Pointer":
         """The address `index` 64-bit words further on."""
         return self._step(index, I64)
