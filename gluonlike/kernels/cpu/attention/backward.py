@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from gluonlike.kernels.cpu.attention.prefetching import list_upcoming
 from gluonlike.kernels.cpu.attention.tiles import (
     Block,
     Masking,
@@ -23,6 +24,7 @@ from gluonlike.kernels.cpu.attention.tiles import (
     words_in,
     workspace,
 )
+from gluonlike.kernels.cpu.llvm import halves
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
 from gluonlike.kernels.cpu.llvm.target import current_target
@@ -36,7 +38,8 @@ from gluonlike.ops.nn.fused_attention import FusedAttentionGradient
 class _KeySums:
     """The gradient of the keys or the values: over all blocks, the sum of `tile @ rows of the block`."""
 
-    def __init__(self, k: Builder, rest: Arguments, keys: Int, width: Int) -> None:
+    def __init__(self, k: Builder, rest: Arguments, keys: Int, width: Int, upcoming: Pointer) -> None:
+        self._upcoming = upcoming
         self._k, self._keys, self._width, self._size = k, keys, width, block_size(k.target)
         self._panels, self._sums = own_buffer(k, rest), own_buffer(k, rest)
         clear(k, self._sums, (width + self._size - 1) // self._size * self._size * keys)
@@ -56,7 +59,7 @@ class _KeySums:
             panel = self._panels + column * self._size
             sums = self._sums + (column * self._keys + first * self._size)
             rows = tile, stride // self._run, count, self._depth
-            multiply(self._k, *rows, panel, vectors, sums, 1, run=self._run)
+            multiply(self._k, *rows, panel, vectors, sums, 1, self._upcoming, run=self._run)
 
     def store(self, matrix: Matrix) -> None:
         for column, count, _ in self._each_panel():
@@ -85,12 +88,15 @@ def attend_backward(
 ) -> None:
     """A task takes a whole matrix, so that no two threads add to the same gradient."""
     size, tile = block_size(k.target), tile_size(k.target)
-    query, key, value, out, for_query, for_key, for_value, grad = (
+    halves.flush_subnormals(k.code)  # As the dot product will.
+    shapes = (queries, width), (keys, width), (keys, value_width), *[(queries, value_width)] * 2
+    upcoming = list_upcoming(k, Matrix.peek(rest, k.task + 1, element, len(shapes)), shapes)
+    query, key, value, out, grad, for_query, for_key, for_value = (
         Matrix.read(rest, k.task, element) for _ in range(8)
     )
     key_rows, value_rows, key_columns = (own_buffer(k, rest) for _ in range(3))
     query_panel, grad_panel, out_panel, query_sums = (own_buffer(k, rest) for _ in range(4))
-    key_sums, value_sums = _KeySums(k, rest, keys, width), _KeySums(k, rest, keys, value_width)
+    key_sums, value_sums = (_KeySums(k, rest, keys, each, upcoming) for each in (width, value_width))
     masks = Masks(k, masking, rest, k.task, queries, keys)
     peak, factor, mean_grad = (k.local_array(size) for _ in range(3))
     weights, for_weights, for_scores = (k.local_array(tile * size) for _ in range(3))
@@ -146,14 +152,14 @@ def attend_backward(
         load_statistics(block, offset)
         for first, count in k.blocks(0, ends.word(offset).load_int(), tile):
             rows = key_rows + first * depth, depth, whole_tiles(count, keys - first), depth
-            multiply(k, *rows, query_panel, block.vectors, weights, 0, run=run)
+            multiply(k, *rows, query_panel, block.vectors, weights, 0, upcoming, run=run)
             rows = value_rows + first * value_depth, value_depth, count, value_depth
-            multiply(k, *rows, grad_panel, block.vectors, for_weights, 0, run=run)
+            multiply(k, *rows, grad_panel, block.vectors, for_weights, 0, upcoming, run=run)
             through_softmax(block, first, count)
             value_sums.add(weight_rows, size, first, count)
             key_sums.add(score_rows, block.padded, first, count)
             columns = key_columns + first // run, transposed_stride(keys), width, words_in(count, run)
-            multiply(k, *columns, for_scores, block.vectors, query_sums, first, run=run)
+            multiply(k, *columns, for_scores, block.vectors, query_sums, first, upcoming, run=run)
         block.unpack(query_sums, width, for_query)
     key_sums.store(for_key)
     value_sums.store(for_value)
@@ -172,9 +178,10 @@ def bind_attention_gradient(
     (items, queries, width), (_, keys, value_width), size = heads[0].shape, heads[2].shape, block_size(target)
     arguments: list[Argument] = [queries, keys, width, value_width]
     arguments += peaks.address, totals.address, ends.address
-    for sources, result in (given, out), (outputs, grad):
-        for layout, array in zip(heads, [*(sources[each.source] for each in heads[:3]), result], strict=True):
-            arguments += Matrix.arguments(program, layout, array)
+    factors, gradients = ([arrays[each.source] for each in heads[:3]] for arrays in (given, outputs))
+    layouts = *heads, heads[3], *heads[:3]
+    for layout, array in zip(layouts, [*factors, out, grad, *gradients], strict=True):
+        arguments += Matrix.arguments(program, layout, array)
     arguments += workspace(program, items, keys * width, keys * value_width, width * transposed_stride(keys))
     arguments += workspace(program, items, width * size, value_width * size, value_width * size, width * size)
     for padded in (ceil_div(each, size) * size for each in (width, value_width)):

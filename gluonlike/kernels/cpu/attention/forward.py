@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 
 from gluonlike.core.sizes import least
+from gluonlike.kernels.cpu.attention.prefetching import list_upcoming
 from gluonlike.kernels.cpu.attention.tiles import (
     NEGLIGIBLE,
     Block,
@@ -29,7 +30,7 @@ from gluonlike.kernels.cpu.attention.tiles import (
     workspace,
 )
 from gluonlike.kernels.cpu.gemm.microkernel import MAX_HEIGHT
-from gluonlike.kernels.cpu.llvm import vector_math
+from gluonlike.kernels.cpu.llvm import halves
 from gluonlike.kernels.cpu.llvm.builder import Builder, Variable
 from gluonlike.kernels.cpu.llvm.function import Arguments, kernel
 from gluonlike.kernels.cpu.llvm.target import current_target
@@ -63,6 +64,9 @@ def attend(
 ) -> None:
     """`shares` tasks take turns at the blocks of one matrix, which evens out a causal mask's work."""
     item, size, tile = k.task // shares, block_size(k.target), tile_size(k.target)
+    halves.flush_subnormals(k.code)  # As the dot product will.
+    shapes = (queries, width), (keys, width), (keys, value_width)
+    upcoming = list_upcoming(k, Matrix.peek(rest, item + 1, element, len(shapes)), shapes)
     query, key, value, out = (Matrix.read(rest, item, element) for _ in range(4))
     key_rows, value_columns, query_panel, logits, sums = (own_buffer(k, rest) for _ in range(5))
     masks = Masks(k, masking, rest, item, queries, keys)
@@ -100,7 +104,7 @@ def attend(
             k.jump_if(first >= end.value, done)
             reached.value = stop = (first + _KEYS_BETWEEN_CHECKS).at_most(end.value)
             rows = key_rows + first * depth, depth, whole_tiles(stop - first, keys - first), depth
-            multiply(k, *rows, query_panel, block.vectors, logits + first * size, 0, run=run)
+            multiply(k, *rows, query_panel, block.vectors, logits + first * size, 0, upcoming, run=run)
             for column, _ in block.columns():
                 highest = k.variable(k.load(peak + column))
                 for row in k.range(first, stop):
@@ -124,7 +128,7 @@ def attend(
                     k.store(weights + (row // run * block.padded + column), as_word(parts))
                 k.store(total + column, k.load(total + column) + subtotal.value)
             columns = value_columns + first // run, transposed_stride(keys), value_width, words_in(count, run)
-            multiply(k, *columns, weights, block.vectors, sums, first, run=run)
+            multiply(k, *columns, weights, block.vectors, sums, first, upcoming, run=run)
 
     for start in k.range(k.task % shares * size, queries, shares * size):
         block, offset = Block(k, start, queries), item * queries + start
@@ -150,10 +154,15 @@ def attend(
 
 
 def _largest_magnitude(k: Builder, values: Pointer, count: Int) -> Vector:
+    """Or NaN if there is one. Magnitudes are ordered as their bits are, which compare sooner."""
+
+    def larger(x: Vector, y: Vector) -> Vector:
+        return (x.reinterpret() < y.reinterpret()).select(y, x)
+
     largest = k.variable(k.vector(0))
     for position, mask in k.spans(0, count):
-        largest.value = vector_math.maximum(k.load(values + position, mask).call("fabs"), largest.value)
-    return largest.value.fold(vector_math.maximum)
+        largest.value = larger(k.load(values + position, mask).call("fabs"), largest.value)
+    return largest.value.fold(larger)
 
 
 @implements(FusedAttention, on="cpu", when=is_supported, eager_from=1 << 10)

@@ -4,6 +4,7 @@ The matrices are float32, or bfloat16 where the CPU has a dot product for that. 
 then paired along the axis that is summed over, as in `gemm.operands`. Scores and sums are always float32.
 """
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 from gluonlike.core.sizes import if_less, least
 from gluonlike.core.types import FLOAT32, ArrayType
 from gluonlike.kernels.backend import Backend
+from gluonlike.kernels.cpu.attention.prefetching import prefetch_next_rows
 from gluonlike.kernels.cpu.gemm.microkernel import (
     BFLOAT16_PAIRS,
     FLOATS,
@@ -95,6 +97,12 @@ class Matrix(NamedTuple):
     def read(cls, rest: Arguments, item: Int, element: str = "float32") -> "Matrix":
         """Matrix number `item` of those that `arguments` described."""
         return cls(rest.pointer().of(element) + rest.pointer().word(item).load_int(), rest.integer())
+
+    @classmethod
+    def peek(cls, rest: Arguments, item: Int, element: str, count: int) -> list["Matrix"]:
+        """The next so many, which can still be read. The item after the last is the first."""
+        reader = copy.copy(rest)
+        return [cls.read(reader, item, element) for _ in range(count)]
 
     @property
     def run(self) -> int:
@@ -187,16 +195,21 @@ def multiply(
     vectors: Int,
     sums: Pointer,
     resume: Int,
+    upcoming: Pointer,
     *,
     run: int,
 ) -> None:
-    """`sums = a @ panel`, or `+=` if `resume`, for a panel of so many `vectors`. Both are in words."""
+    """`sums = a @ panel`, or `+=` if `resume`, for a panel of so many `vectors`. Both are in words.
+
+    `upcoming` is from `list_upcoming`.
+    """
     arithmetic = BFLOAT16_PAIRS if run == 2 else FLOATS
     offsets, idle = k.local_array(2 * MAX_HEIGHT), Stream.idle(k, panel)
     for line in range(MAX_HEIGHT):
         offsets.word(line).store_int(stride * line)
     for row, height in k.blocks(0, rows, MAX_HEIGHT):
         lines, into = (a + row * stride, offsets, offsets), sums + row * block_size(k.target)
+        prefetch_next_rows(k, upcoming)
         tile = height, vectors, depth, *lines, panel, into, resume
         gemm_microkernel(k, *tile, *idle, *idle, gathers=False, arithmetic=arithmetic)
 
