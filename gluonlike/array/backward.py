@@ -165,7 +165,12 @@ class BackwardPass:
 
     def _destination(self, link: Link | None) -> Tensor | None:
         """A leaf's own buffer, if one gradient will replace it and this pass cannot still need it."""
-        if self._targets or not isinstance(link, Leaf) or link.grad_req != "write" or self.leaves[link] != 1:
+        if (
+            self._targets
+            or not isinstance(link, Leaf)
+            or link.grad_req != "write"
+            or self.leaves.get(link) != 1
+        ):
             return None
         return None if link.grad._storage.saved or link.grad._is_sparse else link.grad
 
