@@ -7,8 +7,9 @@ from typing import Any
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.op import Op
 from gluonlike.core.operand import Operand
+from gluonlike.core.tensor import Tensor
 from gluonlike.core.types import Shape
-from gluonlike.ops.primitives import Join, SliceGradient, filled, resized, sum_to, view
+from gluonlike.ops.primitives import Join, SliceGradient, Widen, filled, resized, sum_to, view
 from gluonlike.ops.tensor.gather import RowGradient, ScatterRows
 
 
@@ -90,6 +91,8 @@ def _without_overlaps(patches: Sequence[SliceGradient]) -> list[list[SliceGradie
 
 def _assemble(patches: Sequence[SliceGradient]) -> Any:
     frame, axis, like = patches[0].frame, patches[0].axis, patches[0].piece
+    if len(patches) == 1 and isinstance(like, Tensor):  # Only a plan does without arrays for the zeros.
+        return Widen(axis, patches[0].start, frame[axis])(like)
     parts, reached = [], 0
     for start, end, piece in [
         *((p.start, p.end, p.piece) for p in patches),

@@ -25,7 +25,8 @@ CALLS = {
     "LeakyReLU": lambda x, v: nd.LeakyReLU(x, v(12), act_type="prelu"),
     "Pooling": lambda x, v: nd.Pooling(x, **WINDOW, stride=(2, 2)),
     "_contrib_AdaptiveAvgPooling2D": lambda x, v: nd.contrib.AdaptiveAvgPooling2D(x, 6),
-    "Pad": lambda x, v: nd.pad(x, "reflect", (0, 0, 0, 0, 1, 2, 3, 1)),
+    "take": lambda x, v: x.take(nd.array([[5, 0], [46, 5]]), axis=2),
+    "stack": lambda x, v: nd.stack(x, v(*SHAPE), x, axis=2),
     "Convolution": lambda x, v: nd.Convolution(x, v(5, 12, 3, 3), v(5), **WINDOW, num_filter=5),
     "Deconvolution": lambda x, v: nd.Deconvolution(x, v(12, 5, 3, 3), **WINDOW, num_filter=5),
 }

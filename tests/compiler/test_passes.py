@@ -73,7 +73,7 @@ JOBS = {
         1,
         2,
     ),
-    "absorb_padding": (padded, [(2, 3, 6, 5), (4, 3, 3, 3)], lambda b: count(b)["join"], 0, 2),
+    "absorb_padding": (padded, [(2, 3, 6, 5), (4, 3, 3, 3)], lambda b: count(b)["Pad"], 0, 1),
     "gather_sums": (recurrence, [(3, 4), (4, 4)], products("backward"), 4 + 1, 4 + 4),
     "push_slices": (gated, [(3, 8), (3, 8)], loops, 1, 4),
     "fuse_loops": (lambda F, x: x.exp() / x.exp().sum(-1, keepdims=True), [(3, 4)], loops, 1, 3),
@@ -266,3 +266,14 @@ def test_a_stacked_product_without_a_gradient_adds_nothing_to_the_weights(poison
     errors.backward()
     assert weight.grad.asnumpy().tolist() == [[6, 6]]
     assert count(block)["matmul"] == 1
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge", "reflect"])
+def test_padding_between_convolutions_stays_channels_last(mode):
+    def twice(F, x, w):
+        def convolve(image):
+            return F.Convolution(image, w, kernel=(3, 3), num_filter=3, no_bias=True)
+
+        return convolve(F.pad(convolve(x), mode, (0, 0, 0, 0, 1, 2, 3, 0), constant_value=0.5))
+
+    assert count(checked(twice, (2, 3, 8, 7), (3, 3, 3, 3)))["permute"] == 2

@@ -36,7 +36,10 @@ def bind_subsample(
 @implements(Widen, on="all", when=has_loop_dtypes)
 def bind_widen(program: ProgramBuilder, op: Widen, inputs: Sequence[View], outputs: Sequence[View]) -> None:
     piece, whole = inputs[0], outputs[0]
-    program.backend.fill(program, 0, whole)
+    end = op.start + piece.shape[op.axis]
+    for start, length in (0, op.start), (end, op.length - end):
+        if length:
+            program.backend.fill(program, 0, whole.narrow(op.axis, start, length))
     program.backend.copy(program, piece, whole.narrow(op.axis, op.start, piece.shape[op.axis]))
 
 

@@ -95,7 +95,7 @@ _COMBINERS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
     "row_max": (-math.inf, vector_math.maximum),
 }
 _TASKS_PER_THREAD = 4
-_CHAINS, _SHORT_TERMS = 4, 6
+_CHAINS, _SHORT_TERMS = 4, 8
 _LONG_CHAINS = frozenset(["exp", "expm1", "sigmoid", "tanh", "log", "log1p", "erf"])
 _REGISTERS_PER_CHAIN = 8
 _PREFETCHED_ELEMENTS = 768
@@ -154,9 +154,11 @@ class Row:
     def emit(self, start: Int | int, stop: Int) -> None:
         """One pass over the columns per round of reductions, and a last one that stores."""
         start = self.k.integer(start)
-        for number, positions in enumerate(self.expression.reduction_rounds()):
-            self._reduce(positions, start, stop, self._upcoming if number == 1 else ())
-        first = self.expression.count("input")
+        first, rounds = self.expression.count("input"), self.expression.reduction_rounds()
+        is_only_pass = len(rounds) == 1 and not any(self.spread[first:])
+        for number, positions in enumerate(rounds):
+            fetched = self._upcoming if number == 1 else self._ahead if is_only_pass else ()
+            self._reduce(positions, start, stop, fetched)
         outputs = list(zip(self.expression.results, self.operands[first:], self.spread[first:], strict=True))
         wide = [(result, pointer) for result, pointer, spread in outputs if spread]
         narrow = [(result, pointer) for result, pointer, spread in outputs if not spread]

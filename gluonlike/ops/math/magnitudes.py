@@ -32,7 +32,8 @@ class RowLength(RowWise, name="_row_length", in_mxnet=False):
     def formula(self, m: Math, x: Number) -> Number:
         peak = m.row_max(m.abs(x))
         unit = m.where((peak > 0) & (peak < math.inf), peak, 1)
-        return unit * m.sqrt(m.row_sum(m.square(x / unit)))
+        scale = m.where(1 / unit < math.inf, 1 / unit, 1 / (unit * 2.0**52))  # Dividing each is slower.
+        return m.sqrt(m.row_sum(m.square(x * scale))) / scale
 
     def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
         return grad * (data / (out + (out == 0)))

@@ -11,15 +11,12 @@ from gluonlike.core.sizes import least
 from gluonlike.core.types import ArrayType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import require_float
-from gluonlike.ops.math import unary
 from gluonlike.ops.math.casting import accumulating, cast
-from gluonlike.ops.math.weighting import weigh
 from gluonlike.ops.nn import layouts
 from gluonlike.ops.nn.convolution import Deconvolution
 from gluonlike.ops.nn.pooling import Pooling
-from gluonlike.ops.nn.scaling import Interpolate, RepeatPixels, count_up
-from gluonlike.ops.primitives import Join, SumOver, view
-from gluonlike.ops.tensor.gather import ResolveIndices, take_entries
+from gluonlike.ops.nn.scaling import AverageWindows, Interpolate, RepeatPixels
+from gluonlike.ops.primitives import Join
 
 
 class UpSampling(Op, name="UpSampling"):
@@ -157,9 +154,8 @@ class AdaptiveAvgPooling(Op, name="_contrib_AdaptiveAvgPooling2D"):
         if height % rows == width % columns == 0:
             window = height // rows, width // columns
             return Pooling(window, "avg", stride=window)(data)
-        image = layouts.to_channels_last(cast(data, accumulating(data.type.dtype)))
-        image = _averaged(_averaged(image, 1, rows), 2, columns)
-        return cast(layouts.from_channels_last(image), data.type.dtype)
+        average = AverageWindows(self._space, False)
+        return cast(average(cast(data, accumulating(data.type.dtype))), data.type.dtype)
 
     @property
     def _space(self) -> Shape:
@@ -177,15 +173,3 @@ def _repeat_pixels(data: Operand, space: tuple[int, int]) -> Any:
     if space[0] % data.shape[2] or space[1] % data.shape[3]:
         raise ShapeError(f"cannot enlarge shape {data.shape} to size {space} by whole factors.")
     return RepeatPixels(space, False)(data)
-
-
-def _averaged(image: Operand, axis: int, size: int) -> Any:
-    """The means of `size` windows along an axis. Shorter ones are filled up with pixels of weight zero."""
-    given, after = image.shape[axis], image.shape[axis + 1 :]
-    longest = max(-(-(i + 1) * given // size) - i * given // size for i in range(size))
-    windows = view(count_up(size, image), (size, 1))
-    start, stop = unary.floor(windows * given / size), unary.ceil((windows + 1) * given / size)
-    places = start + count_up(longest, image)
-    weights = view(cast((places < stop) / (stop - start), image.type.dtype), places.shape + (1,) * len(after))
-    pixels = take_entries(image, axis, ResolveIndices(given, "clip")(places))
-    return view(SumOver((axis + 1,))(weigh(pixels, weights)), (*image.shape[:axis], size, *after))

@@ -1,4 +1,4 @@
-"""Repeating and interpolating pixels: fused composites whose kernels take either layout."""
+"""Repeating, interpolating and averaging pixels: fused composites whose kernels take either layout."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from gluonlike.ops.math.weighting import weigh
 from gluonlike.ops.nn import layouts
 from gluonlike.ops.primitives import Broadcast, SumOver, view
 from gluonlike.ops.tensor.creation import Arange
-from gluonlike.ops.tensor.gather import take_entries
+from gluonlike.ops.tensor.gather import ResolveIndices, take_entries
 
 
 class Scaling(Op):
@@ -98,6 +98,34 @@ class InterpolateGradient(Scaling, name="_interpolate_gradient", in_mxnet=False)
     """The gradient of `Interpolate` for images of size `space`. It runs only as a kernel."""
 
     align_corners: bool
+
+
+class AverageWindows(Scaling, name="_average_windows", in_mxnet=False):
+    """Adaptive average pooling: each new pixel is the mean of all those that it overlaps."""
+
+    def expand(self, data: Operand) -> Any:
+        image = data if self.channels_last else layouts.to_channels_last(data)
+        image = _averaged(_averaged(image, 1, self.space[0]), 2, self.space[1])
+        return image if self.channels_last else layouts.from_channels_last(image)
+
+    def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
+        return AverageWindowsGradient(self.space_of(data.type), self.channels_last)(grad)
+
+
+class AverageWindowsGradient(Scaling, name="_average_windows_gradient", in_mxnet=False):
+    """The gradient of `AverageWindows` for images of size `space`. It runs only as a kernel."""
+
+
+def _averaged(image: Operand, axis: int, size: int) -> Any:
+    """The means of `size` windows along an axis. Shorter ones are filled up with pixels of weight zero."""
+    given, after = image.shape[axis], image.shape[axis + 1 :]
+    longest = max(-(-(i + 1) * given // size) - i * given // size for i in range(size))
+    windows = view(count_up(size, image), (size, 1))
+    start, stop = unary.floor(windows * given / size), unary.ceil((windows + 1) * given / size)
+    places = start + count_up(longest, image)
+    weights = view(cast((places < stop) / (stop - start), image.type.dtype), places.shape + (1,) * len(after))
+    pixels = take_entries(image, axis, ResolveIndices(given, "clip")(places))
+    return view(SumOver((axis + 1,))(weigh(pixels, weights)), (*image.shape[:axis], size, *after))
 
 
 def count_up(count: int, beside: Operand) -> Any:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from gluonlike.core.op import Op
+from gluonlike.core.op import Gradients, Op
 from gluonlike.core.operand import Operand
 from gluonlike.core.sizes import least
-from gluonlike.core.types import Shape
+from gluonlike.core.types import ArrayType, DType, Shape
 from gluonlike.errors import ArgumentError, ShapeError
 from gluonlike.ops.checks import normalize_axes, normalize_axis
 from gluonlike.ops.primitives import Broadcast, Join, Narrow, filled, resized, view
@@ -103,15 +103,23 @@ class Repeat(Op, name="repeat"):
         return view(copies, (*before, size * self.repeats, *after))
 
 
-class Pad(Op, name="Pad", aliases=["pad"]):
+class Bordered(Op):
+    mode: Literal["constant", "edge", "reflect"]
+    pad_width: Shape
+
+    @property
+    def widths(self) -> list[tuple[int, int]]:
+        """Before and after each axis."""
+        return list(zip(self.pad_width[::2], self.pad_width[1::2], strict=True))
+
+
+class Pad(Bordered, name="Pad", aliases=["pad"]):
     """`data` with a border, whose widths before and after each axis `pad_width` lists in turn.
 
     The border holds `constant_value`, repeats the edge, or mirrors the entries next to the edge.
     """
 
-    compiles_alone = True
-    mode: Literal["constant", "edge", "reflect"]
-    pad_width: Shape
+    compiles_gradient = True
     constant_value: float = 0.0
 
     def expand(self, data: Operand) -> Any:
@@ -120,12 +128,21 @@ class Pad(Op, name="Pad", aliases=["pad"]):
                 f"expects two widths of zero or more per axis of shape {data.shape}, "
                 f"but got {self.pad_width}."
             )
-        for axis in range(data.ndim):
-            before, after = self.pad_width[2 * axis : 2 * axis + 2]
+        for axis, (before, after) in enumerate(self.widths):
             leading = [self._border(data, axis, before, at_end=False)] if before else []
             trailing = [self._border(data, axis, after, at_end=True)] if after else []
             data = Join(axis)(*leading, data, *trailing)
         return data
+
+    def backward(self, grad: Operand, out: Operand, data: Operand) -> Gradients:
+        return PadGradient(self.mode, self.pad_width)(grad)
+
+    def before_permuting(self, axes: Shape) -> Op:
+        widths = (width for axis in range(len(axes)) for width in self.widths[axes.index(axis)])
+        return Pad(self.mode, tuple(widths), self.constant_value)
+
+    def widened(self, dtype: DType) -> None:
+        """Its expansion moves 16 bits as they are."""
 
     def _border(self, data: Operand, axis: int, width: int, at_end: bool) -> Any:
         border, size = resized(data.type, axis, width), data.shape[axis]
@@ -138,3 +155,12 @@ class Pad(Op, name="Pad", aliases=["pad"]):
         if self.mode == "edge":
             return Broadcast(border.shape)(Narrow(axis, size - 1 if at_end else 0, 1)(data))
         return Reverse((axis,))(Narrow(axis, size - 1 - width if at_end else 1, width)(data))
+
+
+class PadGradient(Bordered, name="_pad_gradient", in_mxnet=False):
+    """The inside of the input, plus the border's elements at their sources. It runs only as a kernel."""
+
+    def infer(self, grad: ArrayType) -> ArrayType:
+        return grad.with_shape(
+            *(size - sum(each) for size, each in zip(grad.shape, self.widths, strict=True))
+        )

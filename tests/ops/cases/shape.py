@@ -82,6 +82,15 @@ CASES = [
         case("Pad", normal(1, 2, 3, 4), mode=mode, pad_width=(0, 0, 0, 0, 2, 1, 0, 3))
         for mode in ["constant", "edge", "reflect"]
     ),
+    *(
+        case("Pad", normal(*shape), mode=mode, pad_width=widths).large()
+        for mode in ["constant", "edge", "reflect"]
+        for shape, widths in [
+            ((3, 5, 13, 37), (0, 0, 0, 0, 3, 1, 2, 19)),
+            ((2, 7, 3, 5, 19), (0, 0, 2, 0, 0, 0, 4, 4, 0, 0)),
+            ((35,), (1, 34)),
+        ]
+    ),
     case("Pad", normal(1, 1, 2, 2, 2), mode="constant", pad_width=(0,) * 4 + (1, 0) * 3, constant_value=1.5),
     case("Pad", normal(2), mode="reflect", pad_width=(2, 0)).fails("ShapeError", "by 2 in mode 'reflect'"),
     case("Pad", DATA, mode="edge", pad_width=(1, 1)).fails("ArgumentError", "two widths"),

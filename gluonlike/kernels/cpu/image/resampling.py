@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from gluonlike.core.op import Op
+from gluonlike.core.sizes import example_of
 from gluonlike.core.types import FLOAT32, INT32, UINT8, Array, ArrayType
 from gluonlike.kernels.backend import Backend
 from gluonlike.kernels.cpu.gemm.task import share
@@ -175,6 +176,18 @@ def resample(
             k.store(target + position, nearest(clamp(values, 0, 255)) if element == "uint8" else values, mask)
 
 
+def _clear(k: Builder, buffer: Pointer, length: Int) -> None:
+    for position, mask in k.spans(0, length):
+        k.store(buffer + position, k.vector(0), mask)
+
+
+def _add_line(k: Builder, line: Pointer, weight: Vector, total: Pointer, length: Int) -> None:
+    with k.when((weight != 0).any()):
+        for position, mask in k.spans(0, length):
+            values = k.load(line + position, mask)
+            k.store(total + position, values.multiply_add(weight, k.load(total + position, mask)), mask)
+
+
 @kernel
 def resample_transposed(
     k: Builder,
@@ -189,23 +202,19 @@ def resample_transposed(
     *,
     unrolled: int,
     lanes: int,
+    adds_rows: bool,
 ) -> None:
-    """Each task owns some rows of the result, so that their sums need no locks and have one order."""
+    """Each task owns some of the result, so that its sums need no locks and have one order.
+
+    The pass along a row is the slow one. If the result has many more rows than the gradient, it comes first.
+    """
     rows, columns = (Axis.read(rest, unrolled) for _ in range(2))
     line, result = (scratch + (3 * k.thread + index) * line_size for index in range(2))
     given, wanted = columns.given * channels, columns.wanted * channels
-    for number in k.range(*share(count * rows.given, k.task, tasks)):
-        grad, row = grads + number // rows.given * rows.wanted * wanted, number % rows.given
-        for buffer, length in (line, wanted), (result, given):
-            for position in k.range(0, length, k.lanes):
-                k.store(buffer + position, k.vector(0))
-        for y in k.range(0, rows.wanted):
-            for tap in k.range(0, rows.taps):
-                source, weight = rows.tap(k, y, tap)
-                with k.when(source == row), k.when((weight != 0).any()):
-                    for position, mask in k.spans(0, wanted):
-                        values = k.load(grad + (y * wanted + position), mask)
-                        k.store(line + position, values.multiply_add(weight, k.load(line + position)))
+
+    def across() -> None:
+        """From `line` to `result`."""
+        _clear(k, result, given)
         for x in k.range(0, columns.wanted):
             for v, first in _channel_spans(k, channels, lanes):
                 values = v.first_lanes(channels - first).select(v.load(line + (x * channels + first)), 0)
@@ -213,8 +222,31 @@ def resample_transposed(
                     source, weight = columns.tap(v, x, each)
                     total = result + (source * channels + first)
                     v.store(total, v.load(total) + _weighed(values, weight))
-        for position, mask in k.spans(0, given):
-            k.store(out + (number * given + position), k.load(result + position), mask)
+
+    def move(source: Pointer, target: Pointer, length: Int) -> None:
+        for position, mask in k.spans(0, length):
+            k.store(target + position, k.load(source + position, mask), mask)
+
+    if adds_rows:
+        for index in k.range(*share(count, k.task, tasks)):
+            _clear(k, image := out + index * rows.given * given, rows.given * given)
+            for y in k.range(0, rows.wanted):
+                move(grads + (index * rows.wanted + y) * wanted, line, wanted)
+                across()
+                for tap in k.range(0, rows.taps):
+                    source, weight = rows.tap(k, y, tap)
+                    _add_line(k, result, weight, image + source * given, given)
+        return
+    for number in k.range(*share(count * rows.given, k.task, tasks)):
+        grad, row = grads + number // rows.given * rows.wanted * wanted, number % rows.given
+        _clear(k, line, wanted)
+        for y in k.range(0, rows.wanted):
+            for tap in k.range(0, rows.taps):
+                source, weight = rows.tap(k, y, tap)
+                with k.when(source == row):
+                    _add_line(k, grad + y * wanted, weight, line, wanted)
+        across()
+        move(result, out + number * given, given)
 
 
 class Sampling(NamedTuple):
@@ -274,7 +306,8 @@ def launch_resampling(
     is_paired = all(type(axis.taps) is int and axis.taps == 2 for axis in axes)
     lanes = 1 if channels == 1 else _FEW_CHANNELS if channels <= _FEW_CHANNELS else 0
     if transposed:
-        variant = resample_transposed.variant(unrolled=2 * is_paired, lanes=lanes)
+        adds_rows = example_of(rows.given) > 2 * example_of(rows.wanted)
+        variant = resample_transposed.variant(unrolled=2 * is_paired, lanes=lanes, adds_rows=adds_rows)
         program.launch(variant, *shared, tasks, *arguments, tasks=tasks, work=work)
     else:
         element = images.address.dtype.type.__name__

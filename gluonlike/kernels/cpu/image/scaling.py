@@ -1,9 +1,9 @@
-"""Upsampling and bilinear resizing in networks. With channels first, each plane counts as an image."""
+"""Upsampling, resizing and adaptive pooling in networks. With channels first, each plane is an image."""
 
 import functools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -17,10 +17,18 @@ from gluonlike.kernels.cpu.llvm.function import Kernel, kernel
 from gluonlike.kernels.cpu.llvm.values import Int, Pointer
 from gluonlike.kernels.cpu.loops import tasks_for
 from gluonlike.kernels.program import ProgramBuilder
-from gluonlike.kernels.registry import implements
+from gluonlike.kernels.registry import ceil_div, implements
 from gluonlike.kernels.view import View
 from gluonlike.ops.image.interpolation import Taps
-from gluonlike.ops.nn.scaling import Interpolate, InterpolateGradient, RepeatPixels, Scaling, SumBlocks
+from gluonlike.ops.nn.scaling import (
+    AverageWindows,
+    AverageWindowsGradient,
+    Interpolate,
+    InterpolateGradient,
+    RepeatPixels,
+    Scaling,
+    SumBlocks,
+)
 
 _WIDEST_BLOCK = 8
 """Wider blocks fill vectors without being shuffled."""
@@ -43,23 +51,50 @@ def _linear_taps(align_corners: bool, given: int, wanted: int) -> Taps:
     )
 
 
+def _window_taps(given: int, wanted: int) -> Taps:
+    steps = np.arange(wanted)
+    start, stop = steps * given // wanted, -(-(steps + 1) * given // wanted)
+    places = start + np.arange((stop - start).max())[:, None]
+    return Taps(np.minimum(places, stop - 1), ((places < stop) / (stop - start)).astype(FLOAT32))
+
+
+def _resample(
+    program: ProgramBuilder,
+    op: Scaling,
+    inputs: Sequence[View],
+    outputs: Sequence[View],
+    sampling: Callable[[int, int], Sampling],
+) -> None:
+    source, target = _as_images(op, inputs[0]), _as_images(op, outputs[0])
+    is_gradient = isinstance(op, InterpolateGradient | AverageWindowsGradient)
+    given, wanted = (target, source) if is_gradient else (source, target)
+    rows, columns = (sampling(given.shape[axis], wanted.shape[axis]) for axis in (1, 2))
+    launch_resampling(program, source, target, (rows, columns), transposed=is_gradient)
+
+
 @implements(Interpolate, on="cpu", eager_from=1 << 12)
+@implements(InterpolateGradient, on="cpu", eager_from=0)
 def bind_interpolate(
     program: ProgramBuilder,
     op: Interpolate | InterpolateGradient,
     inputs: Sequence[View],
     outputs: Sequence[View],
 ) -> None:
-    source, target = _as_images(op, inputs[0]), _as_images(op, outputs[0])
-    is_gradient = isinstance(op, InterpolateGradient)
-    given, wanted = (target, source) if is_gradient else (source, target)
-    rows, columns = (
-        Sampling(_linear_taps, (op.align_corners,), given.shape[a], wanted.shape[a], 2) for a in (1, 2)
-    )
-    launch_resampling(program, source, target, (rows, columns), transposed=is_gradient)
+    def sampling(given: int, wanted: int) -> Sampling:
+        return Sampling(_linear_taps, (op.align_corners,), given, wanted, 2)
+
+    _resample(program, op, inputs, outputs, sampling)
 
 
-implements(InterpolateGradient, on="cpu", eager_from=0)(bind_interpolate)
+@implements(AverageWindows, on="cpu", eager_from=1 << 12)
+@implements(AverageWindowsGradient, on="cpu", eager_from=0)
+def bind_average_windows(
+    program: ProgramBuilder, op: Scaling, inputs: Sequence[View], outputs: Sequence[View]
+) -> None:
+    def sampling(given: int, wanted: int) -> Sampling:
+        return Sampling(_window_taps, (), given, wanted, ceil_div(given, wanted) + 1)
+
+    _resample(program, op, inputs, outputs, sampling)
 
 
 @kernel

@@ -21,11 +21,16 @@ _TURNS_PER_RADIAN = 0x28BE60DB9391054A7F09D5F47D4D377036D8A5664F10E4107F9458EA
 
 
 def maximum(x: Vector, y: Vector) -> Vector:
-    return (x != x).select(x, (x > y).select(x, y))
+    return _or_nan(x, (x > y).select(x, y))
 
 
 def minimum(x: Vector, y: Vector) -> Vector:
-    return (x != x).select(x, (x < y).select(x, y))
+    return _or_nan(x, (x < y).select(x, y))
+
+
+def _or_nan(x: Vector, result: Vector) -> Vector:
+    """NaN where `x` is. Given two plain choices, LLVM merges them and misses the one instruction."""
+    return (x != x).select(result.reinterpret() | 0x7FC00000, result.reinterpret()).reinterpret()
 
 
 def sign(x: Vector) -> Vector:
