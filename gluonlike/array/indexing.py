@@ -7,7 +7,7 @@ import numpy as np
 
 from gluonlike.core.dispatch import as_list
 from gluonlike.core.operand import Operand
-from gluonlike.core.sizes import is_symbolic
+from gluonlike.core.sizes import Quantity
 from gluonlike.core.types import INT64, Shape, kind_of
 from gluonlike.ops.tensor.masking import MaskIndices, check_mask
 from gluonlike.ops.tensor.subscript import Entries, Entry
@@ -79,7 +79,7 @@ def _basic_entry(item: Any) -> Entry:
 
 def _as_integer(item: Any) -> int:
     try:
-        return item if is_symbolic(item) and isinstance(item, int) else int(operator.index(item))
+        return item if isinstance(item, int) and isinstance(item, Quantity) else int(operator.index(item))
     except TypeError:
         raise IndexError(
             f"Cannot index with {type(item).__name__} here. Use integers, slices of integers, None, an "

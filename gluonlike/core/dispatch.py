@@ -12,7 +12,7 @@ from gluonlike.core import profiling
 from gluonlike.core.anomaly import checked
 from gluonlike.core.context import Context, array_namespace, current_context
 from gluonlike.core.devices import activated, require_supported
-from gluonlike.core.numpy_mode import as_plain
+from gluonlike.core.expansion import EagerExpansion
 from gluonlike.core.operand import Operand
 from gluonlike.core.state import override, state
 from gluonlike.core.tape import OperatorEntry, any_tracked
@@ -214,7 +214,7 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
     if runner is None and op.is_composite:
         if op.compiles_alone and _is_worth_compiling(input_types, ctx):
             return _timed(_compiled_alone(op, len(input_types)), op, input_types)
-        return _timed(lambda inputs: op.expand(*map(as_plain, inputs)), op, input_types)
+        return _timed(EagerExpansion(op, create_like).run, op, input_types)
     if op.has_dynamic_shape:
         return _on_device(_timed(_sized_by_values(op, xp, types), op, input_types, ["reference"]), ctx)
     visible, reference = len(types) - op.hidden_outputs, _reference_for(input_types)

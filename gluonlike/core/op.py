@@ -169,6 +169,10 @@ class Op:
         """The result, written with other operators and `core.effects`."""
         raise NotImplementedError
 
+    def is_replayable(self) -> bool:
+        """Whether `expand` does to arrays just what it does to symbols, so that a trace can stand for it."""
+        return True
+
     def for_export(self, *inputs: Any, **_: Any) -> Any:
         """The result, written with operators that MXNet has. Types may be unknown."""
         return self.expand(*inputs)

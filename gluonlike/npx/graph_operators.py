@@ -27,6 +27,9 @@ class Imported(Op):
 
     options: tuple[tuple[str, Any], ...]
 
+    def is_replayable(self) -> bool:
+        return False
+
     @staticmethod
     def function(*arrays: Any, **options: Any) -> Any:
         raise NotImplementedError

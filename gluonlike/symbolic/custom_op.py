@@ -124,6 +124,9 @@ class Custom(Opaque, name="Custom"):
     op_type: str
     options: tuple[tuple[str, str], ...] = ()
 
+    def is_replayable(self) -> bool:
+        return False
+
     def __init__(self, op_type: str, options: tuple[tuple[str, str], ...] = ()) -> None:
         super().__init__(op_type, options)
         keywords: dict[str, Any] = dict(options)

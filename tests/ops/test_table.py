@@ -1,6 +1,7 @@
 """Every operator against MXNet, and every way of running it against the reference."""
 
 import json
+import math
 import re
 from collections import Counter
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from gluonlike import errors, nd, sym
+from gluonlike.core import expansion
 from gluonlike.core.dispatch import KERNELS, as_list
 from gluonlike.core.operand import REGISTRY
 from tests.ops import recording
@@ -79,6 +81,14 @@ def test_kernels_match_the_reference(case):
     assert ran
     assert passed_over == set()
     assert_same(case, actual, expected)
+
+
+@for_each([case for case in SMALL if REGISTRY[case.op].is_composite])
+def test_a_replayed_expansion_gives_what_the_first_call_did(case, monkeypatch):
+    monkeypatch.setattr(expansion, "REPLAYED_FROM", math.inf)
+    expected = run_reference(case)
+    monkeypatch.setattr(expansion, "REPLAYED_FROM", 0)
+    assert_same(case, run_reference(case), expected)
 
 
 def test_the_table_reaches_every_kernel_of_the_host():

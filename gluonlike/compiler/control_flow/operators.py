@@ -34,6 +34,9 @@ class WithBodies(Op):
     inputs = ("*data",)
     skipped = 0
 
+    def is_replayable(self) -> bool:
+        return False
+
     @property
     def bodies(self) -> list[Graph]:
         return [value for field in self.fields if isinstance(value := getattr(self, field), Graph)]

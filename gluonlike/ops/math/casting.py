@@ -78,6 +78,9 @@ class CastStorage(Op, name="cast_storage"):
 
     stype: StorageType
 
+    def is_replayable(self) -> bool:
+        return False
+
     def expand(self, data: Operand) -> Any:
         return data._stored_as(self.stype)
 

@@ -104,6 +104,9 @@ class Dot(Op, name="dot"):
     transpose_b: bool = False
     forward_stype: StorageType | None = None
 
+    def is_replayable(self) -> bool:
+        return self.forward_stype is None
+
     def infer(self, lhs: ArrayType, rhs: ArrayType) -> ArrayType:
         rows, lhs_depth = _outer_and_depth(lhs.shape, self.transpose_a)
         columns, rhs_depth = _outer_and_depth(rhs.shape, not self.transpose_b)
