@@ -13,6 +13,8 @@ from gluonlike.formats.symbol_json.variables import HINT_KEYS, annotation_key, i
 
 def take_annotations(op_class: type[Op], named: dict[str, Any]) -> dict[str, str]:
     """Remove `attr`, `lr_mult`, `__layout__` and their like from a call's keywords, and return them."""
+    if named.keys() <= {*op_class.fields}:
+        return {}
     # Unlike a variable, an operator takes any value: GluonCV passes initializers.
     annotations = as_annotations({key: str(value) for key, value in (named.pop("attr", None) or {}).items()})
     for key in [key for key in named if key in HINT_KEYS or key[:2] == "__"]:

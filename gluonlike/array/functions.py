@@ -241,7 +241,7 @@ def _call(
         for field in "shape", "dtype":  # A sampler's options default to those of `out`.
             if named.get(field, op_class.defaults.get(field, ())) is None:
                 named[field] = getattr(out, field)
-    annotations = take_annotations(op_class, named) if named else {}
+    annotations = take_annotations(op_class, named)
     op, inputs = bind(op_class, positional, named)
     return apply_bound(op, inputs, kind, out, name, ctx, annotations)
 

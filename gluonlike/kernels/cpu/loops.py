@@ -94,10 +94,12 @@ _COMBINERS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
     "row_sum": (0.0, operator.add),
     "row_max": (-math.inf, vector_math.maximum),
 }
-_TASKS_PER_THREAD = 4
+_TASKS_PER_THREAD, _MOST_TASKS_PER_THREAD = 4, 16
+_LONG_TASK = 8 * PARALLEL_FROM
+"""A thread that finishes early waits for half a task, so longer ones are cut."""
 _CHAINS, _SHORT_TERMS = 4, 8
 _LONG_CHAINS = frozenset(["exp", "expm1", "sigmoid", "tanh", "log", "log1p", "erf"])
-_REGISTERS_PER_CHAIN = 8
+_CHAINS_BY_REGISTERS = {16: 2, 32: 8}
 _PREFETCHED_ELEMENTS = 768
 """The hardware's own prefetcher does not look far enough ahead to keep several streams flowing."""
 
@@ -237,7 +239,7 @@ class Row:
     def _chains(self, positions: Iterable[int]) -> int:
         """How many registers to take at a time. A polynomial's steps wait for each other."""
         slow = sum(self.expression.instructions[position].function in _LONG_CHAINS for position in positions)
-        return max(1, self.k.target.registers // _REGISTERS_PER_CHAIN // slow) if slow else 1
+        return max(1, min(_CHAINS, _CHAINS_BY_REGISTERS[self.k.target.registers] // slow)) if slow else 1
 
     def _known(self) -> dict[int, Any]:
         return {position: value.repeated(self.k.lanes) for position, value in self.known.items()}
@@ -341,7 +343,9 @@ def launch_rows(
     )
     rows = math.prod(row_shape)
     work = rows * (columns * cycles_per_element(expression) + 10)
-    wanted = tasks_for(work, _TASKS_PER_THREAD)
+    wanted = tasks_for(
+        work, most(_TASKS_PER_THREAD, least(_MOST_TASKS_PER_THREAD, math.floor(work / _LONG_TASK)))
+    )
     # A symbolic domain may be empty, and then has no tasks.
     rows_per_task = most(1, ceil_div(rows, wanted) if rows_per_task is None else rows_per_task)
     pieces = 1 if whole_rows else most(1, wanted // most(1, ceil_div(rows, rows_per_task)))

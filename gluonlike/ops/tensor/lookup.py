@@ -86,6 +86,7 @@ class Pick(Op, name="pick", aliases=["choose_element_0index"]):
     """
 
     inputs = ("data", "index")
+    compiles_gradient = True
     axis: int = -1
     keepdims: bool = False
     mode: Literal["clip", "wrap"] | None = None

@@ -28,7 +28,7 @@ BFLOAT = _BFloatType()
 
 
 def flush_subnormals(code: Any) -> None:
-    """Let this function round with AVX512-BF16's one instruction, which takes subnormal numbers for zero."""
+    """Let this function always round with AVX512-BF16's instruction, which flushes subnormal numbers."""
     code.module.flushes_bfloat16 = code.module.target.has("avx512bf16")
 
 
@@ -56,10 +56,8 @@ def widen(code: Any, element: str, halves: Any) -> Any:
 
 def narrow(code: Any, element: str, values: Any) -> Any:
     words, halves = _like(values, ir.IntType(32)), _like(values, ir.IntType(16))
-    if element == "bfloat16" and _flushes(code):
-        return code.bitcast(code.fptrunc(values, _like(values, BFLOAT)), halves)
     if element == "bfloat16":
-        return code.trunc(code.lshr(_nearest_bfloat16(code, values), words(16)), halves)
+        return _narrow_to_bfloat16(code, values)
     if code.module.target.converts_float16:
         return code.bitcast(code.fptrunc(values, _like(values, ir.HalfType())), halves)
     bits = code.bitcast(values, words)
@@ -76,9 +74,32 @@ def narrow(code: Any, element: str, values: Any) -> Any:
     return code.trunc(code.or_(result, sign), halves)
 
 
+def _narrow_to_bfloat16(code: Any, values: Any) -> Any:
+    """With the CPU's instruction if there is one, and no subnormal number that it must not flush."""
+    words, halves = _like(values, ir.IntType(32)), _like(values, ir.IntType(16))
+
+    def by_integers() -> Any:
+        return code.trunc(code.lshr(_nearest_bfloat16(code, values), words(16)), halves)
+
+    if not code.module.target.has("avx512bf16"):
+        return by_integers()
+    flushed, start = code.bitcast(code.fptrunc(values, _like(values, BFLOAT)), halves), code.block
+    if _flushes(code):
+        return flushed
+    magnitude = code.and_(code.bitcast(values, words), words(_SIGN - 1))
+    subnormal = code.icmp_unsigned("<", code.sub(magnitude, words(1)), words((1 << 23) - 1))
+    lanes = ir.IntType(values.type.count)
+    with code.if_then(code.icmp_unsigned("!=", code.bitcast(subnormal, lanes), lanes(0)), likely=False):
+        exact, branch = by_integers(), code.block
+    result = code.phi(halves)
+    result.add_incoming(flushed, start)
+    result.add_incoming(exact, branch)
+    return result
+
+
 def rounded(code: Any, element: str, values: Any) -> Any:
     """The floats that storing `values` as `element` and loading them again would give."""
-    if element == "float16" or _flushes(code):
+    if element == "float16" or code.module.target.has("avx512bf16"):
         return widen(code, element, narrow(code, element, values))
     bits = _nearest_bfloat16(code, values)
     return code.bitcast(code.and_(bits, bits.type(0xFFFF0000)), values.type)
