@@ -5,6 +5,8 @@ operators do. So large blocks are kept and lent again.
 """
 
 import bisect
+import contextlib
+import functools
 import math
 import operator
 import threading
@@ -42,7 +44,7 @@ class _Loan:
         self.block, self.returned = block, returned
         self.__array_interface__: dict[str, Any] = {
             "shape": type.shape,
-            "typestr": type.dtype.str,
+            "typestr": _typestr(type.dtype),
             "data": (block.address, False),
             "version": 3,
         }
@@ -61,8 +63,25 @@ class Pool:
         self._most_lent = 0
 
     def lend(self, type: ArrayType, size: int, briefly: bool = False) -> Array:
-        if not self._lock.acquire(blocking=False):
+        if (block := self._just_returned(size, briefly) or self._best_fit(size, briefly)) is None:
             return np.empty(*type)
+        array = np.asarray(_Loan(block, type, self._returned))
+        return array if array.dtype is type.dtype else array.view(type.dtype)  # No typestr names bfloat16.
+
+    def _just_returned(self, size: int, briefly: bool) -> _Block | None:
+        """The block that came back last, if it suits. It is still cached, and still counts as lent."""
+        try:
+            block = self._returned.pop()
+        except IndexError:
+            return None
+        if size <= block.size <= (size + _SPARE if briefly else size * _SLACK):
+            return block
+        self._returned.append(block)
+        return None
+
+    def _best_fit(self, size: int, briefly: bool) -> _Block | None:
+        if not self._lock.acquire(blocking=False):
+            return None
         try:
             if self._returned:
                 self._collect()
@@ -78,8 +97,7 @@ class Pool:
             self._most_lent = max(self._most_lent, self._lent)
         finally:
             self._lock.release()
-        array = np.asarray(_Loan(block, type, self._returned))
-        return array if array.dtype is type.dtype else array.view(type.dtype)  # No typestr names bfloat16.
+        return block
 
     def unlock(self) -> None:
         self._lock = threading.Lock()
@@ -89,10 +107,11 @@ class Pool:
         return self._lent + sum(map(_size_of, self._free))
 
     def _collect(self) -> None:
-        while self._returned:
-            block = self._returned.popleft()
-            self._lent -= block.size
-            bisect.insort_left(self._free, block, key=_size_of)
+        with contextlib.suppress(IndexError):  # Another thread may take the last one.
+            while self._returned:
+                block = self._returned.popleft()
+                self._lent -= block.size
+                bisect.insort_left(self._free, block, key=_size_of)
 
     def _shrink_to(self, limit: float) -> None:
         excess = sum(map(_size_of, self._free)) - limit
@@ -101,6 +120,7 @@ class Pool:
             excess -= self._free.pop(min(enough, len(self._free) - 1)).size
 
 
+_typestr = functools.cache(operator.attrgetter("str"))
 _size_of = operator.attrgetter("size")
 
 
