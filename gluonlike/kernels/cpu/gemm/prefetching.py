@@ -12,6 +12,9 @@ import numpy as np
 from gluonlike.kernels.cpu.llvm.builder import Builder
 from gluonlike.kernels.cpu.llvm.values import CACHE_LINE, Bool, Int, Pointer
 
+_ROWS_PER_PART = 4
+"""Many more would outrun the memory."""
+
 
 class Stream(NamedTuple):
     start: Pointer
@@ -36,12 +39,10 @@ class Stream(NamedTuple):
         return Stream(condition.select(self.start, cached), condition.select(self.step, 0))
 
 
-def along_rows(
-    first: Pointer, length: Int, rows: Int, part: Int, rows_per_part: int, cached: Pointer
-) -> Stream:
+def along_rows(first: Pointer, depth: Int, rows: Int, part: Int, cached: Pointer) -> Stream:
     """Part number `part` of so many `rows`, which follow one another and are each as long as the depth."""
-    done = part * rows_per_part
-    return Stream.of(first + done * length, (rows - done).at_most(rows_per_part)).only_if(done < rows, cached)
+    done = part * _ROWS_PER_PART
+    return Stream.of(first + done * depth, (rows - done).at_most(_ROWS_PER_PART)).only_if(done < rows, cached)
 
 
 def down_columns(first: Pointer, stride: Int, columns: Int, part: Int, cached: Pointer) -> Stream:

@@ -27,8 +27,6 @@ _TALLEST_BLOCK = BLOCK_ROWS + MAX_HEIGHT // 2
 """The last takes the few rows that would not repay a pass over the weights."""
 _BLOCK_DEPTH = 1024
 """This much of a panel stays in the second-level cache while a block of rows passes over it."""
-_ROWS_PER_TILE = 4
-"""Of a transposed B, how many a tile prefetches. Many more would outrun the memory."""
 
 Left = Order | Literal["unpaired columns", "gathered across"]
 """The layout of A. In the last two cases its rows, rather than its columns, are next to each other."""
@@ -138,7 +136,7 @@ def gemm_task(
         onward = panel.first_column + panel.columns
         first, count = gate * columns + onward, (columns - onward).at_most(sums_stride)
         if right == "transposed":
-            return along_rows(b + first * depth, depth, count, tiles_left, _ROWS_PER_TILE, cached)
+            return along_rows(b + first * depth, depth, count, tiles_left, cached)
         unpacked = b.of("bfloat16") if right == "unpaired rows" else b
         return down_columns(unpacked + first, gates * columns, count, tiles_left, cached)
 
