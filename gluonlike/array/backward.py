@@ -35,7 +35,7 @@ class BackwardPass:
         self._sums: dict[Link, GradientSum] = {}
         self.leaves: dict[Leaf, int] = {}
         """Every leaf below the heads, and how many edges lead to it."""
-        self.written: set[Any] = set()
+        self.written: set[Leaf] = set()
         """Those whose whole gradient has been computed straight into their `grad`."""
         self._heads = heads
         self._targets = targets
@@ -159,7 +159,7 @@ class BackwardPass:
                 entry.op, grads, entry.restored_outputs(linked), entry.restored_inputs(linked), wanted
             )
         for link, destination, result in zip(parents, destinations, results, strict=True):
-            if result is destination is not None:
+            if isinstance(link, Leaf) and destination is not None and result is destination:
                 self.written.add(link)
         return results
 

@@ -212,9 +212,7 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
     kernel = find_kernel(op, input_types, ctx)
     runner = kernel.runner(op, input_types, ctx) if kernel else None
     if runner is None and op.is_composite:
-        if op.compiles_alone and _is_worth_compiling(input_types, ctx):
-            return _timed(_compiled_alone(op, len(input_types)), op, input_types)
-        return _timed(EagerExpansion(op, create_like).run, op, input_types)
+        return _timed(_composite_call(op, input_types, ctx), op, input_types)
     if op.has_dynamic_shape:
         return _on_device(_timed(_sized_by_values(op, xp, types), op, input_types, ["reference"]), ctx)
     visible, reference = len(types) - op.hidden_outputs, _reference_for(input_types)
@@ -236,6 +234,16 @@ def _prepare(op: "Op", input_types: Sequence[ArrayType], ctx: Context) -> _Call:
 
     ran_as = f"kernel {kernel.name}" if kernel and runner else "reference"
     return _timed(call if ctx.is_host else _on_device(call, ctx), op, input_types, [ran_as], types)
+
+
+def _composite_call(op: "Op", types: Sequence[ArrayType], ctx: Context) -> _Call:
+    expanded = EagerExpansion(op, create_like).run
+    if not (op.compiles_alone and _is_worth_compiling(types, ctx)):
+        return expanded
+    compiled = _compiled_alone(op, len(types))
+    if op.compiles_alone == "unrecorded":
+        return lambda inputs: (expanded if state.recording else compiled)(inputs)
+    return compiled
 
 
 def _is_worth_compiling(types: Sequence[ArrayType], ctx: Context) -> bool:

@@ -6,7 +6,7 @@ import importlib
 import inspect
 import typing
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self, TypeAlias, dataclass_transform
+from typing import Any, ClassVar, Literal, Self, TypeAlias, dataclass_transform
 
 from gluonlike.core import attributes, dispatch
 from gluonlike.core.operand import REGISTRY
@@ -43,9 +43,10 @@ class Op:
     """Inputs that the operator updates itself, such as running statistics."""
     hidden_outputs: ClassVar[int] = 0
     """How many results, at the end of those from `infer`, only `backward` sees."""
-    compiles_alone: ClassVar[bool] = False
+    compiles_alone: ClassVar[bool | Literal["unrecorded"]] = False
     """Whether an eager call of this composite on large arrays runs as a plan, in which its parts fuse.
-    A recorded call then keeps its inputs alive, which would double the memory of `softmax`, for one."""
+    A recorded call then keeps its inputs alive, which would double the memory of `softmax`, for one.
+    With "unrecorded", such a call is expanded instead."""
     compiles_gradient: ClassVar[bool] = False
     """Whether an eager call's gradient may run as a plan on large arrays. No attribute may be a size."""
     has_dynamic_shape: ClassVar[bool] = False

@@ -1,5 +1,7 @@
 """Eager composites on large arrays, which run as plans."""
 
+import weakref
+
 import numpy as np
 import pytest
 
@@ -25,8 +27,6 @@ CALLS = {
     "LeakyReLU": lambda x, v: nd.LeakyReLU(x, v(12), act_type="prelu"),
     "Pooling": lambda x, v: nd.Pooling(x, **WINDOW, stride=(2, 2)),
     "_contrib_AdaptiveAvgPooling2D": lambda x, v: nd.contrib.AdaptiveAvgPooling2D(x, 6),
-    "take": lambda x, v: x.take(nd.array([[5, 0], [46, 5]]), axis=2),
-    "stack": lambda x, v: nd.stack(x, v(*SHAPE), x, axis=2),
     "Convolution": lambda x, v: nd.Convolution(x, v(5, 12, 3, 3), v(5), **WINDOW, num_filter=5),
     "Deconvolution": lambda x, v: nd.Deconvolution(x, v(12, 5, 3, 3), **WINDOW, num_filter=5),
 }
@@ -59,7 +59,7 @@ def differentiated(call, overwrites=False, twice=False):
 
 
 def test_every_operator_that_compiles_alone_is_tried():
-    flagged = {kind.name for kind in REGISTRY.values() if kind.compiles_alone}
+    flagged = {kind.name for kind in REGISTRY.values() if kind.compiles_alone is True}
     assert {name for name in flagged if not name.endswith(("_v1", "int8_pooling"))} == CALLS.keys()
 
 
@@ -105,3 +105,17 @@ def test_a_large_gradient_is_copied_into_the_buffer_that_views_share():
         y = x * 2
     y.backward(head)
     np.testing.assert_array_equal(row.asnumpy(), 2 * head.asnumpy()[7])
+
+
+def test_take_is_right_as_a_plan_and_a_recorded_one_keeps_no_source():
+    values = np.random.default_rng(0).normal(size=SHAPE).astype("float32")
+    data, indices = nd.array(values), nd.array([[5, 0], [46, 5]])
+    np.testing.assert_array_equal(data.take(indices, 2).asnumpy(), values[:, :, [[5, 0], [46, 5]]])
+    data.attach_grad()
+    with autograd.record():
+        source = data + 1
+        memory, taken = weakref.ref(source._array), source.take(indices, 2)
+    del source
+    assert memory() is None
+    taken.backward()
+    np.testing.assert_array_equal(data.grad[0, 0, :, 0].asnumpy(), np.bincount([5, 0, 46, 5]))

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gluonlike.core.sizes import least
 from gluonlike.core.types import FLOAT32, ArrayType
 from gluonlike.kernels.backend import Backend
 from gluonlike.kernels.cpu.gemm.task import share
@@ -124,7 +123,7 @@ def _launch(
     padded = [axis for axis, widths in enumerate(op.widths) if any(widths)]
     first, end = padded[0], padded[-1] + 1
     blocks, work = math.prod(small.shape[:first]), large.type.size / 4
-    tasks = least(tasks_for(work, 4), blocks if function is fold_borders else large.type.size)
+    tasks = tasks_for(work, 4)
     arguments: list[Argument] = [
         small.address,
         large.address,

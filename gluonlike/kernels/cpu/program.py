@@ -52,7 +52,10 @@ class Program:
         return program
 
     def run(self, arrays: list[Array]) -> None:
-        """Run over one array per slot, and then the builder's `cached` ones. It may add to the list."""
+        """Run over one array per slot, and then the builder's `cached` ones. It may add to the list.
+
+        Native code reads the list in place, so nothing else may change it meanwhile.
+        """
         if len(arrays) != self._slots:
             raise ValueError(f"The program takes {self._slots} arrays, but got {len(arrays)}.")
         arrays += self._constants

@@ -68,7 +68,7 @@ class Take(Op, name="take"):
     """
 
     inputs = ("a", "indices")
-    compiles_alone = True
+    compiles_alone = "unrecorded"
     axis: int = 0
     mode: Literal["clip", "raise", "wrap"] | None = None
 

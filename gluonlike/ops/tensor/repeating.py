@@ -142,7 +142,7 @@ class Pad(Bordered, name="Pad", aliases=["pad"]):
         return Pad(self.mode, tuple(widths), self.constant_value)
 
     def widened(self, dtype: DType) -> None:
-        """Its expansion moves 16 bits as they are."""
+        """None, because its expansion moves 16 bits as they are."""
 
     def _border(self, data: Operand, axis: int, width: int, at_end: bool) -> Any:
         border, size = resized(data.type, axis, width), data.shape[axis]

@@ -224,7 +224,6 @@ class Stack(Op, name="stack"):
     """Inputs of one shape, as the entries of a new axis."""
 
     inputs = ("*data",)
-    compiles_alone = True
     axis: int = 0
 
     def infer(self, *parts: ArrayType) -> ArrayType:

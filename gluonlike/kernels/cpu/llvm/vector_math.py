@@ -29,7 +29,7 @@ def minimum(x: Vector, y: Vector) -> Vector:
 
 
 def _or_nan(x: Vector, result: Vector) -> Vector:
-    """NaN where `x` is. Given two plain choices, LLVM merges them and misses the one instruction."""
+    """Some NaN where `x` is one. Given two plain choices, LLVM merges them and misses the instruction."""
     return (x != x).select(result.reinterpret() | 0x7FC00000, result.reinterpret()).reinterpret()
 
 
