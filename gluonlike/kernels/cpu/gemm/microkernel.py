@@ -113,6 +113,7 @@ def _split(k: Builder, register: Vector, element: Any) -> Any:
 MAX_HEIGHT = 6
 _LATENCY = 8
 """Independent sums that it takes to keep the multiply-add units busy."""
+_SMALL_TILE = 12
 
 
 def max_width(target: Target) -> int:
@@ -143,10 +144,11 @@ def gemm_microkernel(
     """`sums = A @ panel`, or `+=` if `resume`, for `height` rows of A and a panel `width` vectors wide.
 
     A row of A is contiguous unless the variant `gathers`. Rows of `sums` are `max_width` vectors apart.
-    The last four arguments are two `Stream`s. A gathered A needs none, since its table tells what comes next.
+    The last four arguments are two `Stream`s. That of A is left out where A is gathered, since its table
+    tells what comes next, and in small tiles, whose loops have no time to spare.
     """
     a, panel = a.of(arithmetic.left), panel.of(arithmetic.right)
-    streams = [Stream(right_ahead, right_step), Stream(left_ahead, left_step)][: 1 if gathers else 2]
+    streams = [Stream(right_ahead, right_step), Stream(left_ahead, left_step)]
     for rows in k.cases(height, MAX_HEIGHT):
         for vectors in k.cases(width, max_width(k.target)):
             places = [(row, vector) for row in range(rows) for vector in range(vectors)]
@@ -162,7 +164,7 @@ def gemm_microkernel(
             whole = depth - depth % sets
             for start, stop, step in [(k.integer(0), whole, sets), (whole, depth, 1)][:sets]:
                 for first in k.range(start, stop, step):
-                    for stream in streams:
+                    for stream in streams[: 1 if gathers or len(places) <= _SMALL_TILE else 2]:
                         stream.prefetch(first)
                     for offset, total in enumerate(totals[:step]):
                         index = first + offset
